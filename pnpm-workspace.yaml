@@ -1,0 +1,21 @@
+packages:
+  - packages/*
+  - apps/*
+  - conformance-vectors
+  - bench
+
+# Lets `npx pnpm@10 demo` work in a fresh clone.
+verifyDepsBeforeRun: install
+
+catalog:
+  "@modelcontextprotocol/client": ^2.6.0
+  "@modelcontextprotocol/node": ^2.1.2
+  "@modelcontextprotocol/sdk": ^1.32.0
+  "@modelcontextprotocol/server": ^2.6.0
+  "@opentelemetry/api": ^1.9.0
+  "@scure/base": ^2.0.0
+  commander: ^14.0.0
+  jose: ^6.2.10
+  pg: ^8.16.0
+  quick-lru: ^7.3.0
+  zod: ^4.2.0
