@@ -1,0 +1,24 @@
+// Shared by the @actect packages, which depend on one exact version of this one. Not public API.
+export {
+  createHasher,
+  decodeBase64url,
+  encodeBase64url,
+  encodeUtf8,
+  equalBytes,
+  sha256,
+  sha256Hex,
+} from './bytes.js';
+export { isDigest } from './digest.js';
+export { closingQuote, isJsonObject } from './json.js';
+export { DEFAULT_MAX_TOKEN_BYTES, decodeJws, decodeObject, signChecked } from './jws.js';
+export { assertKeyUsable, type KeyRule } from './key-resolver.js';
+export { quote } from './text.js';
+export { DEFAULT_CLOCK_TOLERANCE, systemClock } from './time.js';
+export {
+  authenticateToken,
+  openToken,
+  signToken,
+  type TokenFormat,
+  type TokenRule,
+  type UnverifiedToken,
+} from './token.js';

@@ -1,0 +1,90 @@
+import { exportJWK } from 'jose/key/export';
+import { importPKCS8, importSPKI, importX509 } from 'jose/key/import';
+import { decodeBase64url } from './bytes.js';
+import { CoreError } from './errors.js';
+import { isJsonObject, parseJson } from './json.js';
+import { quote } from './text.js';
+import type { Algorithm, JsonObject, PublicJwk } from './types.js';
+
+/** A JWK or a JWK Set, as an object or as JSON text, or PEM text. */
+export type KeySource = string | object;
+
+export const ALGORITHMS: readonly Algorithm[] = ['ES256', 'EdDSA'];
+
+export const algorithmOf = (jwk: PublicJwk): Algorithm => (jwk.kty === 'EC' ? 'ES256' : 'EdDSA');
+
+/** Brings any source to one JWK. `kid` chooses from a set of several. */
+export async function readJwk(source: KeySource, kid: string | undefined): Promise<JsonObject> {
+  if (typeof source === 'string' && source.includes('-----BEGIN ')) return readPem(source);
+  const value = typeof source === 'string' ? readJson(source) : source;
+  if (!isJsonObject(value))
+    throw new CoreError('KEY_MALFORMED', 'a key must be a JWK, a JWK Set or PEM text');
+  if (!Array.isArray(value.keys)) return value;
+
+  const { keys } = value;
+  const [only, ...others] = keys.filter((key) => keys.length === 1 || (isJsonObject(key) && key.kid === kid));
+  if (!isJsonObject(only) || others.length > 0) {
+    throw new CoreError('KEY_MALFORMED', `the JWK Set holds ${keys.length} keys; give the kid of one`);
+  }
+  return only;
+}
+
+function readJson(text: string) {
+  try {
+    // Trimming also drops a byte order mark.
+    return parseJson(text.trim());
+  } catch (cause) {
+    throw new CoreError('KEY_MALFORMED', `the key is neither PEM nor a JWK: ${(cause as Error).message}`);
+  }
+}
+
+const PEM_READERS = new Map([
+  ['PRIVATE KEY', importPKCS8],
+  ['PUBLIC KEY', importSPKI],
+  ['CERTIFICATE', importX509],
+]);
+
+async function readPem(text: string): Promise<JsonObject> {
+  const [block, label = ''] = /-----BEGIN ([A-Z0-9 ]+)-----[^-]*-----END \1-----/.exec(text) ?? [];
+  if (!block) throw new CoreError('KEY_MALFORMED', 'the PEM block is incomplete');
+  const read = PEM_READERS.get(label);
+  if (!read) {
+    throw new CoreError(
+      'KEY_UNSUPPORTED',
+      `PEM of type ${quote(label)} is not supported; convert it with "openssl pkcs8 -topk8 -nocrypt"`,
+    );
+  }
+  // jose must be told the algorithm, and a PEM label does not name it.
+  const key = await Promise.any(ALGORITHMS.map((alg) => read(block, alg, { extractable: true }))).catch(
+    () => {
+      throw new CoreError('KEY_UNSUPPORTED', 'the PEM block is not a P-256 or Ed25519 key');
+    },
+  );
+  return (await exportJWK(key)) as JsonObject;
+}
+
+/** Keeps the members that define the public key, once the others agree that it is a signing key. */
+export function publicPart(jwk: JsonObject): PublicJwk {
+  const { kty, crv, alg, use } = jwk;
+  if (use !== undefined && use !== 'sig')
+    throw new CoreError('KEY_UNSUPPORTED', 'the key is not for signatures');
+  if (kty === 'EC' && crv === 'P-256' && (alg === undefined || alg === 'ES256')) {
+    return { kty, crv, x: keyMember(jwk, 'x'), y: keyMember(jwk, 'y') };
+  }
+  // RFC 9864 names the same algorithm Ed25519.
+  if (kty === 'OKP' && crv === 'Ed25519' && (alg === undefined || alg === 'EdDSA' || alg === 'Ed25519')) {
+    return { kty, crv, x: keyMember(jwk, 'x') };
+  }
+  throw new CoreError(
+    'KEY_UNSUPPORTED',
+    'only P-256 keys for ES256 and Ed25519 keys for EdDSA are supported',
+  );
+}
+
+export function keyMember(jwk: JsonObject, name: 'x' | 'y' | 'd'): string {
+  const value = jwk[name];
+  if (typeof value !== 'string' || decodeBase64url(value)?.length !== 32) {
+    throw new CoreError('KEY_MALFORMED', `the JWK member "${name}" must be 32 bytes in base64url`);
+  }
+  return value;
+}

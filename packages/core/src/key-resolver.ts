@@ -1,0 +1,67 @@
+import type { JwsHeader } from './jws.js';
+import type { PublicKey } from './keys.js';
+import { quote } from './text.js';
+import type { MaybePromise } from './types.js';
+
+/** A public key bound to the one identity that may sign with it. Times are Unix seconds. */
+export interface OwnedKey {
+  readonly owner: string;
+  readonly key: PublicKey;
+  readonly notBefore?: number;
+  /** When the key is retired. What it signed still verifies as of an earlier time. */
+  readonly notAfter?: number;
+  /** Nothing that a compromised key signed verifies as of any time, since a thief can backdate. */
+  readonly compromised?: boolean;
+}
+
+/** What a message says about its signer. None of it is verified yet. */
+export interface KeyQuery {
+  readonly kid: string;
+  /** The identity that the key must belong to. */
+  readonly owner: string;
+  /** The time of verification, in Unix seconds. */
+  readonly now: number;
+  /** The JOSE header, when the message is a token. */
+  readonly header?: JwsHeader;
+}
+
+export interface KeyResolver {
+  /** Gives `undefined` for a key that it does not know. The caller checks owner and validity. */
+  resolve(query: KeyQuery): MaybePromise<OwnedKey | undefined>;
+}
+
+/** Asks each resolver in turn. Put a keyring first, so that its word on a compromised key is final. */
+export function combineResolvers(...resolvers: KeyResolver[]): KeyResolver {
+  return {
+    async resolve(query) {
+      for (const resolver of resolvers) {
+        const found = await resolver.resolve(query);
+        if (found) return found;
+      }
+      return undefined;
+    },
+  };
+}
+
+export type KeyRule = 'KEY_UNKNOWN' | 'KEY_OWNER' | 'KEY_COMPROMISED' | 'KEY_NOT_YET_VALID' | 'KEY_RETIRED';
+
+/**
+ * Returns only if the key speaks for the query's owner at its time. The verifier's time counts and
+ * the message's own does not, because whoever holds a retired key can write any date.
+ */
+export function assertKeyUsable(
+  found: OwnedKey | undefined,
+  { kid, owner, now }: KeyQuery,
+  refuse: (rule: KeyRule, detail: string) => Error,
+): asserts found is OwnedKey {
+  if (!found) throw refuse('KEY_UNKNOWN', `no trusted key has the id ${quote(kid)}`);
+  if (found.owner !== owner)
+    throw refuse('KEY_OWNER', `key ${quote(kid)} does not belong to ${quote(owner)}`);
+  if (found.compromised) throw refuse('KEY_COMPROMISED', `key ${quote(kid)} is marked as compromised`);
+  if (found.notBefore !== undefined && !(now >= found.notBefore)) {
+    throw refuse('KEY_NOT_YET_VALID', `key ${quote(kid)} is not valid yet`);
+  }
+  if (found.notAfter !== undefined && !(now < found.notAfter)) {
+    throw refuse('KEY_RETIRED', `key ${quote(kid)} is retired`);
+  }
+}

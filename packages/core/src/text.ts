@@ -1,0 +1,14 @@
+// Controls, line and paragraph separators, and format characters such as the bidirectional overrides.
+const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
+
+/** Makes untrusted text safe for one line of a terminal or a log. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+}
+
+const MAX_QUOTED_LENGTH = 80;
+
+/** Quotes an untrusted name for an error message: printable, and too short to hold a whole token. */
+export function quote(text: string): string {
+  return `"${printable(text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}…` : text)}"`;
+}
