@@ -6,12 +6,33 @@ settings:
 
 catalogs:
   default:
+    '@modelcontextprotocol/client':
+      specifier: ^2.6.0
+      version: 2.6.0
+    '@modelcontextprotocol/node':
+      specifier: ^2.1.2
+      version: 2.1.2
+    '@modelcontextprotocol/sdk':
+      specifier: ^1.32.0
+      version: 1.32.3
+    '@modelcontextprotocol/server':
+      specifier: ^2.6.0
+      version: 2.6.0
+    '@opentelemetry/api':
+      specifier: ^1.9.0
+      version: 1.10.0
     '@scure/base':
       specifier: ^2.0.0
       version: 2.4.0
     jose:
       specifier: ^6.2.10
       version: 6.3.1
+    quick-lru:
+      specifier: ^7.3.0
+      version: 7.3.0
+    zod:
+      specifier: ^4.2.0
+      version: 4.6.7
 
 importers:
 
@@ -38,6 +59,30 @@ importers:
       vitest:
         specifier: ^4.1.12
         version: 4.1.12(@opentelemetry/api@1.10.0)(@types/node@20.19.43)(vite@8.4.5(@types/node@20.19.43))
+
+  bench:
+    dependencies:
+      '@actect/act':
+        specifier: workspace:*
+        version: link:../packages/act
+      '@actect/core':
+        specifier: workspace:*
+        version: link:../packages/core
+      '@actect/ect':
+        specifier: workspace:*
+        version: link:../packages/ect
+      '@actect/http-sig':
+        specifier: workspace:*
+        version: link:../packages/http-sig
+      '@actect/jep-ledger':
+        specifier: workspace:*
+        version: link:../packages/jep-ledger
+      '@actect/mcp-bind':
+        specifier: workspace:*
+        version: link:../packages/mcp-bind
+      jose:
+        specifier: 'catalog:'
+        version: 6.3.1
 
   packages/act:
     dependencies:

@@ -1,0 +1,79 @@
+/** A median with its quartiles. */
+export interface Figure {
+  median: number;
+  low: number;
+  high: number;
+}
+
+export interface Row {
+  work: string;
+  /** What the figure is, such as "time ÷ bare verify". */
+  measure: string;
+  figure: Figure;
+  unit: string;
+  target?: { atMost: number } | { atLeast: number };
+}
+
+export interface Suite {
+  /** A long suite runs only when it is named on the command line. */
+  long?: boolean;
+  /** With `quick`, a suite takes under ten seconds. */
+  run(options: { quick: boolean }): Promise<Row[]>;
+}
+
+/**
+ * Takes one sample from each contender in every round, rotating who goes first, so that drift in
+ * the machine's speed falls on all alike. A first round warms up and is dropped.
+ */
+export async function interleave<Name extends string, Sample = number>(
+  contenders: Record<Name, () => Promise<Sample>>,
+  rounds: number,
+): Promise<Record<Name, Sample[]>> {
+  const names = Object.keys(contenders) as Name[];
+  const samples = Object.fromEntries(names.map((name) => [name, [] as Sample[]])) as Record<Name, Sample[]>;
+  for (let round = 0; round <= rounds; round++) {
+    for (let turn = 0; turn < names.length; turn++) {
+      const name = names[(round + turn) % names.length] as Name;
+      const sample = await contenders[name]();
+      if (round > 0) samples[name].push(sample);
+    }
+  }
+  return samples;
+}
+
+/** Microseconds for each of `count` operations, run by `concurrency` callers. */
+export async function timeEach(count: number, operation: (index: number) => unknown, concurrency = 1) {
+  let next = 0;
+  const caller = async () => {
+    while (next < count) {
+      // A synchronous baseline must not pay for a promise that it never made.
+      const result = operation(next++);
+      if (result instanceof Promise) await result;
+    }
+  };
+  const start = performance.now();
+  await Promise.all(Array.from({ length: concurrency }, caller));
+  return ((performance.now() - start) * 1000) / count;
+}
+
+export function quantile(samples: readonly number[], fraction: number): number {
+  const sorted = samples.toSorted((left, right) => left - right);
+  const position = (sorted.length - 1) * fraction;
+  const below = sorted[Math.floor(position)] ?? Number.NaN;
+  const above = sorted[Math.ceil(position)] ?? Number.NaN;
+  return below + (above - below) * (position % 1);
+}
+
+export function summarize(samples: readonly number[]): Figure {
+  return { median: quantile(samples, 0.5), low: quantile(samples, 0.25), high: quantile(samples, 0.75) };
+}
+
+/** Divides round by round, so that each ratio compares neighbours in time. */
+export function ratio(numerators: readonly number[], denominators: readonly number[]): Figure {
+  return summarize(numerators.map((value, round) => value / (denominators[round] ?? Number.NaN)));
+}
+
+export function missesTarget({ figure, target }: Row): boolean {
+  if (!target) return false;
+  return !('atMost' in target ? figure.median <= target.atMost : figure.median >= target.atLeast);
+}
