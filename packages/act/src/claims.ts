@@ -1,0 +1,130 @@
+// The claims of both phases, draft-nennemann-act-01 §4. The README lists the spellings that are our reading.
+import type { JsonValue } from '@actect/core';
+
+/** Members that this package does not know are kept as they are. */
+interface Extensible {
+  readonly [member: string]: unknown;
+}
+
+export interface Task extends Extensible {
+  readonly purpose: string;
+  readonly created_by?: string;
+  /** Usually `public`, `internal`, `confidential` or `restricted`. A label: nothing here enforces it. */
+  readonly data_sensitivity?: string;
+}
+
+/** At most `calls` calls in any period of `seconds`. */
+export interface Rate {
+  readonly calls: number;
+  readonly seconds: number;
+}
+
+export interface Limits {
+  readonly max_calls?: number;
+  readonly rate?: Rate;
+}
+
+/** What one argument must satisfy: every rule that is present. Other names are an application's own rules. */
+export interface ArgumentRules extends Extensible {
+  readonly any?: true;
+  readonly equals?: JsonValue;
+  readonly one_of?: readonly JsonValue[];
+  /** Both bounds are inclusive. */
+  readonly range?: { readonly min?: number; readonly max?: number };
+  /** Code points of a string, or items of an array. */
+  readonly max_length?: number;
+  readonly glob?: string | readonly string[];
+  readonly subpath?: string | readonly string[];
+  readonly url?: string | readonly string[];
+  readonly each?: ArgumentRules;
+  readonly optional?: boolean;
+}
+
+export interface Constraints extends Limits, Extensible {
+  /** By argument name, or by JSON Pointer if the key begins with `/`. What is not listed is refused. */
+  readonly args?: Readonly<Record<string, ArgumentRules>>;
+}
+
+export interface Capability extends Extensible {
+  readonly action: string;
+  readonly constraints?: Constraints;
+}
+
+export interface Oversight extends Extensible {
+  readonly requires_approval_for?: readonly string[];
+  /** The Agent Authorization Profile's spelling, honoured on reading. */
+  readonly requires_human_approval_for?: readonly string[];
+  readonly approval_ref?: string;
+}
+
+export interface DelegationEntry {
+  readonly delegator: string;
+  /** The `jti` of the mandate that was delegated. */
+  readonly jti: string;
+  /** The delegator's signature over the SHA-256 of that mandate's compact form. */
+  readonly sig: string;
+}
+
+export interface Delegation {
+  readonly depth: number;
+  readonly max_depth: number;
+  /** One entry for each hop, root first. */
+  readonly chain: readonly DelegationEntry[];
+}
+
+export interface MandateClaims extends Extensible {
+  readonly iss: string;
+  readonly sub: string;
+  readonly aud: string | readonly string[];
+  readonly iat: number;
+  readonly nbf?: number;
+  readonly exp: number;
+  readonly jti: string;
+  readonly wid?: string;
+  readonly task: Task;
+  readonly cap: readonly Capability[];
+  /** Not in the draft: a budget over all of the mandate's actions. */
+  readonly limits?: Limits;
+  readonly oversight?: Oversight;
+  /** Absent from a mandate that cannot be delegated. */
+  readonly del?: Delegation;
+}
+
+export type RecordStatus = 'completed' | 'failed' | 'partial';
+
+export interface RecordClaims extends MandateClaims {
+  readonly exec_act: string;
+  readonly pred: readonly string[];
+  readonly exec_ts: number;
+  readonly status: RecordStatus;
+  readonly inp_hash?: string;
+  readonly out_hash?: string;
+  readonly err?: { readonly code: string; readonly detail?: string };
+}
+
+/** A Phase 1 token and what it says. */
+export interface Mandate {
+  readonly token: string;
+  readonly claims: MandateClaims;
+}
+
+/** A Phase 2 token and what it says. */
+export interface ExecutionRecord {
+  readonly token: string;
+  readonly claims: RecordClaims;
+}
+
+/** One token, or a leaf and then its ancestors up to the root. */
+export type MandateChain = string | readonly string[];
+
+export const asList = (value: string | readonly string[]): readonly string[] =>
+  typeof value === 'string' ? [value] : value;
+
+export const depthOf = (claims: MandateClaims): number => claims.del?.depth ?? 0;
+
+export function actionsNeedingApproval({ oversight }: MandateClaims): Set<string> {
+  return new Set([
+    ...(oversight?.requires_approval_for ?? []),
+    ...(oversight?.requires_human_approval_for ?? []),
+  ]);
+}

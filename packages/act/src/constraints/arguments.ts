@@ -1,0 +1,160 @@
+// `args` as a tree, so that a pointer into an object closes that object just as `args` closes the call.
+import type { JsonObject, JsonValue } from '@actect/core';
+import { isJsonObject, quote } from '@actect/core/internal';
+import type { CallRefusalCode } from '../errors.js';
+import { formatArgumentKey, parseArgumentKey } from './pointer.js';
+import { InvalidConstraint, type Scope } from './rule.js';
+import { checkRules, compileRules, findUncoveredRule, listedValues, type RuleSet } from './rule-set.js';
+
+export interface ArgumentNode {
+  readonly names: readonly string[];
+  readonly key: string;
+  readonly members: Map<string, ArgumentNode>;
+  /** Present where `args` lists this place itself. Only then may it have members that are not listed. */
+  rules?: RuleSet;
+  required: boolean;
+}
+
+export interface Fault {
+  readonly code: CallRefusalCode;
+  readonly rule: string;
+  readonly argument?: string;
+  readonly reason: string;
+}
+
+const createNode = (names: readonly string[]): ArgumentNode => ({
+  names,
+  key: formatArgumentKey(names),
+  members: new Map(),
+  rules: undefined,
+  required: false,
+});
+
+export function compileArguments(args: JsonValue, customNames: Set<string>): ArgumentNode {
+  if (!isJsonObject(args)) throw new InvalidConstraint('"args" must be an object');
+  const root = createNode([]);
+  for (const [key, entry] of Object.entries(args)) {
+    try {
+      const node = parseArgumentKey(key).reduce(descend, root);
+      if (node.rules) throw new InvalidConstraint('it is listed twice');
+      const { optional = false, ...rules } = isJsonObject(entry) ? entry : ({} as JsonObject);
+      if (typeof optional !== 'boolean') throw new InvalidConstraint('"optional" takes true or false');
+      node.rules = compileRules(rules, customNames);
+      node.required = !optional;
+    } catch (error) {
+      throw error instanceof InvalidConstraint
+        ? new InvalidConstraint(`for ${quote(key)}, ${error.message}`)
+        : error;
+    }
+  }
+  requireAncestors(root);
+  return root;
+}
+
+function descend(parent: ArgumentNode, name: string): ArgumentNode {
+  const node = parent.members.get(name) ?? createNode([...parent.names, name]);
+  parent.members.set(name, node);
+  return node;
+}
+
+/** An object that is not listed itself is needed if any of its members is. */
+function requireAncestors(node: ArgumentNode): void {
+  for (const member of node.members.values()) {
+    requireAncestors(member);
+    if (!node.rules && member.required) node.required = true;
+  }
+}
+
+export function checkArguments(value: JsonValue, node: ArgumentNode, scope: Scope): Fault | undefined {
+  const { key: argument, rules, members } = node;
+  if (rules) {
+    scope.argument = argument;
+    const violation = checkRules(value, rules, scope);
+    if (violation) return refused(argument, violation.rule, violation.demand);
+    if (members.size === 0) return undefined;
+  }
+  if (typeof value !== 'object' || value === null) return refused(argument, 'args', 'an object or a list');
+
+  const names = Object.keys(value);
+  for (const name of names) {
+    if (!members.has(name) && (!rules || resemblesMember(name, node))) return unlisted(name, node);
+  }
+  for (const [name, member] of members) {
+    // Enumerable, so that neither `constructor` nor an array's `length` counts as present.
+    const given = isEnumerable.call(value, name) ? (value as JsonObject)[name] : undefined;
+    const fault =
+      given === undefined ? member.required && missing(member) : checkArguments(given, member, scope);
+    if (fault) return fault;
+  }
+  return undefined;
+}
+
+const isEnumerable = Object.prototype.propertyIsEnumerable;
+
+const foldCase = (name: string) => name.toLowerCase().toUpperCase();
+
+/** Some servers match member names without regard to case, and would take `Path` for the constrained `path`. */
+function resemblesMember(name: string, { members }: ArgumentNode): boolean {
+  const folded = foldCase(name);
+  for (const listed of members.keys()) if (foldCase(listed) === folded) return true;
+  return false;
+}
+
+function refused(argument: string, rule: string, demand: string): Fault {
+  return {
+    code: 'ACT_ARGUMENT_REFUSED',
+    rule,
+    argument,
+    reason: `the argument ${quote(argument)} must be ${demand}`,
+  };
+}
+
+function missing({ key: argument }: ArgumentNode): Fault {
+  return {
+    code: 'ACT_ARGUMENT_MISSING',
+    rule: 'args',
+    argument,
+    reason: `the argument ${quote(argument)} is required`,
+  };
+}
+
+/** The caller chose this name, and it may end up in a log. */
+const MAX_REPORTED_NAME = 80;
+
+function unlisted(name: string, { names, members }: ArgumentNode): Fault {
+  const argument = formatArgumentKey([...names, name.slice(0, MAX_REPORTED_NAME).toWellFormed()]);
+  const listed = [...members.values()].map(({ key }) => quote(key)).join(', ') || 'none';
+  const reason = `the argument ${quote(argument)} is not allowed; the mandate lists ${listed}`;
+  return { code: 'ACT_ARGUMENT_UNLISTED', rule: 'args', argument, reason };
+}
+
+const NO_RULES: RuleSet = { tests: [] };
+
+/** Says where the child may allow a value that the parent refuses. */
+export function findWiderArgument(
+  child: ArgumentNode,
+  parent: ArgumentNode,
+  scope: Scope,
+): string | undefined {
+  const values = child.rules && listedValues(child.rules);
+  if (values?.every((value) => !checkArguments(value, parent, scope))) return undefined;
+
+  const rule = parent.rules && findUncoveredRule(child.rules ?? NO_RULES, parent.rules, scope);
+  if (rule !== undefined) return `the rule ${quote(rule)} for the argument ${quote(parent.key)}`;
+  if (parent.rules && parent.members.size === 0) return undefined;
+  if (child.rules && !parent.rules) return `it opens all of the argument ${quote(parent.key)}`;
+
+  for (const [name, { key }] of child.members) {
+    if (parent.members.has(name)) continue;
+    if (!parent.rules || resemblesMember(name, parent)) return `it adds the argument ${quote(key)}`;
+  }
+  for (const [name, inherited] of parent.members) {
+    const own = child.members.get(name);
+    if (inherited.required && !own?.required)
+      return `it does not require the argument ${quote(inherited.key)}`;
+    if (!own && child.rules) return `it drops the rules for the argument ${quote(inherited.key)}`;
+    const wider = own && findWiderArgument(own, inherited, scope);
+    if (wider) return wider;
+  }
+  return undefined;
+}

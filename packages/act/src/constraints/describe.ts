@@ -1,0 +1,71 @@
+import { actionsNeedingApproval, depthOf, type Limits, type MandateClaims } from '../claims.js';
+import type { ArgumentNode } from './arguments.js';
+import { compileGrant, type Grant } from './policy.js';
+import { type RuleOptions, show } from './rule.js';
+import { describeRules } from './rule-set.js';
+
+export interface CapabilityDescription {
+  readonly action: string;
+  readonly approvalRequired: boolean;
+  /** Such as `"path" must be a path inside "/docs"`. Empty if the action is granted outright. */
+  readonly conditions: readonly string[];
+}
+
+export interface MandateDescription {
+  readonly capabilities: readonly CapabilityDescription[];
+  /** Such as `at most 100 calls in all`. */
+  readonly limits: readonly string[];
+  /** Such as `cannot be delegated`. */
+  readonly delegation: string;
+  /** All of the above, as indented lines for a terminal. */
+  readonly text: string;
+}
+
+/** What one mandate grants, in plain words. They are safe for a terminal; a page must still escape them. */
+export function describeMandate(
+  { claims }: { claims: MandateClaims },
+  options: RuleOptions = {},
+): MandateDescription {
+  const approvals = actionsNeedingApproval(claims);
+  const capabilities = claims.cap.map((capability) => ({
+    action: capability.action,
+    approvalRequired: approvals.has(capability.action),
+    conditions: describeGrant(compileGrant(capability), options),
+  }));
+  const limits = describeLimits(claims.limits ?? {});
+  const hops = (claims.del?.max_depth ?? 0) - depthOf(claims);
+  const delegation =
+    hops > 0 ? `can be delegated up to ${count(hops, 'level')} further` : 'cannot be delegated';
+  const lines = capabilities.flatMap(({ action, approvalRequired, conditions }) => [
+    `may ${action}${approvalRequired ? ', with approval for each call' : ''}`,
+    ...conditions.map((condition) => `  ${condition}`),
+  ]);
+  return { capabilities, limits, delegation, text: [...lines, ...limits, delegation].join('\n') };
+}
+
+function describeGrant({ invalid, args, own, constraints }: Grant, options: RuleOptions): string[] {
+  if (invalid) return [`allows nothing, as ${invalid.reason}`];
+  const conditions = args ? describeMembers(args, options) : [];
+  if (args) conditions.push(args.members.size > 0 ? 'no other arguments' : 'no arguments');
+  if (own.tests.length > 0) conditions.push(`the arguments must be ${describeRules(own, options)}`);
+  return [...conditions, ...describeLimits(constraints)];
+}
+
+function describeMembers({ members }: ArgumentNode, options: RuleOptions): string[] {
+  return [...members.values()].flatMap((member) => {
+    const nested = describeMembers(member, options);
+    if (!member.rules) return nested;
+    const verb = member.rules.tests.length > 0 || member.rules.each ? 'must' : 'may';
+    const subject = `${show(member.key)}${member.required ? '' : ', if given,'}`;
+    return [`${subject} ${verb} be ${describeRules(member.rules, options)}`, ...nested];
+  });
+}
+
+function describeLimits({ max_calls, rate }: Limits): string[] {
+  const limits: string[] = [];
+  if (max_calls !== undefined) limits.push(`at most ${count(max_calls, 'call')} in all`);
+  if (rate) limits.push(`at most ${count(rate.calls, 'call')} in ${count(rate.seconds, 'second')}`);
+  return limits;
+}
+
+const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? '' : 's'}`;

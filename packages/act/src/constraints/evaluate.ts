@@ -1,0 +1,129 @@
+import type { JsonObject } from '@actect/core';
+import { isJsonObject, quote } from '@actect/core/internal';
+import { missingMandate } from '../chain.js';
+import type { Mandate } from '../claims.js';
+import type { CallRefusalCode } from '../errors.js';
+import { checkArguments, type Fault } from './arguments.js';
+import { type Budget, findUnknownRule, type Grant, policyOf } from './policy.js';
+import { createScope, type PathCheck, type RuleOptions, type Scope } from './rule.js';
+import { checkRules } from './rule-set.js';
+
+export interface Call {
+  action: string;
+  /** Default: none. `'unchecked'` skips the rules for arguments, for an auditor who does not have them. */
+  arguments?: JsonObject | 'unchecked';
+}
+
+export interface AllowedCall {
+  readonly allowed: true;
+  /** Whether any mandate in the chain lists the action under `oversight`. */
+  readonly approvalRequired: boolean;
+  /** The call may run only if each of these has room for it. */
+  readonly budgets: readonly Budget[];
+  readonly paths: readonly PathCheck[];
+  /** False if rules for the arguments applied and were skipped. */
+  readonly argumentsChecked: boolean;
+  /** False if the skipped arguments decide which capability pays. Such a budget is left out of `budgets`. */
+  readonly budgetsCertain: boolean;
+}
+
+export interface RefusedCall {
+  readonly allowed: false;
+  readonly code: CallRefusalCode;
+  /** The deepest mandate that refuses. */
+  readonly hop: number;
+  /** `cap`, `args`, `constraints`, or the name of a rule. */
+  readonly rule: string;
+  readonly argument?: string;
+  /** For a person or a model. It never repeats an argument's value. */
+  readonly reason: string;
+}
+
+export type Evaluation = AllowedCall | RefusedCall;
+
+/**
+ * Decides whether a verified chain, leaf first, allows a call. Every mandate in it must. Where a mandate has
+ * several capabilities for the action, the first that fits is the one used. It reads no clock and keeps no count.
+ */
+export function evaluateCall(chain: readonly Mandate[], call: Call, options: RuleOptions = {}): Evaluation {
+  if (chain.length === 0) throw missingMandate();
+  const { action, arguments: args = {} } = call;
+  const scope = createScope(options);
+  const budgets: Budget[] = [];
+  let approvalRequired = false;
+  let argumentsChecked = true;
+  let budgetsCertain = true;
+
+  for (const { claims } of chain) {
+    const { hop, grants, approvals, budget } = policyOf(claims);
+    scope.hop = hop;
+    const candidates = grants.get(action);
+    const grant = candidates ? chooseGrant(candidates, args, scope) : notGranted(action);
+    if ('code' in grant) return { allowed: false, hop, ...grant };
+
+    let certain = true;
+    if (args === 'unchecked' && (grant.args || grant.own.tests.length > 0)) {
+      argumentsChecked = false;
+      certain = candidates?.length === 1 || !candidates?.some((candidate) => candidate.budget);
+    }
+    if (grant.budget && certain) budgets.push(grant.budget);
+    if (budget) budgets.push(budget);
+    budgetsCertain &&= certain;
+    approvalRequired ||= approvals.has(action);
+  }
+  return { allowed: true, approvalRequired, budgets, paths: scope.paths, argumentsChecked, budgetsCertain };
+}
+
+/** Whether every mandate in the chain names the action, whatever its constraints. For filtering lists. */
+export function grantsAction(chain: readonly Mandate[], action: string): boolean {
+  return chain.length > 0 && chain.every(({ claims }) => policyOf(claims).grants.has(action));
+}
+
+function notGranted(action: string): Fault {
+  return {
+    code: 'ACT_ACTION_NOT_GRANTED',
+    rule: 'cap',
+    reason: `the mandate does not grant ${quote(action)}`,
+  };
+}
+
+/** The first capability that allows the call, or else why the first of them does not. */
+function chooseGrant(
+  candidates: readonly Grant[],
+  args: JsonObject | 'unchecked',
+  scope: Scope,
+): Grant | Fault {
+  const pathCount = scope.paths.length;
+  let first: Fault | undefined;
+  for (const grant of candidates) {
+    const fault = grant.invalid ?? checkGrant(grant, args, scope);
+    if (!fault) return grant;
+    first ??= fault;
+    scope.paths.length = pathCount;
+  }
+  const fault = first as Fault;
+  if (candidates.length === 1) return fault;
+  return { ...fault, reason: `${fault.reason} (no other capability for this action fits either)` };
+}
+
+function checkGrant(grant: Grant, args: JsonObject | 'unchecked', scope: Scope): Fault | undefined {
+  if (args === 'unchecked') {
+    return findUnknownRule(
+      grant.own.tests.map(({ name }) => name),
+      scope,
+    );
+  }
+  const unknown = findUnknownRule(grant.customNames, scope);
+  if (unknown) return unknown;
+  const violation = isJsonObject(args)
+    ? checkRules(args, grant.own, scope)
+    : { rule: 'args', demand: 'an object' };
+  if (violation) {
+    return {
+      code: 'ACT_ARGUMENT_REFUSED',
+      rule: violation.rule,
+      reason: `the arguments must be ${violation.demand}`,
+    };
+  }
+  return grant.args && checkArguments(args, grant.args, scope);
+}

@@ -1,0 +1,104 @@
+// Phase 1, draft-nennemann-act-01 §3.1.
+import type { JsonObject, Signer } from '@actect/core';
+import { quote, systemClock } from '@actect/core/internal';
+import { invalidClaim, KNOWN_CLAIMS, readMandateClaims } from './claim-shapes.js';
+import type { Capability, Limits, Mandate, Oversight, Task } from './claims.js';
+import { assertEnforceable } from './constraints/policy.js';
+import type { RuleOptions } from './constraints/rule.js';
+import { ActError } from './errors.js';
+import { asSent, type SignOptions, signAct } from './token.js';
+
+export interface MandateInput {
+  iss: string;
+  /** The agent that the mandate authorises. */
+  sub: string;
+  /** Who may accept the mandate. Default: `sub`. */
+  aud?: string | readonly string[];
+  task: Task;
+  /** A string is short for `{ action }`. */
+  cap: readonly (Capability | string)[];
+  limits?: Limits;
+  oversight?: Oversight;
+  wid?: string;
+  /** Default: a random UUID. */
+  jti?: string;
+  /** Seconds. Default 900. */
+  lifetime?: number;
+  /** The deepest hop that a descendant may have, counted from the root. Default 0: no delegation. */
+  maxDepth?: number;
+  /** Further claims of your own. */
+  extensions?: JsonObject;
+}
+
+export interface IssueOptions extends SignOptions, RuleOptions {}
+
+const DEFAULT_LIFETIME = 900;
+
+export async function issueMandate(
+  input: MandateInput,
+  signer: Signer,
+  options: IssueOptions = {},
+): Promise<Mandate> {
+  assertKnownInput(input);
+  const {
+    iss,
+    sub,
+    aud = sub,
+    task,
+    cap,
+    limits,
+    oversight,
+    wid,
+    lifetime = DEFAULT_LIFETIME,
+    maxDepth,
+  } = input;
+  const iat = Math.floor(options.now ?? systemClock());
+  const claims = readMandateClaims(
+    asSent({
+      iss,
+      sub,
+      aud,
+      iat,
+      exp: iat + lifetime,
+      jti: input.jti ?? crypto.randomUUID(),
+      wid,
+      task,
+      cap: Array.isArray(cap) ? cap.map(toCapability) : cap,
+      limits,
+      oversight,
+      del:
+        maxDepth === undefined || maxDepth === 0 ? undefined : { depth: 0, max_depth: maxDepth, chain: [] },
+      ...input.extensions,
+    }),
+  );
+  assertEnforceable(claims.cap, options);
+  return { token: await signAct(claims, signer, options), claims };
+}
+
+export const toCapability = (entry: Capability | string): Capability =>
+  typeof entry === 'string' ? { action: entry } : entry;
+
+const INPUT_MEMBERS: readonly string[] = [
+  'iss',
+  'sub',
+  'aud',
+  'task',
+  'cap',
+  'limits',
+  'oversight',
+  'wid',
+  'jti',
+  'lifetime',
+  'maxDepth',
+  'extensions',
+] satisfies (keyof MandateInput)[];
+
+/** A misspelt limit that was ignored would grant more than its author meant. */
+export function assertKnownInput(input: Partial<MandateInput>): void {
+  const unknown = Object.keys(input).find((name) => !INPUT_MEMBERS.includes(name));
+  if (unknown !== undefined) {
+    throw new ActError('ACT_CLAIM_INVALID', `${quote(unknown)} is not one of ${INPUT_MEMBERS.join(', ')}`);
+  }
+  const taken = KNOWN_CLAIMS.find((name) => input.extensions && name in input.extensions);
+  if (taken) throw invalidClaim(taken, 'cannot be an extension');
+}

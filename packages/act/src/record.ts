@@ -1,0 +1,170 @@
+// Phase 2, draft-nennemann-act-01 §3.2, and its verification, §8.
+import { digest, type KeyResolver, type OwnedKey, type Signer } from '@actect/core';
+import { authenticateToken, DEFAULT_CLOCK_TOLERANCE, quote, systemClock } from '@actect/core/internal';
+import { EXECUTION_CLAIMS, readRecordClaims } from './claim-shapes.js';
+import type {
+  ExecutionRecord,
+  Mandate,
+  MandateChain,
+  MandateClaims,
+  RecordClaims,
+  RecordStatus,
+} from './claims.js';
+import { assertPredecessorList } from './dag.js';
+import { ActError } from './errors.js';
+import { jsonEqual } from './json-equal.js';
+import { ACT, asSent, decodeMandate, openAct, type SignOptions, signAct } from './token.js';
+import {
+  assertAudience,
+  assertSubject,
+  assertTrustedIssuer,
+  type VerifiedMandate,
+  type VerifyMandateOptions,
+  verifyAuthority,
+} from './verify.js';
+
+/** The data of an execution. Exactly these bytes are hashed; text is hashed as UTF-8. */
+export interface ExecutionData {
+  input?: Uint8Array | string;
+  output?: Uint8Array | string;
+}
+
+export interface Execution extends ExecutionData {
+  exec_act: string;
+  /** Default: `failed` if there is an `err`, otherwise `completed`. */
+  status?: RecordStatus;
+  err?: RecordClaims['err'];
+  /** The `jti` of each record that this one follows. Default: none. */
+  pred?: readonly string[];
+  /** Default: now. */
+  exec_ts?: number;
+  /** In place of `input`, when you have only its digest. */
+  inp_hash?: string;
+  out_hash?: string;
+}
+
+/** Turns a mandate into the record of its execution, under the same `jti`. The signer must belong to `sub`. */
+export async function createRecord(
+  mandate: string | Mandate,
+  execution: Execution,
+  signer: Signer,
+  options: SignOptions = {},
+): Promise<ExecutionRecord> {
+  const { exec_act, err, input, output, pred = [], status = err ? 'failed' : 'completed' } = execution;
+  const claims = readRecordClaims(
+    asSent({
+      ...decodeMandate(typeof mandate === 'string' ? mandate : mandate.token, options).claims,
+      exec_act,
+      pred,
+      exec_ts: execution.exec_ts ?? Math.floor(options.now ?? systemClock()),
+      status,
+      inp_hash: execution.inp_hash ?? (input === undefined ? undefined : digest(input)),
+      out_hash: execution.out_hash ?? (output === undefined ? undefined : digest(output)),
+      err,
+    }),
+  );
+  assertConsistent(claims, DEFAULT_CLOCK_TOLERANCE);
+  assertHashes(claims, execution);
+  return { token: await signAct(claims, signer, options), claims };
+}
+
+export interface VerifyRecordOptions extends VerifyMandateOptions, ExecutionData {
+  /**
+   * The record's mandate, with its ancestors. A record bears only the executor's signature, so under
+   * `'unchecked'` its issuer and capabilities are merely the executor's word.
+   */
+  mandate: MandateChain | 'unchecked';
+  /** Refuses a record of an execution after the mandate's expiry. By default it is reported as `late`. */
+  refuseLate?: boolean;
+}
+
+export interface VerifiedRecord extends ExecutionRecord {
+  /** The key that signed the record. */
+  readonly key: OwnedKey;
+  /** The mandate that the record was compared with, unless that was `'unchecked'`. */
+  readonly mandate: VerifiedMandate | undefined;
+  /** Whether the execution came after the mandate's expiry. */
+  readonly late: boolean;
+}
+
+const verifiedRecords = new WeakSet<object>();
+
+export const isVerifiedRecord = (record: object): boolean => verifiedRecords.has(record);
+
+/** Verifies one record. Records outlive their mandates, so `now` judges the keys but not `exp`. */
+export async function verifyRecord(
+  token: string,
+  keys: KeyResolver,
+  options: VerifyRecordOptions,
+): Promise<VerifiedRecord> {
+  const { now = systemClock(), clockTolerance = DEFAULT_CLOCK_TOLERANCE } = options;
+  // Step 1: size, syntax, type, algorithm, phase and claim shapes.
+  const envelope = openAct(token, options);
+  const claims = readRecordClaims(envelope.claims);
+  // Step 2: the mandate is genuine, and the record repeats it unchanged.
+  const mandate = await verifyOrigin(claims, keys, options, now);
+  // Step 3: the key belongs to `sub`, is valid now, and made the signature.
+  const key = await authenticateToken(envelope, ACT, { keys, owner: claims.sub, now });
+  // Step 4: the action was granted, and the record agrees with itself.
+  assertConsistent(claims, clockTolerance);
+  // Step 5: the time of execution.
+  if (!(claims.exec_ts <= now + clockTolerance)) {
+    throw new ActError('ACT_RECORD_FUTURE', 'the execution lies in the future');
+  }
+  const late = claims.exec_ts - clockTolerance >= claims.exp;
+  if (late && options.refuseLate)
+    throw new ActError('ACT_RECORD_LATE', 'the mandate had expired by the execution');
+  // Step 6: the hashes, where the data is supplied.
+  assertHashes(claims, options);
+
+  const record = { token, claims, key, mandate, late };
+  verifiedRecords.add(record);
+  return record;
+}
+
+async function verifyOrigin(
+  claims: RecordClaims,
+  keys: KeyResolver,
+  options: VerifyRecordOptions,
+  now: number,
+): Promise<VerifiedMandate | undefined> {
+  if (options.mandate === 'unchecked') {
+    assertTrustedIssuer(claims.del?.chain[0]?.delegator ?? claims.iss, options);
+    assertAudience(claims, options);
+    assertSubject(claims, options);
+    return undefined;
+  }
+  const mandate = await verifyAuthority(options.mandate, keys, options, now);
+  assertRepeats(claims, mandate.claims);
+  return mandate;
+}
+
+function assertRepeats(record: RecordClaims, mandate: MandateClaims): void {
+  const changed =
+    Object.keys(mandate).find(
+      (name) => !Object.hasOwn(record, name) || !jsonEqual(mandate[name], record[name]),
+    ) ??
+    Object.keys(record).find((name) => !Object.hasOwn(mandate, name) && !EXECUTION_CLAIMS.includes(name));
+  if (changed !== undefined) {
+    throw new ActError('ACT_RECORD_MISMATCH', `the record and its mandate differ in ${quote(changed)}`);
+  }
+}
+
+function assertConsistent(claims: RecordClaims, clockTolerance: number): void {
+  if (!claims.cap.some(({ action }) => action === claims.exec_act)) {
+    throw new ActError('ACT_ACTION_NOT_GRANTED', `the mandate does not grant ${quote(claims.exec_act)}`);
+  }
+  if (claims.exec_ts + clockTolerance < Math.max(claims.iat, claims.nbf ?? 0)) {
+    throw new ActError('ACT_RECORD_EARLY', 'the execution came before the mandate');
+  }
+  assertPredecessorList(claims);
+}
+
+function assertHashes({ inp_hash, out_hash }: RecordClaims, { input, output }: ExecutionData): void {
+  if (input !== undefined && inp_hash !== digest(input)) {
+    throw new ActError('ACT_INPUT_HASH', 'the record does not hold the hash of this input');
+  }
+  if (output !== undefined && out_hash !== digest(output)) {
+    throw new ActError('ACT_OUTPUT_HASH', 'the record does not hold the hash of this output');
+  }
+}
