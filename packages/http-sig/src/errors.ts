@@ -1,0 +1,75 @@
+import { ActectError } from '@actect/core';
+
+export type HttpSigErrorCode =
+  // The caller's own arguments.
+  | 'SIG_OPTIONS'
+  | 'SIG_URL'
+  | 'SIG_LABEL_TAKEN'
+  | 'SIG_FIELD_UNSERIALIZABLE'
+  | 'SIG_BODY_UNAVAILABLE'
+  // Limits.
+  | 'SIG_FIELD_TOO_LARGE'
+  | 'SIG_TOO_MANY_SIGNATURES'
+  | 'SIG_TOO_MANY_COMPONENTS'
+  | 'SIG_BODY_TOO_LARGE'
+  // The fields (RFC 9651; RFC 9421 §4, §5).
+  | 'SIG_FIELD_MALFORMED'
+  | 'SIG_MISSING'
+  | 'SIG_NO_MATCH'
+  | 'SIG_LABEL_REPEATED'
+  | 'SIG_LABEL_UNPAIRED'
+  | 'SIG_CANNOT_FULFILL'
+  // Components (RFC 9421 §2).
+  | 'SIG_COMPONENT_NAME'
+  | 'SIG_COMPONENT_PARAMETER'
+  | 'SIG_COMPONENT_REPEATED'
+  | 'SIG_COMPONENT_CONTEXT'
+  | 'SIG_COMPONENT_ABSENT'
+  | 'SIG_COMPONENT_AMBIGUOUS'
+  | 'SIG_COMPONENT_VALUE'
+  | 'SIG_FIELD_TYPE'
+  // The verifier's requirements (RFC 9421 §3.2.1).
+  | 'SIG_NOT_COVERED'
+  | 'SIG_PARAMETER_TYPE'
+  | 'SIG_PARAMETER_MISSING'
+  | 'SIG_NOT_YET_VALID'
+  | 'SIG_EXPIRED'
+  | 'SIG_TOO_OLD'
+  | 'SIG_LIFETIME'
+  | 'SIG_REPLAYED'
+  // Keys and cryptography (RFC 9421 §3.2, §3.3).
+  | 'SIG_KEY_UNKNOWN'
+  | 'SIG_ALGORITHM'
+  | 'SIG_INVALID'
+  // Digests (RFC 9530).
+  | 'SIG_BODY_NOT_COVERED'
+  | 'SIG_DIGEST_UNSUPPORTED'
+  | 'SIG_DIGEST_MISMATCH'
+  // The WIMSE profile.
+  | 'WIMSE_AMBIGUOUS'
+  | 'WIMSE_PARAMETER_FORBIDDEN'
+  | 'WIMSE_COMPONENT_FORBIDDEN'
+  | 'WIMSE_AUDIENCE'
+  | 'WIMSE_REQUEST_NONCE'
+  | 'WIMSE_SUBJECT'
+  // Workload Identity Tokens.
+  | 'WIT_MISSING'
+  | 'WIT_TOO_LARGE'
+  | 'WIT_MALFORMED'
+  | 'WIT_CRITICAL_HEADER'
+  | 'WIT_TYPE'
+  | 'WIT_ALGORITHM'
+  | 'WIT_SUBJECT'
+  | 'WIT_TRUST_DOMAIN'
+  | 'WIT_KEY_UNKNOWN'
+  | 'WIT_SIGNATURE'
+  | 'WIT_CLAIM'
+  | 'WIT_ISSUER'
+  | 'WIT_EXPIRED'
+  | 'WIT_NOT_YET_VALID'
+  | 'WIT_CONFIRMATION_KEY'
+  | 'WIT_CONFIRMATION_ALGORITHM';
+
+export class HttpSigError extends ActectError<HttpSigErrorCode> {
+  override readonly name = 'HttpSigError';
+}

@@ -1,0 +1,45 @@
+import { BodyBuffer, type BodyOptions, forEachChunk } from './body.js';
+import { HttpSigError } from './errors.js';
+import type { Message } from './message.js';
+
+export interface FetchMessageOptions extends BodyOptions {
+  /** The public origin, in place of that in a Fetch `Request`'s URL, which a server takes from `Host`. */
+  origin?: string;
+}
+
+export function isPlain(message: Message | Request | Response): message is Message {
+  return Array.isArray(message.headers);
+}
+
+export async function fromFetch(
+  message: Request | Response,
+  options: FetchMessageOptions,
+  withBody: boolean,
+): Promise<Message> {
+  if (typeof message.clone !== 'function') {
+    throw new HttpSigError(
+      'SIG_OPTIONS',
+      'expected a Request, a Response, or a message whose "headers" is an array of [name, value] lines',
+    );
+  }
+  const headers = [...message.headers];
+  const body = withBody ? await readClone(message, options) : undefined;
+  if (!('method' in message)) return { status: message.status, headers, body };
+  const { method, url } = message;
+  if (options.origin === undefined) return { method, url, headers, body };
+  const target = url.slice(url.indexOf('/', url.indexOf('//') + 2)).split('#', 1)[0];
+  return { method, url: options.origin, target, headers, body };
+}
+
+async function readClone(message: Request | Response, options: BodyOptions): Promise<Uint8Array | null> {
+  if (message.bodyUsed || message.body?.locked) {
+    throw new HttpSigError('SIG_BODY_UNAVAILABLE', 'the body has been read already');
+  }
+  if (message.body === null) return null;
+  const clone = message.clone();
+  // Firefox gives a Request no `body` stream.
+  const stream = clone.body ?? (await clone.blob()).stream();
+  const buffer = new BodyBuffer(options);
+  await forEachChunk(stream, (chunk) => buffer.append(chunk));
+  return buffer.bytes;
+}

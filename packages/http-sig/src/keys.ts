@@ -1,0 +1,139 @@
+// Keys for every algorithm of RFC 9421 §3.3, in the shape of core's signers and verifiers.
+import {
+  CoreError,
+  importPrivateKey,
+  importPublicKey,
+  type JsonObject,
+  type KeySource,
+  parseJson,
+  type Signer,
+  type Verifier,
+} from '@actect/core';
+import { encodeBase64url, isJsonObject } from '@actect/core/internal';
+import { calculateJwkThumbprint } from 'jose/jwk/thumbprint';
+import { exportJWK } from 'jose/key/export';
+import { importPKCS8, importSPKI, importX509 } from 'jose/key/import';
+import { ALGORITHMS, canonicalAlgorithm, definitionOf, type SignatureAlgorithm } from './algorithms.js';
+
+export interface ImportOptions {
+  /** By JWS name or by RFC 9421 name. Needed for RSA keys and secrets, unless the JWK has an `alg`. */
+  alg?: SignatureAlgorithm | (string & {});
+  /** Default: the JWK's own `kid`, else its thumbprint. A secret must be named. */
+  kid?: string;
+}
+
+export interface NamedVerifier extends Verifier<string> {
+  readonly kid: string;
+}
+
+/** Reads a private key from a JWK or PKCS#8 PEM, or an HMAC secret from a JWK or bytes. */
+export async function importSigner(
+  source: KeySource | Uint8Array,
+  options: ImportOptions = {},
+): Promise<Signer<string>> {
+  const { jwk, alg, kid } = await readKey(source, options);
+  if (alg === 'ES256' || alg === 'EdDSA') return importPrivateKey(jwk, { kid });
+  if (jwk.kty !== 'oct' && jwk.d === undefined) {
+    throw new CoreError('KEY_NOT_PRIVATE', 'a public key was given where a private key belongs');
+  }
+  const { key, algorithm } = await importCryptoKey(jwk, alg, 'sign');
+  const sign = async (message: Uint8Array) =>
+    new Uint8Array(await crypto.subtle.sign(algorithm, key, message as BufferSource));
+  return { alg, kid, sign };
+}
+
+/** Reads a public key from a JWK, SPKI PEM or a certificate (not validated), or an HMAC secret. */
+export async function importVerifier(
+  source: KeySource | Uint8Array,
+  options: ImportOptions = {},
+): Promise<NamedVerifier> {
+  const { jwk, alg, kid } = await readKey(source, options);
+  if (['d', 'p', 'q', 'dp', 'dq', 'qi', 'oth'].some((member) => member in jwk)) {
+    throw new CoreError('KEY_NOT_PUBLIC', 'a private key was given where a public key belongs');
+  }
+  if (alg === 'ES256' || alg === 'EdDSA') return importPublicKey(jwk, { kid });
+  const { key, algorithm } = await importCryptoKey(jwk, alg, 'verify');
+  const verify = (message: Uint8Array, signature: Uint8Array) =>
+    crypto.subtle.verify(algorithm, key, signature as BufferSource, message as BufferSource);
+  return { alg, kid, verify };
+}
+
+async function readKey(source: KeySource | Uint8Array, options: ImportOptions) {
+  const jwk = await readJwk(source);
+  if (jwk.use !== undefined && jwk.use !== 'sig') throw unsupported('the key is not for signatures');
+  const alg = chooseAlgorithm(jwk, options.alg);
+  // A secret's thumbprint would let anyone test guesses at it.
+  const kid = options.kid ?? jwk.kid ?? (jwk.kty === 'oct' ? undefined : await thumbprintOf(jwk));
+  if (typeof kid !== 'string' || kid === '') throw malformed('the key needs a "kid"');
+  return { jwk, alg, kid };
+}
+
+function thumbprintOf(jwk: JsonObject): Promise<string> {
+  return calculateJwkThumbprint(jwk).catch(() => {
+    throw malformed('the JWK lacks a member that its type requires');
+  });
+}
+
+async function readJwk(source: KeySource | Uint8Array): Promise<JsonObject> {
+  if (source instanceof Uint8Array) return { kty: 'oct', k: encodeBase64url(source) };
+  if (typeof source === 'string' && source.includes('-----BEGIN ')) return readPem(source);
+  // Trimming also drops a byte order mark.
+  const text = typeof source === 'string' ? source.trim() : undefined;
+  const jwk = text?.startsWith('{') ? parseJson(text) : source;
+  if (isJsonObject(jwk) && typeof jwk.kty === 'string') return jwk;
+  throw malformed('a key must be one JWK, PEM text, or a secret as bytes');
+}
+
+const PEM_READERS = { 'PRIVATE KEY': importPKCS8, 'PUBLIC KEY': importSPKI, CERTIFICATE: importX509 };
+const PEM_BLOCK = /-----BEGIN (PRIVATE KEY|PUBLIC KEY|CERTIFICATE)-----[^-]*-----END \1-----/;
+/** jose must be told an algorithm, which PEM does not name. These are one for each kind of key. */
+const PEM_PROBES = ['ES256', 'EdDSA', 'RS256', 'ES384', 'ES512'];
+
+async function readPem(text: string): Promise<JsonObject> {
+  const [block, label] = PEM_BLOCK.exec(text) ?? [];
+  if (!block) throw unsupported('PEM must be PKCS#8, SPKI or a certificate; "openssl pkey" converts others');
+  const read = PEM_READERS[label as keyof typeof PEM_READERS];
+  const key = await Promise.any(PEM_PROBES.map((alg) => read(block, alg, { extractable: true }))).catch(
+    () => {
+      throw unsupported('the PEM block is not a plain RSA, P-256, P-384, P-521 or Ed25519 key');
+    },
+  );
+  return (await exportJWK(key)) as JsonObject;
+}
+
+/** The one algorithm that fits the key's type and curve and every name given. There is no fallback. */
+function chooseAlgorithm(jwk: JsonObject, chosen: string | undefined): string {
+  const names = [chosen, jwk.alg].filter((name) => name !== undefined);
+  const [only, ...others] = [...ALGORITHMS].filter(
+    ([alg, { kty, crv, registeredName }]) =>
+      kty === jwk.kty &&
+      crv === jwk.crv &&
+      names.every((name) => canonicalAlgorithm(name as string) === alg || name === registeredName),
+  );
+  if (!only) throw unsupported('no supported algorithm fits both the key and its "alg"');
+  if (others.length > 0) throw unsupported('several algorithms fit the key; choose one with "alg"');
+  return only[0];
+}
+
+const MIN_RSA_BITS = 2048;
+
+async function importCryptoKey(jwk: JsonObject, alg: string, usage: KeyUsage) {
+  const { webCrypto: algorithm, crv: namedCurve } = definitionOf(alg);
+  // WebCrypto would check these members against its own names; they are settled by now.
+  const material = { ...jwk, alg: undefined, key_ops: undefined };
+  const key = await crypto.subtle
+    .importKey('jwk', material, { ...algorithm, namedCurve }, false, [usage])
+    .catch(() => {
+      throw malformed(`the key material is not valid for ${alg}`);
+    });
+  // RFC 7518 §3.2, §3.3 and §3.5.
+  const { modulusLength, length } = key.algorithm as { modulusLength?: number; length?: number };
+  const minimum = jwk.kty === 'RSA' ? MIN_RSA_BITS : Number(alg.slice('HS'.length));
+  if ((modulusLength ?? length ?? minimum) < minimum) {
+    throw unsupported(`a key for ${alg} must have at least ${minimum} bits`);
+  }
+  return { key, algorithm };
+}
+
+const malformed = (detail: string) => new CoreError('KEY_MALFORMED', detail);
+const unsupported = (detail: string) => new CoreError('KEY_UNSUPPORTED', detail);

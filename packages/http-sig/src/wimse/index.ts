@@ -1,0 +1,25 @@
+export { type Problem, type WimseProblemType, wimseProblem } from './problems.js';
+export type { WimseRevision } from './profile.js';
+export {
+  type SignWimseRequestOptions,
+  type SignWimseResponseOptions,
+  signWimseRequest,
+  signWimseResponse,
+} from './sign.js';
+export {
+  type VerifiedWimseMessage,
+  type VerifiedWimseRequest,
+  type VerifyWimseRequestOptions,
+  type VerifyWimseResponseOptions,
+  verifyWimseRequest,
+  verifyWimseResponse,
+  type WitSource,
+} from './verify.js';
+export { type IssueWitOptions, issueWit, type WitClaims, type WitInput } from './wit.js';
+export {
+  type TrustDomain,
+  type VerifiedWit,
+  type VerifyWitOptions,
+  WitVerifier,
+  type WitVerifierOptions,
+} from './wit-verifier.js';

@@ -1,0 +1,23 @@
+// The profile's errors as RFC 9457 problem details: a fixed set from -08 on (§3.6).
+
+const PROBLEMS = {
+  'signature-invalid': { status: 400, title: 'The WIMSE signature or token is not valid' },
+  'signed-response-unsupported': { status: 501, title: 'This server does not sign responses' },
+  'signed-response-unavailable': { status: 400, title: 'This response cannot be signed' },
+} as const;
+
+export type WimseProblemType = keyof typeof PROBLEMS;
+
+/** A response to send: `new Response(problem.body, problem)`. */
+export interface Problem {
+  readonly status: number;
+  readonly headers: [name: string, value: string][];
+  readonly body: string;
+}
+
+/** It takes no error, because the response must not reveal which check failed. */
+export function wimseProblem(type: WimseProblemType = 'signature-invalid'): Problem {
+  const { status, title } = PROBLEMS[type];
+  const details = { type: `https://iana.org/assignments/http-problem-types#wimse-${type}`, title, status };
+  return { status, headers: [['content-type', 'application/problem+json']], body: JSON.stringify(details) };
+}
