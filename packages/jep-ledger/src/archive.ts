@@ -1,0 +1,154 @@
+import { ArchiveTamperError, asLedgerError, LedgerError } from './errors.js';
+import type { EventTemplate, NewEvent, UnhashedEvent } from './event.js';
+import { DEFAULT_MAX_LINE_BYTES } from './lines.js';
+import type { JEPEvent } from './record.js';
+import { ChainReader } from './replay/chain-reader.js';
+import type { LedgerStorage } from './storage.js';
+import type { Checkpoint } from './tlog/checkpoint.js';
+import { prepare } from './writer/batch.js';
+import { Follower } from './writer/follower.js';
+import { AppendQueue } from './writer/queue.js';
+import { Sealer, type SealOptions } from './writer/sealer.js';
+import { Session } from './writer/session.js';
+
+export interface ArchiveOptions extends SealOptions {
+  /** The longest line written or read. Default 1 MiB. */
+  maxLineBytes?: number | undefined;
+}
+
+/** A hash chain of events that any number of writers, in any number of processes, may extend at once. */
+export class AppendOnlyEventArchive {
+  readonly storage: LedgerStorage;
+  readonly maxLineBytes: number;
+  readonly #session: Session;
+  readonly #queue: AppendQueue;
+  readonly #sealer: Sealer | undefined;
+  #closing: Promise<void> | undefined;
+
+  /** Reads nothing until the first append. Prefer {@link open}, which finds a fault at once. */
+  constructor(storage: LedgerStorage, options: ArchiveOptions = {}) {
+    this.storage = storage;
+    this.maxLineBytes = options.maxLineBytes ?? DEFAULT_MAX_LINE_BYTES;
+    this.#session = new Session(storage, new Follower(options.origin, this.maxLineBytes));
+    this.#sealer = options.key && new Sealer(this.#session, options.key, options);
+    this.#queue = new AppendQueue(this.#session, () => this.#sealer?.schedule());
+  }
+
+  /**
+   * Verifies the archive from its last checkpoint on and repairs a torn tail. With a key it also seals
+   * what it found, which gives a new log its origin.
+   */
+  static async open(storage: LedgerStorage, options?: ArchiveOptions): Promise<AppendOnlyEventArchive> {
+    const archive = new AppendOnlyEventArchive(storage, options);
+    await archive.load();
+    return archive;
+  }
+
+  /** The log's identity, from its checkpoints. It is `undefined` until there is one. */
+  get origin(): string | undefined {
+    return this.#session.follower.checkpoint?.origin;
+  }
+
+  /** As of this writer's last open or append. */
+  get lastHash(): string | null {
+    return this.#session.follower.cursor.tip.hash;
+  }
+
+  /** As of this writer's last open or append. */
+  get nextSequence(): number {
+    return this.#session.follower.cursor.tip.size;
+  }
+
+  /** Appends events with no other between them, and resolves once they are durable. */
+  async appendGroup(events: readonly NewEvent[]): Promise<JEPEvent[]> {
+    return await this.#queue.add(this.#prepare(events));
+  }
+
+  async appendNew(event: NewEvent): Promise<JEPEvent> {
+    return (await this.#queue.add(this.#prepare([event])))[0] as JEPEvent;
+  }
+
+  /** Appends an event that names its own place, which must be the next one. Its hash is computed afresh. */
+  async append(event: UnhashedEvent): Promise<JEPEvent> {
+    return (await this.#queue.add(this.#prepare([event]), event))[0] as JEPEvent;
+  }
+
+  /** Like {@link appendGroup}, but blocks the thread for a flush of its own. */
+  appendGroupSync(events: readonly NewEvent[]): JEPEvent[] {
+    const templates = this.#prepare(events);
+    const placed: JEPEvent[] = [];
+    this.#session.runSync({
+      fill(batch) {
+        for (const template of templates) placed.push(batch.add(template));
+      },
+    });
+    this.#sealer?.schedule();
+    return placed;
+  }
+
+  appendNewSync(event: NewEvent): JEPEvent {
+    return this.appendGroupSync([event])[0] as JEPEvent;
+  }
+
+  /** Streams the events from the first, checking the chain on the way. */
+  async *readEvents(): AsyncGenerator<JEPEvent> {
+    const reader = new ChainReader(this.maxLineBytes);
+    try {
+      for await (const events of reader.read(this.storage.readArchive())) yield* events;
+    } catch (error) {
+      if (!reader.isFault(error)) throw error;
+      const { code, message } = asLedgerError(error);
+      throw new ArchiveTamperError(code, `line ${reader.line}: ${message}`);
+    }
+  }
+
+  /** Signs and stores a checkpoint of every event so far, unless the last one already covers them. */
+  async checkpoint(): Promise<Checkpoint> {
+    this.#assertOpen();
+    if (!this.#sealer) throw new LedgerError('LEDGER_NO_KEY', 'a checkpoint needs the `key` option');
+    return this.#sealer.seal();
+  }
+
+  /** Finishes the pending appends, seals them if there is a key, and closes the storage. */
+  close(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  protected async load(): Promise<void> {
+    try {
+      await (this.#sealer?.seal() ?? this.#session.run({}));
+    } catch (error) {
+      await this.storage.close();
+      throw error;
+    }
+  }
+
+  protected loadSync(): void {
+    try {
+      this.#session.runSync({});
+    } catch (error) {
+      void this.storage.close();
+      throw error;
+    }
+  }
+
+  async #close(): Promise<void> {
+    this.#sealer?.stop();
+    try {
+      await this.#queue.settled();
+      await this.#sealer?.seal();
+    } finally {
+      await this.storage.close();
+    }
+  }
+
+  #prepare(events: readonly NewEvent[]): EventTemplate[] {
+    this.#assertOpen();
+    return events.map((event) => prepare(event, this.maxLineBytes));
+  }
+
+  #assertOpen(): void {
+    if (this.#closing) throw new LedgerError('LEDGER_CLOSED', 'the archive is closed');
+  }
+}

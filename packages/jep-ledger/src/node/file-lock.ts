@@ -1,0 +1,75 @@
+import { closeSync, constants, fstatSync, openSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { LedgerError } from '../errors.js';
+import { OWNER_ONLY } from './files.js';
+
+interface Flock {
+  (fd: number): boolean;
+  unlock(fd: number): boolean;
+}
+
+const MAX_PAUSE_MS = 8;
+
+/**
+ * flock(2) on a file, which the kernel releases when its holder dies. It must be this kind of lock:
+ * Python's `filelock` takes it, and on Linux an fcntl lock does not exclude it.
+ */
+export class FileLock {
+  // Loaded here so that a program that only reads archives needs no native code.
+  readonly #flock: Flock = createRequire(import.meta.url)('fd-lock');
+  readonly #path: string;
+  readonly #timeoutMs: number;
+  #fd: number | undefined;
+
+  constructor(path: string, timeoutMs: number) {
+    this.#path = path;
+    this.#timeoutMs = timeoutMs;
+  }
+
+  /** Waits without blocking, then runs `work` in one turn: the lock is never held across an await. */
+  async hold<Result>(work: () => Result): Promise<Result> {
+    for (const pauseMs of this.#pauses()) await sleep(pauseMs);
+    return this.#run(work);
+  }
+
+  holdSync<Result>(work: () => Result): Result {
+    for (const pauseMs of this.#pauses())
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pauseMs);
+    return this.#run(work);
+  }
+
+  close(): void {
+    if (this.#fd !== undefined) closeSync(this.#fd);
+    this.#fd = undefined;
+  }
+
+  /** Yields how long to wait after each failed try, and ends with the lock held. */
+  *#pauses(): Generator<number> {
+    const deadline = performance.now() + this.#timeoutMs;
+    for (let pauseMs = 1; !this.#tryLock(); pauseMs = Math.min(pauseMs + 1, MAX_PAUSE_MS)) {
+      if (performance.now() >= deadline) {
+        const message = `could not lock ${this.#path} in ${this.#timeoutMs} ms; another writer may be stuck`;
+        throw new LedgerError('LEDGER_LOCK_TIMEOUT', message);
+      }
+      yield pauseMs;
+    }
+  }
+
+  #tryLock(): boolean {
+    this.#fd ??= openSync(this.#path, constants.O_RDWR | constants.O_CREAT, OWNER_ONLY);
+    if (!this.#flock(this.#fd)) return false;
+    if (fstatSync(this.#fd).nlink > 0) return true;
+    // Someone removed the file, so this lock would exclude nobody who comes later.
+    this.close();
+    return this.#tryLock();
+  }
+
+  #run<Result>(work: () => Result): Result {
+    try {
+      return work();
+    } finally {
+      this.#flock.unlock(this.#fd as number);
+    }
+  }
+}

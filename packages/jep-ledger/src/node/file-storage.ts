@@ -1,0 +1,181 @@
+import {
+  closeSync,
+  createReadStream,
+  existsSync,
+  fdatasync,
+  fdatasyncSync,
+  fstatSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  realpathSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { LedgerError } from '../errors.js';
+import { newId } from '../event.js';
+import type { LedgerStorage, StorageDecision, StorageQuery } from '../storage.js';
+import { FileLock } from './file-lock.js';
+import { appendWhole, errorCode, flushFolderOf, ifPresent, OWNER_ONLY, readRange } from './files.js';
+import { readCheckpointsFile, readSeal, writeSeal } from './seal-files.js';
+
+export interface FileStorageOptions {
+  /** How long to wait for another writer's lock. Default 30,000, as in Python. */
+  lockTimeoutMs?: number | undefined;
+}
+
+interface OpenFile {
+  fd: number;
+  inode: number;
+}
+
+/**
+ * An archive in a JSONL file, with its lock, checkpoints and tree beside it. Reading creates nothing.
+ *
+ * The lock covers the write but not the flush. A flush takes every earlier line to the disk with it,
+ * whoever wrote it, so writers in several processes need not wait for each other's.
+ */
+export class FileStorage implements LedgerStorage {
+  /** Absolute, and with links resolved once the file exists. */
+  get path(): string {
+    return this.#path;
+  }
+
+  #path: string;
+  readonly #lockTimeoutMs: number;
+  #lock: FileLock | undefined;
+  #file: OpenFile | undefined;
+  /** Descriptors of files that were replaced. A flush may still be using one. */
+  readonly #retired: number[] = [];
+  #flushFailure: LedgerError | undefined;
+
+  constructor(path: string | URL, { lockTimeoutMs = 30_000 }: FileStorageOptions = {}) {
+    const absolute = typeof path === 'string' ? resolve(path) : fileURLToPath(path);
+    this.#path = existsSync(absolute) ? realpathSync(absolute) : absolute;
+    this.#lockTimeoutMs = lockTimeoutMs;
+  }
+
+  async transact(query: StorageQuery, decide: StorageDecision): Promise<void> {
+    // Every request that arrived in this turn of the event loop gets to join the batch.
+    await nextTurn();
+    try {
+      const fd = await this.#openLock().hold(() => this.#apply(query, decide));
+      if (fd === undefined) return;
+      const failure = await new Promise((done) => fdatasync(fd, done));
+      if (failure) this.#failFlush(failure);
+    } catch (error) {
+      throw this.#explain(error);
+    }
+  }
+
+  transactSync(query: StorageQuery, decide: StorageDecision): void {
+    try {
+      const fd = this.#openLock().holdSync(() => this.#apply(query, decide));
+      if (fd !== undefined) this.#flushSync(fd);
+    } catch (error) {
+      throw this.#explain(error);
+    }
+  }
+
+  /** A missing file is an empty archive. Reading stops at the size that the file had at the start. */
+  async *readArchive(): AsyncGenerator<Uint8Array> {
+    try {
+      const size = ifPresent(() => statSync(this.#path))?.size;
+      if (size) yield* createReadStream(this.#path, { end: size - 1, highWaterMark: 256 * 1024 });
+    } catch (error) {
+      throw this.#explain(error);
+    }
+  }
+
+  async readCheckpoints(): Promise<string> {
+    try {
+      return readCheckpointsFile(this.#path);
+    } catch (error) {
+      throw this.#explain(error);
+    }
+  }
+
+  close(): void {
+    if (this.#file) this.#retired.push(this.#file.fd);
+    this.#file = undefined;
+    for (const fd of this.#retired.splice(0)) closeSync(fd);
+    this.#lock?.close();
+  }
+
+  #openLock(): FileLock {
+    if (this.#flushFailure) throw this.#flushFailure;
+    if (!this.#lock) {
+      mkdirSync(dirname(this.#path), { recursive: true, mode: 0o700 });
+      this.#openFile();
+      // Writers that reach the file by different links must still meet at one lock.
+      this.#path = realpathSync(this.#path);
+      this.#lock = new FileLock(`${this.#path}.lock`, this.#lockTimeoutMs);
+    }
+    return this.#lock;
+  }
+
+  #openFile(): OpenFile & { size: number } {
+    const fd = openSync(this.#path, 'a+', OWNER_ONLY);
+    if (this.#file) this.#retired.push(this.#file.fd);
+    const { ino, size } = fstatSync(fd);
+    this.#file = { fd, inode: ino };
+    flushFolderOf(this.#path);
+    return { ...this.#file, size };
+  }
+
+  /** Goes by the path: lines added to a file that was removed or replaced would be acknowledged and lost. */
+  #currentFile(): { fd: number; size: number } {
+    const stats = statSync(this.#path, { throwIfNoEntry: false });
+    return stats && stats.ino === this.#file?.inode
+      ? { fd: this.#file.fd, size: stats.size }
+      : this.#openFile();
+  }
+
+  /** Runs under the lock, and returns the descriptor to flush if there is one. */
+  #apply({ offset, maxBytes, seal }: StorageQuery, decide: StorageDecision): number | undefined {
+    const { fd, size } = this.#currentFile();
+    const bytes = readRange(fd, offset, Math.min(size, offset + maxBytes));
+    const change = decide({ size, bytes, seal: seal ? readSeal(this.#path) : undefined });
+    if (!change) return undefined;
+    if (change.cutAt !== undefined) this.#setAside(fd, change.cutAt, size);
+    if (change.lines) appendWhole(fd, change.cutAt ?? size, change.lines);
+    if (!change.seal) return fd;
+    // The checkpoint may cover lines that their writer has not flushed yet.
+    this.#flushSync(fd);
+    writeSeal(this.#path, change.seal);
+    return undefined;
+  }
+
+  #setAside(fd: number, start: number, end: number): void {
+    const path = `${this.#path}.torn-${start}-${newId().slice(0, 8)}`;
+    writeFileSync(path, readRange(fd, start, end), { mode: OWNER_ONLY, flush: true });
+    flushFolderOf(path);
+    ftruncateSync(fd, start);
+  }
+
+  #flushSync(fd: number): void {
+    try {
+      fdatasyncSync(fd);
+    } catch (error) {
+      this.#failFlush(error);
+    }
+  }
+
+  /** After a failed flush the kernel may drop the data and report success next time, so there is no next time. */
+  #failFlush(error: unknown): never {
+    this.#flushFailure = this.#explain(error) as LedgerError;
+    throw this.#flushFailure;
+  }
+
+  /** Gives an operating system's error a code of ours, and leaves any other as it is. */
+  #explain(cause: unknown): unknown {
+    if (!(cause instanceof Error && 'syscall' in cause)) return cause;
+    const code = errorCode(cause);
+    return code === 'ENOSPC' || code === 'EDQUOT' || code === 'EFBIG'
+      ? new LedgerError('LEDGER_STORAGE_FULL', `no room is left for ${this.#path} (${code})`, { cause })
+      : new LedgerError('LEDGER_STORAGE_FAILED', `cannot use ${this.#path}: ${cause.message}`, { cause });
+  }
+}

@@ -1,0 +1,3 @@
+export * from '../index.js';
+export { AppendOnlyEventArchive, type FileArchiveOptions } from './archive.js';
+export { FileStorage, type FileStorageOptions } from './file-storage.js';

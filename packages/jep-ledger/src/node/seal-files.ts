@@ -1,0 +1,58 @@
+import { fdatasyncSync, fstatSync, ftruncateSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { LedgerError } from '../errors.js';
+import type { StoredSeal } from '../storage.js';
+import { splitCheckpoints } from '../tlog/checkpoint.js';
+import { SIGNATURE_PREFIX } from '../tlog/note.js';
+import { appendWhole, flushFolderOf, ifPresent, OWNER_ONLY, readRange, withFile } from './files.js';
+
+/** Enough for the last checkpoint, even with many cosignatures and a torn one after it. */
+const TAIL_BYTES = 64 * 1024;
+
+const checkpointsPath = (archive: string) => `${archive}.checkpoints`;
+const treePath = (archive: string) => `${archive}.tree`;
+
+/** Leaves out a checkpoint that is still being written, or that a crash cut short. */
+export function readCheckpointsFile(archive: string): string {
+  const bytes = ifPresent(() => readFileSync(checkpointsPath(archive)));
+  return bytes?.toString('utf8', 0, wholeLength(bytes)) ?? '';
+}
+
+export function readSeal(archive: string): Partial<StoredSeal> {
+  const tail = ifPresent(() => withFile(checkpointsPath(archive), 'r', readTail));
+  return {
+    checkpoint: splitCheckpoints(tail?.text ?? '').at(-1),
+    tree: ifPresent(() => readFileSync(treePath(archive), 'utf8')),
+  };
+}
+
+/** The checkpoint goes first. After a crash the tree may be behind it or unreadable, but never ahead. */
+export function writeSeal(archive: string, { checkpoint, tree }: StoredSeal): void {
+  withFile(checkpointsPath(archive), 'a+', (fd) => {
+    const { end } = readTail(fd);
+    ftruncateSync(fd, end);
+    appendWhole(fd, end, checkpoint);
+    fdatasyncSync(fd);
+    if (end === 0) flushFolderOf(archive);
+  });
+  const temporary = `${treePath(archive)}.tmp`;
+  writeFileSync(temporary, tree, { mode: OWNER_ONLY });
+  renameSync(temporary, treePath(archive));
+}
+
+function readTail(fd: number): { text: string; end: number } {
+  const { size } = fstatSync(fd);
+  const start = Math.max(0, size - TAIL_BYTES);
+  const bytes = readRange(fd, start, size);
+  const length = wholeLength(bytes);
+  if (length === 0 && start > 0) {
+    throw new LedgerError('LEDGER_CHECKPOINT_MALFORMED', 'the checkpoints file does not end in a checkpoint');
+  }
+  return { text: bytes.toString('utf8', 0, length), end: start + length };
+}
+
+/** The length up to the end of the last whole signature line. */
+function wholeLength(bytes: Buffer): number {
+  const wholeLines = bytes.subarray(0, bytes.lastIndexOf('\n') + 1);
+  const signature = wholeLines.lastIndexOf(`\n${SIGNATURE_PREFIX}`);
+  return signature === -1 ? 0 : wholeLines.indexOf('\n', signature + 1) + 1;
+}

@@ -1,0 +1,156 @@
+import { equalBytes } from '@actect/core/internal';
+import { extend, type Tip } from '../chain.js';
+import { ArchiveTamperError, asLedgerError, type LedgerErrorCode } from '../errors.js';
+import { concatBytes, LF, type Line, LineSplitter, lineText, lineTooLong } from '../lines.js';
+import { assertHash, assertLink, readRecord } from '../record.js';
+import type { StorageQuery, StorageView, StoredSeal } from '../storage.js';
+import { assertOrigin, type Checkpoint, decodeCheckpoint } from '../tlog/checkpoint.js';
+import { rootOf } from '../tlog/tree.js';
+import { isTorn } from '../torn.js';
+import { type Cursor, restoreTree, START } from './cursor.js';
+
+/** The end of the archive, with everything before it verified. */
+export interface ArchiveEnd {
+  cursor: Cursor;
+  /** The offset at which new lines will begin. */
+  size: number;
+  /** What a crash left after the last line ending: part of an event, or all of one. */
+  damage?: { kind: 'torn_line' | 'missing_newline'; bytes: Uint8Array };
+}
+
+/** Reading stops after about this much, so that catching up never holds the lock for long. */
+const STEP_BYTES = 256 * 1024;
+
+/** A writer's knowledge of the archive, kept up with what other writers add. */
+export class Follower {
+  cursor = START;
+  /** The latest checkpoint seen. Its signature is for the sealer to check. */
+  checkpoint: Checkpoint | undefined;
+  readonly #origin: string | undefined;
+  readonly #maxLineBytes: number;
+  /** What this writer had verified before it last resumed from a seal. The chain must pass through it. */
+  #known: Tip = START.tip;
+  #wantsSeal = true;
+  #refusal: ArchiveTamperError | undefined;
+
+  constructor(origin: string | undefined, maxLineBytes: number) {
+    this.#origin = origin;
+    this.#maxLineBytes = maxLineBytes;
+  }
+
+  query(seal: boolean): StorageQuery {
+    const { offset, line } = this.cursor;
+    return { offset, maxBytes: line.length + this.#maxLineBytes + STEP_BYTES, seal: seal || this.#wantsSeal };
+  }
+
+  /** Verifies what a query found. Gives `undefined` when another query is needed to reach the end. */
+  follow(query: StorageQuery, view: StorageView): ArchiveEnd | undefined {
+    if (this.#refusal) throw this.#refusal;
+    // A synchronous append may have moved the cursor while this query waited for its turn.
+    if (query.offset !== this.cursor.offset) return undefined;
+    const { line } = this.cursor;
+    if (!equalBytes(view.bytes.subarray(0, line.length), line)) {
+      this.refuse(
+        'LEDGER_TAIL_CHANGED',
+        'its last event was cut off or changed while this writer had it open',
+      );
+    }
+    if (query.seal && this.#resumeFrom(view.seal)) return undefined;
+    const end = this.#read(view);
+    // Far behind, another writer's seal may offer a short cut.
+    this.#wantsSeal = end === undefined;
+    if (end) this.#assertReached(end.cursor.tip);
+    return end;
+  }
+
+  /** Stops this writer for good. Going on would extend, and later sign, a history known to be false. */
+  refuse(code: LedgerErrorCode, reason: string): never {
+    this.#refusal = new ArchiveTamperError(code, `the archive cannot be continued: ${reason}`);
+    throw this.#refusal;
+  }
+
+  /** Moves the cursor to a seal that this writer has not seen yet, and says whether there was one. */
+  #resumeFrom(seal: Partial<StoredSeal> | undefined): boolean {
+    const saved = restoreTree(seal?.tree);
+    const note = seal?.checkpoint;
+    if (note === undefined) {
+      if (saved || this.checkpoint) this.refuse('LEDGER_CHECKPOINT_ROLLBACK', 'its checkpoints are gone');
+      return false;
+    }
+    if (note === this.checkpoint?.note) return false;
+
+    const checkpoint = decodeCheckpoint(note);
+    assertOrigin(checkpoint, this.checkpoint?.origin ?? this.#origin);
+    if (checkpoint.size < (this.checkpoint?.size ?? 0)) {
+      this.refuse('LEDGER_CHECKPOINT_ROLLBACK', 'its latest checkpoints are gone');
+    }
+    if (saved && saved.offset + saved.tip.size > 0 && saved.tip.size >= checkpoint.size) {
+      this.refuse('LEDGER_TREE_MISMATCH', 'its saved tree is ahead of its last checkpoint');
+    }
+    if (this.cursor.tip.size > this.#known.size) this.#known = this.cursor.tip;
+    this.checkpoint = checkpoint;
+    this.cursor = saved ?? START;
+    this.#assertExpected(this.cursor.tip);
+    return true;
+  }
+
+  #read({ bytes, size }: StorageView): ArchiveEnd | undefined {
+    const before = this.cursor;
+    const unseenAt = before.offset + before.line.length;
+    if (unseenAt >= size) return { cursor: before, size };
+    const unseen = bytes.subarray(before.line.length);
+    try {
+      const splitter = new LineSplitter(this.#maxLineBytes);
+      for (const line of splitter.split(unseen)) {
+        const ended = unseen.subarray(line.offset, line.offset + line.bytes.length + 1);
+        this.cursor = this.#after(line.bytes, unseenAt + line.offset, ended);
+      }
+      if (before.offset + bytes.length >= size) return this.#end(splitter.unterminated(), size);
+      // Only a run of blank lines as long as the limit can fill a whole step without an event.
+      if (this.cursor === before) throw lineTooLong(this.#maxLineBytes);
+      return undefined;
+    } catch (error) {
+      if (error === this.#refusal) throw error;
+      const { code, message } = asLedgerError(error);
+      return this.refuse(code, `after ${this.cursor.tip.size} events, ${message}`);
+    }
+  }
+
+  #end(rest: Line | undefined, size: number): ArchiveEnd {
+    if (!rest) return { cursor: this.cursor, size };
+    const { bytes } = rest;
+    const offset = size - bytes.length;
+    if (isTorn(bytes)) return { cursor: this.cursor, size: offset, damage: { kind: 'torn_line', bytes } };
+    const cursor = this.#after(bytes, offset, concatBytes([bytes, Uint8Array.of(LF)]));
+    return { cursor, size, damage: { kind: 'missing_newline', bytes } };
+  }
+
+  #after(bytes: Uint8Array, offset: number, line: Uint8Array): Cursor {
+    const text = lineText(bytes);
+    if (text === '') return this.cursor;
+    const previous = this.cursor.tip;
+    const { event, hash } = readRecord(text);
+    assertLink(event, previous.size, previous.hash);
+    assertHash(event, hash);
+    const tip = extend(previous, hash);
+    this.#assertExpected(tip);
+    return { tip, previous, offset, line };
+  }
+
+  #assertExpected({ size, hash, tree }: Tip): void {
+    if (size === this.checkpoint?.size && rootOf(tree) !== this.checkpoint.rootHash) {
+      this.refuse(
+        'LEDGER_CHECKPOINT_MISMATCH',
+        `it or its saved tree contradicts its checkpoint of ${size} events`,
+      );
+    }
+    if (size === this.#known.size && hash !== this.#known.hash) {
+      this.refuse('LEDGER_TAIL_CHANGED', 'it was rewritten while this writer had it open');
+    }
+  }
+
+  #assertReached({ size }: Tip): void {
+    const expected = Math.max(this.checkpoint?.size ?? 0, this.#known.size);
+    if (size < expected) this.refuse('LEDGER_TRUNCATED', `it had ${expected} events, and now ends earlier`);
+  }
+}

@@ -1,0 +1,81 @@
+import { ArchiveTamperError, asLedgerError } from '../errors.js';
+import type { EventTemplate, JEPEvent, UnhashedEvent } from '../event.js';
+import { assertLink } from '../record.js';
+import type { Batch } from './batch.js';
+import type { Session } from './session.js';
+
+interface Waiter {
+  templates: readonly EventTemplate[];
+  /** An event whose sequence and previous hash say where the group must go. */
+  place: UnhashedEvent | undefined;
+  events: JEPEvent[];
+  resolve(events: JEPEvent[]): void;
+  reject(error: unknown): void;
+}
+
+/** A batch closes at about this size, which bounds the time under the lock. A group is never split. */
+const MAX_BATCH_LENGTH = 4 * 1024 * 1024;
+
+/** Group commit: all who are waiting when the lock is won share one write and one flush. */
+export class AppendQueue {
+  readonly #session: Session;
+  readonly #onWritten: () => void;
+  #waiting: Waiter[] = [];
+  #draining: Promise<void> | undefined;
+
+  constructor(session: Session, onWritten: () => void) {
+    this.#session = session;
+    this.#onWritten = onWritten;
+  }
+
+  add(templates: readonly EventTemplate[], place?: UnhashedEvent): Promise<JEPEvent[]> {
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ templates, place, events: [], resolve, reject });
+      this.#draining ??= this.#drain();
+    });
+  }
+
+  /** Resolves when every append so far has succeeded or failed. */
+  async settled(): Promise<void> {
+    await this.#draining;
+  }
+
+  async #drain(): Promise<void> {
+    while (this.#waiting.length > 0) {
+      let taken: Waiter[] | undefined;
+      const fill = (batch: Batch) => {
+        taken = this.#take(batch);
+      };
+      try {
+        await this.#session.run({ fill });
+        for (const { resolve, events } of taken ?? []) resolve(events);
+        this.#onWritten();
+      } catch (error) {
+        for (const { reject } of taken ?? this.#waiting.splice(0)) reject(error);
+      }
+    }
+    this.#draining = undefined;
+  }
+
+  #take(batch: Batch): Waiter[] {
+    let count = 0;
+    for (const waiter of this.#waiting) {
+      count++;
+      if (isInPlace(waiter, batch)) waiter.events = waiter.templates.map((template) => batch.add(template));
+      if (batch.length >= MAX_BATCH_LENGTH) break;
+    }
+    return this.#waiting.splice(0, count);
+  }
+}
+
+/** Rejects a waiter whose event was made for another place in the chain. */
+function isInPlace({ place, reject }: Waiter, { tip }: Batch): boolean {
+  try {
+    if (place) assertLink(place, tip.size, tip.hash);
+    return true;
+  } catch (error) {
+    const { code, message } = asLedgerError(error);
+    reject(new ArchiveTamperError(code, message));
+    return false;
+  }
+}
