@@ -1,0 +1,107 @@
+import { assertVersion } from '../errors.js';
+import {
+  type Changes,
+  type KeyRange,
+  type ListedRow,
+  MAX_LISTED_BYTES,
+  PAGE_ROWS,
+  type Snapshot,
+  STATE_VERSION,
+  type StateTables,
+  type StoredRow,
+} from '../state/tables.js';
+import type { Connection } from './connection.js';
+import { Scrubber } from './scrubber.js';
+
+export const PAGE_BYTES = 1024;
+
+/**
+ * When SQLite moves a row between pages it can leave a copy behind, which `secure_delete` never zeroes.
+ * Overflow pages do not move, so a page of padding pushes each value into them. Only values too short
+ * to be a request, such as counters and digests, are spared the cost.
+ */
+const MAX_UNPADDED_LENGTH = 64;
+
+// The rows keep a rowid: without one, each search would load the long values that it passes.
+const SCHEMA = `
+  CREATE TABLE state_head (version INTEGER NOT NULL, id TEXT NOT NULL, last_order INTEGER NOT NULL);
+  CREATE TABLE state (
+    key TEXT PRIMARY KEY NOT NULL, expires_at REAL NOT NULL, padding BLOB NOT NULL, value TEXT NOT NULL
+  );
+  CREATE INDEX state_expiry ON state (expires_at)`;
+
+const HAS_SCHEMA = `SELECT 1 FROM sqlite_schema WHERE name = 'state_head'`;
+const HEAD = 'SELECT version, id, last_order FROM state_head';
+const ADVANCE = 'UPDATE state_head SET last_order = last_order + ?';
+const READ = 'SELECT s.key, s.expires_at, s.value FROM json_each(?) k CROSS JOIN state s ON s.key = k.value';
+const WRITE = `
+  INSERT INTO state VALUES (?1, ?2, zeroblob(iif(octet_length(?3) > ${MAX_UNPADDED_LENGTH}, ${PAGE_BYTES}, 0)), ?3)
+  ON CONFLICT (key) DO UPDATE
+  SET expires_at = excluded.expires_at, padding = excluded.padding, value = excluded.value`;
+const DELETE = 'DELETE FROM state WHERE key = ?';
+const SWEEP = 'DELETE FROM state WHERE rowid IN (SELECT rowid FROM state WHERE expires_at < ? LIMIT ?)';
+const PAGE = `
+  SELECT key, iif(octet_length(value) > ${MAX_LISTED_BYTES}, NULL, value) FROM state
+  WHERE key >= ? AND key < ? AND expires_at >= ? ORDER BY key LIMIT ${PAGE_ROWS}`;
+
+type Head = [version: number, id: string, lastOrder: number];
+
+export class SqliteStateTables implements StateTables {
+  readonly #connection: Connection;
+  readonly #scrubber: Scrubber;
+
+  constructor(connection: Connection) {
+    this.#connection = connection;
+    this.#scrubber = new Scrubber(connection);
+  }
+
+  /** Creates the tables, unless another process has, and checks their version. */
+  prepare(): Promise<void> {
+    const connection = this.#connection;
+    return connection.write(() => {
+      if (connection.rows(HAS_SCHEMA).length === 0) {
+        connection.exec(SCHEMA);
+        connection.run('INSERT INTO state_head VALUES (?, ?, 0)', [STATE_VERSION, crypto.randomUUID()]);
+      }
+      // Later versions keep this one column, whatever else they change.
+      const [head] = connection.rows<[number]>('SELECT version FROM state_head');
+      assertVersion('state', head?.[0], STATE_VERSION);
+    });
+  }
+
+  update(keys: readonly string[], steps: number, change: (snapshot: Snapshot) => Changes): Promise<number> {
+    const connection = this.#connection;
+    return connection.write(() => {
+      const [head] = connection.rows<Head>(HEAD);
+      assertVersion('state', head?.[0], STATE_VERSION);
+      const [, storeId, lastOrder] = head as Head;
+      const { written, deleted, sweep } = change({ storeId, lastOrder, rows: this.#rows(keys) });
+      connection.run(ADVANCE, [steps]);
+      for (const row of written) connection.run(WRITE, row);
+      const swept = sweep ? connection.run(SWEEP, [sweep.before, sweep.limit]) : 0;
+      const removed = deleted.reduce((count, key) => count + connection.run(DELETE, [key]), swept);
+      if (removed > 0) this.#scrubber.schedule();
+      return swept;
+    });
+  }
+
+  read(keys: readonly string[]): Promise<StoredRow[]> {
+    return this.#connection.read(() => this.#rows(keys));
+  }
+
+  page({ from, to }: KeyRange, now: number): Promise<ListedRow[]> {
+    return this.#connection.read(() => this.#connection.rows<ListedRow>(PAGE, [from, to, now]));
+  }
+
+  async close(): Promise<void> {
+    try {
+      await this.#scrubber.finish();
+    } finally {
+      this.#connection.close();
+    }
+  }
+
+  #rows(keys: readonly string[]): StoredRow[] {
+    return this.#connection.rows<StoredRow>(READ, [JSON.stringify(keys)]);
+  }
+}

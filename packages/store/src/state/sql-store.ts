@@ -1,0 +1,129 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { JsonValue } from '@actect/core';
+import { systemClock } from '@actect/core/internal';
+import type { GuardStore, StateRow, StateTransaction } from '@actect/mcp-bind';
+import { StoreError } from '../errors.js';
+import { assertKey, Batch, parseValue } from './batch.js';
+import { type Changes, PAGE_ROWS, type StateTables } from './tables.js';
+
+interface WaitingStep {
+  readonly keys: readonly string[];
+  readonly now: number;
+  readonly step: (state: StateTransaction) => unknown;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
+
+// Together these bound how long one transaction keeps other processes waiting.
+const MAX_BATCH_STEPS = 512;
+const MAX_BATCH_SIZE = 4 * 1024 * 1024;
+
+const SECONDS_BETWEEN_SWEEPS = 10;
+/** A sweep removes this many more rows than its transaction writes, so it gains on any backlog. */
+const SWEEP_SURPLUS = 128;
+
+/** A store over SQL tables. The steps that wait together share one transaction (group commit). */
+export class SqlStore implements GuardStore {
+  readonly #tables: StateTables;
+  readonly #sweepMargin: number;
+  readonly #waiting: WaitingStep[] = [];
+  #draining: Promise<void> | undefined;
+  #closing: Promise<void> | undefined;
+  #sweptAt = Number.NEGATIVE_INFINITY;
+
+  constructor(tables: StateTables, sweepMargin: number) {
+    this.#tables = tables;
+    this.#sweepMargin = sweepMargin;
+  }
+
+  transact<Result>(
+    keys: readonly string[],
+    now: number,
+    step: (state: StateTransaction) => Result,
+  ): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      this.#admit(keys, now);
+      this.#waiting.push({ keys, now, step, resolve, reject });
+      this.#draining ??= this.#drain();
+    });
+  }
+
+  async read(keys: readonly string[], now: number): Promise<Map<string, JsonValue>> {
+    this.#admit(keys, now);
+    const live = (await this.#tables.read(keys)).filter(([, expiresAt]) => expiresAt >= now);
+    return new Map(live.map(([key, , json]) => [key, parseValue(key, json)]));
+  }
+
+  async *list(prefix: string, now: number): AsyncIterable<StateRow> {
+    // Keys are printable ASCII, which runs from the space to just below DEL.
+    const range = { from: prefix, to: `${prefix}\x7f` };
+    for (let more = true; more; ) {
+      this.#admit(prefix === '' ? [] : [prefix], now);
+      const page = await this.#tables.page(range, now);
+      for (const [key, json] of page) {
+        const value = json === null ? (await this.read([key], now)).get(key) : parseValue(key, json);
+        if (value !== undefined) yield { key, value };
+        range.from = `${key} `;
+      }
+      more = page.length === PAGE_ROWS;
+    }
+  }
+
+  /** Commits the steps that are waiting, and refuses later ones. */
+  close(): Promise<void> {
+    this.#closing ??= Promise.resolve(this.#draining).then(() => this.#tables.close());
+    return this.#closing;
+  }
+
+  #admit(keys: readonly string[], now: number): void {
+    if (this.#closing) throw new StoreError('STORE_CLOSED', 'the store is closed');
+    if (!Number.isFinite(now)) throw new StoreError('STORE_OPTIONS', 'now must be Unix seconds');
+    for (const key of keys) assertKey(key);
+  }
+
+  async #drain(): Promise<void> {
+    do {
+      // Requests that arrived together reach the store in the same turn of the event loop.
+      await nextTurn();
+      await this.#commitNext();
+    } while (this.#waiting.length > 0);
+    this.#draining = undefined;
+  }
+
+  async #commitNext(): Promise<void> {
+    const steps = this.#waiting.slice(0, MAX_BATCH_STEPS);
+    const keys = [...new Set(steps.flatMap((step) => step.keys))];
+    // The real time is a ceiling, so that a caller's wrong clock cannot sweep away live rows.
+    const now = Math.min(systemClock(), ...steps.map((step) => step.now));
+    const answers: (() => void)[] = [];
+    let sweep: Changes['sweep'];
+    try {
+      const swept = await this.#tables.update(keys, steps.length, (snapshot) => {
+        const batch = new Batch(snapshot);
+        for (const step of steps) if (batch.size < MAX_BATCH_SIZE) answers.push(attempt(batch, step));
+        const { written, deleted } = batch.changes();
+        if (Math.abs(now - this.#sweptAt) >= SECONDS_BETWEEN_SWEEPS) {
+          sweep = { before: now - this.#sweepMargin, limit: written.length + SWEEP_SURPLUS };
+        }
+        return { written, deleted, sweep };
+      });
+      if (sweep && swept < sweep.limit) this.#sweptAt = now;
+    } catch (error) {
+      // Those behind are refused too, so that nobody waits through one timeout after another.
+      for (const { reject } of this.#waiting.splice(0)) reject(error);
+      return;
+    }
+    this.#waiting.splice(0, answers.length);
+    for (const answer of answers) answer();
+  }
+}
+
+/** Runs a step and holds back its outcome, which may rest on earlier steps that are not committed yet. */
+function attempt(batch: Batch, { keys, now, step, resolve, reject }: WaitingStep): () => void {
+  try {
+    const result = batch.run(keys, now, step);
+    return () => resolve(result);
+  } catch (error) {
+    return () => reject(error);
+  }
+}
