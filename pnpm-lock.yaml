@@ -27,9 +27,6 @@ catalogs:
     jose:
       specifier: ^6.2.10
       version: 6.3.1
-    pg:
-      specifier: ^8.16.0
-      version: 8.23.1
     quick-lru:
       specifier: ^7.3.0
       version: 7.3.0
@@ -111,15 +108,24 @@ importers:
         specifier: 'catalog:'
         version: 6.3.1
     devDependencies:
+      '@peculiar/x509':
+        specifier: ^3.1.0
+        version: 3.1.0(@peculiar/asn1-schema@3.1.1(asn1js@4.1.0))(asn1js@4.1.0)
       ajv:
         specifier: ^8.17.1
         version: 8.20.0
+      reflect-metadata:
+        specifier: ^0.2.2
+        version: 0.2.2
 
   packages/act:
     dependencies:
       '@actect/core':
         specifier: workspace:*
         version: link:../core
+      '@peculiar/asn1-schema':
+        specifier: ^3.0.0
+        version: 3.1.1(asn1js@4.1.0)
       '@peculiar/x509':
         specifier: ^3.1.0
         version: 3.1.0(@peculiar/asn1-schema@3.1.1(asn1js@4.1.0))(asn1js@4.1.0)
@@ -129,6 +135,13 @@ importers:
       quick-lru:
         specifier: 'catalog:'
         version: 7.3.0
+      reflect-metadata:
+        specifier: ^0.2.2
+        version: 0.2.2
+    devDependencies:
+      jose:
+        specifier: 'catalog:'
+        version: 6.3.1
 
   packages/core:
     dependencies:
@@ -150,6 +163,10 @@ importers:
       '@actect/core':
         specifier: workspace:*
         version: link:../core
+    devDependencies:
+      jose:
+        specifier: 'catalog:'
+        version: 6.3.1
 
   packages/http-sig:
     dependencies:
@@ -266,7 +283,7 @@ importers:
         specifier: ^8.15.0
         version: 8.23.1
       pg:
-        specifier: 'catalog:'
+        specifier: ^8.23.1
         version: 8.23.1
 
 packages:
@@ -1643,6 +1660,9 @@ packages:
   read-yaml-file@1.1.0:
     resolution: {integrity: sha512-VIMnQi/Z4HT2Fxuwg5KrY174U1VdUIASQVWXXyqtNRtxSr9IYkn1rsI6Tb6HsrHCmB7gVpNwX6JxPTHcH6IoTA==}
     engines: {node: '>=6'}
+
+  reflect-metadata@0.2.2:
+    resolution: {integrity: sha512-urBwgfrvVP/eAyXx4hluJivBKzuEbSQs9rKWCrCkbSxNv8mxPcUZKeuoF3Uy4mJl3Lwprp6yy5/39VWigZ4K6Q==}
 
   require-from-string@2.0.2:
     resolution: {integrity: sha512-Xf0nWe6RseziFMu+Ap9biiUbmplq6S9/p+7w7YXP/JBHhrUDDUhwa+vANyubuqfZWTveU//DYVGsDG7RKL/vEw==}
@@ -3198,6 +3218,8 @@ snapshots:
       js-yaml: 3.15.3
       pify: 4.0.1
       strip-bom: 3.0.0
+
+  reflect-metadata@0.2.2: {}
 
   require-from-string@2.0.2: {}
 

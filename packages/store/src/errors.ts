@@ -3,10 +3,12 @@ import { ActectError, printable } from '@actect/core';
 export type StoreErrorCode =
   | 'STORE_OPTIONS'
   | 'STORE_DRIVER_MISSING'
+  | 'STORE_MISSING'
   | 'STORE_VERSION'
   | 'STORE_CORRUPT'
   | 'STORE_UNAVAILABLE'
   | 'STORE_CLOSED'
+  | 'STORE_EXPORT_FAILED'
   | 'STORE_ROW_INVALID'
   | 'STORE_KEY_NOT_NAMED';
 

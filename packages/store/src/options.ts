@@ -13,6 +13,13 @@ export interface StoreOptions extends TimeoutOptions {
   sweepMargin?: number;
 }
 
+export interface PostgresOptions extends TimeoutOptions {
+  /** The schema that holds the tables, and so which guards share them. Default `'actect'`. */
+  schema?: string;
+  /** Whether to create the tables if they are missing. Default true. */
+  create?: boolean;
+}
+
 /** The most that `setTimeout` and PostgreSQL's own timeouts take. */
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 

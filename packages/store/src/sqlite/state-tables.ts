@@ -39,7 +39,9 @@ const WRITE = `
   ON CONFLICT (key) DO UPDATE
   SET expires_at = excluded.expires_at, padding = excluded.padding, value = excluded.value`;
 const DELETE = 'DELETE FROM state WHERE key = ?';
-const SWEEP = 'DELETE FROM state WHERE rowid IN (SELECT rowid FROM state WHERE expires_at < ? LIMIT ?)';
+const SWEEP = `
+  DELETE FROM state
+  WHERE rowid IN (SELECT rowid FROM state WHERE expires_at < min(?, unixepoch()) - ? LIMIT ?)`;
 const PAGE = `
   SELECT key, iif(octet_length(value) > ${MAX_LISTED_BYTES}, NULL, value) FROM state
   WHERE key >= ? AND key < ? AND expires_at >= ? ORDER BY key LIMIT ${PAGE_ROWS}`;
@@ -78,7 +80,7 @@ export class SqliteStateTables implements StateTables {
       const { written, deleted, sweep } = change({ storeId, lastOrder, rows: this.#rows(keys) });
       connection.run(ADVANCE, [steps]);
       for (const row of written) connection.run(WRITE, row);
-      const swept = sweep ? connection.run(SWEEP, [sweep.before, sweep.limit]) : 0;
+      const swept = sweep ? connection.run(SWEEP, [sweep.now, sweep.margin, sweep.limit]) : 0;
       const removed = deleted.reduce((count, key) => count + connection.run(DELETE, [key]), swept);
       if (removed > 0) this.#scrubber.schedule();
       return swept;

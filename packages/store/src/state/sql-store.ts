@@ -1,6 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { JsonValue } from '@actect/core';
-import { systemClock } from '@actect/core/internal';
 import type { GuardStore, StateRow, StateTransaction } from '@actect/mcp-bind';
 import { StoreError } from '../errors.js';
 import { assertKey, Batch, parseValue } from './batch.js';
@@ -93,8 +92,7 @@ export class SqlStore implements GuardStore {
   async #commitNext(): Promise<void> {
     const steps = this.#waiting.slice(0, MAX_BATCH_STEPS);
     const keys = [...new Set(steps.flatMap((step) => step.keys))];
-    // The real time is a ceiling, so that a caller's wrong clock cannot sweep away live rows.
-    const now = Math.min(systemClock(), ...steps.map((step) => step.now));
+    const now = Math.min(...steps.map((step) => step.now));
     const answers: (() => void)[] = [];
     let sweep: Changes['sweep'];
     try {
@@ -103,7 +101,7 @@ export class SqlStore implements GuardStore {
         for (const step of steps) if (batch.size < MAX_BATCH_SIZE) answers.push(attempt(batch, step));
         const { written, deleted } = batch.changes();
         if (Math.abs(now - this.#sweptAt) >= SECONDS_BETWEEN_SWEEPS) {
-          sweep = { before: now - this.#sweepMargin, limit: written.length + SWEEP_SURPLUS };
+          sweep = { now, margin: this.#sweepMargin, limit: written.length + SWEEP_SURPLUS };
         }
         return { written, deleted, sweep };
       });

@@ -19,8 +19,11 @@ export interface Snapshot {
 export interface Changes {
   readonly written: readonly StoredRow[];
   readonly deleted: readonly string[];
-  /** Asks for up to `limit` rows that expired before `before` to be removed. */
-  readonly sweep: { readonly before: number; readonly limit: number } | undefined;
+  /**
+   * Asks to remove up to `limit` rows that expired over `margin` seconds ago, both by `now` and by the
+   * database's own clock, so that one caller's wrong clock cannot sweep away what others count as live.
+   */
+  readonly sweep: { readonly now: number; readonly margin: number; readonly limit: number } | undefined;
 }
 
 /** The keys from `from` up to, but not including, `to`, in byte order. */
