@@ -35,11 +35,14 @@ async function readClone(message: Request | Response, options: BodyOptions): Pro
   if (message.bodyUsed || message.body?.locked) {
     throw new HttpSigError('SIG_BODY_UNAVAILABLE', 'the body has been read already');
   }
+  return message.body === null ? null : consumeBody(message.clone(), options);
+}
+
+export async function consumeBody(message: Body, options: BodyOptions): Promise<Uint8Array | null> {
   if (message.body === null) return null;
-  const clone = message.clone();
-  // Firefox gives a Request no `body` stream.
-  const stream = clone.body ?? (await clone.blob()).stream();
   const buffer = new BodyBuffer(options);
-  await forEachChunk(stream, (chunk) => buffer.append(chunk));
-  return buffer.bytes;
+  // Firefox gives a Request no `body` stream, so there an empty one must stand for none.
+  const hasStream = message.body !== undefined;
+  await forEachChunk(message.body ?? (await message.blob()).stream(), (chunk) => buffer.append(chunk));
+  return hasStream || buffer.bytes.length > 0 ? buffer.bytes : null;
 }

@@ -17,6 +17,7 @@ export {
   type RequestedSignature,
 } from './accept-signature.js';
 export type { SignatureAlgorithm } from './algorithms.js';
+export { type SigningFetchOptions, signingFetch } from './client.js';
 export {
   createDigest,
   createWantDigest,
@@ -29,6 +30,7 @@ export {
   verifyDigest,
 } from './digest.js';
 export { HttpSigError, type HttpSigErrorCode } from './errors.js';
+export { type RequireSignatureOptions, requireSignature } from './gate.js';
 export { type ImportOptions, importSigner, importVerifier, type NamedVerifier } from './keys.js';
 export type { FieldLines, Message, RequestMessage, ResponseMessage } from './message.js';
 export type { ParameterTemplate, SignatureParameters } from './parameters.js';

@@ -13,3 +13,9 @@ export function checkReplayOption(replay: ReplayStore | 'unchecked' | undefined)
     throw new HttpSigError('SIG_OPTIONS', `"replay" must be a ReplayStore or 'unchecked'`);
   }
 }
+
+export function checkOrigin(origin: string): void {
+  if (!/^https?:\/\/[^/?#@\s]+\/?$/i.test(origin)) {
+    throw new HttpSigError('SIG_OPTIONS', '"origin" must be a public origin, such as https://api.example');
+  }
+}

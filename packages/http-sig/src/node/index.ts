@@ -1,8 +1,15 @@
 export type { BodyOptions } from '../body.js';
+export { readBody } from './body.js';
 export {
+  fromNodeOutgoing,
   fromNodeRequest,
   fromNodeResponse,
+  type NodeMessageOptions,
   type NodeRequestOptions,
-  type NodeResponseOptions,
-  readBody,
 } from './messages.js';
+export {
+  type Middleware,
+  type MiddlewareOptions,
+  signatureMiddleware,
+  wimseMiddleware,
+} from './middleware.js';

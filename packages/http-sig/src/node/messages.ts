@@ -1,44 +1,12 @@
-import type { IncomingMessage } from 'node:http';
-import { BodyBuffer, type BodyOptions } from '../body.js';
-import { HttpSigError } from '../errors.js';
-import type { FieldLines, RequestMessage, ResponseMessage } from '../message.js';
+import type { ClientRequest, IncomingMessage, ServerResponse } from 'node:http';
+import type { FieldLines, Message, RequestMessage, ResponseMessage } from '../message.js';
 
-/**
- * Reads a message's content as it was sent. Past the limit it stops reading but leaves the connection
- * open, so that a server can still answer 413; send `Connection: close` with that.
- */
-export function readBody(message: IncomingMessage, options: BodyOptions = {}): Promise<Uint8Array> {
-  return new Promise((resolve, reject) => {
-    if (message.readableDidRead || message.readableEncoding || message.destroyed) {
-      throw unavailable('the body has been read or closed already; verify before any body parser runs');
-    }
-    const buffer = new BodyBuffer(options);
-    // The length of a response to HEAD is that of content which was not sent.
-    if (message.method) buffer.expect(Number(message.headers['content-length'] ?? 0));
-    const onData = (chunk: Uint8Array) => {
-      try {
-        buffer.append(chunk);
-      } catch (error) {
-        message.off('data', onData).pause();
-        reject(error);
-      }
-    };
-    message.on('data', onData).once('end', () => resolve(buffer.bytes));
-    message.once('close', () => {
-      if (!message.readableEnded) reject(unavailable('the connection closed before the body ended'));
-    });
-    message.resume();
-  });
-}
-
-const unavailable = (detail: string) => new HttpSigError('SIG_BODY_UNAVAILABLE', detail);
-
-export interface NodeResponseOptions {
-  /** What {@link readBody} gave. Trailers are known only once the body has been read. */
+export interface NodeMessageOptions {
+  /** What `readBody` gave. Trailers are known only once the body has been read. */
   body?: Uint8Array | string | null;
 }
 
-export interface NodeRequestOptions extends NodeResponseOptions {
+export interface NodeRequestOptions extends NodeMessageOptions {
   /** The public origin, such as `https://api.example`. `Host` and forwarding fields are never used. */
   origin: string;
 }
@@ -62,10 +30,28 @@ export function fromNodeRequest(
 /** The plain message for a response that a client received. */
 export function fromNodeResponse(
   response: IncomingMessage,
-  { body }: NodeResponseOptions = {},
+  { body }: NodeMessageOptions = {},
 ): ResponseMessage {
   const { statusCode, rawHeaders, rawTrailers } = response;
   return { status: statusCode as number, headers: toLines(rawHeaders), trailers: toLines(rawTrailers), body };
+}
+
+/**
+ * The plain message for a request or response that is about to be sent, with the headers set so far.
+ * Sign it, then give each new line to `appendHeader`.
+ */
+export function fromNodeOutgoing(
+  message: ClientRequest | ServerResponse,
+  { body }: NodeMessageOptions = {},
+): Message {
+  const headers = Object.entries(message.getHeaders()).flatMap(([name, value = []]) => {
+    // Node sends a line for each element of an array, but joins cookies.
+    const lines = name === 'cookie' ? [[value].flat().join('; ')] : [value].flat();
+    return lines.map((line) => [name, String(line)] as const);
+  });
+  if ('statusCode' in message) return { status: message.statusCode, headers, body };
+  const url = `${message.protocol}//${message.getHeader('host') ?? message.host}`;
+  return { method: message.method, url, target: message.path, headers, body };
 }
 
 /** From the raw list, because `headers` drops the repeats of some fields, `Authorization` among them. */

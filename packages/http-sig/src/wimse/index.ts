@@ -1,5 +1,9 @@
-export { type Problem, type WimseProblemType, wimseProblem } from './problems.js';
+export type { Problem } from '../problem.js';
+export { type WimseFetchOptions, wimseFetch } from './client.js';
+export type { WimseCredential } from './credential.js';
+export { type WimseProblemType, wimseProblem } from './problems.js';
 export type { WimseRevision } from './profile.js';
+export { type RequireWimseOptions, requireWimse, type WimseServerOptions } from './server.js';
 export {
   type SignWimseRequestOptions,
   type SignWimseResponseOptions,

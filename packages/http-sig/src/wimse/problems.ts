@@ -1,4 +1,5 @@
-// The profile's errors as RFC 9457 problem details: a fixed set from -08 on (§3.6).
+// The profile's errors as RFC 9457 problem details: a fixed set from -08 on.
+import { type Problem, problem } from '../problem.js';
 
 const PROBLEMS = {
   'signature-invalid': { status: 400, title: 'The WIMSE signature or token is not valid' },
@@ -8,16 +9,8 @@ const PROBLEMS = {
 
 export type WimseProblemType = keyof typeof PROBLEMS;
 
-/** A response to send: `new Response(problem.body, problem)`. */
-export interface Problem {
-  readonly status: number;
-  readonly headers: [name: string, value: string][];
-  readonly body: string;
-}
-
 /** It takes no error, because the response must not reveal which check failed. */
 export function wimseProblem(type: WimseProblemType = 'signature-invalid'): Problem {
   const { status, title } = PROBLEMS[type];
-  const details = { type: `https://iana.org/assignments/http-problem-types#wimse-${type}`, title, status };
-  return { status, headers: [['content-type', 'application/problem+json']], body: JSON.stringify(details) };
+  return problem(status, title, `https://iana.org/assignments/http-problem-types#wimse-${type}`);
 }

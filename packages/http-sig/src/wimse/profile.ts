@@ -7,6 +7,7 @@ import {
   type Limits,
   openSignature,
   type ReceivedSignature,
+  readSignatures,
   requireSignatures,
 } from '../signature-fields.js';
 
@@ -55,6 +56,10 @@ export function coverage(context: MessageContext, options: ProfileOptions) {
 export function checkForbidden(covered: readonly string[], forbidden: readonly string[]): void {
   const found = forbidden.find((id) => covered.includes(id));
   if (found) throw new HttpSigError('WIMSE_COMPONENT_FORBIDDEN', `CONNECT has no ${found} to cover`);
+}
+
+export function hasSignature(context: MessageContext, limits: Limits): boolean {
+  return readSignatures(context, limits).some(({ input }) => input.parameters.get('tag') === TAG);
 }
 
 /** Up to -06 the label picks one of several signatures; from -07 only the tag does. */
