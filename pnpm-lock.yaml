@@ -80,6 +80,12 @@ importers:
       '@actect/mcp-bind':
         specifier: workspace:*
         version: link:../packages/mcp-bind
+      http-message-sig:
+        specifier: 0.3.0
+        version: 0.3.0
+      http-message-signatures:
+        specifier: 1.0.6
+        version: 1.0.6
       jose:
         specifier: 'catalog:'
         version: 6.3.1
@@ -104,6 +110,9 @@ importers:
       '@actect/mcp-bind':
         specifier: workspace:*
         version: link:../packages/mcp-bind
+      '@scure/base':
+        specifier: 'catalog:'
+        version: 2.4.0
       jose:
         specifier: 'catalog:'
         version: 6.3.1

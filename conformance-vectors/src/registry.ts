@@ -3,11 +3,17 @@ import type { ExternalRunner, Suite } from './types.js';
 
 /** By the name of the suite's folder under `vectors/`. */
 export const SUITES: Record<string, () => Promise<Suite>> = {
+  act: () => import('./suites/act.js'),
   ect: () => import('./suites/ect.js'),
+  'http-sig': () => import('./suites/http-sig.js'),
 };
 
 /** By the name of the subfolder of `--external`. */
 export const EXTERNAL_RUNNERS: Record<string, () => Promise<ExternalRunner>> = {
   jcs: () => import('./external/jcs.js'),
   jose: () => import('./external/jose.js'),
+  rfc9421: () => import('./external/rfc9421.js'),
+  rfc9530: () => import('./external/rfc9530.js'),
+  'structured-fields': () => import('./external/structured-fields.js'),
+  wimse: () => import('./external/wimse.js'),
 };

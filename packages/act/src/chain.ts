@@ -26,7 +26,7 @@ export interface ChainOptions extends DecodeOptions {
   maxChainDepth?: number;
 }
 
-export const DEFAULT_MAX_CHAIN_DEPTH = 10;
+const DEFAULT_MAX_CHAIN_DEPTH = 10;
 
 export interface OpenedMandate extends Mandate {
   readonly envelope: UnverifiedToken;
@@ -82,11 +82,9 @@ export function assertLinked(child: MandateClaims, ancestors: readonly Mandate[]
   if (child.iss !== parent.sub || last.delegator !== parent.sub) {
     throw new ActError('ACT_CHAIN_DELEGATOR', `only ${quote(parent.sub)} may delegate the parent mandate`);
   }
-  if (entries.length > parent.del.max_depth) {
-    throw new ActError(
-      'ACT_DEPTH_EXCEEDED',
-      `the parent allows delegation to depth ${parent.del.max_depth} only`,
-    );
+  const maxDepth = Math.min(parent.del.max_depth, child.del?.max_depth ?? 0);
+  if (entries.length > maxDepth) {
+    throw new ActError('ACT_DEPTH_EXCEEDED', `delegation is allowed to depth ${maxDepth} only`);
   }
   // Budgets and revocations are kept by issuer and identifier.
   if (ancestors.some(({ claims }) => claims.iss === child.iss && claims.jti === child.jti)) {

@@ -13,6 +13,7 @@ export type CallRefusalCode =
 export type ActErrorCode =
   | `ACT_${TokenRule}`
   | CallRefusalCode
+  | 'ACT_OPTION_INVALID'
   | 'ACT_MANDATE_MISSING'
   | 'ACT_PHASE'
   | 'ACT_CLAIM_MISSING'
@@ -54,6 +55,7 @@ export type ActErrorCode =
   | 'ACT_FIELD_MALFORMED'
   | 'ACT_FIELD_TOO_LARGE'
   | 'ACT_DID_MALFORMED'
+  | 'ACT_DID_HOST'
   | 'ACT_DID_UNAVAILABLE'
   | 'ACT_DID_DOCUMENT'
   | 'ACT_X509_MALFORMED'
@@ -79,6 +81,9 @@ export class ActError extends ActectError<ActErrorCode> {
     this.hop = options.hop;
   }
 }
+
+export const invalidOption = (name: string, expected: string) =>
+  new ActError('ACT_OPTION_INVALID', `the option "${name}" must be ${expected}`);
 
 /** Says which mandate an error is about. Errors of other classes, such as a resolver's own, pass as they are. */
 export function atHop(error: unknown, hop: number): unknown {

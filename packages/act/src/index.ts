@@ -74,6 +74,7 @@ export {
   didKeyResolver,
   didKeySigner,
 } from './trust/did-key.js';
+export { type DidWebResolverOptions, didWebResolver } from './trust/did-web.js';
 export {
   assertMandateCurrent,
   type TimeOptions,

@@ -16,6 +16,7 @@ import { jsonEqual } from './json-equal.js';
 import { ACT, asSent, decodeMandate, openAct, type SignOptions, signAct } from './token.js';
 import {
   assertAudience,
+  assertOptions,
   assertSubject,
   assertTrustedIssuer,
   type VerifiedMandate,
@@ -97,6 +98,7 @@ export async function verifyRecord(
   keys: KeyResolver,
   options: VerifyRecordOptions,
 ): Promise<VerifiedRecord> {
+  assertOptions(options);
   const { now = systemClock(), clockTolerance = DEFAULT_CLOCK_TOLERANCE } = options;
   // Step 1: size, syntax, type, algorithm, phase and claim shapes.
   const envelope = openAct(token, options);

@@ -31,8 +31,8 @@ export interface SignOptions {
   now?: number;
   /** Default 65,536. A token that a verifier would refuse as too large is refused here first. */
   maxTokenBytes?: number;
-  /** The signer's certificate and its issuers, for a verifier that trusts X.509 roots (RFC 7515 §4.1.6). */
-  x5c?: readonly string[];
+  /** Further JOSE header members that the verifier's key resolver needs, such as `x5c`. */
+  header?: JsonObject;
 }
 
 export function openAct(
@@ -60,10 +60,10 @@ export function asSent(claims: object): JsonObject {
 export async function signAct(
   claims: object,
   signer: Signer,
-  { maxTokenBytes = DEFAULT_MAX_TOKEN_BYTES, x5c }: SignOptions,
+  { maxTokenBytes = DEFAULT_MAX_TOKEN_BYTES, header }: SignOptions,
 ): Promise<string> {
   if (!ALGORITHMS.includes(signer.alg)) throw ACT.refuse('ALGORITHM', 'the signer must use EdDSA or ES256');
-  const token = await signToken(claims, signer, { typ: TYPE, ...(x5c && { x5c: [...x5c] }) });
+  const token = await signToken(claims, signer, { ...header, typ: TYPE });
   if (token.length > maxTokenBytes) {
     throw ACT.refuse(
       'TOO_LARGE',

@@ -11,7 +11,7 @@ import { assertNarrows } from './attenuation.js';
 import { type ChainOptions, type OpenedMandate, openChain, verifyLastEntry } from './chain.js';
 import { asList, depthOf, type Mandate, type MandateChain, type MandateClaims } from './claims.js';
 import type { RuleOptions } from './constraints/rule.js';
-import { ActError, atHop } from './errors.js';
+import { ActError, atHop, invalidOption } from './errors.js';
 import { ACT } from './token.js';
 
 export interface TimeOptions {
@@ -47,6 +47,7 @@ export async function verifyMandate(
   keys: KeyResolver,
   options: VerifyMandateOptions,
 ): Promise<VerifiedMandate> {
+  assertOptions(options);
   const now = options.now ?? systemClock();
   const verified = await verifyAuthority(chain, keys, options, now);
   // Step 7: every link is in force. It comes last so that "expired" is only said of a genuine mandate.
@@ -107,16 +108,22 @@ export function assertMandateCurrent({ chain }: VerifiedMandate, options: TimeOp
   }
 }
 
-export function assertTrustedIssuer(issuer: string, { trustedIssuers }: VerifyMandateOptions): void {
+/** Plain JavaScript can leave an option out, and that must never skip a check. */
+export function assertOptions(options: VerifyMandateOptions | undefined): void {
+  if (typeof options?.audience !== 'string') throw invalidOption('audience', "a name or 'unchecked'");
   // A string has `includes` too, and would trust each of its substrings.
-  if (!Array.isArray(trustedIssuers) || !trustedIssuers.includes(issuer)) {
+  if (!Array.isArray(options.trustedIssuers)) throw invalidOption('trustedIssuers', 'a list of names');
+}
+
+export function assertTrustedIssuer(issuer: string, { trustedIssuers }: VerifyMandateOptions): void {
+  if (!trustedIssuers.includes(issuer)) {
     throw new ActError('ACT_ISSUER_UNTRUSTED', `${quote(issuer)} is not a trusted issuer`, { hop: 0 });
   }
 }
 
 export function assertAudience({ aud }: MandateClaims, { audience }: VerifyMandateOptions): void {
   if (audience !== 'unchecked' && !asList(aud).includes(audience)) {
-    throw new ActError('ACT_AUDIENCE', `the audience does not include ${quote(String(audience))}`);
+    throw new ActError('ACT_AUDIENCE', `the audience does not include ${quote(audience)}`);
   }
 }
 

@@ -5,7 +5,7 @@ import type { Mandate } from '../claims.js';
 import type { CallRefusalCode } from '../errors.js';
 import { checkArguments, type Fault } from './arguments.js';
 import { type Budget, findUnknownRule, type Grant, policyOf } from './policy.js';
-import { createScope, type PathCheck, type RuleOptions, type Scope } from './rule.js';
+import { createScope, MAX_GLOB_STEPS, type PathCheck, type RuleOptions, type Scope } from './rule.js';
 import { checkRules } from './rule-set.js';
 
 export interface Call {
@@ -57,6 +57,7 @@ export function evaluateCall(chain: readonly Mandate[], call: Call, options: Rul
   for (const { claims } of chain) {
     const { hop, grants, approvals, budget } = policyOf(claims);
     scope.hop = hop;
+    scope.globSteps = MAX_GLOB_STEPS;
     const candidates = grants.get(action);
     const grant = candidates ? chooseGrant(candidates, args, scope) : notGranted(action);
     if ('code' in grant) return { allowed: false, hop, ...grant };

@@ -6,9 +6,11 @@ const ONE = -1; // `?`: one character but `/`
 const NAME = -2; // `*`: any run without `/`
 const ANYTHING = -3; // `**`: any run
 const FOLDERS = -4; // `**/` at the start of a segment: nothing, or any run that ends in `/`
+const FOLDER_END = -5; // only a state: the `/` that leads back to its FOLDERS
 const SLASH = 0x2f;
 
 const MAX_PATTERN_LENGTH = 1024;
+const TOO_LONG = 'the text is too long to match against a pattern';
 const PIECE = /\\.|(?<=^|\/)\*{2}\/|\*{1,2}|./gsu;
 const WILDCARDS = new Map([
   ['?', ONE],
@@ -32,7 +34,7 @@ export const glob: Rule<Pattern[]> = {
   check(value, patterns, scope) {
     if (typeof value !== 'string') return false;
     if (PARENT_SEGMENT.test(value)) return 'no pattern matches a ".." segment';
-    if (value.length > scope.globSteps / 16) return TOO_LONG;
+    if (value.length > scope.globSteps) return TOO_LONG;
     const symbols = codePoints(value);
     return patterns.some((pattern) => accepts(pattern, symbols, scope)) || (scope.globSteps < 0 && TOO_LONG);
   },
@@ -43,8 +45,6 @@ export const glob: Rule<Pattern[]> = {
     ),
   describe: (patterns) => `text matching ${showAlternatives(patterns.map(({ source }) => source))}`,
 };
-
-const TOO_LONG = 'the text is too long to match against a pattern';
 
 function codePoints(text: string): number[] {
   const points: number[] = [];
@@ -63,12 +63,14 @@ function parsePattern(source: string): Pattern {
     }
     return WILDCARDS.get(piece) ?? (piece.codePointAt(piece.startsWith('\\') ? 1 : 0) as number);
   });
-  const states = symbols.flatMap((symbol) => (symbol === FOLDERS ? [FOLDERS, ANYTHING, SLASH] : symbol));
+  const states = symbols.flatMap((symbol) => (symbol === FOLDERS ? [FOLDERS, ANYTHING, FOLDER_END] : symbol));
   return { source, symbols, states };
 }
 
 /** Gives `false` also when the scope's allowance of work runs out. */
 function accepts({ states }: Pattern, symbols: readonly number[], scope: Scope): boolean {
+  scope.globSteps -= states.length + symbols.length;
+  if (scope.globSteps < 0) return false;
   // The position at which each state last joined the set, so that none joins twice.
   const joined: number[] = new Array(states.length + 1).fill(-1);
   let position = 0;
@@ -83,7 +85,6 @@ function accepts({ states }: Pattern, symbols: readonly number[], scope: Scope):
     if (wanted === FOLDERS) enter(state + 3);
   };
 
-  scope.globSteps -= states.length + symbols.length;
   enter(0);
   for (const symbol of symbols) {
     const previous = active;
@@ -94,9 +95,11 @@ function accepts({ states }: Pattern, symbols: readonly number[], scope: Scope):
     const inName = symbol !== SLASH && symbol >= NAME;
     for (const state of previous) {
       const wanted = states[state];
-      if (wanted === ANYTHING || (wanted === NAME && inName) || (wanted === FOLDERS && symbol === FOLDERS))
-        enter(state);
+      const repeats =
+        wanted === ANYTHING || (wanted === NAME ? inName : wanted === FOLDERS && symbol === FOLDERS);
+      if (repeats) enter(state);
       else if (wanted === symbol || (wanted === ONE && inName && symbol !== NAME)) enter(state + 1);
+      else if (wanted === FOLDER_END && symbol === SLASH) enter(state - 2);
     }
   }
   return joined[states.length] === position;

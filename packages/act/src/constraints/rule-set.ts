@@ -4,15 +4,14 @@ import { glob } from './glob.js';
 import { InvalidConstraint, type Rule, type RuleOptions, type Scope } from './rule.js';
 import { subpath } from './subpath.js';
 import { url } from './url.js';
-import { customRule, equals, maxLength, oneOf, range } from './value-rules.js';
+import { type Choices, customRule, equals, maxLength, oneOf, range } from './value-rules.js';
 
 const BUILT_IN = new Map<string, Rule>(
   Object.entries({ equals, one_of: oneOf, range, max_length: maxLength, glob, subpath, url }),
 );
 
 /** Whether the name has a meaning of its own under an argument. */
-export const isBuiltIn = (name: string): boolean =>
-  BUILT_IN.has(name) || ['any', 'each', 'optional'].includes(name);
+const isBuiltIn = (name: string): boolean => BUILT_IN.has(name) || ['any', 'each', 'optional'].includes(name);
 
 interface Test {
   readonly name: string;
@@ -87,7 +86,7 @@ export function checkRules(value: JsonValue, { tests, each }: RuleSet, scope: Sc
 /** The only values that the rules can allow, if they name them. */
 export function listedValues({ tests }: RuleSet): readonly JsonValue[] | undefined {
   const test = tests.find(({ rule }) => rule === equals) ?? tests.find(({ rule }) => rule === oneOf);
-  return test && ((test.rule === equals ? [test.operand] : test.operand) as JsonValue[]);
+  return test && (test.rule === equals ? [test.operand as JsonValue] : (test.operand as Choices).all);
 }
 
 /** The name of a rule of the parent that the child's rules do not certainly imply. */

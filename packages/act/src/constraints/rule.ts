@@ -34,7 +34,8 @@ export interface Scope extends RuleOptions {
   globSteps: number;
 }
 
-const MAX_GLOB_STEPS = 2 ** 24;
+/** For one mandate. Counted in steps, not time, so that an audit reaches the same decision. */
+export const MAX_GLOB_STEPS = 2 ** 22;
 
 export function createScope({ rules }: RuleOptions): Scope {
   return { rules, paths: [], hop: 0, argument: '', globSteps: MAX_GLOB_STEPS };

@@ -15,6 +15,8 @@ const MAX_URL_LENGTH = 65_536;
 
 // RFC 3986 Appendix B, narrowed to URLs with a host.
 const PARTS = /^[a-z][a-z\d+.-]*:\/\/(\[[^\]/?#]*\]|[^:/?#]+)(?::\d+)?(\/[^?#]*)?(?:$|[?#])/i;
+// WHATWG allows more, such as `;`, at which other parsers end the host.
+const PLAIN_HOST = /^(?:(?:\*\.)?[\w-][\w.-]*|\[[\da-fA-F:]+\])$/;
 const UNSAFE_CHARACTER = /[\s\\\p{Cc}]/u;
 // A parent segment (some servers ignore what follows a semicolon), or an encoded separator, NUL or percent sign.
 const AMBIGUOUS_PATH = /\/(?:\.|%2e){2}(?:$|[/;]|%3b)|%(?:2f|5c|00|25)/i;
@@ -27,8 +29,7 @@ function readUrl(text: string): Location | string {
   const url = writtenHost && parseUrl(text);
   if (!url) return 'write a whole URL, with a scheme and a host and no user name';
   const host = url.hostname.toLowerCase();
-  // Lower-casing can turn a letter outside ASCII, such as the Kelvin sign, into one inside.
-  if (writtenHost.toLowerCase() !== host || /[^!-~]/.test(writtenHost)) {
+  if (!PLAIN_HOST.test(writtenHost) || writtenHost.toLowerCase() !== host) {
     return 'write the host in its plain ASCII form, with no user name';
   }
   const ambiguousPath = AMBIGUOUS_PATH.test(writtenPath);
@@ -46,11 +47,7 @@ function parseUrl(text: string): URL | undefined {
 function readBase(text: string): Location {
   const base = readUrl(text);
   if (typeof base === 'string') throw new InvalidConstraint(`has a bad URL: ${base}`);
-  if (
-    /[?#]/.test(text) ||
-    base.ambiguousPath ||
-    `${base.host.replace(/^\*\.(?=.)/, '')}${base.path}`.includes('*')
-  ) {
+  if (/[?#]/.test(text) || base.ambiguousPath || base.path.includes('*')) {
     throw new InvalidConstraint(
       'takes a scheme, a host (which may begin with "*."), a port and a plain path only',
     );

@@ -11,21 +11,22 @@ export const equals: Rule<JsonValue> = {
   describe: (operand) => `exactly ${show(operand)}`,
 };
 
-export const oneOf: Rule<JsonValue[]> = {
-  parse(operand) {
-    if (Array.isArray(operand) && operand.length > 0) return operand;
-    throw new InvalidConstraint('takes a non-empty list');
-  },
-  check: (value, choices) => isAmong(value, choices),
-  covers: (parent, child) => child.every((value) => isAmong(value, parent)),
-  describe: showAlternatives,
-};
-
-function isAmong(value: JsonValue, choices: JsonValue[]): boolean {
-  return typeof value === 'object'
-    ? choices.some((choice) => jsonEqual(choice, value))
-    : choices.includes(value);
+export interface Choices {
+  readonly all: readonly JsonValue[];
+  has(value: JsonValue): boolean;
 }
+
+export const oneOf: Rule<Choices> = {
+  parse(all) {
+    if (!Array.isArray(all) || all.length === 0) throw new InvalidConstraint('takes a non-empty list');
+    const set = new Set(all);
+    const containers = all.filter((choice) => typeof choice === 'object');
+    return { all, has: (value) => set.has(value) || containers.some((choice) => jsonEqual(choice, value)) };
+  },
+  check: (value, choices) => choices.has(value),
+  covers: (parent, child) => child.all.every(parent.has),
+  describe: ({ all }) => showAlternatives(all),
+};
 
 export const range: Rule<{ min: number; max: number }> = {
   parse(operand) {
