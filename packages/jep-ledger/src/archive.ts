@@ -1,10 +1,12 @@
+import type { Tip } from './chain.js';
 import { ArchiveTamperError, asLedgerError, LedgerError } from './errors.js';
 import type { EventTemplate, NewEvent, UnhashedEvent } from './event.js';
 import { DEFAULT_MAX_LINE_BYTES } from './lines.js';
-import type { JEPEvent } from './record.js';
-import { ChainReader } from './replay/chain-reader.js';
+import { assertLink, type JEPEvent } from './record.js';
+import { readEvents } from './replay/chain-reader.js';
 import type { LedgerStorage } from './storage.js';
 import type { Checkpoint } from './tlog/checkpoint.js';
+import { TokenLedger } from './token-ledger.js';
 import { prepare } from './writer/batch.js';
 import { Follower } from './writer/follower.js';
 import { AppendQueue } from './writer/queue.js';
@@ -23,6 +25,7 @@ export class AppendOnlyEventArchive {
   readonly #session: Session;
   readonly #queue: AppendQueue;
   readonly #sealer: Sealer | undefined;
+  #tokens: TokenLedger | undefined;
   #closing: Promise<void> | undefined;
 
   /** Reads nothing until the first append. Prefer {@link open}, which finds a fault at once. */
@@ -59,6 +62,19 @@ export class AppendOnlyEventArchive {
     return this.#session.follower.cursor.tip.size;
   }
 
+  /** This archive as a ledger of ACT records and level 3 ECTs. */
+  get tokens(): TokenLedger {
+    this.#tokens ??= new TokenLedger({
+      watch: (visit) => this.#session.follower.watch(visit),
+      catchUp: async () => {
+        this.#assertOpen();
+        await this.#session.run({ readSeal: true });
+      },
+      appendIf: async (events, admit) => this.#queue.add(this.#prepare(events), admit),
+    });
+    return this.#tokens;
+  }
+
   /** Appends events with no other between them, and resolves once they are durable. */
   async appendGroup(events: readonly NewEvent[]): Promise<JEPEvent[]> {
     return await this.#queue.add(this.#prepare(events));
@@ -70,7 +86,16 @@ export class AppendOnlyEventArchive {
 
   /** Appends an event that names its own place, which must be the next one. Its hash is computed afresh. */
   async append(event: UnhashedEvent): Promise<JEPEvent> {
-    return (await this.#queue.add(this.#prepare([event]), event))[0] as JEPEvent;
+    const admit = ({ size, hash }: Tip) => {
+      try {
+        assertLink(event, size, hash);
+        return true;
+      } catch (error) {
+        const { code, message } = asLedgerError(error);
+        throw new ArchiveTamperError(code, message);
+      }
+    };
+    return (await this.#queue.add(this.#prepare([event]), admit))[0] as JEPEvent;
   }
 
   /** Like {@link appendGroup}, but blocks the thread for a flush of its own. */
@@ -91,15 +116,8 @@ export class AppendOnlyEventArchive {
   }
 
   /** Streams the events from the first, checking the chain on the way. */
-  async *readEvents(): AsyncGenerator<JEPEvent> {
-    const reader = new ChainReader(this.maxLineBytes);
-    try {
-      for await (const events of reader.read(this.storage.readArchive())) yield* events;
-    } catch (error) {
-      if (!reader.isFault(error)) throw error;
-      const { code, message } = asLedgerError(error);
-      throw new ArchiveTamperError(code, `line ${reader.line}: ${message}`);
-    }
+  readEvents(): AsyncGenerator<JEPEvent> {
+    return readEvents(this.storage.readArchive(), this.maxLineBytes);
   }
 
   /** Signs and stores a checkpoint of every event so far, unless the last one already covers them. */
@@ -139,6 +157,7 @@ export class AppendOnlyEventArchive {
       await this.#queue.settled();
       await this.#sealer?.seal();
     } finally {
+      await this.#session.idle();
       await this.storage.close();
     }
   }

@@ -6,16 +6,32 @@ export {
   type PublicKey,
 } from '@actect/core';
 export { AppendOnlyEventArchive, type ArchiveOptions } from './archive.js';
-export { entryEvents } from './call.js';
+export { CallEvents, type CallFields, entryEvents } from './call.js';
 export { validateEvents } from './chain.js';
 export { ArchiveTamperError, LedgerError, type LedgerErrorCode } from './errors.js';
 export { type NewEvent, newId, ToolExecutionState, type UnhashedEvent } from './event.js';
+export {
+  type EventProof,
+  type ProveOptions,
+  proveConsistency,
+  proveEvents,
+  verifyEventProof,
+} from './event-proofs.js';
 export { deterministicHash, type EncodedJson, encodeJEPJson } from './json/encode.js';
 export { type ParseJEPJsonOptions, parseJEPJson } from './json/parse.js';
 export { JEPFloat, type JEPObject, type JEPValue } from './json/value.js';
 export type { ByteSource } from './lines.js';
 export { MemoryStorage } from './memory-storage.js';
 export { JEPEvent } from './record.js';
+export type { Finding } from './replay/findings.js';
+export { type ReplayOptions, type ReplayReport, replayArchive } from './replay/replay.js';
+export type { Completeness, HeldEvent } from './replay/seals.js';
+export {
+  type ReplayResult,
+  type ReplaySource,
+  ReplayVerifier,
+  type ReplayVerifierOptions,
+} from './replay/verifier.js';
 export type {
   LedgerStorage,
   StorageChange,
@@ -43,4 +59,13 @@ export {
   type VerifiedNote,
   verifyNote,
 } from './tlog/note.js';
+export { decodeTlogProof, encodeTlogProof, type TlogProof } from './tlog/proof-file.js';
+export {
+  type ConsistencyProof,
+  type InclusionProof,
+  verifyConsistency,
+  verifyInclusion,
+} from './tlog/proofs.js';
+export { consistencyPath, inclusionPath } from './tlog/prover.js';
 export { leafHash, type TreeHead, treeHead } from './tlog/tree.js';
+export type { TokenEntry, TokenLedger } from './token-ledger.js';

@@ -1,4 +1,4 @@
-import { LedgerError } from '../errors.js';
+import { ArchiveTamperError, LedgerError } from '../errors.js';
 import { type ByteSource, type Line, LineSplitter, lineText } from '../lines.js';
 import { assertHash, assertLink, type JEPEvent, readRecord } from '../record.js';
 import { isTorn } from '../torn.js';
@@ -51,5 +51,16 @@ export class ChainReader {
       this.#fault = error;
       throw error;
     }
+  }
+}
+
+export async function* readEvents(source: ByteSource, maxLineBytes: number): AsyncGenerator<JEPEvent> {
+  const reader = new ChainReader(maxLineBytes);
+  try {
+    for await (const events of reader.read(source)) yield* events;
+  } catch (error) {
+    throw reader.isFault(error)
+      ? new ArchiveTamperError(error.code, `line ${reader.line}: ${error.message}`)
+      : error;
   }
 }

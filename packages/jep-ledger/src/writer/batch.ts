@@ -23,6 +23,7 @@ export function prepare(event: NewEvent, maxLineBytes: number): EventTemplate {
 /** The lines of one write, beginning with the repair of a damaged tail. */
 export class Batch {
   tip: Tip;
+  readonly events: JEPEvent[] = [];
   readonly #end: ArchiveEnd;
   #previous: Tip;
   #text = '';
@@ -51,6 +52,7 @@ export class Batch {
     this.#text += `${template.line(size, hash, event.event_hash)}\n`;
     this.#previous = this.tip;
     this.tip = extend(this.tip, event.event_hash);
+    this.events.push(event);
     return event;
   }
 

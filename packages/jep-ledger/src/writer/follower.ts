@@ -2,7 +2,7 @@ import { equalBytes } from '@actect/core/internal';
 import { extend, type Tip } from '../chain.js';
 import { ArchiveTamperError, asLedgerError, type LedgerErrorCode } from '../errors.js';
 import { concatBytes, LF, type Line, LineSplitter, lineText, lineTooLong } from '../lines.js';
-import { assertHash, assertLink, readRecord } from '../record.js';
+import { assertHash, assertLink, type JEPEvent, readRecord } from '../record.js';
 import type { StorageQuery, StorageView, StoredSeal } from '../storage.js';
 import { assertOrigin, type Checkpoint, decodeCheckpoint } from '../tlog/checkpoint.js';
 import { rootOf } from '../tlog/tree.js';
@@ -32,10 +32,24 @@ export class Follower {
   #known: Tip = START.tip;
   #wantsSeal = true;
   #refusal: ArchiveTamperError | undefined;
+  /** `next` is the sequence of the first event that it has not been given. */
+  #watcher: { next: number; visit(event: JEPEvent): void } | undefined;
 
   constructor(origin: string | undefined, maxLineBytes: number) {
     this.#origin = origin;
     this.#maxLineBytes = maxLineBytes;
+  }
+
+  /** Goes back to the first event, and from now on hands over every one, once and in order. */
+  watch(visit: (event: JEPEvent) => void): void {
+    this.#watcher = { next: 0, visit };
+    this.#moveTo(START);
+  }
+
+  /** Takes note of this writer's own events, now that they are stored. */
+  advance(cursor: Cursor, events: readonly JEPEvent[]): void {
+    this.cursor = cursor;
+    if (this.#watcher) for (const event of events) this.#show(event);
   }
 
   query(seal: boolean): StorageQuery {
@@ -87,11 +101,23 @@ export class Follower {
     if (saved && saved.offset + saved.tip.size > 0 && saved.tip.size >= checkpoint.size) {
       this.refuse('LEDGER_TREE_MISMATCH', 'its saved tree is ahead of its last checkpoint');
     }
-    if (this.cursor.tip.size > this.#known.size) this.#known = this.cursor.tip;
     this.checkpoint = checkpoint;
-    this.cursor = saved ?? START;
+    // A watcher must miss no event, so it reads its way to the checkpoint instead.
+    const skipsEvents = saved && this.#watcher && saved.tip.size > this.#watcher.next;
+    if (!skipsEvents) this.#moveTo(saved ?? START);
     this.#assertExpected(this.cursor.tip);
     return true;
+  }
+
+  #moveTo(cursor: Cursor): void {
+    if (this.cursor.tip.size > this.#known.size) this.#known = this.cursor.tip;
+    this.cursor = cursor;
+  }
+
+  #show(event: JEPEvent): void {
+    if (event.sequence !== this.#watcher?.next) return;
+    this.#watcher.next++;
+    this.#watcher.visit(event);
   }
 
   #read({ bytes, size }: StorageView): ArchiveEnd | undefined {
@@ -134,6 +160,7 @@ export class Follower {
     assertHash(event, hash);
     const tip = extend(previous, hash);
     this.#assertExpected(tip);
+    this.#show(event);
     return { tip, previous, offset, line };
   }
 

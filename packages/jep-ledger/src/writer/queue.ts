@@ -1,13 +1,14 @@
-import { ArchiveTamperError, asLedgerError } from '../errors.js';
-import type { EventTemplate, JEPEvent, UnhashedEvent } from '../event.js';
-import { assertLink } from '../record.js';
+import type { Tip } from '../chain.js';
+import type { EventTemplate, JEPEvent } from '../event.js';
 import type { Batch } from './batch.js';
 import type { Session } from './session.js';
 
+/** Asked with the lock held. If it says no, or throws, its group alone is left out. */
+export type Admission = (tip: Tip) => boolean;
+
 interface Waiter {
   templates: readonly EventTemplate[];
-  /** An event whose sequence and previous hash say where the group must go. */
-  place: UnhashedEvent | undefined;
+  admit: Admission | undefined;
   events: JEPEvent[];
   resolve(events: JEPEvent[]): void;
   reject(error: unknown): void;
@@ -28,9 +29,10 @@ export class AppendQueue {
     this.#onWritten = onWritten;
   }
 
-  add(templates: readonly EventTemplate[], place?: UnhashedEvent): Promise<JEPEvent[]> {
+  /** Resolves with the stored events, or with none if they were not admitted. */
+  add(templates: readonly EventTemplate[], admit?: Admission): Promise<JEPEvent[]> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ templates, place, events: [], resolve, reject });
+      this.#waiting.push({ templates, admit, events: [], resolve, reject });
       this.#draining ??= this.#drain();
     });
   }
@@ -61,21 +63,19 @@ export class AppendQueue {
     let count = 0;
     for (const waiter of this.#waiting) {
       count++;
-      if (isInPlace(waiter, batch)) waiter.events = waiter.templates.map((template) => batch.add(template));
+      if (isAdmitted(waiter, batch.tip))
+        waiter.events = waiter.templates.map((template) => batch.add(template));
       if (batch.length >= MAX_BATCH_LENGTH) break;
     }
     return this.#waiting.splice(0, count);
   }
 }
 
-/** Rejects a waiter whose event was made for another place in the chain. */
-function isInPlace({ place, reject }: Waiter, { tip }: Batch): boolean {
+function isAdmitted({ admit, reject }: Waiter, tip: Tip): boolean {
   try {
-    if (place) assertLink(place, tip.size, tip.hash);
-    return true;
+    return admit?.(tip) ?? true;
   } catch (error) {
-    const { code, message } = asLedgerError(error);
-    reject(new ArchiveTamperError(code, message));
+    reject(error);
     return false;
   }
 }

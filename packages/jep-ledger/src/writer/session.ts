@@ -38,6 +38,10 @@ export class Session {
     return result;
   }
 
+  async idle(): Promise<void> {
+    await this.#last;
+  }
+
   runSync(work: Work): void {
     if (!this.#storage.transactSync) {
       throw new LedgerError(
@@ -80,7 +84,7 @@ class Attempt {
     const sealed = written ? undefined : this.#work.seal?.(checkpoint);
     this.#onSuccess = () => {
       // A synchronous append that ran during the flush has already read past this write.
-      if (written && follower.cursor === cursor) follower.cursor = written.cursor;
+      if (written && follower.cursor === cursor) follower.advance(written.cursor, batch.events);
       if (sealed && follower.checkpoint === checkpoint) follower.checkpoint = sealed.checkpoint;
     };
     return sealed ? { seal: { checkpoint: sealed.checkpoint.note, tree: sealed.tree } } : written?.change;
