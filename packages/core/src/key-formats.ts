@@ -4,29 +4,35 @@ import { decodeBase64url } from './bytes.js';
 import { CoreError } from './errors.js';
 import { isJsonObject, parseJson } from './json.js';
 import { quote } from './text.js';
-import type { Algorithm, JsonObject, PublicJwk } from './types.js';
+import type { Algorithm, JsonObject, JsonValue, PublicJwk } from './types.js';
 
-/** A JWK or a JWK Set, as an object or as JSON text, or PEM text. */
-export type KeySource = string | object;
+/** A JWK or a JWK Set, as an object or as JSON text, or PEM text. Text may be given as a file's bytes. */
+export type KeySource = string | Uint8Array | object;
 
 export const ALGORITHMS: readonly Algorithm[] = ['ES256', 'EdDSA'];
 
 export const algorithmOf = (jwk: PublicJwk): Algorithm => (jwk.kty === 'EC' ? 'ES256' : 'EdDSA');
 
 /** Brings any source to one JWK. `kid` chooses from a set of several. */
-export async function readJwk(source: KeySource, kid: string | undefined): Promise<JsonObject> {
+export async function readJwk(given: KeySource, kid: string | undefined): Promise<JsonObject> {
+  const source = bytesAsText(given);
   if (typeof source === 'string' && source.includes('-----BEGIN ')) return readPem(source);
   const value = typeof source === 'string' ? readJson(source) : source;
-  if (!isJsonObject(value))
+  if (!isJsonObject(value) || (value.kty === undefined && !Array.isArray(value.keys)))
     throw new CoreError('KEY_MALFORMED', 'a key must be a JWK, a JWK Set or PEM text');
   if (!Array.isArray(value.keys)) return value;
 
   const { keys } = value;
-  const [only, ...others] = keys.filter((key) => keys.length === 1 || (isJsonObject(key) && key.kid === kid));
+  const isChosen = (key: JsonValue) => kid !== undefined && isJsonObject(key) && key.kid === kid;
+  const [only, ...others] = keys.length === 1 ? keys : keys.filter(isChosen);
   if (!isJsonObject(only) || others.length > 0) {
     throw new CoreError('KEY_MALFORMED', `the JWK Set holds ${keys.length} keys; give the kid of one`);
   }
   return only;
+}
+
+export function bytesAsText(source: KeySource): string | object {
+  return source instanceof Uint8Array ? new TextDecoder().decode(source) : source;
 }
 
 function readJson(text: string) {

@@ -1,5 +1,6 @@
 import { CoreError } from './errors.js';
 import { isJsonObject, parseJson } from './json.js';
+import { bytesAsText } from './key-formats.js';
 import type { KeyResolver, OwnedKey } from './key-resolver.js';
 import { importPublicKey, thumbprint } from './keys.js';
 import { quote } from './text.js';
@@ -27,8 +28,12 @@ export class Keyring implements KeyResolver {
     for (const key of keys) this.add(key);
   }
 
-  /** Reads what {@link toJSON} wrote, or a plain JWK Set, as an object or as JSON text. */
-  static async import(source: string | object, { owner }: ImportKeyringOptions = {}): Promise<Keyring> {
+  /** Reads what {@link toJSON} wrote, or a plain JWK Set, as an object, JSON text or a file's bytes. */
+  static async import(
+    given: string | Uint8Array | object,
+    { owner }: ImportKeyringOptions = {},
+  ): Promise<Keyring> {
+    const source = bytesAsText(given);
     const set = typeof source === 'string' ? parseJson(source.trim()) : source;
     if (!isJsonObject(set) || !Array.isArray(set.keys)) {
       throw new CoreError('KEYRING_MALFORMED', 'a keyring must be an object with a "keys" array');
@@ -40,6 +45,8 @@ export class Keyring implements KeyResolver {
   }
 
   add(entry: OwnedKey): this {
+    if ('sign' in entry.key)
+      throw new CoreError('KEY_NOT_PUBLIC', "a keyring takes a private key's publicKey");
     const { kid } = entry.key;
     if (this.#byKid.has(kid))
       throw new CoreError('KEYRING_DUPLICATE_KEY', `two keys have the id ${quote(kid)}`);

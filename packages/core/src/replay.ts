@@ -25,6 +25,7 @@ export class MemoryReplayStore implements ReplayStore {
   /** Grouped by second, so that a sweep visits only what has expired. */
   readonly #idsByExpiry = new Map<number, string[]>();
   #sweptAt = Number.NEGATIVE_INFINITY;
+  #forgottenThrough = Number.NEGATIVE_INFINITY;
 
   constructor({ maxEntries = 1_000_000 }: MemoryReplayStoreOptions = {}) {
     this.#maxEntries = maxEntries;
@@ -33,7 +34,9 @@ export class MemoryReplayStore implements ReplayStore {
   claim(id: string, expiresAt: number, now: number): boolean {
     this.#sweep(Math.floor(now));
     const key = id.length > MAX_PLAIN_ID_LENGTH ? sha256Hex(id) : id;
-    if (this.#ids.has(key)) return false;
+    const second = Math.ceil(expiresAt);
+    // A slow verification can arrive with a `now` from before the sweep that forgot its first use.
+    if (this.#ids.has(key) || !(second > this.#forgottenThrough)) return false;
     if (this.#ids.size >= this.#maxEntries) {
       throw new CoreError(
         'REPLAY_STORE_FULL',
@@ -41,7 +44,6 @@ export class MemoryReplayStore implements ReplayStore {
       );
     }
     this.#ids.add(key);
-    const second = Math.ceil(expiresAt);
     const group = this.#idsByExpiry.get(second);
     if (group) group.push(key);
     else this.#idsByExpiry.set(second, [key]);
@@ -52,7 +54,8 @@ export class MemoryReplayStore implements ReplayStore {
     if (now === this.#sweptAt) return;
     this.#sweptAt = now;
     for (const [second, keys] of this.#idsByExpiry) {
-      if (second >= now) continue;
+      if (!(second < now)) continue;
+      this.#forgottenThrough = Math.max(this.#forgottenThrough, second);
       for (const key of keys) this.#ids.delete(key);
       this.#idsByExpiry.delete(second);
     }
