@@ -1,0 +1,115 @@
+// Runs every ```js block of every README and docs/ page as a reader would: as a program of its own, in
+// an empty folder, against the built packages.
+import { execFile } from 'node:child_process';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, dirname, join, relative, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { describe, test, vi } from 'vitest';
+
+vi.setConfig({ maxConcurrency: 3 });
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const UNAUTHORED = /^(\..*|node_modules|dist|fixtures)$/;
+const files = [...filesUnder(root)];
+
+const workspace = files
+  .filter((file) => basename(file) === 'package.json' && dirname(relative(root, file)) !== '.')
+  .map((file) => ({ ...JSON.parse(readFileSync(file, 'utf8')), folder: dirname(file) }));
+
+/** Name to folder: our packages, and those they are built or tested with, such as the MCP SDKs. */
+const installable = new Map([
+  ...workspace
+    .flatMap(({ dependencies, devDependencies, folder }) =>
+      Object.keys({ ...dependencies, ...devDependencies }).map((name) => [
+        name,
+        join(folder, 'node_modules', name),
+      ]),
+    )
+    .filter(([, folder]) => existsSync(folder)),
+  ...workspace.map(({ name, folder }) => [name, folder]),
+]);
+
+const isPage = (file) =>
+  basename(file) === 'README.md' || (file.endsWith('.md') && file.startsWith(join(root, 'docs', sep)));
+
+const examples = files.filter(isPage).flatMap((page) => {
+  const owner = workspace.find((found) => !found.private && join(found.folder, 'README.md') === page);
+  return jsBlocks(readFileSync(page, 'utf8')).map(({ line, code }, index) => ({
+    place: `${relative(root, page)}:${line}`,
+    code,
+    // A package's first example must work with that package installed alone.
+    packages: owner && index === 0 ? [owner.name] : [...installable.keys()],
+  }));
+});
+
+describe.concurrent('examples', () => {
+  for (const { place, code, packages } of examples) {
+    test(place, async ({ expect }) => expect(await failureOf(code, packages)).toBeUndefined());
+  }
+});
+
+describe('the runner', () => {
+  test('finds js blocks, also indented or with CRLF, and no others', ({ expect }) => {
+    const page = ['```ts', 'a', '```', '````md', '```js', 'b', '```', '````', '  ```js', '  c', '  ```'];
+    expect(jsBlocks(page.join('\r\n'))).toEqual([{ line: 9, code: 'c\n' }]);
+    expect(examples.length).toBeGreaterThan(0);
+  });
+
+  test('reports an example that throws, or imports what is not installed', async ({ expect }) => {
+    expect(await failureOf('throw new Error("broken")', [])).toContain('Error: broken');
+    expect(await failureOf('import "@actect/core"', ['@actect/ect'])).toContain('ERR_MODULE_NOT_FOUND');
+  });
+});
+
+function* filesUnder(folder) {
+  for (const entry of readdirSync(folder, { withFileTypes: true })) {
+    if (UNAUTHORED.test(entry.name)) continue;
+    if (entry.isDirectory()) yield* filesUnder(join(folder, entry.name));
+    else yield join(folder, entry.name);
+  }
+}
+
+function jsBlocks(markdown) {
+  const text = markdown.replaceAll('\r\n', '\n');
+  return [...text.matchAll(/^( *)(`{3,})(\w*).*\n([\s\S]*?)^ *\2 *$/gm)]
+    .filter(([, , , language]) => language === 'js' || language === 'javascript')
+    .map(({ 1: indent, 4: body, index }) => ({
+      line: text.slice(0, index).split('\n').length,
+      code: body.replace(new RegExp(`^${indent}`, 'gm'), ''),
+    }));
+}
+
+/** What went wrong, or `undefined` if the program exited with 0 by itself. */
+async function failureOf(code, packages) {
+  const project = mkdtempSync(join(tmpdir(), 'actect-docs-'));
+  try {
+    for (const name of packages) {
+      const link = join(project, 'node_modules', name);
+      mkdirSync(dirname(link), { recursive: true });
+      symlinkSync(realpathSync(installable.get(name)), link, 'junction');
+    }
+    const [program, cwd] = [join(project, 'example.mjs'), join(project, 'empty')];
+    writeFileSync(program, code);
+    mkdirSync(cwd);
+    // NODE_PATH, which pnpm's command shims set, would let an example find more than was installed.
+    const env = { ...process.env, NODE_PATH: '', ACTECT_HOME: join(project, 'home') };
+    const options = { cwd, env, timeout: 45_000, killSignal: 'SIGKILL' };
+    const error = await new Promise((resolve) =>
+      execFile(process.execPath, [program], options, resolve).stdin.end(),
+    );
+    return error?.killed ? 'it did not exit by itself' : error?.message;
+  } finally {
+    rmSync(project, { recursive: true, force: true });
+  }
+}
