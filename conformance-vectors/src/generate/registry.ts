@@ -5,4 +5,5 @@ export const GENERATORS: Record<string, () => Promise<Generator>> = {
   act: () => import('./act.js'),
   ect: () => import('./ect.js'),
   'http-sig': () => import('./http-sig.js'),
+  'jep-ledger': () => import('./jep-ledger.js'),
 };
