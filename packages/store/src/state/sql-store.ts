@@ -93,11 +93,12 @@ export class SqlStore implements GuardStore {
     const steps = this.#waiting.slice(0, MAX_BATCH_STEPS);
     const keys = [...new Set(steps.flatMap((step) => step.keys))];
     const now = Math.min(...steps.map((step) => step.now));
-    const answers: (() => void)[] = [];
+    let answers: (() => void)[] = [];
     let sweep: Changes['sweep'];
     try {
       const swept = await this.#tables.update(keys, steps.length, (snapshot) => {
         const batch = new Batch(snapshot);
+        answers = [];
         for (const step of steps) if (batch.size < MAX_BATCH_SIZE) answers.push(attempt(batch, step));
         const { written, deleted } = batch.changes();
         if (Math.abs(now - this.#sweptAt) >= SECONDS_BETWEEN_SWEEPS) {
