@@ -55,7 +55,8 @@ export async function createRecord(
   const claims = readRecordClaims(
     asSent({
       ...decodeMandate(typeof mandate === 'string' ? mandate : mandate.token, options).claims,
-      exec_act,
+      // Null, since an absent one would be reported as a mandate in place of a record.
+      exec_act: exec_act ?? null,
       pred,
       exec_ts: execution.exec_ts ?? Math.floor(options.now ?? systemClock()),
       status,

@@ -1,0 +1,107 @@
+// The rules of path validation are in the conformance vectors.
+import 'reflect-metadata/lite';
+import { BasicConstraintsExtension, X509CertificateGenerator } from '@peculiar/x509';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { ActError, verifyMandate } from '../src/index.js';
+import { x5cFromPem, x509Resolver } from '../src/trust/x509.js';
+import { holds, issue, NOW, trust, user } from './helpers.js';
+
+const P256 = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
+const rsa = (modulusLength) => ({
+  name: 'RSASSA-PKCS1-v1_5',
+  modulusLength,
+  publicExponent: Uint8Array.of(1, 0, 1),
+  hash: 'SHA-256',
+});
+const userKey = await crypto.subtle.importKey('jwk', user.publicKey.jwk, P256, true, ['verify']);
+
+/** A root with a key of this algorithm, and the certificate that it gives the user, in PEM. */
+async function authority(signingAlgorithm, certifiesOwnKey = false) {
+  const keys = await crypto.subtle.generateKey(signingAlgorithm, true, ['sign', 'verify']);
+  const shared = {
+    issuer: 'CN=Root',
+    signingKey: keys.privateKey,
+    signingAlgorithm,
+    notBefore: new Date(0),
+    notAfter: new Date((NOW + 60) * 1000),
+  };
+  const certify = async (details) =>
+    (await X509CertificateGenerator.create({ ...shared, ...details })).toString('pem');
+  return {
+    root: await certify({
+      subject: 'CN=Root',
+      publicKey: keys.publicKey,
+      extensions: [new BasicConstraintsExtension(true)],
+    }),
+    leaf: await certify({ subject: 'CN=user', publicKey: certifiesOwnKey ? keys.publicKey : userKey }),
+  };
+}
+
+async function present(x5c, resolver, now = NOW) {
+  return verifyMandate((await issue({}, { header: { x5c } })).token, resolver, { ...trust, now });
+}
+
+const { root, leaf } = await authority(P256);
+
+test.each([
+  ['RSA', rsa(2048)],
+  ['P-384', { name: 'ECDSA', namedCurve: 'P-384', hash: 'SHA-384' }],
+  ['Ed25519', { name: 'Ed25519' }],
+])('a root may use %s', async (_name, algorithm) => {
+  const other = await authority(algorithm);
+  const { chain } = await present(x5cFromPem(other.leaf), x509Resolver([root, other.root]));
+  expect(chain[0].key).toMatchObject({ owner: 'user', notBefore: 0, notAfter: NOW + 61 });
+});
+
+test.each([
+  ['a short RSA root', () => authority(rsa(1024))],
+  ['a leaf on another curve', () => authority({ ...P256, namedCurve: 'P-384' }, true)],
+])('%s is refused', async (_name, make) => {
+  const other = await make();
+  await expect(present(x5cFromPem(other.leaf), x509Resolver(other.root))).rejects.toMatchObject({
+    code: 'ACT_X509_ALGORITHM',
+    hop: 0,
+  });
+});
+
+test('a bundle is read as people save it', () => {
+  const saved = `\ufeff# The user\n${leaf}\n\n  ${root}\n`.replaceAll('\n', '\r\n');
+  expect(x5cFromPem(saved)).toEqual([...x5cFromPem(leaf), ...x5cFromPem(root)]);
+  expect(() => x509Resolver('roots.pem')).toThrow(/no PEM certificate/);
+});
+
+test('time and revocation are judged again when the chain is known', async () => {
+  const revoked = new Set();
+  const resolver = x509Resolver(root, { isRevoked: ({ subject }) => revoked.has(subject) });
+  const x5c = x5cFromPem(leaf);
+  await present(x5c, resolver);
+  await expect(present(x5c, resolver, NOW + 61)).rejects.toMatchObject({ code: 'ACT_KEY_RETIRED' });
+  revoked.add('CN=user');
+  await expect(present(x5c, resolver)).rejects.toMatchObject({ code: 'ACT_X509_REVOKED' });
+});
+
+test.each(['text', [5], [null], Array(9).fill(x5cFromPem(leaf)[0])].map((x5c) => [x5c]))(
+  'a malformed x5c is refused (%#)',
+  async (x5c) => {
+    await expect(present(x5c, x509Resolver(root))).rejects.toMatchObject({ code: 'ACT_X509_MALFORMED' });
+  },
+);
+
+test('a damaged certificate gives a coded error, or the same key and owner', async () => {
+  const der = Buffer.from(x5cFromPem(leaf)[0], 'base64');
+  const resolver = x509Resolver(root);
+  await holds(
+    fc.asyncProperty(fc.nat(1023), fc.integer({ min: 1, max: 255 }), async (position, mask) => {
+      const damaged = Buffer.from(der);
+      damaged[position % der.length] ^= mask;
+      const header = { alg: 'ES256', x5c: [damaged.toString('base64')] };
+      const outcome = await resolver
+        .resolve({ kid: 'a', owner: 'user', now: NOW, header })
+        .catch((error) => error);
+      if (!(outcome instanceof ActError))
+        expect(outcome).toMatchObject({ owner: 'user', key: { jwk: user.publicKey.jwk } });
+    }),
+    300,
+  );
+});
