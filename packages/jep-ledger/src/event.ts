@@ -1,5 +1,6 @@
 import { sha256Hex } from '@actect/core/internal';
 import { LedgerError } from './errors.js';
+import { newId } from './id.js';
 import { Encoder } from './json/encode.js';
 import { isPlainObject, type JEPObject } from './json/value.js';
 
@@ -42,21 +43,17 @@ export interface JEPEvent extends UnhashedEvent {
 /** An event to append. Ids default to new ones, the lineage to `[tool_name]`, and the rest to empty. */
 export type NewEvent = Pick<EventContent, 'actor' | 'execution_state' | 'tool_name'> & Partial<EventContent>;
 
-/** A random id for an event or a call: a version 4 UUID without its hyphens. */
-export function newId(): string {
-  const id = crypto.randomUUID();
-  return id.slice(0, 8) + id.slice(9, 13) + id.slice(14, 18) + id.slice(19, 23) + id.slice(24);
-}
+const EMPTY: JEPObject = Object.freeze({});
 
 export function withDefaults(event: NewEvent): EventContent {
   const content = {
     actor: event.actor,
-    authority_scope: event.authority_scope ?? {},
+    authority_scope: event.authority_scope ?? EMPTY,
     call_id: event.call_id ?? newId(),
     delegation_lineage: event.delegation_lineage ?? [event.tool_name],
     event_id: event.event_id ?? newId(),
     execution_state: event.execution_state,
-    metadata: event.metadata ?? {},
+    metadata: event.metadata ?? EMPTY,
     parent_event_id: event.parent_event_id ?? null,
     tool_name: event.tool_name,
   };
@@ -121,6 +118,11 @@ export class EventTemplate {
     this.content = content;
   }
 
+  /** At least the length of its line in UTF-16 units, wherever it is placed. */
+  get maxLength(): number {
+    return this.#lineStart.length + this.#lineMiddle.length + this.#toolName.length + MAX_GAPS_LENGTH;
+  }
+
   /** `prevHash` must be null or hex. */
   hash(sequence: number, prevHash: string | null): string {
     return sha256Hex(
@@ -152,5 +154,8 @@ export class EventTemplate {
     };
   }
 }
+
+/** Two hashes, a sequence, and the names around them. */
+const MAX_GAPS_LENGTH = 200;
 
 const hashText = (hash: string | null) => (hash === null ? 'null' : `"${hash}"`);

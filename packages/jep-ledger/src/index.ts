@@ -9,7 +9,8 @@ export { AppendOnlyEventArchive, type ArchiveOptions } from './archive.js';
 export { CallEvents, type CallFields, entryEvents } from './call.js';
 export { validateEvents } from './chain.js';
 export { ArchiveTamperError, LedgerError, type LedgerErrorCode } from './errors.js';
-export { type NewEvent, newId, ToolExecutionState, type UnhashedEvent } from './event.js';
+export { type NewEvent, ToolExecutionState, type UnhashedEvent } from './event.js';
+export { newId } from './id.js';
 export {
   type EventProof,
   type ProveOptions,

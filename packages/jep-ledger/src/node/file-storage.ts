@@ -16,7 +16,7 @@ import { dirname, resolve } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { LedgerError } from '../errors.js';
-import { newId } from '../event.js';
+import { newId } from '../id.js';
 import type { LedgerStorage, StorageDecision, StorageQuery } from '../storage.js';
 import { FileLock } from './file-lock.js';
 import { appendWhole, errorCode, flushFolderOf, ifPresent, OWNER_ONLY, readRange } from './files.js';

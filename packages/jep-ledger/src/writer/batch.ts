@@ -13,10 +13,9 @@ const MAX_UTF8_BYTES_PER_UNIT = 3;
 /** Checks and encodes an event ahead of its batch, so that a bad one fails its own caller alone. */
 export function prepare(event: NewEvent, maxLineBytes: number): EventTemplate {
   const template = new EventTemplate(withDefaults(event));
-  const longest = template.line(Number.MAX_SAFE_INTEGER, ANY_HASH, ANY_HASH);
-  if (longest.length * MAX_UTF8_BYTES_PER_UNIT > maxLineBytes && encodeUtf8(longest).length > maxLineBytes) {
-    throw lineTooLong(maxLineBytes);
-  }
+  if (template.maxLength * MAX_UTF8_BYTES_PER_UNIT > maxLineBytes) {
+ const longest = template.line(Number.MAX_SAFE_INTEGER, ANY_HASH, ANY_HASH);
+ if (encodeUtf8(longest).length > maxLineBytes) throw lineTooLong(maxLineBytes); }
   return template;
 }
 

@@ -30,6 +30,7 @@ export class Follower {
   readonly #maxLineBytes: number;
   /** What this writer had verified before it last resumed from a seal. The chain must pass through it. */
   #known: Tip = START.tip;
+  #started = false;
   #wantsSeal = true;
   #refusal: ArchiveTamperError | undefined;
   /** `next` is the sequence of the first event that it has not been given. */
@@ -54,7 +55,9 @@ export class Follower {
 
   query(seal: boolean): StorageQuery {
     const { offset, line } = this.cursor;
-    return { offset, maxBytes: line.length + this.#maxLineBytes + STEP_BYTES, seal: seal || this.#wantsSeal };
+ // Only the seal can say where to start reading.
+ if (!this.#started) return { offset, maxBytes: 0, seal: true };
+ return { offset, maxBytes: line.length + this.#maxLineBytes + STEP_BYTES, seal: seal || this.#wantsSeal };
   }
 
   /** Verifies what a query found. Gives `undefined` when another query is needed to reach the end. */
@@ -62,6 +65,11 @@ export class Follower {
     if (this.#refusal) throw this.#refusal;
     // A synchronous append may have moved the cursor while this query waited for its turn.
     if (query.offset !== this.cursor.offset) return undefined;
+    if (query.maxBytes === 0) {
+      this.#resumeFrom(view.seal);
+      this.#started = true;
+      return undefined;
+    }
     const { line } = this.cursor;
     if (!equalBytes(view.bytes.subarray(0, line.length), line)) {
       this.refuse(

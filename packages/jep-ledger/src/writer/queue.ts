@@ -6,12 +6,35 @@ import type { Session } from './session.js';
 /** Asked with the lock held. If it says no, or throws, its group alone is left out. */
 export type Admission = (tip: Tip) => boolean;
 
-interface Waiter {
-  templates: readonly EventTemplate[];
-  admit: Admission | undefined;
-  events: JEPEvent[];
-  resolve(events: JEPEvent[]): void;
-  reject(error: unknown): void;
+/** One caller's group, until its batch is durable. */
+class Waiter {
+  events: JEPEvent[] | undefined;
+  readonly resolve: (events: JEPEvent[]) => void;
+  readonly reject: (error: unknown) => void;
+  readonly #templates: readonly EventTemplate[];
+  readonly #admit: Admission | undefined;
+
+  constructor(
+    templates: readonly EventTemplate[],
+    admit: Admission | undefined,
+    resolve: Waiter['resolve'],
+    reject: Waiter['reject'],
+  ) {
+    this.#templates = templates;
+    this.#admit = admit;
+    this.resolve = resolve;
+    this.reject = reject;
+  }
+
+  join(batch: Batch): void {
+    try {
+      if (this.#admit && !this.#admit(batch.tip)) return;
+    } catch (error) {
+      this.reject(error);
+      return;
+    }
+    this.events = this.#templates.map((template) => batch.add(template));
+  }
 }
 
 /** A batch closes at about this size, which bounds the time under the lock. A group is never split. */
@@ -32,7 +55,7 @@ export class AppendQueue {
   /** Resolves with the stored events, or with none if they were not admitted. */
   add(templates: readonly EventTemplate[], admit?: Admission): Promise<JEPEvent[]> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push({ templates, admit, events: [], resolve, reject });
+      this.#waiting.push(new Waiter(templates, admit, resolve, reject));
       this.#draining ??= this.#drain();
     });
   }
@@ -50,7 +73,7 @@ export class AppendQueue {
       };
       try {
         await this.#session.run({ fill });
-        for (const { resolve, events } of taken ?? []) resolve(events);
+        for (const { resolve, events } of taken ?? []) resolve(events ?? []);
         this.#onWritten();
       } catch (error) {
         for (const { reject } of taken ?? this.#waiting.splice(0)) reject(error);
@@ -63,19 +86,9 @@ export class AppendQueue {
     let count = 0;
     for (const waiter of this.#waiting) {
       count++;
-      if (isAdmitted(waiter, batch.tip))
-        waiter.events = waiter.templates.map((template) => batch.add(template));
+      waiter.join(batch);
       if (batch.length >= MAX_BATCH_LENGTH) break;
     }
     return this.#waiting.splice(0, count);
-  }
-}
-
-function isAdmitted({ admit, reject }: Waiter, tip: Tip): boolean {
-  try {
-    return admit?.(tip) ?? true;
-  } catch (error) {
-    reject(error);
-    return false;
   }
 }

@@ -1,6 +1,6 @@
 import type { PublicKey } from '@actect/core';
 import { asLedgerError } from '../errors.js';
-import { newId } from '../event.js';
+import { newId } from '../id.js';
 import { type Checkpoint, signCheckpoint, verifyCheckpoint } from '../tlog/checkpoint.js';
 import { keyId, type LogKey } from '../tlog/note.js';
 import { rootOf } from '../tlog/tree.js';

@@ -1,0 +1,53 @@
+// What the two ledger suites share.
+import { execFile } from 'node:child_process';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import {
+  AppendOnlyEventArchive,
+  type ArchiveOptions,
+  CallEvents,
+  type NewEvent,
+} from '@actect/jep-ledger/node';
+import { timeEach } from './harness.js';
+
+export const CALLERS = 64;
+
+const CALL = { actor: 'agent:researcher', tool_name: 'docs.search', authority_scope: { docs: 'read-only' } };
+
+/** About 500 bytes on its line. */
+export const EVENT: NewEvent = { ...CALL, execution_state: 'requested' };
+
+/** Set TMPDIR to measure another disk. A folder in memory makes every flush free. */
+export async function inTemporaryFolder<Result>(work: (folder: string) => Promise<Result>): Promise<Result> {
+  const folder = await mkdtemp(join(tmpdir(), 'actect-bench-'));
+  try {
+    return await work(folder);
+  } finally {
+    await rm(folder, { recursive: true });
+  }
+}
+
+/** Writes whole calls until the archive has at least this many events. */
+export async function fillArchive(path: string, events: number, options?: ArchiveOptions): Promise<void> {
+  const archive = await AppendOnlyEventArchive.open(path, options);
+  const writeCall = () => {
+    const call = new CallEvents(CALL);
+    return archive.appendGroup([call.requested, call.running, call.succeeded()]);
+  };
+  await timeEach(Math.ceil(events / 3), writeCall, 512);
+  await archive.close();
+}
+
+/** Runs a program that prints one JSON value. */
+export async function measureIn<Result>(command: string, args: string[]): Promise<Result> {
+  return JSON.parse((await promisify(execFile)(command, args)).stdout);
+}
+
+/** A Python that has jep-mcp-wrapper. Without one, the rows that compare with it are left out. */
+export function findPython(): string | undefined {
+  const python = process.env.ACTECT_TEST_PYTHON;
+  if (!python) console.error('Set ACTECT_TEST_PYTHON to compare the ledger with jep-mcp-wrapper.');
+  return python;
+}
