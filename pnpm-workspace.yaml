@@ -19,3 +19,6 @@ catalog:
   pg: ^8.16.0
   quick-lru: ^7.3.0
   zod: ^4.2.0
+
+# Its install script only checks the prebuilt binary.
+ignoredBuiltDependencies: [fd-lock]

@@ -2,7 +2,11 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    include: ['{packages,apps}/*/test/**/*.test.ts', '{conformance-vectors,bench,.}/test/**/*.test.ts'],
+    include: [
+      '{packages,apps}/*/test/**/*.test.ts',
+      '{conformance-vectors,bench}/test/**/*.test.ts',
+      'test/*.test.ts',
+    ],
     setupFiles: ['test/seed.ts'],
     // Generous on purpose: these catch a hang, and speed is measured in bench/.
     testTimeout: 60_000,

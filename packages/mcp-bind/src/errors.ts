@@ -22,7 +22,10 @@ type AuthenticationCode =
   | 'MCP_BINDING_SUBJECT'
   | 'MCP_BINDING_MANDATE'
   | 'MCP_BINDING_CHAIN'
-  | 'MCP_REPLAY';
+  | 'MCP_SIGNED_RESPONSE_UNSUPPORTED'
+  | 'MCP_REPLAY'
+  /** All that the sender of such a request is told. */
+  | 'MCP_NOT_AUTHENTICATED';
 
 /** The caller is known, and the call is not allowed. */
 type RefusalCode =

@@ -1,3 +1,53 @@
+export { type CallToDecide, decide, type Facts, type Ruling } from './decide.js';
 export { McpBindError, type McpBindErrorCode } from './errors.js';
+export type {
+  DecisionEvidence,
+  EntryEvidence,
+  Evidence,
+  Outcome,
+  OutcomeEvidence,
+} from './evidence/format.js';
+export { readEvidence } from './evidence/read.js';
+export {
+  type Receipt,
+  type ReceiptStatement,
+  type VerifyReceiptOptions,
+  verifyReceipt,
+  verifyReply,
+} from './evidence/receipt.js';
+export { type Caller, type CallerAuthInfo, callerOf } from './guard/caller.js';
+export type { ConnectionOptions, GuardedConnection } from './guard/connection.js';
+export { Guard } from './guard/guard.js';
+export type { FactQuery, GuardOptions, Quotas, ServerOptions } from './guard/options.js';
+export type { GuardedHandler, McpHandler } from './http/fetch-adapter.js';
+export {
+  type ApprovalClaims,
+  type PendingApproval,
+  type SignApprovalOptions,
+  signApproval,
+  type VerifyApprovalOptions,
+  verifyApproval,
+} from './oversight/approval.js';
+export { Overseer } from './oversight/overseer.js';
+export {
+  type RevocationClaims,
+  type SignRevocationOptions,
+  signRevocation,
+  type VerifyRevocationOptions,
+  verifyRevocation,
+} from './oversight/revocation.js';
+export { CallSigner, type CallSignerOptions } from './signer/call-signer.js';
+export { type MandateTokens, splitMandate } from './signer/run.js';
+export {
+  type EraseOptions,
+  eraseKeptRequests,
+  type KeptRequest,
+  readKeptRequest,
+} from './state/kept-requests.js';
 export { MemoryStore, type MemoryStoreOptions } from './state/memory-store.js';
 export type { GuardStore, StateRow, StateTransaction } from './state/store.js';
+export { type ImportedTrust, importTrust, type Trust } from './trust.js';
+export { SESSION_ACTIONS, toolAction, toolName } from './wire/actions.js';
+export { type Call, deriveCall } from './wire/call.js';
+export type { Profile } from './wire/call-token.js';
+export type { Refusal } from './wire/reply.js';

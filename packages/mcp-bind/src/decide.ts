@@ -1,0 +1,50 @@
+import { type AllowedCall, evaluateCall, grantsAction, type Mandate, type RuleOptions } from '@actect/act';
+import type { JsonObject } from '@actect/core';
+import { quote } from '@actect/core/internal';
+import { isPlumbing } from './wire/actions.js';
+import type { Refusal } from './wire/reply.js';
+
+/** What only the guard's own machine can tell about a call. An absent fact was not looked into. */
+export type Facts = {
+  /** Whether each path that a `subpath` rule accepted is still inside its folder once links are resolved. */
+  readonly pathsStayInside?: boolean;
+  /** Whether the call leaves the guard's keys, state and ledger alone. Observe mode never waives this. */
+  readonly guardFilesUntouched?: boolean;
+};
+
+export interface CallToDecide {
+  readonly action: string;
+  /** `'unchecked'` is for an auditor from whom the arguments were withheld. */
+  readonly arguments: JsonObject | 'unchecked';
+  readonly inputActions?: readonly string[];
+}
+
+export type Ruling = AllowedCall | (Refusal & { readonly allowed: false; readonly argument?: string });
+
+/**
+ * Whether a verified chain, leaf first, allows a call, and what the call must then pay and wait for.
+ * Pure, so that an audit reaches the guard's ruling again. Every mandate in the chain must allow the call.
+ */
+export function decide(
+  chain: readonly Mandate[],
+  call: CallToDecide,
+  facts: Facts = {},
+  options?: RuleOptions,
+): Ruling {
+  if (facts.guardFilesUntouched === false) {
+    return { allowed: false, code: 'MCP_PATH_PROTECTED', reason: "the guard's own files are out of reach" };
+  }
+  const evaluation = evaluateCall(chain, call, options);
+  if (!evaluation.allowed) return evaluation;
+
+  const ungranted = call.inputActions?.find((action) => !grantsAction(chain, action));
+  if (ungranted !== undefined) {
+    const reason = `the call carries an answer that needs ${quote(ungranted)}`;
+    return { allowed: false, code: 'MCP_INPUT_NOT_GRANTED', rule: 'cap', reason };
+  }
+  if (facts.pathsStayInside === false) {
+    const reason = 'a path leads outside the granted folder, through a link or another spelling of a name';
+    return { allowed: false, code: 'MCP_PATH_ESCAPES', rule: 'subpath', reason };
+  }
+  return isPlumbing(call.action) ? { ...evaluation, budgets: [], budgetsCertain: true } : evaluation;
+}

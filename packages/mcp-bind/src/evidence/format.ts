@@ -1,0 +1,65 @@
+// What a guard and a signer put in a ledger event's `metadata.actect`. docs/evidence.md describes it.
+// It holds tokens, hashes, rule names and yes-or-no facts, and never an argument or a result.
+import type { Facts } from '../decide.js';
+import type { Profile } from '../wire/call-token.js';
+
+export const EVIDENCE_VERSION = 1;
+
+/** How a call ended. `cancelled` and `interrupted` leave open whether the tool did its work. */
+export const OUTCOMES = [
+  'succeeded',
+  'failed',
+  'input_required',
+  'refused',
+  'pending',
+  'cancelled',
+  'interrupted',
+] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+/** A step's place in the store that took it. */
+type StorePosition = { store: string; order: number };
+
+/** On the `requested` event of a call. */
+export type DecisionEvidence = StorePosition & {
+  kind: 'decision';
+  audience: string;
+  profile: Profile;
+  /** The digest of the chain, which an earlier `mandate` entry holds. */
+  chain: string;
+  ect: string;
+  wit?: string;
+  action: string;
+  inputActions?: string[];
+  facts?: Facts;
+  verdict: 'allowed' | 'refused' | 'pending';
+  /** False if observe mode let through what the verdict would have stopped. */
+  enforced: boolean;
+  refusal?: { code: string; hop?: number; rule?: string; argument?: string };
+  /** The counters that the call was charged to. */
+  charged?: { hop: number; capability?: number }[];
+  approvalId?: string;
+  /** The digest of the approval or denial that was applied, which an earlier `approval` entry holds. */
+  approval?: string;
+  /** The `jti` of the ECT of the round that this call continues. */
+  continues?: string;
+};
+
+/** On the closing event of a call. */
+export type OutcomeEvidence = { kind: 'outcome'; outcome: Outcome; outputHash?: string };
+
+/** Each of these is an entry of its own, so that a bundle can take it without anyone's calls. */
+export type EntryEvidence =
+  | { kind: 'mandate'; chain: string[] }
+  | { kind: 'approval'; audience: string; chain: string; token: string }
+  | (StorePosition & { kind: 'revocation'; audience: string; chain: string; token: string })
+  | { kind: 'rejections'; audience: string; since: number; counts: Record<string, number> }
+  | { kind: 'ect'; chain: string; token: string; wit?: string }
+  | { kind: 'receipt'; chain: string; token: string }
+  | { kind: 'record'; chain: string; token: string };
+
+export type Evidence = (DecisionEvidence | OutcomeEvidence | EntryEvidence) & {
+  version: typeof EVIDENCE_VERSION;
+  /** Unix seconds. A decision's tokens were verified as of this time. */
+  time: number;
+};

@@ -1,0 +1,86 @@
+import { isJsonObject } from '@actect/core/internal';
+import { McpBindError } from '../errors.js';
+import { EVIDENCE_VERSION, type Evidence, OUTCOMES } from './format.js';
+
+type Check = (value: unknown) => boolean;
+type Shape = Readonly<Record<string, Check>>;
+
+const text: Check = (value) => typeof value === 'string';
+const count: Check = (value) => Number.isSafeInteger(value) && (value as number) >= 0;
+const flag: Check = (value) => typeof value === 'boolean';
+const optional =
+  (check: Check): Check =>
+  (value) =>
+    value === undefined || check(value);
+const oneOf =
+  (choices: readonly unknown[]): Check =>
+  (value) =>
+    choices.includes(value);
+const listOf =
+  (check: Check): Check =>
+  (value) =>
+    Array.isArray(value) && value.every(check);
+const mapOf =
+  (check: Check): Check =>
+  (value) =>
+    isJsonObject(value) && Object.values(value).every(check);
+const shaped =
+  (shape: Shape): Check =>
+  (value) =>
+    isJsonObject(value) && misfit(value, shape) === undefined;
+
+function misfit(value: Record<string, unknown>, shape: Shape): string | undefined {
+  for (const name in shape) if (!shape[name]?.(value[name])) return name;
+  return undefined;
+}
+
+const position = { store: text, order: count };
+const tokenEntry = { chain: text, token: text };
+
+const SHAPES: Record<Evidence['kind'], Shape> = {
+  decision: {
+    ...position,
+    audience: text,
+    profile: oneOf(['standard', 'poc']),
+    chain: text,
+    ect: text,
+    wit: optional(text),
+    action: text,
+    inputActions: optional(listOf(text)),
+    facts: optional(mapOf(flag)),
+    verdict: oneOf(['allowed', 'refused', 'pending']),
+    enforced: flag,
+    refusal: optional(
+      shaped({ code: text, hop: optional(count), rule: optional(text), argument: optional(text) }),
+    ),
+    charged: optional(listOf(shaped({ hop: count, capability: optional(count) }))),
+    approvalId: optional(text),
+    approval: optional(text),
+    continues: optional(text),
+  },
+  outcome: { outcome: oneOf(OUTCOMES), outputHash: optional(text) },
+  mandate: { chain: listOf(text) },
+  approval: { ...tokenEntry, audience: text },
+  revocation: { ...tokenEntry, ...position, audience: text },
+  rejections: { audience: text, since: count, counts: mapOf(count) },
+  ect: { ...tokenEntry, wit: optional(text) },
+  receipt: tokenEntry,
+  record: tokenEntry,
+};
+
+/** The evidence in a ledger event, if it has any. Only its shape is checked. */
+export function readEvidence(event: { readonly metadata: object }): Evidence | undefined {
+  const { actect: evidence } = event.metadata as { actect?: unknown };
+  if (evidence === undefined) return undefined;
+  if (!isJsonObject(evidence) || evidence.version !== EVIDENCE_VERSION) {
+    throw new McpBindError(
+      'MCP_EVIDENCE_VERSION',
+      `this release reads evidence of version ${EVIDENCE_VERSION} only`,
+    );
+  }
+  const kind = evidence.kind as Evidence['kind'];
+  const isKnown = text(kind) && Object.hasOwn(SHAPES, kind);
+  const fault = !count(evidence.time) ? 'time' : isKnown ? misfit(evidence, SHAPES[kind]) : 'kind';
+  if (fault) throw new McpBindError('MCP_EVIDENCE_MALFORMED', `the evidence has no valid "${fault}"`);
+  return evidence as Evidence;
+}

@@ -1,0 +1,148 @@
+// A receipt is an ECT that the server signs for each reply. docs/wire-format.md gives its claims.
+import { ActectError, digestJson, type JsonObject, type KeyResolver, type Signer } from '@actect/core';
+import { isJsonObject, quote, systemClock } from '@actect/core/internal';
+import { createEct, type SignedEctClaims } from '@actect/ect';
+import { McpBindError } from '../errors.js';
+import { type AuthenticEct, type SignedEct, verifyCallToken } from '../wire/call-token.js';
+import { editJson, setJson } from '../wire/json-edit.js';
+import { MAX_CALL_AGE } from '../wire/limits.js';
+import { asObject } from '../wire/message.js';
+import { NONCE_KEY, RECEIPT_EXTENSION, RECEIPT_KEY } from '../wire/names.js';
+import { parseServerMessage, type ServerMessage } from '../wire/reply.js';
+import { OUTCOMES, type Outcome } from './format.js';
+import type { LedgerPosition } from './recorder.js';
+
+/** What the server vouches for, besides the hashes. */
+export type ReceiptStatement = LedgerPosition & {
+  outcome: Outcome;
+  enforced: boolean;
+  /** False if the result has no exact canonical form, in which case there is no `out_hash`. */
+  hashed: boolean;
+};
+
+export interface Receipt extends SignedEct {
+  readonly statement: ReceiptStatement;
+}
+
+/** A result carries the receipt in `_meta` and an error in `data`, unless that is taken by a non-object. */
+function carrierOf({ result, error }: JsonObject): ['result' | 'error', string] {
+  if (result !== undefined) return ['result', '_meta'];
+  const { data = {} } = asObject(error);
+  return ['error', isJsonObject(data) ? 'data' : '_meta'];
+}
+
+/** The hash of the result or error less the receipt, once `nonce`, if given, is in it. */
+export function hashReply({ value, exact }: ServerMessage, nonce?: string): string | undefined {
+  if (!exact) return undefined;
+  const [part, carrier] = carrierOf(value);
+  const payload = asObject(value[part]);
+  const { [RECEIPT_KEY]: _receipt, ...carried } = asObject(payload[carrier]);
+  if (nonce !== undefined) carried[NONCE_KEY] = nonce;
+  return digestJson({ ...payload, [carrier]: carried });
+}
+
+/** The reply's text with the nonce and the receipt in it, in place of any that the server put there. */
+export function attachReceipt({ text, value }: ServerMessage, nonce: string, receipt: string): string {
+  return editJson(text, carrierOf(value), (current) => {
+    const carried = current?.startsWith('{') ? current : '{}';
+    return setJson(setJson(carried, [NONCE_KEY], nonce), [RECEIPT_KEY], receipt);
+  });
+}
+
+export async function signReceipt(
+  call: SignedEctClaims,
+  signer: Signer,
+  options: { issuer: string; statement: ReceiptStatement; outputHash: string | undefined; now: number },
+): Promise<string> {
+  const { iss, jti, wid, exec_act, inp_hash } = call;
+  const ect_ext = { [RECEIPT_EXTENSION]: options.statement as JsonObject };
+  const claims = {
+    iss: options.issuer,
+    aud: iss,
+    wid,
+    exec_act,
+    pred: [jti],
+    inp_hash,
+    out_hash: options.outputHash,
+    ect_ext,
+  };
+  return (await createEct(claims, signer, { now: options.now, lifetime: MAX_CALL_AGE })).token;
+}
+
+export interface VerifyReceiptOptions {
+  /** The claims of the ECT that was sent with the call. The receipt must be from its audience. */
+  call: SignedEctClaims;
+  now?: number;
+  clockTolerance?: number;
+}
+
+/** Verifies a receipt and its tie to a call. {@link verifyReply} also checks the result that it came with. */
+export async function verifyReceipt(
+  token: string,
+  keys: KeyResolver,
+  options: VerifyReceiptOptions,
+): Promise<Receipt> {
+  const { call, now = systemClock(), clockTolerance } = options;
+  let ect: AuthenticEct;
+  try {
+    ect = await verifyCallToken(token, keys, { audience: call.iss, now, clockTolerance });
+  } catch (cause) {
+    if (!(cause instanceof ActectError)) throw cause;
+    throw new McpBindError('MCP_RECEIPT_INVALID', `the receipt does not verify: ${cause.message}`, { cause });
+  }
+  const { claims } = ect;
+  const statement = readStatement(claims);
+  if (!call.aud.includes(claims.iss)) {
+    throw new McpBindError(
+      'MCP_RECEIPT_INVALID',
+      `the receipt is from ${quote(claims.iss)}, who was not called`,
+    );
+  }
+  const follows = claims.pred.length === 1 && claims.pred[0] === call.jti;
+  if (!follows || claims.inp_hash !== call.inp_hash || claims.exec_act !== call.exec_act) {
+    throw new McpBindError('MCP_RECEIPT_WRONG_CALL', 'the receipt is for another call');
+  }
+  return { token, claims, statement };
+}
+
+/** The statement in a receipt's claims. Only its shape is checked. */
+export function readStatement(claims: SignedEctClaims): ReceiptStatement {
+  const statement = asObject(claims.ect_ext?.[RECEIPT_EXTENSION]);
+  const { outcome, enforced, hashed, log = '', sequence, hash } = statement;
+  const isPosition = typeof log === 'string' && Number.isSafeInteger(sequence) && typeof hash === 'string';
+  const isOutcome = OUTCOMES.includes(outcome as Outcome) && typeof enforced === 'boolean';
+  if (isPosition && isOutcome && hashed === (claims.out_hash !== undefined))
+    return statement as ReceiptStatement;
+  throw new McpBindError('MCP_RECEIPT_INVALID', 'the token is not a receipt');
+}
+
+export function receiptIn({ value }: ServerMessage): string | undefined {
+  const [part, carrier] = carrierOf(value);
+  const token = asObject(asObject(value[part])[carrier])[RECEIPT_KEY];
+  return typeof token === 'string' ? token : undefined;
+}
+
+/** Verifies the receipt in the text of a JSON-RPC reply, and that it covers that very reply. */
+export async function verifyReply(
+  reply: string,
+  keys: KeyResolver,
+  options: VerifyReceiptOptions,
+): Promise<Receipt> {
+  return verifyParsedReply(parseServerMessage(reply), keys, options);
+}
+
+export async function verifyParsedReply(
+  reply: ServerMessage | undefined,
+  keys: KeyResolver,
+  options: VerifyReceiptOptions,
+): Promise<Receipt> {
+  const token = reply && receiptIn(reply);
+  if (!reply || token === undefined)
+    throw new McpBindError('MCP_RECEIPT_MISSING', 'the reply has no receipt');
+  const receipt = await verifyReceipt(token, keys, options);
+  const isOneReply = reply.value.result === undefined || reply.value.error === undefined;
+  if (!isOneReply || hashReply(reply) !== receipt.claims.out_hash) {
+    throw new McpBindError('MCP_RECEIPT_WRONG_RESULT', 'the receipt is for another result');
+  }
+  return receipt;
+}

@@ -1,0 +1,194 @@
+// The guard's one atomic step: use up the ECT, then judge the call against all that is shared.
+import type { AllowedCall } from '@actect/act';
+import type { Ruling } from '../decide.js';
+import { McpBindError } from '../errors.js';
+import type { DecisionEvidence } from '../evidence/format.js';
+import { chargeBudget, checkBudget } from '../state/budgets.js';
+import {
+  getRow,
+  type MandateRow,
+  type OwnerRow,
+  type QuotaRow,
+  type RequestRow,
+  type RoundsRow,
+  type RowKey,
+} from '../state/rows.js';
+import type { StateTransaction } from '../state/store.js';
+import { addToTally, countLive } from '../state/tally.js';
+import { rootOf } from '../wire/identity.js';
+import type { Refusal } from '../wire/reply.js';
+import { type ApprovalClaim, type ApprovalUse, takeApproval } from './approval-step.js';
+import type { Chain, Link } from './chains.js';
+import type { Quotas } from './options.js';
+
+export const SESSION_IDLE_SECONDS = 24 * 3600;
+/** How long a person may take over the question that ends a round. */
+export const ROUND_SECONDS = 3600;
+const REFUSAL_WINDOW_SECONDS = 600;
+
+/** Everything that the step needs, worked out beforehand so that the store is held only briefly. */
+export interface AdmissionRequest {
+  readonly now: number;
+  readonly chain: Chain;
+  readonly ruling: Ruling;
+  readonly observe: boolean;
+  readonly quotas: Required<Quotas>;
+  readonly quotaKey: RowKey<QuotaRow>;
+  readonly ectKey: RowKey<true>;
+  readonly ectUntil: number;
+  readonly opensSession: boolean;
+  readonly idInUse: boolean;
+  readonly sessionKey?: RowKey<OwnerRow>;
+  readonly taskKeys: readonly RowKey<OwnerRow>[];
+  /** Set if the call claims to continue an earlier round. */
+  readonly roundsKey?: RowKey<RoundsRow>;
+  readonly approval?: ApprovalClaim;
+  readonly keep?: { key: RowKey<RequestRow>; row: RequestRow; until: number };
+}
+
+interface Judgement {
+  refusal?: Refusal & { argument?: string };
+  /** Whether observe mode lets the call run in spite of the refusal. */
+  waived?: boolean;
+  charged?: DecisionEvidence['charged'];
+  approval?: ApprovalUse;
+  round?: RoundsRow[number];
+}
+
+export interface Admission extends Judgement {
+  readonly store: string;
+  readonly order: number;
+  /** The call is refused, and its root mandate has been refused too often for this to be recorded. */
+  readonly overQuota: boolean;
+}
+
+export function keysOf(request: AdmissionRequest): string[] {
+  const { ectKey, quotaKey, chain, taskKeys, sessionKey, roundsKey, approval } = request;
+  const optional = [sessionKey, roundsKey, approval?.key].filter((key) => key !== undefined);
+  return [ectKey, quotaKey, ...chain.links.map(({ key }) => key), ...taskKeys, ...optional];
+}
+
+export function admit(state: StateTransaction, request: AdmissionRequest): Admission {
+  const { now, quotas, keep } = request;
+  if (getRow(state, request.ectKey)) throw new McpBindError('MCP_REPLAY', 'the ECT has been used before');
+  const quota = { requests: [], refusals: [], sessions: [], pending: {}, ...getRow(state, request.quotaKey) };
+  takeRoom(state, request, quota);
+
+  // The ECT is used up whatever the verdict, or a refused request could be sent again once it would pass.
+  state.set(request.ectKey, true, request.ectUntil);
+  const judgement = judge(state, request, quota);
+
+  const isStopped = judgement.refusal !== undefined && !judgement.waived;
+  const overQuota = isStopped && countLive(quota.refusals, now) >= quotas.maxRefusals;
+  if (isStopped && !overQuota) quota.refusals = addToTally(quota.refusals, now, REFUSAL_WINDOW_SECONDS);
+  state.set(request.quotaKey, quota, rootOf(request.chain.links).blank.until);
+  if (keep && !overQuota) {
+    const salt = judgement.approval?.salt;
+    state.set(keep.key, salt === undefined ? keep.row : { ...keep.row, approvalSalt: salt }, keep.until);
+  }
+  return { ...judgement, overQuota, store: state.storeId, order: state.order };
+}
+
+/** Counts the rows that the request adds against its root mandate, and registers mandates seen for the first time. */
+function takeRoom(state: StateTransaction, request: AdmissionRequest, quota: QuotaRow): void {
+  const { now, quotas, chain } = request;
+  if (countLive(quota.requests, now) >= quotas.maxRequests)
+    throw quotaExceeded(`${quotas.maxRequests} recent requests`);
+  quota.requests = addToTally(quota.requests, now, request.ectUntil - now);
+
+  const newcomers = chain.links.filter(({ key }) => !getRow(state, key));
+  if (newcomers.length === 0 && !request.opensSession) return;
+  if (countLive(quota.sessions, now) >= quotas.maxSessions)
+    throw quotaExceeded(`${quotas.maxSessions} sessions a day`);
+  quota.sessions = addToTally(quota.sessions, now, SESSION_IDLE_SECONDS);
+  for (const { key, blank } of newcomers) state.set(key, blank, blank.until);
+}
+
+export function quotaExceeded(quota: string): McpBindError {
+  return new McpBindError('MCP_QUOTA_EXCEEDED', `this mandate has reached the guard's quota of ${quota}`);
+}
+
+function judge(state: StateTransaction, request: AdmissionRequest, quota: QuotaRow): Judgement {
+  const { ruling, observe, roundsKey } = request;
+  const refusal = checkStanding(state, request.chain) ?? checkOwnership(state, request);
+  if (refusal) return { refusal };
+
+  const [round, ...laterRounds] = (roundsKey && getRow(state, roundsKey)) || [];
+  if (roundsKey && !round) {
+    return {
+      refusal: {
+        code: 'MCP_CONTINUATION_UNKNOWN',
+        reason: 'no round of this call waits for that continuation',
+      },
+    };
+  }
+  const waived = observe && !ruling.allowed && ruling.code !== 'MCP_PATH_PROTECTED';
+  if (!ruling.allowed && !waived) return { refusal: ruling };
+
+  if (roundsKey && laterRounds.length > 0) state.set(roundsKey, laterRounds, request.now + ROUND_SECONDS);
+  else if (roundsKey) state.delete(roundsKey);
+  if (!ruling.allowed) return { refusal: ruling, waived, round };
+  // The first round has paid, and has had its approval.
+  return round ? { round } : pay(state, request, ruling, quota);
+}
+
+/** Whether every mandate in the chain is the one payload of its identity, and is not revoked. */
+export function checkStanding(rows: Pick<StateTransaction, 'get'>, { links }: Chain): Refusal | undefined {
+  for (const [index, { key, blank }] of links.entries()) {
+    const row = getRow(rows, key) ?? blank;
+    const hop = links.length - 1 - index;
+    if (row.revoked) return { code: 'MCP_MANDATE_REVOKED', hop, reason: 'the mandate has been revoked' };
+    if (row.payload !== blank.payload) {
+      return {
+        code: 'MCP_MANDATE_CONFLICT',
+        hop,
+        reason: 'another mandate with the same issuer and id is in use',
+      };
+    }
+  }
+  return undefined;
+}
+
+/** Someone else's session or task gets the same answer as one that does not exist. */
+function checkOwnership(state: StateTransaction, request: AdmissionRequest): Refusal | undefined {
+  const { sessionKey, now } = request;
+  const subject = request.chain.mandate.claims.sub;
+  if (sessionKey) {
+    const session = getRow(state, sessionKey);
+    if (session?.subject !== subject)
+      return { code: 'MCP_SESSION_UNKNOWN', reason: 'the session is unknown; start another' };
+    const until = now + SESSION_IDLE_SECONDS;
+    if (until - session.until > 3600) state.set(sessionKey, { subject, until }, until);
+  }
+  if (request.taskKeys.some((key) => getRow(state, key)?.subject !== subject)) {
+    return { code: 'MCP_TASK_UNKNOWN', reason: 'the task is unknown' };
+  }
+  if (request.idInUse)
+    return { code: 'MCP_REQUEST_ID_IN_USE', reason: 'an earlier request in this session has the same id' };
+  return undefined;
+}
+
+/** Budgets are checked first, so that nobody is asked to approve a call that cannot run, and charged last. */
+function pay(
+  state: StateTransaction,
+  request: AdmissionRequest,
+  { budgets }: AllowedCall,
+  quota: QuotaRow,
+): Judgement {
+  const { now, observe: waived, chain } = request;
+  const keyAt = (hop: number) => (chain.links.at(-1 - hop) as Link).key;
+  const rowAt = (hop: number) => getRow(state, keyAt(hop)) as MandateRow;
+  for (const budget of budgets) {
+    const refusal = checkBudget(rowAt(budget.hop), budget, now);
+    if (refusal) return { refusal, waived };
+  }
+  const approval = request.approval && takeApproval(state, request.approval, quota);
+  if (approval?.refusal) return { refusal: approval.refusal, waived, approval };
+
+  for (const budget of budgets) {
+    const row = chargeBudget(rowAt(budget.hop), budget, now);
+    state.set(keyAt(budget.hop), row, row.until);
+  }
+  const charged = budgets.map(({ hop, capability }) => ({ hop, capability }));
+  return { approval, charged: charged.length > 0 ? charged : undefined };
+}

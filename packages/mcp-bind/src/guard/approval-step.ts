@@ -1,0 +1,130 @@
+// The guard's side of an approval: finding the answer beforehand, and using it up in the atomic step.
+import { ActectError, digestJson } from '@actect/core';
+import { type PendingApproval, verifyApproval } from '../oversight/approval.js';
+import {
+  type ApprovalRow,
+  getRow,
+  type QuotaRow,
+  type RowKey,
+  refuseIfUnavailable,
+  rowKeys,
+} from '../state/rows.js';
+import type { StateTransaction } from '../state/store.js';
+import type { Call } from '../wire/call.js';
+import { leafOf } from '../wire/identity.js';
+import type { Refusal } from '../wire/reply.js';
+import type { Chain } from './chains.js';
+import type { GuardSettings } from './options.js';
+
+const PENDING_SECONDS = 24 * 3600;
+
+export interface ApprovalClaim {
+  readonly key: RowKey<ApprovalRow>;
+  /** The answer that the row held a moment ago, if it verified. The step itself cannot wait for a signature check. */
+  readonly verifiedToken?: string;
+  /** The row to add if the call is not waiting yet. Observe mode adds none. */
+  readonly pending?: PendingApproval;
+  readonly maxPending: number;
+  readonly now: number;
+}
+
+export interface ApprovalUse {
+  readonly refusal?: Refusal;
+  readonly id?: string;
+  readonly salt?: string;
+  readonly answer?: ApprovalRow['answer'];
+}
+
+/** The same call again, under the same mandate, has the same digest; any other call has another. */
+export function callDigest(audience: string, chain: Chain, call: Pick<Call, 'action' | 'arguments'>): string {
+  return digestJson([audience, leafOf(chain.links).identity, call.action, call.arguments]);
+}
+
+export async function claimApproval(
+  settings: GuardSettings,
+  chain: Chain,
+  call: Call,
+  now: number,
+): Promise<ApprovalClaim> {
+  const { audience, clockTolerance, store, mode, quotas } = settings;
+  const key = rowKeys.approval(callDigest(audience, chain, call));
+  const row = getRow(await store.read([key], now).catch(refuseIfUnavailable), key);
+
+  let verifiedToken = row?.answer?.token;
+  if (row && verifiedToken) {
+    const expected = {
+      id: row.id,
+      audience,
+      chain: chain.mandate.chain,
+      action: call.action,
+      now,
+      clockTolerance,
+    };
+    try {
+      const claims = await verifyApproval(verifiedToken, settings.trust(), {
+        ...expected,
+        call: { arguments: call.arguments, salt: row.salt },
+      });
+      if (claims.approved !== row.answer?.approved) verifiedToken = undefined;
+    } catch (error) {
+      // The approver's key may have been withdrawn since. The call then waits for another answer.
+      if (!(error instanceof ActectError)) throw error;
+      verifiedToken = undefined;
+    }
+  }
+  const pending = {
+    id: crypto.randomUUID().replaceAll('-', '').slice(-12),
+    audience,
+    chain: chain.tokens,
+    subject: chain.mandate.claims.sub,
+    action: call.action,
+    arguments: call.arguments,
+    salt: crypto.randomUUID(),
+    requestedAt: now,
+    expiresAt: Math.min(now + PENDING_SECONDS, leafOf(chain.links).blank.until),
+  };
+  return {
+    key,
+    verifiedToken,
+    pending: mode === 'enforce' ? pending : undefined,
+    maxPending: quotas.maxPending,
+    now,
+  };
+}
+
+export function takeApproval(state: StateTransaction, claim: ApprovalClaim, quota: QuotaRow): ApprovalUse {
+  const row = getRow(state, claim.key);
+  const others = Object.entries(quota.pending).filter(
+    ([key, until]) => key !== claim.key && until >= claim.now,
+  );
+
+  if (row?.answer && row.answer.token === claim.verifiedToken) {
+    const { id, salt, answer } = row;
+    quota.pending = Object.fromEntries(others);
+    if (!answer.approved) {
+      return {
+        id,
+        salt,
+        answer,
+        refusal: { code: 'MCP_APPROVAL_DENIED', rule: 'oversight', reason: 'an approver denied this call' },
+      };
+    }
+    state.delete(claim.key);
+    return { id, salt, answer };
+  }
+  if (row) return waitFor(row.id);
+  if (!claim.pending) return waitFor(undefined);
+  if (others.length >= claim.maxPending) {
+    return {
+      refusal: { code: 'MCP_QUOTA_EXCEEDED', reason: `${claim.maxPending} calls already wait for approval` },
+    };
+  }
+  state.set(claim.key, claim.pending, claim.pending.expiresAt);
+  quota.pending = Object.fromEntries([...others, [claim.key, claim.pending.expiresAt]]);
+  return waitFor(claim.pending.id);
+}
+
+function waitFor(id: string | undefined): ApprovalUse {
+  const reason = `it waits for approval ${id}; once that is given, make the same call again`;
+  return { id, refusal: { code: 'MCP_APPROVAL_PENDING', rule: 'oversight', approvalId: id, reason } };
+}

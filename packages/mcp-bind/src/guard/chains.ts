@@ -1,0 +1,82 @@
+import { assertMandateCurrent, type VerifiedMandate, verifyMandate } from '@actect/act';
+import { digest } from '@actect/core';
+import QuickLRU from 'quick-lru';
+import { type MandateRow, type RowKey, rowKeys } from '../state/rows.js';
+import type { Trust } from '../trust.js';
+import { chainDigest, identityOf } from '../wire/identity.js';
+import type { ServerSettings } from './options.js';
+
+export interface Link {
+  readonly identity: string;
+  readonly key: RowKey<MandateRow>;
+  /** Its row before any use. */
+  readonly blank: MandateRow;
+}
+
+/** A verified chain, with all that the guard derives from it worked out once. */
+export interface Chain {
+  readonly mandate: VerifiedMandate;
+  readonly tokens: string[];
+  readonly digest: string;
+  /** Leaf first. */
+  readonly links: readonly Link[];
+  readonly verifiedAt: number;
+}
+
+export async function verifyChain(
+  tokens: readonly string[],
+  settings: ServerSettings,
+  now: number,
+): Promise<Chain> {
+  const { audience, clockTolerance, maxChainDepth, rules } = settings;
+  const { keys, issuers: trustedIssuers } = settings.trust();
+  const mandate = await verifyMandate(tokens, keys, {
+    audience,
+    trustedIssuers,
+    now,
+    clockTolerance,
+    maxChainDepth,
+    rules,
+  });
+  const links = mandate.chain.map(({ token, claims }) => {
+    const identity = identityOf(claims);
+    const blank = { payload: digest(token.split('.')[1] as string), until: claims.exp + clockTolerance };
+    return { identity, key: rowKeys.mandate(identity), blank };
+  });
+  return { mandate, tokens: [...tokens], digest: chainDigest(tokens), links, verifiedAt: now };
+}
+
+const MAX_CACHED_CHAINS = 1000;
+/** A resolver such as did:web may change its answer, so signatures are checked again this often. */
+const SECONDS_CACHED = 60;
+
+/** Saves checking a chain's signatures on every call. Times are checked on every use all the same. */
+export class ChainCache {
+  readonly #settings: ServerSettings;
+  readonly #chains = new QuickLRU<string, Chain>({ maxSize: MAX_CACHED_CHAINS });
+  #trust: Trust | undefined;
+
+  constructor(settings: ServerSettings) {
+    this.#settings = settings;
+  }
+
+  /** `sent` is the chain's text as it arrived. It is taken apart only if it is not known. */
+  async verify(sent: string, split: (sent: string) => readonly string[], now: number): Promise<Chain> {
+    const trust = this.#settings.trust();
+    if (trust !== this.#trust) this.#chains.clear();
+    this.#trust = trust;
+
+    const known = this.#chains.get(sent);
+    if (known && Math.abs(now - known.verifiedAt) < SECONDS_CACHED) {
+      assertMandateCurrent(known.mandate, { now, clockTolerance: this.#settings.clockTolerance });
+      return known;
+    }
+    const chain = await verifyChain(split(sent), this.#settings, now);
+    if (trust === this.#trust) this.#chains.set(sent, chain);
+    return chain;
+  }
+
+  verifyTokens(tokens: readonly string[], now: number): Promise<Chain> {
+    return this.verify(tokens.join(','), () => tokens, now);
+  }
+}

@@ -1,0 +1,210 @@
+import type { ActectError, MaybePromise } from '@actect/core';
+import { McpBindError } from '../errors.js';
+import { type Credentials, Run } from '../signer/run.js';
+import { verifyCallToken } from '../wire/call-token.js';
+import { assertMessageSize, isRequestId, type RequestId } from '../wire/message.js';
+import { errorReply, parseServerMessage, type Refusal } from '../wire/reply.js';
+import type { Chain } from './chains.js';
+import type { Exchange } from './exchange.js';
+import { receive, type Verdict } from './pipeline.js';
+import { relayFromServer } from './relay.js';
+import { requestKey } from './request-table.js';
+import type { Services } from './services.js';
+
+export interface ConnectionOptions extends Credentials {
+  /** Each is given one JSON-RPC message at a time, in order. */
+  toClient(message: string): MaybePromise<void>;
+  toServer(message: string): MaybePromise<void>;
+  /** Words an error for the client. Default: its message. */
+  explain?(error: ActectError): string;
+}
+
+/** Delivers in the order of arrival, while the work before delivery overlaps and so shares flushes. */
+class InOrder {
+  #last: Promise<unknown> = Promise.resolve();
+
+  run<Value>(work: Promise<Value>, deliver: (value: Value) => MaybePromise<void>): Promise<void> {
+    const turn = Promise.all([work, this.#last]).then(([value]) => deliver(value));
+    this.#last = turn.catch(() => {});
+    return turn;
+  }
+
+  drained(): Promise<unknown> {
+    return this.#last;
+  }
+}
+
+/** One client and one server with the guard between them. */
+export class GuardedConnection {
+  readonly #services: Services;
+  readonly #options: ConnectionOptions;
+  readonly #run: Run;
+  readonly #channel = crypto.randomUUID();
+  readonly #inbound = new InOrder();
+  readonly #outbound = new InOrder();
+  /** The calls in the server's hands, each with what is to be done when it ends. */
+  readonly #waiting = new Map<Exchange, () => void>();
+  /** The chain of the client's latest allowed message, while it is in force. */
+  #listening: { chain: Chain; unwatch(): void } | undefined;
+  #closedFor: Refusal | undefined;
+
+  /** @internal Use `Guard.connect`. */
+  constructor(services: Services, options: ConnectionOptions) {
+    this.#services = services;
+    this.#options = options;
+    this.#run = new Run({
+      ...services.settings,
+      mandate: options.mandate,
+      signer: options.signer,
+      gateway: true,
+    });
+  }
+
+  /** Resolves once the message is with the server, or the client has been told why not. */
+  fromClient(message: Uint8Array | string): Promise<void> {
+    const admission = this.#admit(message).catch((cause) => this.#services.reject(cause));
+    return this.#inbound.run(admission, async (admitted) => {
+      if (admitted instanceof Error) return this.#tell(this.#rejection(message, admitted));
+      const { verdict, finished } = admitted;
+      if (verdict.exchange) return this.#dispatch(verdict.exchange, verdict.forward as string, finished);
+      finished();
+      if (verdict.hasId) await this.#tell(verdict.reply);
+    });
+  }
+
+  /** Resolves once the message is dealt with. Rejects, passing nothing on, if it is not a JSON object. */
+  async fromServer(text: string): Promise<void> {
+    assertMessageSize(text, this.#services.settings.maxMessageBytes);
+    const message = parseServerMessage(text);
+    if (message?.value.jsonrpc !== '2.0')
+      throw new McpBindError('MCP_UPSTREAM_FAILED', 'the server sent something other than JSON-RPC');
+    const relayed = relayFromServer(this.#services, message, {
+      chain: this.#listening?.chain,
+      channel: this.#channel,
+    });
+    this.#forgetEnded(isRequestId(message.value.id) ? this.#find(message.value.id) : undefined);
+    await this.#outbound.run(relayed, async ({ toClient, toServer }) => {
+      if (toClient !== undefined) await this.#options.toClient(toClient);
+      if (toServer !== undefined) await this.#options.toServer(toServer);
+    });
+  }
+
+  /** Gives up on one call that the server has not answered, and tells both sides. */
+  async abandon(id: RequestId, reason: string): Promise<void> {
+    const exchange = this.#find(id);
+    if (exchange) await this.#interrupt(exchange, { code: 'MCP_UPSTREAM_FAILED', reason });
+  }
+
+  /** For when the server is gone. Every open call gets an error with this reason, and a closing event. */
+  async close(reason = 'the connection has closed'): Promise<void> {
+    this.#closedFor ??= { code: 'MCP_UPSTREAM_FAILED', reason };
+    const refusal = this.#closedFor;
+    await this.#inbound.drained();
+    this.#listening?.unwatch();
+    await Promise.all([...this.#waiting.keys()].map((exchange) => this.#interrupt(exchange, refusal)));
+    await this.#outbound.drained();
+  }
+
+  async #admit(message: Uint8Array | string): Promise<{ verdict: Verdict; finished(): void }> {
+    const { settings, chains } = this.#services;
+    const { audience, clockTolerance } = settings;
+    if (this.#closedFor) throw new McpBindError('MCP_UPSTREAM_FAILED', this.#closedFor.reason);
+    const signed = await this.#run.sign(message, audience);
+    try {
+      const verdict = await receive(this.#services, {
+        profile: 'standard',
+        transport: 'pipe',
+        body: signed.body,
+        channel: () => this.#channel,
+        verifyChain: (now) => chains.verifyTokens(signed.tokens, now),
+        verifySender: async (_subject, _inputHash, now) => ({
+          ect: await verifyCallToken(signed.ect.token, settings.trust().keys, {
+            audience,
+            now,
+            clockTolerance,
+          }),
+        }),
+      });
+      return { verdict, finished: signed.finished };
+    } catch (error) {
+      signed.lost();
+      throw error;
+    }
+  }
+
+  async #dispatch(exchange: Exchange, message: string, finished: () => void): Promise<void> {
+    const { id, chain, cancels } = exchange.parts;
+    const unwatch = this.#services.watcher.watch(chain, (refusal) =>
+      this.#interrupt(exchange, refusal).catch((cause) => this.#services.report(cause)),
+    );
+    this.#waiting.set(exchange, () => {
+      unwatch();
+      finished();
+    });
+    if (this.#closedFor) return this.#interrupt(exchange, this.#closedFor);
+    this.#listenUnder(chain);
+    try {
+      await this.#options.toServer(message);
+    } catch {
+      return this.#interrupt(exchange, { code: 'MCP_UPSTREAM_FAILED', reason: 'the server is not reading' });
+    }
+    if (id !== undefined) return;
+    const cancelled = cancels === undefined ? undefined : this.#services.requests.find(cancels);
+    const finishing = exchange.finish('succeeded');
+    this.#forgetEnded(exchange);
+    this.#forgetEnded(cancelled);
+    void this.#outbound.run(finishing, () => {});
+  }
+
+  #listenUnder(chain: Chain): void {
+    if (this.#listening?.chain.digest === chain.digest) return;
+    this.#listening?.unwatch();
+    const unwatch = this.#services.watcher.watch(chain, () => {
+      this.#listening = undefined;
+    });
+    this.#listening = { chain, unwatch };
+  }
+
+  async #interrupt(exchange: Exchange, refusal: Refusal): Promise<void> {
+    const { id } = exchange.parts;
+    const isRunning = !exchange.ended && id !== undefined && !this.#closedFor;
+    const replying = exchange.interrupt(refusal);
+    this.#forgetEnded(exchange);
+    if (isRunning) {
+      const cancellation = JSON.stringify({
+        jsonrpc: '2.0',
+        method: 'notifications/cancelled',
+        params: { requestId: id },
+      });
+      // A server that has stopped reading must not hold up the client's error.
+      (async () => this.#options.toServer(cancellation))().catch(() => {});
+    }
+    await this.#outbound.run(replying, (reply) =>
+      reply === undefined ? undefined : this.#options.toClient(reply),
+    );
+  }
+
+  #forgetEnded(exchange: Exchange | undefined): void {
+    if (!exchange?.ended) return;
+    this.#waiting.get(exchange)?.();
+    this.#waiting.delete(exchange);
+  }
+
+  #find(id: RequestId): Exchange | undefined {
+    return this.#services.requests.find(requestKey(this.#channel, id));
+  }
+
+  async #tell(reply: string | undefined): Promise<void> {
+    if (reply !== undefined) await this.#outbound.run(Promise.resolve(reply), this.#options.toClient);
+  }
+
+  /** JSON-RPC answers a request under its id and what is unreadable under `null`, and never answers a notification. */
+  #rejection(message: Uint8Array | string, error: ActectError): string | undefined {
+    const isReadable = error.code !== 'MCP_MESSAGE_TOO_LARGE';
+    const text = typeof message === 'string' || !isReadable ? message : new TextDecoder().decode(message);
+    const value = isReadable ? parseServerMessage(text as string)?.value : undefined;
+    if (value && (value.id === undefined || value.method === undefined)) return undefined;
+    const reason = this.#options.explain?.(error) ?? error.message;
+    return errorReply(isRequestId(value?.id) ? value.id : null, { code: error.code, reason });
+  }
+}

@@ -1,0 +1,57 @@
+// What the guard keeps from each side: ungranted capabilities from the server, ungranted tools from the client.
+import { grantsAction, type Mandate } from '@actect/act';
+import type { JsonObject, JsonValue } from '@actect/core';
+import { SESSION_ACTIONS, toolAction } from '../wire/actions.js';
+import { QUESTION_ACTIONS } from '../wire/call.js';
+import { filterJson, removeJson, setJson } from '../wire/json-edit.js';
+import { asObject, type ClientMessage, foldName } from '../wire/message.js';
+import { CLIENT_CAPABILITIES_KEY } from '../wire/names.js';
+import { ownReply, type ServerMessage } from '../wire/reply.js';
+
+const CAPABILITY_ACTIONS = new Map<string, string>([
+  ['roots', SESSION_ACTIONS.roots],
+  ['sampling', SESSION_ACTIONS.sampling],
+]);
+
+/** A server that sees `roots` may widen its own folders to them, and one that sees `sampling` may spend the host's model. */
+export function hideCapabilities(text: string, message: ClientMessage, chain: readonly Mandate[]): string {
+  if (message.kind === 'answer') return text;
+  let edited = text;
+  const hide = (holder: JsonValue | undefined, path: string[]) => {
+    for (const name of Object.keys(asObject(holder))) {
+      const action = CAPABILITY_ACTIONS.get(foldName(name));
+      if (action && !grantsAction(chain, action)) edited = removeJson(edited, [...path, name]);
+    }
+  };
+  const hideWithTasks = (capabilities: JsonValue | undefined, path: string[]) => {
+    hide(capabilities, path);
+    hide(asObject(asObject(capabilities).tasks).requests, [...path, 'tasks', 'requests']);
+  };
+  hideWithTasks(message.params.capabilities, ['params', 'capabilities']);
+  hideWithTasks(message.meta[CLIENT_CAPABILITIES_KEY], ['params', '_meta', CLIENT_CAPABILITIES_KEY]);
+  return edited;
+}
+
+/** The action that the server's question needs and the chain lacks, if any. */
+export function missingGrant(question: JsonValue, chain: readonly Mandate[]): string | undefined {
+  const action = QUESTION_ACTIONS.get(asObject(question).method);
+  return action && !grantsAction(chain, action) ? action : undefined;
+}
+
+export function isToolGranted({ name }: JsonObject, chain: readonly Mandate[]): boolean {
+  return typeof name === 'string' && grantsAction(chain, toolAction(name));
+}
+
+export function listIn(reply: ServerMessage, member: string): JsonObject[] {
+  const list = asObject(reply.value.result)[member];
+  return Array.isArray(list) ? list.map(asObject) : [];
+}
+
+/** Keeps some of a result's list. What is left is for this caller alone, so no shared cache may hold it. */
+export function filterList(reply: ServerMessage, member: string, keep: readonly boolean[]): ServerMessage {
+  if (reply.value.result === undefined) return reply;
+  let text = keep.includes(false) ? filterJson(reply.text, ['result', member], keep) : reply.text;
+  if (asObject(reply.value.result).cacheScope !== undefined)
+    text = setJson(text, ['result', 'cacheScope'], 'private');
+  return ownReply(text);
+}

@@ -1,0 +1,216 @@
+import { isJsonObject, quote } from '@actect/core/internal';
+import type { CallEvents } from '@actect/jep-ledger';
+import { McpBindError } from '../errors.js';
+import type { Outcome, OutcomeEvidence } from '../evidence/format.js';
+import { attachReceipt, hashReply } from '../evidence/receipt.js';
+import { rowKeys } from '../state/rows.js';
+import { SESSION_ACTIONS } from '../wire/actions.js';
+import type { Call } from '../wire/call.js';
+import { asObject, type RequestId } from '../wire/message.js';
+import { newNonce } from '../wire/nonce.js';
+import { errorReply, ownReply, type Refusal, type ServerMessage } from '../wire/reply.js';
+import { SESSION_IDLE_SECONDS } from './admission.js';
+import { callDigest } from './approval-step.js';
+import type { Caller } from './caller.js';
+import type { Chain } from './chains.js';
+import { filterList, isToolGranted, listIn, missingGrant } from './disclosure.js';
+import { awaitRound, claimOwnership, createdTaskId, findOwned, TASK_SECONDS } from './ownership.js';
+import type { Services } from './services.js';
+import type { Operation } from './telemetry.js';
+
+export interface ExchangeParts {
+  readonly caller: Caller;
+  readonly chain: Chain;
+  readonly action: string;
+  readonly events: CallEvents;
+  readonly operation: Operation;
+  /** How many rounds of the same call came before this one. */
+  readonly earlierRounds: number;
+  readonly id?: RequestId;
+  readonly session?: string;
+  /** Its key in the request table, and the key of the request that it cancels. */
+  readonly key?: string;
+  readonly cancels?: string;
+}
+
+/** A call that the guard has let through, from its recorded decision to its closing event. It ends once. */
+export class Exchange {
+  readonly parts: ExchangeParts;
+  /** Whether the client can fetch the reply again, with `Last-Event-ID`. */
+  resumable = false;
+  readonly #services: Services;
+  /** Dropped at the end, since an ended exchange may linger and arguments can be large. */
+  #arguments: Call['arguments'];
+  #ending: Promise<string | undefined> | undefined;
+  #seal: { nonce: string; receipt: string } | undefined;
+
+  constructor(services: Services, parts: ExchangeParts, args: Call['arguments']) {
+    this.#services = services;
+    this.parts = parts;
+    this.#arguments = args;
+    services.exchanges.add(this);
+    if (parts.key) services.requests.fill(parts.key, this);
+  }
+
+  get ended(): boolean {
+    return this.#ending !== undefined;
+  }
+
+  async openSession(id: string): Promise<void> {
+    const { settings } = this.#services;
+    await claimOwnership(
+      settings,
+      rowKeys.session(settings.audience, id),
+      this.parts.caller.subject,
+      SESSION_IDLE_SECONDS,
+    );
+  }
+
+  /** Takes the server's reply. Gives the text for the client, with its receipt, unless the call had ended without. */
+  async settle(reply: ServerMessage): Promise<string | undefined> {
+    if (this.#ending) return this.#settleAgain(reply);
+    return this.#end(this.#accept(reply), this.resumable);
+  }
+
+  /** Ends a call that the server has not answered. Gives an error reply, with its receipt, if the call has an id. */
+  async interrupt(refusal: Refusal): Promise<string | undefined> {
+    if (this.#ending) return this.#ending.then(() => undefined);
+    return this.#end(this.#closeInterrupted(refusal), true);
+  }
+
+  /** Ends a call that gets no reply: a notification, a stream, a call that was given up. */
+  async finish(outcome: 'succeeded' | 'failed' | 'cancelled'): Promise<void> {
+    const { cancels } = this.parts;
+    const cancelled = outcome === 'succeeded' && cancels ? this.#services.requests.find(cancels) : undefined;
+    const errorType = outcome === 'succeeded' ? undefined : outcome;
+    await Promise.all([
+      cancelled?.finish('cancelled'),
+      this.#ending ?? this.#end(this.#close(outcome, errorType), outcome === 'cancelled'),
+    ]);
+  }
+
+  #end(closing: Promise<string | undefined>, lingers: boolean): Promise<string | undefined> {
+    const { key } = this.parts;
+    this.#ending = closing.finally(() => {
+      this.#arguments = {};
+      this.#services.exchanges.delete(this);
+      if (key) this.#services.requests.release(key, lingers ? this : undefined);
+    });
+    return this.#ending;
+  }
+
+  async #accept(reply: ServerMessage): Promise<string | undefined> {
+    let shown: ServerMessage;
+    try {
+      shown = await this.#screen(reply);
+      await this.#remember(shown);
+    } catch (cause) {
+      const { code, message: reason } = this.#services.report(cause);
+      return this.#closeInterrupted({ code, reason });
+    }
+    const { outcome, errorType } = outcomeOf(shown);
+    return this.#close(outcome, errorType, shown);
+  }
+
+  #closeInterrupted(refusal: Refusal): Promise<string | undefined> {
+    return this.#close('interrupted', refusal.code, this.#errorReply(refusal));
+  }
+
+  /** The closing event, then the receipt. A result that cannot be recorded is withheld. */
+  async #close(
+    outcome: Outcome,
+    errorType: string | undefined,
+    reply?: ServerMessage,
+  ): Promise<string | undefined> {
+    const { recorder, settings } = this.#services;
+    const { events, caller, operation } = this.parts;
+    const nonce = newNonce();
+    try {
+      const evidence: OutcomeEvidence = {
+        kind: 'outcome',
+        outcome,
+        outputHash: reply && hashReply(reply, nonce),
+      };
+      const position = await recorder.close(events, evidence, settings.clock());
+      const receipt =
+        reply && (await this.#services.signReceipt(caller.ect.claims, evidence, caller.enforced, position));
+      operation.end(outcome, errorType);
+      if (!reply || !receipt) return undefined;
+      if (outcome !== 'interrupted') this.#seal = { nonce, receipt };
+      return attachReceipt(reply, nonce, receipt);
+    } catch (cause) {
+      const { code, message } = this.#services.report(cause);
+      operation.end(outcome, code);
+      return this.#errorReply({ code, reason: `the call may have run, but ${message}` })?.text;
+    }
+  }
+
+  /** A resumed stream repeats a reply, which gets the same receipt. Any other late reply is dropped. */
+  async #settleAgain(reply: ServerMessage): Promise<string | undefined> {
+    await this.#ending;
+    const shown = this.#seal && (await this.#screen(reply).catch(() => undefined));
+    return this.#seal && shown && attachReceipt(shown, this.#seal.nonce, this.#seal.receipt);
+  }
+
+  /** The reply as this caller may see it. */
+  async #screen(reply: ServerMessage): Promise<ServerMessage> {
+    const { settings } = this.#services;
+    const { action, caller } = this.parts;
+    const { result, error } = reply.value;
+    if (isJsonObject(result) ? error !== undefined : result !== undefined || !isJsonObject(error)) {
+      throw new McpBindError('MCP_UPSTREAM_FAILED', "the server's reply is not JSON-RPC");
+    }
+    if (action === SESSION_ACTIONS.listTasks) {
+      const keys = listIn(reply, 'tasks').map(({ taskId }) => this.#taskKey(String(taskId)));
+      return filterList(reply, 'tasks', await findOwned(settings, keys, caller.subject));
+    }
+    if (settings.mode === 'observe') return reply;
+
+    const { chain } = caller.mandate;
+    for (const question of Object.values(asObject(asObject(result).inputRequests))) {
+      const missing = missingGrant(question, chain);
+      if (missing)
+        throw new McpBindError(
+          'MCP_INPUT_NOT_GRANTED',
+          `the server asked a question that needs ${quote(missing)}`,
+        );
+    }
+    if (action !== SESSION_ACTIONS.listTools) return reply;
+    return filterList(
+      reply,
+      'tools',
+      listIn(reply, 'tools').map((tool) => isToolGranted(tool, chain)),
+    );
+  }
+
+  async #remember({ value }: ServerMessage): Promise<void> {
+    const { settings } = this.#services;
+    const { action, caller, chain, earlierRounds } = this.parts;
+    const result = asObject(value.result);
+    const taskId = createdTaskId(result);
+    if (taskId !== undefined)
+      await claimOwnership(settings, this.#taskKey(taskId), caller.subject, TASK_SECONDS);
+    if (result.resultType === 'input_required') {
+      const call = callDigest(settings.audience, chain, { action, arguments: this.#arguments });
+      const round = { ect: caller.ect.claims.jti, count: earlierRounds + 1 };
+      await awaitRound(settings, rowKeys.rounds(call, result.requestState), round);
+    }
+  }
+
+  #taskKey(taskId: string) {
+    return rowKeys.task(this.#services.settings.audience, this.parts.session, taskId);
+  }
+
+  #errorReply(refusal: Refusal): ServerMessage | undefined {
+    const { id } = this.parts;
+    return id === undefined ? undefined : ownReply(errorReply(id, refusal));
+  }
+}
+
+/** The error types are those of the semantic conventions: the JSON-RPC code, or `tool_error`. */
+function outcomeOf({ value }: ServerMessage): { outcome: Outcome; errorType?: string } {
+  if (!isJsonObject(value.result))
+    return { outcome: 'failed', errorType: String(Number(asObject(value.error).code)) };
+  if (value.result.isError === true) return { outcome: 'failed', errorType: 'tool_error' };
+  return { outcome: value.result.resultType === 'input_required' ? 'input_required' : 'succeeded' };
+}

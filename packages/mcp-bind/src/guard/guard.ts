@@ -1,0 +1,34 @@
+import { type GuardedHandler, guardHandler, type McpHandler } from '../http/fetch-adapter.js';
+import { type ConnectionOptions, GuardedConnection } from './connection.js';
+import { type GuardOptions, guardSettings, requireOption } from './options.js';
+import { Services } from './services.js';
+
+const services = new WeakMap<Guard, Services>();
+
+/** Checks every MCP message against its mandate, records the decision, and signs a receipt for the reply. */
+export class Guard {
+  constructor(options: GuardOptions) {
+    services.set(this, new Services(guardSettings(options)));
+  }
+
+  /** Guards a `Request` handler. For node:http and Express, see `guardMiddleware` in `@actect/mcp-bind/node`. */
+  wrap(handler: McpHandler): GuardedHandler {
+    return guardHandler(servicesOf(this), handler);
+  }
+
+  /** Guards a connection, such as stdio, whose client cannot sign. The guard signs for it, and says so in each ECT. */
+  connect(options: ConnectionOptions): GuardedConnection {
+    return new GuardedConnection(servicesOf(this), options);
+  }
+
+  /** Refuses new calls, and ends the open ones as interrupted. The store and the ledger stay open. */
+  close(): Promise<void> {
+    return servicesOf(this).close();
+  }
+}
+
+export function servicesOf(guard: Guard): Services {
+  const found = services.get(guard);
+  requireOption(found, 'expected a Guard');
+  return found;
+}

@@ -1,0 +1,326 @@
+// The one path that every call takes, whatever carried it.
+import { digest, type KeyResolver } from '@actect/core';
+import { verifyEct } from '@actect/ect';
+import { decide, type Facts, type Ruling } from '../decide.js';
+import type { DecisionEvidence, OutcomeEvidence } from '../evidence/format.js';
+import { attachReceipt, hashReply } from '../evidence/receipt.js';
+import { refuseIfUnavailable, rowKeys } from '../state/rows.js';
+import { SESSION_ACTIONS } from '../wire/actions.js';
+import { type Call, callOf, taskIdsOf } from '../wire/call.js';
+import { type AuthenticEct, assertBindings, ECT_ALGORITHMS, type Profile } from '../wire/call-token.js';
+import { identityOf, rootOf } from '../wire/identity.js';
+import { MAX_CALL_AGE } from '../wire/limits.js';
+import { type ClientMessage, isRequestId, parseMessage } from '../wire/message.js';
+import { PROTOCOL_VERSION_KEY } from '../wire/names.js';
+import { newNonce, removeNonce } from '../wire/nonce.js';
+import { errorReply, ownReply, type Refusal, toolErrorReply } from '../wire/reply.js';
+import { type Admission, admit, keysOf, quotaExceeded } from './admission.js';
+import { callDigest, claimApproval } from './approval-step.js';
+import type { Chain } from './chains.js';
+import { hideCapabilities } from './disclosure.js';
+import { Exchange } from './exchange.js';
+import { type Channel, requestKey } from './request-table.js';
+import type { Services } from './services.js';
+import type { Operation } from './telemetry.js';
+
+/** What a transport knows of a request, and the steps that differ between transports. */
+export interface Arrival {
+  readonly profile: Profile;
+  readonly transport: 'tcp' | 'pipe';
+  /** Absent for HTTP's GET and DELETE. */
+  readonly body: Uint8Array | string | undefined;
+  readonly session?: string;
+  channel(subject: string): Channel | undefined;
+  /** Refuses a message that disagrees with its envelope. */
+  checkEnvelope?(message: ClientMessage | undefined): void;
+  verifyChain(now: number): Promise<Chain>;
+  verifySender(subject: string, inputHash: string, now: number): Promise<{ ect: AuthenticEct; wit?: string }>;
+}
+
+export type Verdict =
+  | { readonly exchange: Exchange /** The message for the server. */; readonly forward: string | undefined }
+  | {
+      readonly exchange?: undefined;
+      readonly refusal: Refusal;
+      readonly reply: string;
+      readonly hasId: boolean;
+    };
+
+interface Request {
+  readonly arrival: Arrival;
+  readonly now: number;
+  readonly text: string | undefined;
+  readonly message: ClientMessage | undefined;
+  readonly call: Call;
+  readonly chain: Chain;
+  readonly ect: AuthenticEct;
+  readonly wit: string | undefined;
+}
+
+const utf8 = new TextDecoder();
+
+/** Gives a recorded verdict. It throws for a request that is malformed, unauthenticated or cannot be recorded. */
+export function receive(services: Services, arrival: Arrival): Promise<Verdict> {
+  return services.admit(async () => {
+    const request = await authenticate(services, arrival);
+    const { message, chain } = request;
+    const channel = arrival.channel(chain.mandate.claims.sub);
+    const key =
+      channel !== undefined && message?.kind === 'request' ? requestKey(channel, message.id) : undefined;
+    const idInUse = key !== undefined && !services.requests.reserve(key);
+    const operation = services.telemetry.start(message, arrival.transport);
+    let verdict: Verdict | undefined;
+    try {
+      verdict = await authorize(services, request, { channel, key, idInUse, operation });
+      return verdict;
+    } catch (error) {
+      operation.end(undefined, (error as { code?: string }).code ?? '_OTHER');
+      throw error;
+    } finally {
+      if (key !== undefined && !idInUse && !verdict?.exchange) services.requests.release(key);
+    }
+  });
+}
+
+async function authenticate({ settings }: Services, arrival: Arrival): Promise<Request> {
+  const { body, profile } = arrival;
+  const now = settings.clock();
+  // Step 1: limits, then a strict parse of one message.
+  const message = body === undefined ? undefined : parseMessage(body, settings);
+  const call = callOf(message);
+  arrival.checkEnvelope?.(message);
+  // Step 2: the mandate and its chain, up to a trusted issuer.
+  const chain = await arrival.verifyChain(now);
+  // Step 3: the ECT and, over HTTP, the signature.
+  const mandate = chain.mandate.claims;
+  const inputHash = digest(body ?? '');
+  const { ect, wit } = await arrival.verifySender(mandate.sub, inputHash, now);
+  // Step 4: the ECT is for this body, action, subject and chain.
+  assertBindings(ect.claims, { profile, mandate, chainDigest: chain.digest, action: call.action, inputHash });
+  const text = typeof body === 'object' ? utf8.decode(body) : body;
+  return { arrival, now, text, message, call, chain, ect, wit };
+}
+
+interface Routing {
+  channel: Channel | undefined;
+  key: string | undefined;
+  idInUse: boolean;
+  operation: Operation;
+}
+
+async function authorize(services: Services, request: Request, routing: Routing): Promise<Verdict> {
+  const { settings, recorder } = services;
+  const { now, chain, call, message, text, ect } = request;
+  const subject = chain.mandate.claims.sub;
+  // Step 5: what the mandates say.
+  const { ruling, facts } = await rule(services, request);
+  // Step 6: one atomic step in the store.
+  const admission = await admitInStore(services, request, ruling, routing.idInUse);
+  if (admission.overQuota) throw quotaExceeded(`${settings.quotas.maxRefusals} recorded refusals`);
+  if (settings.graph) await joinGraph(services, request);
+
+  // Step 7: the decision is durable, after all that it rests on.
+  await recordGrounds(services, request, admission);
+  const decision = describeDecision(settings.audience, request, facts, admission);
+  routing.operation.decided(decision, subject);
+  if (admission.refusal && !admission.waived)
+    return refuse(services, request, decision, admission.refusal, routing.operation);
+  const events = await recorder.open(subject, decision, now);
+
+  // Step 8 is the transport's and the exchange's: the tool runs, then the closing event, then the receipt.
+  const cancelled =
+    message?.kind === 'notification' &&
+    message.method === 'notifications/cancelled' &&
+    message.params.requestId;
+  const parts = {
+    caller: {
+      subject,
+      mandate: chain.mandate,
+      ect: { token: ect.token, claims: ect.claims },
+      enforced: decision.enforced,
+    },
+    chain,
+    action: call.action,
+    events,
+    operation: routing.operation,
+    earlierRounds: admission.round?.count ?? 0,
+    id: message?.kind === 'request' ? message.id : undefined,
+    session: request.arrival.session,
+    key: routing.key,
+    cancels:
+      routing.channel !== undefined && isRequestId(cancelled)
+        ? requestKey(routing.channel, cancelled)
+        : undefined,
+  };
+  let forward = message && removeNonce(text as string, message);
+  if (message && settings.mode === 'enforce')
+    forward = hideCapabilities(forward as string, message, chain.mandate.chain);
+  return { exchange: new Exchange(services, parts, call.arguments), forward };
+}
+
+async function rule(
+  { settings }: Services,
+  { chain, call }: Request,
+): Promise<{ ruling: Ruling; facts?: Facts }> {
+  const links = chain.mandate.chain;
+  const ruling = decide(links, call, {}, settings);
+  if (!settings.facts || !(ruling.allowed || settings.mode === 'observe')) return { ruling };
+  const found = await settings.facts({
+    action: call.action,
+    arguments: call.arguments,
+    paths: ruling.allowed ? ruling.paths : [],
+  });
+  const facts = { pathsStayInside: found.pathsStayInside, guardFilesUntouched: found.guardFilesUntouched };
+  if (Object.values(facts).every((fact) => fact === undefined)) return { ruling };
+  return { ruling: decide(links, call, facts, settings), facts };
+}
+
+async function admitInStore({ settings }: Services, request: Request, ruling: Ruling, idInUse: boolean) {
+  const { audience, store, quotas, clockTolerance, keepRequestsFor } = settings;
+  const { now, chain, call, message, text, ect, arrival } = request;
+  const { requestState, inputResponses } = message?.kind === 'request' ? message.params : {};
+  // A task's questions are answered with `inputResponses` too, and its owner is checked instead.
+  const continues =
+    (requestState !== undefined || inputResponses !== undefined) &&
+    call.action !== SESSION_ACTIONS.updateTask;
+  const needsApproval = ruling.allowed && ruling.approvalRequired && !continues;
+  const ectIdentity = identityOf(ect.claims);
+  const step = {
+    now,
+    chain,
+    ruling,
+    quotas,
+    idInUse,
+    observe: settings.mode === 'observe',
+    quotaKey: rowKeys.quota(rootOf(chain.links).identity),
+    ectKey: rowKeys.ect(ectIdentity),
+    ectUntil: Math.min(ect.claims.exp, ect.claims.iat + MAX_CALL_AGE) + clockTolerance,
+    opensSession: call.action === SESSION_ACTIONS.initialize,
+    sessionKey: arrival.session === undefined ? undefined : rowKeys.session(audience, arrival.session),
+    taskKeys: taskIdsOf(message).map((id) => rowKeys.task(audience, arrival.session, id)),
+    roundsKey: continues ? rowKeys.rounds(callDigest(audience, chain, call), requestState) : undefined,
+    approval: needsApproval ? await claimApproval(settings, chain, call, now) : undefined,
+    keep:
+      keepRequestsFor && text !== undefined
+        ? {
+            key: rowKeys.request(ectIdentity),
+            row: { mandates: chain.links.map(({ identity }) => identity), time: now, body: text },
+            until: now + keepRequestsFor,
+          }
+        : undefined,
+  };
+  return store.transact(keysOf(step), now, (state) => admit(state, step)).catch(refuseIfUnavailable);
+}
+
+/** Comes after the store, so that only a fresh and fully bound token can join the graph. */
+async function joinGraph({ settings }: Services, { ect, chain, now }: Request): Promise<void> {
+  const { audience, clockTolerance, graph = 'unchecked' } = settings;
+  const keys: KeyResolver = { resolve: () => ect.key };
+  const externalRoots = [chain.mandate.claims.jti];
+  await verifyEct(ect.token, keys, {
+    audience,
+    now,
+    clockTolerance,
+    graph,
+    externalRoots,
+    algorithms: ECT_ALGORITHMS,
+    replay: 'unchecked',
+  });
+}
+
+async function recordGrounds(
+  { recorder, settings }: Services,
+  { chain, now }: Request,
+  admission: Admission,
+) {
+  const { audience } = settings;
+  await recorder.entryOnce(
+    chain.digest,
+    chain.mandate.claims.iss,
+    { kind: 'mandate', chain: chain.tokens },
+    now,
+  );
+  // Guards that share a store may each have a ledger, and the overseer wrote to one only.
+  const answer = admission.approval?.answer;
+  if (answer && (answer.log === undefined || answer.log !== recorder.log)) {
+    const { token } = answer;
+    await recorder.entryOnce(
+      digest(token),
+      audience,
+      { kind: 'approval', audience, chain: chain.digest, token },
+      now,
+    );
+  }
+}
+
+function describeDecision(
+  audience: string,
+  request: Request,
+  facts: Facts | undefined,
+  admission: Admission,
+): DecisionEvidence {
+  const { call, chain, ect, wit, arrival } = request;
+  const { store, order, refusal, waived, charged, approval, round } = admission;
+  // An unlisted argument's name is the caller's own text, which has no place in the ledger.
+  const argument = refusal?.code === 'ACT_ARGUMENT_UNLISTED' ? undefined : refusal?.argument;
+  return {
+    kind: 'decision',
+    store,
+    order,
+    audience,
+    profile: arrival.profile,
+    chain: chain.digest,
+    ect: ect.token,
+    wit,
+    action: call.action,
+    inputActions: call.inputActions.length > 0 ? [...call.inputActions] : undefined,
+    facts,
+    verdict: !refusal ? 'allowed' : refusal.code === 'MCP_APPROVAL_PENDING' ? 'pending' : 'refused',
+    enforced: !waived,
+    refusal: refusal && { code: refusal.code, hop: refusal.hop, rule: refusal.rule, argument },
+    charged,
+    approvalId: approval?.id,
+    approval: approval?.answer && digest(approval.answer.token),
+    continues: round?.ect,
+  };
+}
+
+async function refuse(
+  services: Services,
+  request: Request,
+  decision: DecisionEvidence,
+  cause: Refusal,
+  operation: Operation,
+): Promise<Verdict> {
+  const { message, chain, ect, now } = request;
+  const { code, reason, hop, rule, approvalId } = cause;
+  const refusal = { code, reason, hop, rule, approvalId };
+  const reply = message?.kind === 'request' ? ownReply(refusalReply(message, refusal)) : undefined;
+  const nonce = newNonce();
+  const outcome = decision.verdict === 'pending' ? 'pending' : 'refused';
+  const evidence: OutcomeEvidence = {
+    kind: 'outcome',
+    outcome,
+    outputHash: reply && hashReply(reply, nonce),
+  };
+  const position = await services.recorder.refuse(chain.mandate.claims.sub, decision, evidence, now);
+  const receipt = reply && (await services.signReceipt(ect.claims, evidence, true, position));
+  operation.end(outcome, code);
+  return {
+    refusal,
+    hasId: reply !== undefined,
+    reply: reply && receipt ? attachReceipt(reply, nonce, receipt) : errorReply(null, refusal),
+  };
+}
+
+function refusalReply(
+  { id, method, params, meta }: ClientMessage & { kind: 'request' },
+  refusal: Refusal,
+): string {
+  // A client that asked for a task expects a task or an error, and would not read a tool's result.
+  const takesToolError =
+    method === 'tools/call' && params.task === undefined && refusal.code !== 'MCP_SESSION_UNKNOWN';
+  return takesToolError
+    ? toolErrorReply(id, refusal, meta[PROTOCOL_VERSION_KEY] !== undefined)
+    : errorReply(id, refusal);
+}

@@ -1,0 +1,47 @@
+import { quote } from '@actect/core/internal';
+import { isRequestId } from '../wire/message.js';
+import { errorReply, replyId, type ServerMessage } from '../wire/reply.js';
+import type { Chain } from './chains.js';
+import { missingGrant } from './disclosure.js';
+import type { Exchange } from './exchange.js';
+import { type Channel, requestKey } from './request-table.js';
+import type { Services } from './services.js';
+
+export interface RelayRoute {
+  /** The chain under which the client is listening. Without one, it gets only the replies to its calls. */
+  readonly chain: Chain | undefined;
+  readonly channel: Channel | undefined;
+  /** The call whose own stream this is, over HTTP. */
+  readonly exchange?: Exchange;
+}
+
+export interface Relayed {
+  readonly toClient?: string;
+  readonly toServer?: string;
+}
+
+/** Decides where one message from the server goes. A reply that matches no call goes nowhere. */
+export async function relayFromServer(
+  services: Services,
+  message: ServerMessage,
+  route: RelayRoute,
+): Promise<Relayed> {
+  const { chain, channel, exchange } = route;
+  const { value, text } = message;
+  const id = replyId(message);
+  if (id !== undefined) {
+    const owner =
+      exchange?.parts.id === id ? exchange : channel && services.requests.find(requestKey(channel, id));
+    return { toClient: owner ? await owner.settle(message) : undefined };
+  }
+  if (value.result !== undefined) return {};
+
+  const isEnforced = services.settings.mode === 'enforce';
+  const missing = chain ? isEnforced && missingGrant(value, chain.mandate.chain) : 'a mandate in force';
+  if (!missing) return { toClient: text };
+  const refusal = {
+    code: 'MCP_INPUT_NOT_GRANTED',
+    reason: `the question needs ${chain ? quote(missing) : missing}`,
+  };
+  return isRequestId(value.id) ? { toServer: errorReply(value.id, refusal) } : {};
+}

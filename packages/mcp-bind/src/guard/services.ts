@@ -1,0 +1,87 @@
+import { ActectError } from '@actect/core';
+import type { SignedEctClaims } from '@actect/ect';
+import { McpBindError } from '../errors.js';
+import type { OutcomeEvidence } from '../evidence/format.js';
+import { signReceipt } from '../evidence/receipt.js';
+import { type LedgerPosition, Recorder } from '../evidence/recorder.js';
+import { ChainCache } from './chains.js';
+import type { Exchange } from './exchange.js';
+import type { GuardSettings } from './options.js';
+import { Rejections } from './rejections.js';
+import { RequestTable } from './request-table.js';
+import { Telemetry } from './telemetry.js';
+import { MandateWatcher } from './watcher.js';
+
+export const CLOSED = { code: 'MCP_GUARD_CLOSED', reason: 'the guard is shutting down' } as const;
+
+/** What every call through one guard shares. */
+export class Services {
+  readonly settings: GuardSettings;
+  readonly recorder: Recorder;
+  readonly chains: ChainCache;
+  readonly watcher: MandateWatcher;
+  readonly telemetry = new Telemetry();
+  readonly requests = new RequestTable<Exchange>();
+  /** The calls whose closing event is not written yet. */
+  readonly exchanges = new Set<Exchange>();
+  readonly #admissions = new Set<Promise<unknown>>();
+  readonly #rejections: Rejections;
+  #closed = false;
+
+  constructor(settings: GuardSettings) {
+    this.settings = settings;
+    this.recorder = new Recorder(settings.ledger);
+    this.chains = new ChainCache(settings);
+    this.watcher = new MandateWatcher(settings, this.chains);
+    this.#rejections = new Rejections(settings, this.recorder);
+  }
+
+  /** Runs an admission so that closing waits for it. */
+  async admit<Result>(admission: () => Promise<Result>): Promise<Result> {
+    if (this.#closed) throw new McpBindError(CLOSED.code, CLOSED.reason);
+    const running = admission();
+    this.#admissions.add(running);
+    try {
+      return await running;
+    } finally {
+      this.#admissions.delete(running);
+    }
+  }
+
+  /** Tells the operator of a failure, and gives it a code if it has none. */
+  report(cause: unknown): ActectError {
+    const error =
+      cause instanceof ActectError
+        ? cause
+        : new McpBindError('MCP_GUARD_FAILED', 'the guard failed', { cause });
+    this.settings.onError?.(error);
+    return error;
+  }
+
+  /** Notes a request that was turned away without a recorded decision. */
+  reject(cause: unknown): ActectError {
+    const error = this.report(cause);
+    this.telemetry.rejected(error.code);
+    if (!this.#closed) this.#rejections.count(error.code);
+    return error;
+  }
+
+  signReceipt(
+    call: SignedEctClaims,
+    { outcome, outputHash }: OutcomeEvidence,
+    enforced: boolean,
+    position: LedgerPosition,
+  ) {
+    const { signer, audience: issuer, clock } = this.settings;
+    const statement = { outcome, enforced, hashed: outputHash !== undefined, ...position };
+    return signReceipt(call, signer, { issuer, statement, outputHash, now: clock() });
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.allSettled(this.#admissions);
+    this.watcher.close(CLOSED);
+    await Promise.all([...this.exchanges].map((exchange) => exchange.interrupt(CLOSED)));
+    await this.#rejections.summarize();
+  }
+}

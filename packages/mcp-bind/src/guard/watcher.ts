@@ -1,0 +1,96 @@
+import { ActectError } from '@actect/core';
+import type { Refusal } from '../wire/reply.js';
+import { checkStanding } from './admission.js';
+import type { Chain, ChainCache } from './chains.js';
+import type { ServerSettings } from './options.js';
+import { inBackground } from './timers.js';
+
+const SECONDS_BETWEEN_CHECKS = 1;
+/** A database that restarts should not cut every stream, but a revocation must not go unseen for long. */
+const MAX_SECONDS_UNCHECKED = 30;
+
+interface Watch {
+  readonly chain: Chain;
+  readonly onEnd: (refusal: Refusal) => void;
+}
+
+/** Tells open streams when their mandate expires, is revoked, or loses its key. */
+export class MandateWatcher {
+  readonly #settings: ServerSettings;
+  readonly #chains: ChainCache;
+  readonly #watches = new Set<Watch>();
+  #cancelCheck: (() => void) | undefined;
+  #storeFailingSince: number | undefined;
+  #closedFor: Refusal | undefined;
+
+  constructor(settings: ServerSettings, chains: ChainCache) {
+    this.#settings = settings;
+    this.#chains = chains;
+  }
+
+  /** Calls `onEnd` at most once, and never before returning. Gives a way to stop watching. */
+  watch(chain: Chain, onEnd: Watch['onEnd']): () => void {
+    const watch = { chain, onEnd };
+    const closedFor = this.#closedFor;
+    this.#watches.add(watch);
+    if (closedFor) queueMicrotask(() => this.#end(watch, closedFor));
+    else this.#schedule();
+    return () => void this.#watches.delete(watch);
+  }
+
+  close(refusal: Refusal): void {
+    this.#closedFor = refusal;
+    this.#cancelCheck?.();
+    for (const watch of this.#watches) this.#end(watch, refusal);
+  }
+
+  #schedule(): void {
+    this.#cancelCheck ??= inBackground(SECONDS_BETWEEN_CHECKS, async () => {
+      await this.#check();
+      this.#cancelCheck = undefined;
+      if (this.#watches.size > 0) this.#schedule();
+    });
+  }
+
+  async #check(): Promise<void> {
+    const watches = [...this.#watches];
+    if (watches.length === 0) return;
+    const now = this.#settings.clock();
+    const chains = new Map(watches.map(({ chain }) => [chain.digest, chain]));
+    const keys = new Set([...chains.values()].flatMap(({ links }) => links.map(({ key }) => key)));
+    const rows = await this.#settings.store.read([...keys], now).catch(() => undefined);
+    this.#storeFailingSince = rows ? undefined : (this.#storeFailingSince ?? now);
+
+    const refusals = new Map<string, Refusal | undefined>();
+    for (const [digest, chain] of chains) {
+      refusals.set(
+        digest,
+        (await this.#checkValidity(chain, now)) ??
+          (rows ? checkStanding(rows, chain) : this.#checkPatience(now)),
+      );
+    }
+    for (const watch of watches) {
+      const refusal = refusals.get(watch.chain.digest);
+      if (refusal) this.#end(watch, refusal);
+    }
+  }
+
+  async #checkValidity({ tokens }: Chain, now: number): Promise<Refusal | undefined> {
+    try {
+      await this.#chains.verifyTokens(tokens, now);
+      return undefined;
+    } catch (error) {
+      if (error instanceof ActectError) return { code: error.code, reason: error.message };
+      return { code: 'MCP_GUARD_FAILED', reason: 'the mandate could not be checked' };
+    }
+  }
+
+  #checkPatience(now: number): Refusal | undefined {
+    if (now - (this.#storeFailingSince ?? now) <= MAX_SECONDS_UNCHECKED) return undefined;
+    return { code: 'MCP_STORE_UNAVAILABLE', reason: "the guard's store is unavailable" };
+  }
+
+  #end(watch: Watch, refusal: Refusal): void {
+    if (this.#watches.delete(watch)) watch.onEnd(refusal);
+  }
+}

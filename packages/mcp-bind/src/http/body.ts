@@ -1,0 +1,60 @@
+import { tooLarge } from '../wire/message.js';
+
+/** A body, read piece by piece. After `cancel`, a pending read and every later one give `undefined`. */
+export interface BodySource {
+  read(): Promise<Uint8Array | undefined>;
+  cancel(): void;
+}
+
+export function sourceOf(stream: ReadableStream<Uint8Array> | null): BodySource {
+  const reader = stream?.getReader();
+  return {
+    read: async () => (await reader?.read())?.value,
+    cancel: () => void reader?.cancel().catch(() => {}),
+  };
+}
+
+export async function readWhole(source: BodySource, maxBytes: number): Promise<Uint8Array> {
+  const chunks: Uint8Array[] = [];
+  let length = 0;
+  for (let chunk = await source.read(); chunk; chunk = await source.read()) {
+    length += chunk.length;
+    if (length > maxBytes) {
+      source.cancel();
+      throw tooLarge(maxBytes);
+    }
+    chunks.push(chunk);
+  }
+  if (chunks.length === 1) return chunks[0] as Uint8Array;
+  const whole = new Uint8Array(length);
+  let offset = 0;
+  for (const chunk of chunks) {
+    whole.set(chunk, offset);
+    offset += chunk.length;
+  }
+  return whole;
+}
+
+const decoder = new TextDecoder();
+const encoder = new TextEncoder();
+
+export async function readText(source: BodySource, maxBytes: number): Promise<string> {
+  return decoder.decode(await readWhole(source, maxBytes));
+}
+
+/** Pulls one piece at a time, so that a slow reader slows the writer. */
+export function streamOf(pieces: AsyncIterator<string>, onCancel: () => void): ReadableStream<Uint8Array> {
+  let cancelled = false;
+  return new ReadableStream({
+    async pull(controller) {
+      const { done, value } = await pieces.next();
+      if (cancelled) return;
+      if (done) controller.close();
+      else controller.enqueue(encoder.encode(value));
+    },
+    cancel() {
+      cancelled = true;
+      onCancel();
+    },
+  });
+}

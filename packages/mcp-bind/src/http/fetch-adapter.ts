@@ -1,0 +1,81 @@
+import type { JsonValue, MaybePromise } from '@actect/core';
+import { type CallerAuthInfo, withCaller } from '../guard/caller.js';
+import type { Services } from '../guard/services.js';
+import type { HttpAnswer } from './answers.js';
+import { readWhole, sourceOf, streamOf } from './body.js';
+import { receiveHttp } from './receive.js';
+import { ResponseRelay } from './response-relay.js';
+
+/** The shape of `createMcpHandler(…).fetch` in SDK 2, and of a web-standard transport's `handleRequest` in both. */
+export type McpHandler = (
+  request: Request,
+  options: { authInfo: CallerAuthInfo; parsedBody: JsonValue | undefined },
+) => MaybePromise<Response>;
+
+export type GuardedHandler = (request: Request, options?: { authInfo?: CallerAuthInfo }) => Promise<Response>;
+
+export function guardHandler(services: Services, handler: McpHandler): GuardedHandler {
+  return async (request, options) => {
+    const { method, url } = request;
+    const admitted = await receiveHttp(services, {
+      method,
+      target: url.slice(url.indexOf('/', url.indexOf('//') + 2)),
+      headers: [...request.headers],
+      readBody: (maxBytes) => readWhole(sourceOf(request.body), maxBytes),
+    });
+    if ('status' in admitted) return toResponse(admitted, admitted.body);
+
+    const headers = new Headers(request.headers);
+    for (const name of admitted.withheld) headers.delete(name);
+    const authInfo = withCaller(admitted.exchange.parts.caller, options?.authInfo);
+    const send = async (init: RequestInit & { body: string | undefined }) =>
+      handler(new Request(url, init), {
+        authInfo,
+        parsedBody: init.body === undefined ? undefined : JSON.parse(init.body),
+      });
+
+    const aborter = new AbortController();
+    let serverHeaders: Headers | undefined;
+    const relay = new ResponseRelay(services, admitted, {
+      async dispatch() {
+        const response = await send({ method, headers, body: admitted.forward, signal: aborter.signal });
+        serverHeaders = response.headers;
+        return {
+          status: response.status,
+          header: (name) => response.headers.get(name) ?? undefined,
+          ...sourceOf(response.body),
+        };
+      },
+      abort: () => aborter.abort(),
+      answer: (body) =>
+        void send({ method: 'POST', headers: answerHeaders(headers), body })
+          .then((response) => response.body?.cancel())
+          .catch((cause) => services.report(cause)),
+    });
+    // A Request follows its signal weakly, so the listener keeps the request itself alive.
+    const hangUp = () => request.signal.aborted && relay.hangUp();
+    request.signal.addEventListener('abort', hangUp, { once: true });
+    hangUp();
+
+    const answer = await relay.run();
+    const body = typeof answer.body === 'string' ? answer.body : streamOf(answer.body, () => relay.hangUp());
+    return toResponse(answer, body, serverHeaders);
+  };
+}
+
+function answerHeaders(original: Headers): Headers {
+  const headers = new Headers(original);
+  for (const name of ['mcp-method', 'mcp-name', 'last-event-id']) headers.delete(name);
+  headers.set('content-type', 'application/json');
+  headers.set('accept', 'application/json, text/event-stream');
+  return headers;
+}
+
+function toResponse(answer: HttpAnswer<unknown>, body: BodyInit, serverHeaders?: Headers): Response {
+  const headers = new Headers(serverHeaders);
+  for (const [name, value] of Object.entries(answer.headers)) {
+    if (value === undefined) headers.delete(name);
+    else headers.set(name, value);
+  }
+  return new Response(body === '' ? null : body, { status: answer.status, headers });
+}

@@ -1,0 +1,36 @@
+// The two wire profiles: which fields carry the tokens, and what the signature covers.
+import { MANDATE_FIELD } from '@actect/act';
+import { EXECUTION_CONTEXT } from '@actect/ect';
+import type { FieldLines } from '@actect/http-sig';
+
+export const WIT_FIELD = 'workload-identity-token';
+
+export const STANDARD = {
+  mandateField: MANDATE_FIELD.toLowerCase(),
+  ectField: EXECUTION_CONTEXT.toLowerCase(),
+  /** Without a WIT the signature is not the WIMSE profile's, so it must not bear that tag. */
+  tag: 'actect-mcp',
+} as const;
+
+export const POC = { mandateField: 'authorization', ectField: 'wimse-ect' } as const;
+
+export const POC_COVERAGE = { components: ['@method', '@target-uri', 'content-digest', POC.ectField] };
+
+const ALWAYS = ['@method', '@path', '@query', STANDARD.mandateField, STANDARD.ectField];
+const IF_PRESENT = ['content-type', 'content-digest', 'authorization', 'txn-token', WIT_FIELD];
+
+export function standardCoverage(fields: ReadonlyMap<string, string>) {
+  const mcpFields = [...fields.keys()].filter((name) => name.startsWith('mcp-'));
+  return { components: ALWAYS, componentsIfPresent: [...IF_PRESENT, ...mcpFields] };
+}
+
+/** By lower-case name, with repeated lines joined as RFC 9110 §5.3 and RFC 9421 §2.1 join them. */
+export function indexFields(lines: FieldLines): Map<string, string> {
+  const fields = new Map<string, string>();
+  for (const [rawName, value] of lines) {
+    const name = rawName.toLowerCase();
+    const earlier = fields.get(name);
+    fields.set(name, earlier === undefined ? value : `${earlier}, ${value}`);
+  }
+  return fields;
+}

@@ -1,0 +1,82 @@
+import type { FieldLines } from '@actect/http-sig';
+import type { Exchange } from '../guard/exchange.js';
+import { receive } from '../guard/pipeline.js';
+import type { Channel } from '../guard/request-table.js';
+import type { Services } from '../guard/services.js';
+import { malformed, tooLarge } from '../wire/message.js';
+import { type HttpAnswer, refusalAnswer, rejectionAnswer } from './answers.js';
+import { Credentials } from './credentials.js';
+import { assertHttpEnvelope, assertMirroredFields } from './envelope.js';
+import { indexFields, POC, STANDARD, WIT_FIELD } from './profiles.js';
+
+export interface HttpRequest {
+  readonly method: string;
+  /** The path and query, as received. */
+  readonly target: string;
+  readonly headers: FieldLines;
+  readBody(maxBytes: number): Promise<Uint8Array>;
+}
+
+export interface Admitted {
+  readonly exchange: Exchange;
+  readonly channel: Channel | undefined;
+  /** The body for the server. */
+  readonly forward: string | undefined;
+  /** The fields that the server must not see. */
+  readonly withheld: readonly string[];
+}
+
+/** Credentials stop at the guard. The rest describe a body that has changed, or ask for one that it cannot read. */
+const WITHHELD = [
+  ...[STANDARD.mandateField, STANDARD.ectField, POC.ectField, WIT_FIELD, 'signature', 'signature-input'],
+  ...['content-digest', 'content-length', 'transfer-encoding', 'accept-encoding'],
+];
+
+/** Puts an HTTP request through the pipeline. It never throws: what is not admitted gets an answer. */
+export async function receiveHttp(services: Services, request: HttpRequest): Promise<Admitted | HttpAnswer> {
+  const { maxMessageBytes, clock, publicUrl } = services.settings;
+  const { method, headers } = request;
+  const fields = indexFields(headers);
+  const credentials = new Credentials(services, fields);
+  const { profile } = credentials;
+  try {
+    if (Number(fields.get('content-length')) > maxMessageBytes) throw tooLarge(maxMessageBytes);
+    // Ahead of its turn, so that a stranger cannot make the guard hold a body. The pipeline's own check is then cached.
+    await credentials.verifyChain(clock());
+    assertHttpEnvelope(method, fields);
+    const body = await request.readBody(maxMessageBytes);
+    if (method !== 'POST' && body.length > 0) throw malformed(`a ${method} request has no body`);
+
+    const session = fields.get('mcp-session-id');
+    const channel = (subject: string) =>
+      session === undefined ? undefined : JSON.stringify([subject, session]);
+    const verdict = await receive(services, {
+      profile,
+      transport: 'tcp',
+      body: method === 'POST' ? body : undefined,
+      session,
+      channel,
+      checkEnvelope: (message) => assertMirroredFields(message, fields),
+      verifyChain: (now) => credentials.verifyChain(now),
+      verifySender: (subject, bodySha256, now) =>
+        credentials.verifySender(
+          { method, headers, body, bodySha256, ...signedTarget(request.target, publicUrl) },
+          subject,
+          now,
+        ),
+    });
+    if (!verdict.exchange) return refusalAnswer(verdict, profile);
+    const withheld = profile === 'poc' ? [...WITHHELD, POC.mandateField] : WITHHELD;
+    return { ...verdict, channel: channel(verdict.exchange.parts.caller.subject), withheld };
+  } catch (error) {
+    return rejectionAnswer(services.reject(error), profile, credentials.hasWit);
+  }
+}
+
+/** The URL as the client saw it. It comes from configuration, never from `Host` or a forwarding field. */
+function signedTarget(received: string, publicUrl: string | undefined): { url: string; target: string } {
+  // Without a public URL the profile is `standard`, which covers neither scheme nor host.
+  if (publicUrl === undefined) return { url: 'https://guard.invalid', target: received };
+  const { origin, pathname } = new URL(publicUrl);
+  return { url: origin, target: pathname === '/' ? received : received.replace(/^[^?]*/, () => pathname) };
+}

@@ -1,0 +1,172 @@
+import { ActectError } from '@actect/core';
+import { context } from '@opentelemetry/api';
+import { McpBindError } from '../errors.js';
+import { relayFromServer } from '../guard/relay.js';
+import type { Services } from '../guard/services.js';
+import { inBackground } from '../guard/timers.js';
+import { EventSplitter, formatEvent, isEventStream, type StreamEvent } from '../wire/event-stream.js';
+import { errorReply, parseServerMessage, type Refusal, replyId } from '../wire/reply.js';
+import { type HttpAnswer, jsonAnswer, RELAYED_HEADERS } from './answers.js';
+import { type BodySource, readText } from './body.js';
+import type { Admitted } from './receive.js';
+
+export interface ServerResponse extends BodySource {
+  readonly status: number;
+  header(name: string): string | undefined;
+}
+
+/** The server behind the guard, for one request. */
+export interface Upstream {
+  dispatch(): Promise<ServerResponse>;
+  /** Tells the handler that its reply is no longer wanted. */
+  abort?(): void;
+  /** Answers a question that the client may not be asked. */
+  answer?(message: string): void;
+}
+
+/** How long a call whose stream broke waits for the client to resume it. */
+const RESUME_SECONDS = 600;
+
+const NO_REPLY: Refusal = { code: 'MCP_UPSTREAM_FAILED', reason: 'the server gave no reply' };
+
+/** Carries the server's response to one admitted request back to the client, and ends the call's exchange. */
+export class ResponseRelay {
+  readonly #services: Services;
+  readonly #admitted: Admitted;
+  readonly #upstream: Upstream;
+  readonly #unwatch: () => void;
+  #response: ServerResponse | undefined;
+  /** Why the relay stopped early. `hung-up` means that the client left. */
+  #stopped: Refusal | 'hung-up' | undefined;
+  #wake: (() => void) | undefined;
+  #ending: Promise<string | undefined> | undefined;
+
+  constructor(services: Services, admitted: Admitted, upstream: Upstream) {
+    this.#services = services;
+    this.#admitted = admitted;
+    this.#upstream = upstream;
+    this.#unwatch = services.watcher.watch(admitted.exchange.parts.chain, (refusal) => this.#stop(refusal));
+  }
+
+  hangUp(): void {
+    this.#stop('hung-up');
+  }
+
+  async run(): Promise<HttpAnswer<string | AsyncGenerator<string>>> {
+    const { exchange } = this.#admitted;
+    try {
+      const response = await this.#dispatch();
+      const session = response?.header('mcp-session-id');
+      if (session !== undefined && session !== exchange.parts.session) await exchange.openSession(session);
+      if (response && !this.#stopped) {
+        const isStream = isEventStream(response.header('content-type'));
+        const body = isStream ? this.#events(response) : await this.#whole(response);
+        if (body !== undefined) return { status: response.status, headers: RELAYED_HEADERS, body };
+      }
+    } catch (cause) {
+      this.#fail(cause);
+    }
+    const reply = await this.#end();
+    if (reply !== undefined) return jsonAnswer(200, reply);
+    return jsonAnswer(502, errorReply(null, typeof this.#stopped === 'object' ? this.#stopped : NO_REPLY));
+  }
+
+  /** The server's response, or nothing if the relay is stopped first. */
+  #dispatch(): Promise<ServerResponse | undefined> {
+    return new Promise((resolve, reject) => {
+      if (this.#stopped) return resolve(undefined);
+      this.#wake = () => resolve(undefined);
+      context
+        .with(this.#admitted.exchange.parts.operation.context, () => this.#upstream.dispatch())
+        .then((response) => {
+          this.#response = response;
+          if (this.#stopped) response.cancel();
+          resolve(response);
+        }, reject);
+    });
+  }
+
+  async #whole(response: ServerResponse): Promise<string | undefined> {
+    const { exchange } = this.#admitted;
+    const { id } = exchange.parts;
+    const text = await readText(response, this.#services.settings.maxMessageBytes);
+    if (this.#stopped) return undefined;
+    const isSuccess = response.status >= 200 && response.status < 300;
+    const reply = id === undefined ? undefined : parseServerMessage(text);
+    const isReply = reply !== undefined && replyId(reply) === id;
+    if (id !== undefined && isSuccess && !isReply) return undefined;
+
+    this.#unwatch();
+    if (isReply) return exchange.settle(reply);
+    await exchange.finish(isSuccess ? 'succeeded' : 'failed');
+    return text;
+  }
+
+  async *#events(response: ServerResponse): AsyncGenerator<string> {
+    const splitter = new EventSplitter(this.#services.settings.maxMessageBytes);
+    try {
+      for (let chunk = await response.read(); chunk; chunk = await response.read()) {
+        for (const event of splitter.push(chunk)) {
+          const text = this.#stopped ? '' : await this.#relayEvent(event);
+          if (text !== '') yield text;
+        }
+      }
+    } catch (cause) {
+      this.#fail(cause);
+    }
+    const data = await this.#end();
+    if (data !== undefined) yield formatEvent({ otherLines: ['event: message'], data });
+  }
+
+  async #relayEvent(event: StreamEvent): Promise<string> {
+    const { exchange, channel } = this.#admitted;
+    const hasId = event.otherLines.some((line) => line.startsWith('id:'));
+    exchange.resumable ||= hasId && channel !== undefined;
+    if (!event.data) return formatEvent(event);
+
+    const message = parseServerMessage(event.data);
+    const route = { chain: exchange.parts.chain, channel, exchange };
+    const { toClient, toServer } = message ? await relayFromServer(this.#services, message, route) : {};
+    if (toServer !== undefined) this.#upstream.answer?.(toServer);
+    // A dropped event keeps its id, so that the client does not ask for it again.
+    return toClient !== undefined || hasId ? formatEvent({ ...event, data: toClient ?? '' }) : '';
+  }
+
+  #fail(cause: unknown): void {
+    if (this.#stopped) return;
+    const error =
+      cause instanceof ActectError
+        ? cause
+        : new McpBindError('MCP_UPSTREAM_FAILED', 'the server failed', { cause });
+    this.#stop({ code: this.#services.report(error).code, reason: error.message });
+  }
+
+  #stop(reason: Refusal | 'hung-up'): void {
+    if (this.#stopped) return;
+    this.#stopped = reason;
+    // Nobody may be reading any more, so the exchange ends here and does not wait for the stream.
+    void this.#end();
+    this.#response?.cancel();
+    this.#upstream.abort?.();
+    this.#wake?.();
+  }
+
+  /** Ends the exchange if no reply has. Gives the error reply that the client is then owed. */
+  #end(): Promise<string | undefined> {
+    this.#unwatch();
+    this.#ending ??= this.#endExchange();
+    return this.#ending;
+  }
+
+  async #endExchange(): Promise<string | undefined> {
+    const { exchange } = this.#admitted;
+    const stopped = this.#stopped;
+    if (typeof stopped === 'object') return exchange.interrupt(stopped);
+    if (exchange.parts.id === undefined) await exchange.finish('succeeded');
+    else if (exchange.resumable && !exchange.ended)
+      inBackground(RESUME_SECONDS, () => exchange.interrupt(NO_REPLY));
+    else if (stopped) await exchange.finish('cancelled');
+    else return exchange.interrupt(NO_REPLY);
+    return undefined;
+  }
+}

@@ -1,0 +1,1 @@
+export { type GuardedRequest, type GuardMiddleware, guardMiddleware } from './middleware.js';

@@ -1,0 +1,80 @@
+import { Buffer } from 'node:buffer';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { HttpSigError } from '@actect/http-sig';
+import { fromNodeRequest, readBody } from '@actect/http-sig/node';
+import { McpBindError } from '../errors.js';
+import { type CallerAuthInfo, withCaller } from '../guard/caller.js';
+import { type Guard, servicesOf } from '../guard/guard.js';
+import { type Admitted, receiveHttp } from '../http/receive.js';
+import { ResponseRelay } from '../http/response-relay.js';
+import { malformed, tooLarge } from '../wire/message.js';
+import { CapturedResponse, sendAnswer } from './captured-response.js';
+
+/** A request as the guard leaves it. Both SDKs read `auth`; pass `body` to them as the parsed body. */
+export interface GuardedRequest extends IncomingMessage {
+  body?: unknown;
+  rawBody?: Uint8Array;
+  auth?: CallerAuthInfo;
+}
+
+export type GuardMiddleware = (
+  request: GuardedRequest,
+  response: ServerResponse,
+  next: () => unknown,
+) => Promise<void>;
+
+/**
+ * Guards an MCP endpoint on node:http or Express. It reads the body itself, so it must come before any
+ * body parser. `next` runs only for a call that is allowed and recorded.
+ */
+export function guardMiddleware(guard: Guard): GuardMiddleware {
+  const services = servicesOf(guard);
+  return async (request, response, next) => {
+    const { method, target = '/', headers } = fromNodeRequest(request, { origin: '' });
+    const admitted = await receiveHttp(services, {
+      method,
+      target,
+      headers,
+      readBody: (maxBytes) => read(request, maxBytes),
+    });
+    if ('status' in admitted) return sendAnswer(response, admitted);
+
+    prepareForServer(request, admitted);
+    const captured = new CapturedResponse(response);
+    const relay = new ResponseRelay(services, admitted, {
+      dispatch: () => Promise.race([captured.begun, (async () => next())().then(() => captured.begun)]),
+      abort: () => captured.cancel(),
+    });
+    if (response.destroyed) relay.hangUp();
+    response.once('close', () => response.writableEnded || relay.hangUp());
+    await sendAnswer(response, await relay.run(), captured.socketOutput);
+  };
+}
+
+async function read(request: IncomingMessage, maxBodyBytes: number): Promise<Uint8Array> {
+  if (request.readableDidRead) {
+    throw new McpBindError(
+      'MCP_GUARD_FAILED',
+      'the body was read before the guard saw it; put the guard before any body parser',
+    );
+  }
+  try {
+    return await readBody(request, { maxBodyBytes });
+  } catch (error) {
+    const isTooLarge = error instanceof HttpSigError && error.code === 'SIG_BODY_TOO_LARGE';
+    throw isTooLarge ? tooLarge(maxBodyBytes) : malformed('the body did not arrive whole');
+  }
+}
+
+function prepareForServer(request: GuardedRequest, { exchange, forward, withheld }: Admitted): void {
+  // `headers` is built from `rawHeaders` on first use, so it goes first.
+  for (const name of withheld) if (name in request.headers) delete request.headers[name];
+  const lines = request.rawHeaders;
+  request.rawHeaders = lines.filter(
+    (_, index) => !withheld.includes((lines[index - (index % 2)] as string).toLowerCase()),
+  );
+  request.auth = withCaller(exchange.parts.caller, request.auth);
+  if (forward === undefined) return;
+  request.body = JSON.parse(forward);
+  request.rawBody = Buffer.from(forward);
+}

@@ -1,0 +1,91 @@
+import { decodeMandate } from '@actect/act';
+import { quote } from '@actect/core/internal';
+import { McpBindError } from '../errors.js';
+import { Recorder } from '../evidence/recorder.js';
+import { verifyChain } from '../guard/chains.js';
+import { type ServerOptions, type ServerSettings, serverSettings } from '../guard/options.js';
+import { APPROVAL_PREFIX, type ApprovalRow, getRow, listRows, refuseIfUnavailable } from '../state/rows.js';
+import { chainDigest, leafOf } from '../wire/identity.js';
+import { APPROVAL, type PendingApproval, verifyApproval } from './approval.js';
+import { verifyRevocation } from './revocation.js';
+import { unverifiedClaims } from './statement.js';
+
+/**
+ * Acts on a server's guards through the store and ledger that they share, from any process. It holds no
+ * private key: approvals and revocations come to it signed.
+ */
+export class Overseer {
+  readonly #settings: ServerSettings;
+  readonly #recorder: Recorder;
+
+  constructor(options: ServerOptions) {
+    this.#settings = serverSettings(options);
+    this.#recorder = new Recorder(options.ledger);
+  }
+
+  /** The calls that wait for an answer, oldest first. */
+  async pending(): Promise<PendingApproval[]> {
+    const rows = await this.#approvalRows();
+    return rows.flatMap(({ row }) => (row.answer ? [] : row)).sort((a, b) => a.requestedAt - b.requestedAt);
+  }
+
+  /** Applies what `signApproval` made. An unused approval can still be denied; a denial stands until it expires. */
+  async submitApproval(token: string): Promise<void> {
+    const { audience, store, clock, clockTolerance, trust } = this.#settings;
+    const now = clock();
+    const id = String(unverifiedClaims(token, APPROVAL).jti);
+    const isOpen = (row: ApprovalRow | undefined) => row?.id === id && row.answer?.approved !== false;
+    const unknown = () => new McpBindError('MCP_APPROVAL_UNKNOWN', `no call waits under the id ${quote(id)}`);
+    const found = (await this.#approvalRows()).find(({ row }) => isOpen(row));
+    if (!found) throw unknown();
+
+    const { key, row } = found;
+    // The guard verified this chain before it stored the row.
+    const chain = row.chain.map((mandate) => decodeMandate(mandate));
+    const expected = { id, audience, chain, action: row.action, call: row, now, clockTolerance };
+    const { iss, approved, exp } = await verifyApproval(token, trust(), expected);
+    // The ledger comes first: no call may run on an approval that it lacks.
+    await this.#recorder.entry(
+      iss,
+      { kind: 'approval', audience, chain: chainDigest(row.chain), token },
+      now,
+    );
+    const { log } = this.#recorder;
+    const answered = { ...row, answer: { token, approved, ...(log && { log }) } };
+    await store
+      .transact([key], now, (state) => {
+        if (!isOpen(getRow(state, key))) throw unknown();
+        state.set(key, answered, Math.min(exp - 1, row.expiresAt));
+      })
+      .catch(refuseIfUnavailable);
+  }
+
+  /** Applies what `signRevocation` made. `chain` is the revoked mandate, then its ancestors. */
+  async submitRevocation(token: string, chain: string | readonly string[]): Promise<void> {
+    const { audience, store, clock, trust } = this.#settings;
+    const now = clock();
+    const { mandate, links, tokens, digest } = await verifyChain([chain].flat(), this.#settings, now);
+    const { iss } = await verifyRevocation(token, trust(), { chain: mandate.chain, now });
+    const { key, blank } = leafOf(links);
+    // The store comes first: a revocation must hold even if the ledger cannot be written.
+    const position = await store
+      .transact([key], now, (state) => {
+        const row = getRow(state, key) ?? blank;
+        const until = Math.max(row.until, blank.until);
+        state.set(key, { ...row, revoked: true, until }, until);
+        return { store: state.storeId, order: state.order };
+      })
+      .catch(refuseIfUnavailable);
+    await this.#recorder.entryOnce(digest, mandate.claims.iss, { kind: 'mandate', chain: tokens }, now);
+    await this.#recorder.entry(iss, { kind: 'revocation', audience, chain: digest, token, ...position }, now);
+  }
+
+  async #approvalRows() {
+    const { audience, store, clock } = this.#settings;
+    const rows = [];
+    for await (const found of listRows<ApprovalRow>(store, APPROVAL_PREFIX, clock())) {
+      if (found.row.audience === audience) rows.push(found);
+    }
+    return rows;
+  }
+}

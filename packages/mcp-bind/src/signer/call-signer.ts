@@ -1,0 +1,192 @@
+import { createRecord, type Execution, type ExecutionRecord } from '@actect/act';
+import type { ActectError, KeyResolver, MaybePromise } from '@actect/core';
+import { systemClock } from '@actect/core/internal';
+import { type Receipt, verifyParsedReply } from '../evidence/receipt.js';
+import { type Ledger, Recorder } from '../evidence/recorder.js';
+import { requireOption } from '../guard/options.js';
+import { SESSION_ACTIONS, toolName } from '../wire/actions.js';
+import { DEFAULT_MAX_HEADER_TOKEN_BYTES, DEFAULT_MAX_MESSAGE_BYTES } from '../wire/limits.js';
+import type { ServerMessage } from '../wire/reply.js';
+import { ReplyChecker } from './reply-checking.js';
+import { signRequest } from './request-signing.js';
+import { type HeldMandate, Run, type RunOptions, type SignedCall } from './run.js';
+
+export type Fetch = (input: string | URL | Request, init?: RequestInit) => Promise<Response>;
+
+export interface CallSignerOptions extends Omit<RunOptions, 'gateway'> {
+  /** The servers' keys, for their receipts. `'unchecked'` is for a server that gives none. */
+  keys: KeyResolver | 'unchecked';
+  /** Keeps the mandate, each ECT before it is sent, each receipt before its result is seen, and the record. */
+  ledger?: Ledger;
+  /** A Workload Identity Token that confirms the signer's key. It makes the signature the WIMSE profile's. */
+  wit?: string | (() => MaybePromise<string>);
+  /** Default: the global one. */
+  fetch?: Fetch;
+  /** Seconds. Default 30. */
+  clockTolerance?: number;
+  /** What the server accepts in all its headers. Default 16,384, which is Node's limit. */
+  maxHeaderBytes?: number;
+  /** The longest token in a header field. Default 8,192. */
+  maxTokenBytes?: number;
+  onReceipt?(receipt: Receipt): MaybePromise<void>;
+  /** Told of a missing or wrong receipt. The call itself ends in a JSON-RPC error with the same code. */
+  onError?(error: ActectError): void;
+}
+
+/** Room in a reply for what the guard adds to it. */
+const RECEIPT_ALLOWANCE = 16 * 1024;
+
+/** Signs an agent's MCP calls under its mandate, and verifies the receipts that come back. */
+export class CallSigner {
+  readonly #options: CallSignerOptions;
+  readonly #run: Run;
+  readonly #recorder: Recorder | undefined;
+  #lastTool: string | undefined;
+
+  constructor(options: CallSignerOptions) {
+    const { mandate, signer, keys, wit, profile, ledger } = options;
+    requireOption(mandate && signer, '"mandate" and "signer" are required');
+    requireOption(
+      keys === 'unchecked' || keys?.resolve,
+      `"keys" must hold the servers' keys, or be 'unchecked'`,
+    );
+    requireOption(wit === undefined || profile !== 'poc', 'the profile "poc" has no place for a "wit"');
+    this.#options = options;
+    this.#run = new Run({ ...options, gateway: false });
+    this.#recorder = ledger && new Recorder(ledger);
+  }
+
+  /**
+   * A `fetch` for an MCP transport. It signs the requests to `endpoint` and leaves others, such as OAuth's,
+   * alone. `audience` is needed only if the mandate names several.
+   */
+  fetchFor(endpoint: string | URL, { audience }: { audience?: string } = {}): Fetch {
+    const { origin, pathname } = new URL(endpoint);
+    const { maxMessageBytes = DEFAULT_MAX_MESSAGE_BYTES, onError } = this.#options;
+    const checker = new ReplyChecker({
+      maxMessageBytes: maxMessageBytes + RECEIPT_ALLOWANCE,
+      accept: (call, reply) => this.#accept(call, reply),
+      onError,
+    });
+    return async (input, init) => {
+      const url = new URL(input instanceof Request ? input.url : input);
+      if (url.origin !== origin || url.pathname !== pathname)
+        return (this.#options.fetch ?? fetch)(input, init);
+      return this.#send(url, await plainInit(input, init), audience ?? (await this.#onlyAudience()), checker);
+    };
+  }
+
+  /** Closes the run with its Phase 2 record. `exec_act` defaults to the last tool that ran. */
+  async finish(execution: Partial<Execution> = {}): Promise<ExecutionRecord> {
+    const held = await this.#run.credentials();
+    const exec_act = execution.exec_act ?? this.#lastTool ?? SESSION_ACTIONS.other;
+    const record = await createRecord(held.mandate, { ...execution, exec_act }, held.signer, {
+      now: this.#now(),
+    });
+    await this.#keep(held, { kind: 'record', token: record.token });
+    return record;
+  }
+
+  async #send(url: URL, init: PlainInit, audience: string, checker: ReplyChecker): Promise<Response> {
+    const {
+      profile = 'standard',
+      maxHeaderBytes = 16_384,
+      maxTokenBytes = DEFAULT_MAX_HEADER_TOKEN_BYTES,
+    } = this.#options;
+    const wit = (
+      typeof this.#options.wit === 'function' ? await this.#options.wit() : this.#options.wit
+    )?.trim();
+    const method = (init.method ?? 'GET').toUpperCase();
+    const fields = new Map(init.headers instanceof Headers ? init.headers : new Headers(init.headers));
+    const call = await this.#run.sign(init.body, audience);
+    try {
+      const target = url.origin + url.pathname + url.search;
+      const headers = await signRequest(call, {
+        method,
+        url: target,
+        fields,
+        profile,
+        audience,
+        wit,
+        maxHeaderBytes,
+        maxTokenBytes,
+      });
+      await this.#keep(call, { kind: 'ect', token: call.ect.token, wit });
+      // A redirect would carry the mandate to wherever it points.
+      const response = await (this.#options.fetch ?? fetch)(target, {
+        ...init,
+        method,
+        headers,
+        body: call.body,
+        redirect: 'manual',
+      });
+      return await checker.check(response, call, fields.get('mcp-session-id'));
+    } catch (error) {
+      call.lost();
+      throw error;
+    }
+  }
+
+  async #accept(call: SignedCall, reply: ServerMessage | undefined): Promise<void> {
+    const { keys, clockTolerance, onReceipt } = this.#options;
+    const { claims } = call.ect;
+    const receipt =
+      keys === 'unchecked'
+        ? undefined
+        : await verifyParsedReply(reply, keys, { call: claims, now: this.#now(), clockTolerance });
+    if (receipt) {
+      await this.#keep(call, { kind: 'receipt', token: receipt.token });
+      await onReceipt?.(receipt);
+    }
+    // A record's action must be one that the mandate grants, which a call let through by observe mode may not be.
+    const { outcome = 'succeeded', enforced = true } = receipt?.statement ?? {};
+    const ran = enforced && outcome !== 'refused' && outcome !== 'pending';
+    if (ran && toolName(claims.exec_act) !== undefined) this.#lastTool = claims.exec_act;
+  }
+
+  async #keep(
+    held: HeldMandate,
+    entry: { kind: 'ect' | 'receipt' | 'record'; token: string; wit?: string },
+  ): Promise<void> {
+    if (!this.#recorder) return;
+    const { chainDigest: chain, tokens, mandate } = held;
+    await this.#recorder.entryOnce(
+      chain,
+      mandate.claims.iss,
+      { kind: 'mandate', chain: tokens },
+      this.#now(),
+    );
+    await this.#recorder.entry(mandate.claims.sub, { ...entry, chain }, this.#now());
+  }
+
+  async #onlyAudience(): Promise<string> {
+    const [audience, ...others] = [(await this.#run.credentials()).mandate.claims.aud].flat();
+    requireOption(
+      audience && others.length === 0,
+      'the mandate has several audiences; give fetchFor the "audience"',
+    );
+    return audience;
+  }
+
+  #now(): number {
+    return Math.floor((this.#options.clock ?? systemClock)());
+  }
+}
+
+type PlainInit = Omit<RequestInit, 'body'> & { body: Uint8Array | string | undefined };
+
+/** Both SDKs pass a URL and a string, which needs no `Request` to be built. */
+async function plainInit(input: string | URL | Request, init: RequestInit = {}): Promise<PlainInit> {
+  const { body } = init;
+  if (!(input instanceof Request) && (body == null || typeof body === 'string'))
+    return { ...init, body: body ?? undefined };
+  const request = new Request(input, init);
+  const { method, headers, signal } = request;
+  return {
+    ...init,
+    method,
+    headers,
+    signal,
+    body: request.body ? new Uint8Array(await request.arrayBuffer()) : undefined,
+  };
+}

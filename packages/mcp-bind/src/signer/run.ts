@@ -1,0 +1,164 @@
+import { decodeMandate, type Mandate } from '@actect/act';
+import { type Clock, digest, type JsonObject, type MaybePromise, type Signer } from '@actect/core';
+import { systemClock } from '@actect/core/internal';
+import { createEct } from '@actect/ect';
+import { McpBindError } from '../errors.js';
+import { isPlumbing, toolName } from '../wire/actions.js';
+import { callOf } from '../wire/call.js';
+import type { Profile, SignedEct } from '../wire/call-token.js';
+import { chainDigest, leafOf } from '../wire/identity.js';
+import { CALL_LIFETIME } from '../wire/limits.js';
+import { type MessageLimits, parseMessage, type RequestId } from '../wire/message.js';
+import { CHAIN_EXTENSION, GATEWAY_EXTENSION } from '../wire/names.js';
+import { addNonce } from '../wire/nonce.js';
+
+/** A mandate and then its ancestors: a list, or text in which commas or white space part them, as in a file. */
+export type MandateTokens = string | readonly string[];
+
+export interface Credentials {
+  /** A function is asked for each call, so that a renewed mandate takes effect at once. */
+  mandate: MandateTokens | (() => MaybePromise<MandateTokens>);
+  /** A key of the mandate's subject. */
+  signer: Signer | ((mandate: Mandate) => MaybePromise<Signer>);
+}
+
+export interface RunOptions extends Credentials, MessageLimits {
+  profile?: Profile;
+  /** Calls that came before this run: the one that a tool is serving, say. The first call follows them. */
+  follows?: readonly SignedEct[];
+  gateway?: boolean;
+  clock?: Clock;
+}
+
+export interface HeldMandate {
+  readonly mandate: Mandate;
+  readonly tokens: string[];
+  readonly chainDigest: string;
+}
+
+export interface SignedCall extends HeldMandate {
+  readonly signer: Signer;
+  readonly ect: SignedEct;
+  /** The message as it must be sent. */
+  readonly body: string | undefined;
+  readonly id: RequestId | undefined;
+  /** The guard has recorded the call, so later ones may follow it. */
+  finished(): void;
+  /** The guard may never have seen the call, so the next one takes over its predecessors. */
+  lost(): void;
+}
+
+const MAX_PREDECESSORS = { standard: 32, poc: 99 };
+const utf8 = new TextDecoder();
+
+export function splitMandate(tokens: MandateTokens): string[] {
+  // `\s` takes in a byte order mark too.
+  return [tokens].flat().flatMap((text) => text.split(/[\s,]+/).filter(Boolean));
+}
+
+/** One agent's calls under one mandate: it makes each call's ECT, and keeps the graph that they form. */
+export class Run {
+  readonly #options: RunOptions;
+  readonly #profile: Profile;
+  /** Under `standard`, the finished calls that nothing follows yet. Under `poc`, the latest tool calls. */
+  #latest: string[];
+  #held: (HeldMandate & { source: string }) | undefined;
+
+  constructor(options: RunOptions) {
+    this.#options = options;
+    this.#profile = options.profile ?? 'standard';
+    this.#latest = options.follows?.map(({ claims }) => claims.jti) ?? [];
+  }
+
+  async credentials(): Promise<HeldMandate & { signer: Signer }> {
+    const { mandate, signer } = this.#options;
+    const given = typeof mandate === 'function' ? await mandate() : mandate;
+    const source = String(given);
+    if (source !== this.#held?.source) {
+      const tokens = splitMandate(given);
+      if (tokens.length === 0) throw new McpBindError('MCP_MANDATE_MISSING', 'the mandate is empty');
+      const held = {
+        source,
+        tokens,
+        mandate: decodeMandate(leafOf(tokens)),
+        chainDigest: chainDigest(tokens),
+      };
+      // A link between two workflows would break the graph's rules.
+      if (this.#held && this.#workflowOf(this.#held) !== this.#workflowOf(held)) this.#latest = [];
+      this.#held = held;
+    }
+    const held = this.#held;
+    return { ...held, signer: typeof signer === 'function' ? await signer(held.mandate) : signer };
+  }
+
+  /** `given` is absent for HTTP's GET and DELETE. */
+  async sign(given: Uint8Array | string | undefined, audience: string): Promise<SignedCall> {
+    const message = given === undefined ? undefined : parseMessage(given, this.#options);
+    const { action } = callOf(message);
+    const held = await this.credentials();
+    const { sub, jti: mandateId, exp } = held.mandate.claims;
+    const now = (this.#options.clock ?? systemClock)();
+    if (now >= exp) {
+      throw new McpBindError(
+        'MCP_MANDATE_EXPIRED',
+        `the mandate expired at ${new Date(exp * 1000).toISOString()}`,
+      );
+    }
+
+    const text = typeof given === 'object' ? utf8.decode(given) : given;
+    const body = message && this.#profile === 'standard' ? addNonce(text as string, message) : text;
+    const jti = crypto.randomUUID();
+    const { predecessors, finished, lost } = this.#link(jti, action, message?.kind === 'request');
+    const ect_ext: JsonObject = {
+      [CHAIN_EXTENSION]: held.chainDigest,
+      ...(this.#options.gateway && { [GATEWAY_EXTENSION]: true }),
+    };
+    const claims = {
+      iss: sub,
+      aud: audience,
+      jti,
+      wid: this.#workflowOf(held),
+      exec_act: action,
+      inp_hash: digest(body ?? ''),
+      ect_ext,
+    };
+    try {
+      const ect = await createEct({ ...claims, pred: [mandateId, ...predecessors] }, held.signer, {
+        now,
+        lifetime: CALL_LIFETIME,
+      });
+      return { ...held, ect, body, id: message?.kind === 'request' ? message.id : undefined, finished, lost };
+    } catch (error) {
+      lost();
+      throw error;
+    }
+  }
+
+  #workflowOf({ mandate }: HeldMandate): string | undefined {
+    const [first] = this.#options.follows ?? [];
+    return first ? first.claims.wid : mandate.claims.wid;
+  }
+
+  /** Places a call in the graph. */
+  #link(jti: string, action: string, isRequest: boolean) {
+    const nothing = () => {};
+    const predecessors = this.#latest;
+    if (this.#profile === 'poc') {
+      if (toolName(action) !== undefined) this.#addLatest([jti]);
+      return { predecessors, finished: nothing, lost: nothing };
+    }
+    if (isPlumbing(action) || !isRequest) return { predecessors: [], finished: nothing, lost: nothing };
+
+    this.#latest = [];
+    let isOpen = true;
+    const end = (latest: string[]) => () => {
+      if (isOpen) this.#addLatest(latest);
+      isOpen = false;
+    };
+    return { predecessors, finished: end([jti]), lost: end(predecessors) };
+  }
+
+  #addLatest(ids: readonly string[]): void {
+    this.#latest = [...this.#latest, ...ids].slice(-MAX_PREDECESSORS[this.#profile]);
+  }
+}

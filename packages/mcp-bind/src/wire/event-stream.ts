@@ -1,0 +1,76 @@
+import { McpBindError } from '../errors.js';
+
+/** One server-sent event. Its other lines, comments included, are carried along untouched. */
+export interface StreamEvent {
+  readonly otherLines: readonly string[];
+  readonly data: string | undefined;
+}
+
+const LINE_END = /\r\n?|\n/;
+
+/**
+ * Splits a `text/event-stream` (WHATWG HTML §9.2.6) wherever its chunks are cut. The parsers on npm
+ * serve a reader; a relay must also pass on comments, and events that have an id but no data.
+ */
+export class EventSplitter {
+  readonly #decoder = new TextDecoder();
+  readonly #maxEventLength: number;
+  #unfinishedLine = '';
+  #afterCarriageReturn = false;
+  #otherLines: string[] = [];
+  #dataLines: string[] = [];
+  #eventLength = 0;
+
+  constructor(maxEventLength: number) {
+    this.#maxEventLength = maxEventLength;
+  }
+
+  /** The events that this chunk completes. */
+  push(chunk: Uint8Array): StreamEvent[] {
+    let text = this.#decoder.decode(chunk, { stream: true });
+    if (text === '') return [];
+    if (this.#afterCarriageReturn && text.startsWith('\n')) text = text.slice(1);
+    this.#afterCarriageReturn = text.endsWith('\r');
+
+    const events: StreamEvent[] = [];
+    const pieces = text.split(LINE_END);
+    const rest = pieces.pop() as string;
+    for (const piece of pieces) {
+      this.#count(piece);
+      const line = this.#unfinishedLine + piece;
+      this.#unfinishedLine = '';
+      if (line === 'data' || line.startsWith('data:'))
+        this.#dataLines.push(line.slice(line[5] === ' ' ? 6 : 5));
+      else if (line !== '') this.#otherLines.push(line);
+      else events.push(this.#takeEvent());
+    }
+    this.#count(rest);
+    this.#unfinishedLine += rest;
+    return events;
+  }
+
+  #count(piece: string): void {
+    this.#eventLength += piece.length;
+    if (this.#eventLength > this.#maxEventLength) {
+      throw new McpBindError('MCP_MESSAGE_TOO_LARGE', `an event is over ${this.#maxEventLength} bytes`);
+    }
+  }
+
+  #takeEvent(): StreamEvent {
+    const data = this.#dataLines.length > 0 ? this.#dataLines.join('\n') : undefined;
+    const event = { otherLines: this.#otherLines, data };
+    this.#otherLines = [];
+    this.#dataLines = [];
+    this.#eventLength = 0;
+    return event;
+  }
+}
+
+export function formatEvent({ otherLines, data }: StreamEvent): string {
+  const dataLines = data === undefined ? [] : data.split(LINE_END).map((line) => `data: ${line}`);
+  return `${[...otherLines, ...dataLines].map((line) => `${line}\n`).join('')}\n`;
+}
+
+export function isEventStream(contentType: string | null | undefined): boolean {
+  return /^text\/event-stream\s*(;|$)/i.test(contentType ?? '');
+}

@@ -1,0 +1,77 @@
+// Edits JSON as text. Parsing and serialising again would turn `1.0` into `1` and round a 64-bit
+// integer, and the guard must pass on what it does not itself change. Every input is valid JSON.
+import { closingQuote } from '@actect/core/internal';
+
+/** Gets a value's text, or `undefined` if it is absent, and gives the same for its replacement. */
+type Change = (value: string | undefined) => string | undefined;
+
+/** Changes the value at `path` in an object, making the objects on the way if need be. */
+export function editJson(object: string, [name, ...rest]: readonly string[], change: Change): string {
+  const members = splitItems(object);
+  const isNamed = members.map((member) => memberName(member) === name);
+  // Of repeated members JSON.parse reads the last. Only that one is kept.
+  const position = isNamed.lastIndexOf(true);
+  const current = position === -1 ? undefined : memberValue(members[position] as string);
+
+  let next: string | undefined;
+  if (rest.length === 0) next = change(current);
+  else if (current?.startsWith('{')) next = editJson(current, rest, change);
+  else {
+    next = editJson('{}', rest, change);
+    if (next === '{}') next = current;
+  }
+
+  const replacement = next === undefined ? [] : [`${JSON.stringify(name)}:${next}`];
+  const edited = members.flatMap((member, index) =>
+    index === position ? replacement : isNamed[index] ? [] : member,
+  );
+  return `{${(position === -1 ? [...edited, ...replacement] : edited).join(',')}}`;
+}
+
+export function setJson(object: string, path: readonly string[], value: unknown): string {
+  return editJson(object, path, () => JSON.stringify(value));
+}
+
+export function removeJson(object: string, path: readonly string[]): string {
+  return editJson(object, path, () => undefined);
+}
+
+/** Keeps the items of the array at `path` whose place in `keep` is true. */
+export function filterJson(object: string, path: readonly string[], keep: readonly boolean[]): string {
+  return editJson(
+    object,
+    path,
+    (array = '[]') =>
+      `[${splitItems(array)
+        .filter((_, index) => keep[index])
+        .join(',')}]`,
+  );
+}
+
+/** The members of an object or the items of an array, each as it was written. */
+function splitItems(container: string): string[] {
+  const items: string[] = [];
+  let depth = 0;
+  let start = 0;
+  for (let index = 0; index < container.length; index++) {
+    const character = container[index];
+    if (character === '"') index = closingQuote(container, index);
+    else if (character === '{' || character === '[') {
+      if (++depth === 1) start = index + 1;
+    } else if (character === ',' ? depth === 1 : (character === '}' || character === ']') && --depth === 0) {
+      const item = container.slice(start, index).trim();
+      if (item !== '') items.push(item);
+      start = index + 1;
+    }
+  }
+  return items;
+}
+
+function memberName(member: string): string {
+  const name = member.slice(1, closingQuote(member, 0));
+  return name.includes('\\') ? JSON.parse(`"${name}"`) : name;
+}
+
+function memberValue(member: string): string {
+  return member.slice(member.indexOf(':', closingQuote(member, 0)) + 1).trimStart();
+}

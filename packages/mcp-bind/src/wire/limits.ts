@@ -1,0 +1,8 @@
+export const DEFAULT_MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
+export const DEFAULT_MAX_HEADER_TOKEN_BYTES = 8 * 1024;
+
+/** The oldest ECT or signature that a guard accepts, in seconds. It bounds how long replay rows live. */
+export const MAX_CALL_AGE = 300;
+
+/** How long the signer's ECTs and signatures last, in seconds. */
+export const CALL_LIFETIME = 60;

@@ -1,0 +1,105 @@
+import { type JsonObject, type JsonValue, parseJson } from '@actect/core';
+import { encodeUtf8, isJsonObject, quote } from '@actect/core/internal';
+import { McpBindError } from '../errors.js';
+import { DEFAULT_MAX_MESSAGE_BYTES } from './limits.js';
+import { CLIENT_CAPABILITIES_KEY, RELATED_TASK_KEY } from './names.js';
+
+export type RequestId = string | number;
+
+/** One JSON-RPC message from a client. An answer replies to a question that the server asked. */
+export type ClientMessage =
+  | { kind: 'request'; id: RequestId; method: string; params: JsonObject; meta: JsonObject }
+  | { kind: 'notification'; method: string; params: JsonObject; meta: JsonObject }
+  | { kind: 'answer'; result: JsonObject | undefined };
+
+export interface MessageLimits {
+  /** Default 16 MiB. */
+  maxMessageBytes?: number;
+  /** The deepest nesting in a client's message. Default 64. */
+  maxJsonDepth?: number;
+}
+
+const CALL_MEMBERS = ['jsonrpc', 'id', 'method', 'params'];
+const ANSWER_MEMBERS = ['jsonrpc', 'id', 'result', 'error'];
+
+/** Reads one message so strictly that the server behind the guard cannot read it another way. */
+export function parseMessage(body: Uint8Array | string, limits: MessageLimits = {}): ClientMessage {
+  assertMessageSize(body, limits.maxMessageBytes);
+  const value = parseJson(body, { maxDepth: limits.maxJsonDepth });
+  if (Array.isArray(value))
+    throw new McpBindError('MCP_MESSAGE_BATCH', 'send one JSON-RPC message, not a batch');
+  if (!isJsonObject(value) || value.jsonrpc !== '2.0') throw malformed('the message is not JSON-RPC 2.0');
+
+  const allowed = value.method === undefined ? ANSWER_MEMBERS : CALL_MEMBERS;
+  const stranger = Object.keys(value).find((name) => !allowed.includes(name));
+  if (stranger !== undefined) throw malformed(`the message has the unknown member ${quote(stranger)}`);
+  return value.method === undefined ? readAnswer(value) : readCall(value);
+}
+
+export function assertMessageSize(body: Uint8Array | string, maxBytes = DEFAULT_MAX_MESSAGE_BYTES): void {
+  // UTF-8 takes one to three bytes for each UTF-16 unit, so most text needs no encoding to be judged.
+  const isUnsure = typeof body === 'string' && body.length <= maxBytes && body.length * 3 > maxBytes;
+  if ((isUnsure ? encodeUtf8(body) : body).length > maxBytes) throw tooLarge(maxBytes);
+}
+
+export function tooLarge(maxBytes: number): McpBindError {
+  return new McpBindError('MCP_MESSAGE_TOO_LARGE', `the message is over ${maxBytes} bytes`);
+}
+
+export function isRequestId(value: unknown): value is RequestId {
+  return typeof value === 'string' || Number.isSafeInteger(value);
+}
+
+function readCall({ id, method, params = {} }: JsonObject): ClientMessage {
+  if (typeof method !== 'string') throw malformed('"method" must be a string');
+  if (!isJsonObject(params)) throw malformed('"params" must be an object');
+  const { _meta: meta = {} } = params;
+  if (!isJsonObject(meta)) throw malformed('"_meta" must be an object');
+  assertUnambiguous(params);
+  assertUnambiguous(meta);
+  if (id === undefined) return { kind: 'notification', method, params, meta };
+  if (!isRequestId(id)) throw malformed('"id" must be a string or an integer');
+  return { kind: 'request', id, method, params, meta };
+}
+
+function readAnswer({ id, result, error }: JsonObject): ClientMessage {
+  if (!isRequestId(id)) throw malformed('an answer needs the id of its question');
+  if (isJsonObject(result) && error === undefined) return { kind: 'answer', result };
+  if (isJsonObject(error) && result === undefined) return { kind: 'answer', result: undefined };
+  throw malformed('a message needs a method, or one of a result and an error');
+}
+
+/** The name as Go's, .NET's and other forgiving JSON readers match it: without case, `_` or `-`. */
+export function foldName(name: string): string {
+  return name.toUpperCase().toLowerCase().replace(/[_-]/g, '');
+}
+
+const READ_BY_THE_GUARD = new Map(
+  [
+    ...['name', 'arguments', 'uri', '_meta', 'task', 'taskId', 'requestId', 'capabilities', 'notifications'],
+    ...['requestState', 'inputResponses', CLIENT_CAPABILITIES_KEY, RELATED_TASK_KEY],
+  ].map((name) => [foldName(name), name]),
+);
+
+/** Refuses `Name` beside `name`, and `Arguments` alone, which the guard would skip and a server may read. */
+export function assertUnambiguous(object: JsonObject): void {
+  const seen = new Set<string>();
+  for (const name of Object.keys(object)) {
+    const folded = foldName(name);
+    if (seen.has(folded) || (READ_BY_THE_GUARD.get(folded) ?? name) !== name) {
+      throw new McpBindError(
+        'MCP_MESSAGE_AMBIGUOUS',
+        `a server could take ${quote(name)} for another member`,
+      );
+    }
+    seen.add(folded);
+  }
+}
+
+export function malformed(detail: string): McpBindError {
+  return new McpBindError('MCP_MESSAGE_MALFORMED', detail);
+}
+
+export function asObject(value: JsonValue | undefined): JsonObject {
+  return isJsonObject(value) ? value : {};
+}

@@ -1,0 +1,22 @@
+// The ledger holds hashes of messages. Without a random value inside, a short secret could be guessed from one.
+import { editJson, removeJson, setJson } from './json-edit.js';
+import { asObject, type ClientMessage } from './message.js';
+import { NONCE_KEY } from './names.js';
+
+export const newNonce = (): string => crypto.randomUUID();
+
+export function addNonce(text: string, message: ClientMessage): string {
+  if (message.kind === 'answer' && !message.result) return text;
+  return setJson(text, [message.kind === 'answer' ? 'result' : 'params', '_meta', NONCE_KEY], newNonce());
+}
+
+/** Gives the server the message as the client wrote it. */
+export function removeNonce(text: string, message: ClientMessage): string {
+  const isAnswer = message.kind === 'answer';
+  if ((isAnswer ? asObject(message.result?._meta) : message.meta)[NONCE_KEY] === undefined) return text;
+  const unlessEmpty = (object: string) => (object === '{}' ? undefined : object);
+  return editJson(text, [isAnswer ? 'result' : 'params'], (holder = '{}') => {
+    const rest = editJson(holder, ['_meta'], (meta = '{}') => unlessEmpty(removeJson(meta, [NONCE_KEY])));
+    return isAnswer ? rest : unlessEmpty(rest);
+  });
+}

@@ -1,0 +1,94 @@
+import { type JsonObject, parseJson } from '@actect/core';
+import { isJsonObject } from '@actect/core/internal';
+import { isRequestId, type RequestId } from './message.js';
+import { REFUSAL_KEY } from './names.js';
+
+/** A JSON-RPC message from a server, with its text, from which it is passed on. */
+export interface ServerMessage {
+  readonly text: string;
+  readonly value: JsonObject;
+  /** Whether `value` is all that the text says. If not, canonical JSON cannot stand for it. */
+  readonly exact: boolean;
+}
+
+/** Deep enough for any real result, and shallow enough for the recursion of canonical JSON. */
+const MAX_HASHED_DEPTH = 256;
+
+/** Reads leniently, since a result must reach the caller even if it cannot be hashed. */
+export function parseServerMessage(text: string): ServerMessage | undefined {
+  let value: unknown;
+  let exact = true;
+  try {
+    value = parseJson(text, { maxDepth: MAX_HASHED_DEPTH });
+  } catch {
+    exact = false;
+    try {
+      value = JSON.parse(text);
+    } catch {
+      return undefined;
+    }
+  }
+  return isJsonObject(value) ? { text, value, exact } : undefined;
+}
+
+/** For a reply that the guard wrote itself. */
+export function ownReply(text: string): ServerMessage {
+  return parseServerMessage(text) as ServerMessage;
+}
+
+/** The id of the request that this message answers, if it is a reply. */
+export function replyId({ value }: ServerMessage): RequestId | undefined {
+  return (value.result !== undefined || value.error !== undefined) && isRequestId(value.id)
+    ? value.id
+    : undefined;
+}
+
+/** Why a call did not run, as the caller is told it. */
+export interface Refusal {
+  readonly code: string;
+  /** For a person or a model. It never repeats an argument's value. */
+  readonly reason: string;
+  /** The depth in the chain of the mandate that refused; the root is 0. */
+  readonly hop?: number;
+  readonly rule?: string;
+  /** What to approve, when the code is `MCP_APPROVAL_PENDING`. */
+  readonly approvalId?: string;
+}
+
+const FORBIDDEN = -31403;
+const RPC_CODES = new Map([
+  ['JSON_SYNTAX', -32700],
+  ['JSON_ENCODING', -32700],
+  ['MCP_METHOD_UNKNOWN', -32601],
+  ['MCP_HEADER_MISMATCH', -32020],
+]);
+
+function rpcCode(code: string): number {
+  if (/^(JSON|MCP_MESSAGE|MCP_CONTENT|MCP_HTTP)_/.test(code)) return RPC_CODES.get(code) ?? -32600;
+  if (/^MCP_(STORE|LEDGER|GUARD|UPSTREAM|RECEIPT)_/.test(code)) return -32603;
+  return RPC_CODES.get(code) ?? FORBIDDEN;
+}
+
+export function errorReply(id: RequestId | null, { reason, ...refusal }: Refusal): string {
+  const error = {
+    code: rpcCode(refusal.code),
+    message: `${reason} (${refusal.code})`,
+    data: { [REFUSAL_KEY]: refusal },
+  };
+  return JSON.stringify({ jsonrpc: '2.0', id, error });
+}
+
+/** Hosts show a tool error to the model, which can then change course; a protocol error they may hide. */
+export function toolErrorReply(
+  id: RequestId,
+  { reason, ...refusal }: Refusal,
+  needsResultType: boolean,
+): string {
+  const result = {
+    ...(needsResultType && { resultType: 'complete' }),
+    content: [{ type: 'text', text: `The call did not run: ${reason} (${refusal.code})` }],
+    isError: true,
+    _meta: { [REFUSAL_KEY]: refusal },
+  };
+  return JSON.stringify({ jsonrpc: '2.0', id, result });
+}
