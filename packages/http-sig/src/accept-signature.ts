@@ -2,12 +2,12 @@
 import type { Signer } from '@actect/core';
 import { quote } from '@actect/core/internal';
 import { serializeInput } from './base.js';
-import { distinct, parseComponent } from './components.js';
+import { parseComponent, toCoverage } from './components.js';
 import type { AnyMessage } from './context.js';
 import { HttpSigError } from './errors.js';
 import { type ParameterTemplate, toSignatureParameters } from './parameters.js';
 import { type CreatedSignature, type SignOptions, signMessage } from './sign.js';
-import { asInnerList, type Limits, parseLabelled, readComponents } from './signature-fields.js';
+import { asInnerList, type Limits, parseLabelled, readCoverage } from './signature-fields.js';
 import { serializeKey } from './structured-fields/serialize.js';
 import type { BareItem, Parameters } from './structured-fields/types.js';
 
@@ -26,7 +26,7 @@ export function createAcceptSignature(requests: readonly RequestedSignature[]): 
   const members = requests.map(({ label, components, parameters = {} }) => {
     const given = Object.entries(parameters).filter(([, value]) => value !== undefined);
     const asked = checkRequested(new Map(given as [string, BareItem][]));
-    return `${serializeKey(label)}=${serializeInput(distinct(components.map(parseComponent)), asked)}`;
+    return `${serializeKey(label)}=${serializeInput(toCoverage(components.map(parseComponent)), asked)}`;
   });
   return members.join(', ');
 }
@@ -34,7 +34,7 @@ export function createAcceptSignature(requests: readonly RequestedSignature[]): 
 export function parseAcceptSignature(fieldValue: string, limits: Limits = {}): RequestedSignature[] {
   return Array.from(parseLabelled(fieldValue, 'Accept-Signature', limits), ([label, member]) => {
     const input = asInnerList(member);
-    const components = readComponents(input, limits).map(({ id }) => id);
+    const components = [...readCoverage(input, limits).ids];
     return { label, components, parameters: Object.fromEntries(checkRequested(input.parameters)) };
   });
 }

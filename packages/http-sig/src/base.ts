@@ -1,19 +1,19 @@
 // The signature base, RFC 9421 §2.5.
 import { quote } from '@actect/core/internal';
-import type { Component } from './components.js';
+import type { Coverage } from './components.js';
 import type { MessageContext } from './context.js';
 import { HttpSigError } from './errors.js';
 import { serializeParameters } from './structured-fields/serialize.js';
 import type { Parameters } from './structured-fields/types.js';
 
 /** The value of `@signature-params` (§2.3): strictly serialised, in the signer's order. */
-export function serializeInput(components: readonly Component[], parameters: Parameters): string {
-  return `(${components.map(({ identifier }) => identifier).join(' ')})${serializeParameters(parameters)}`;
+export function serializeInput({ serialized }: Coverage, parameters: Parameters): string {
+  return serialized + serializeParameters(parameters);
 }
 
 const ONE_ASCII_LINE = /^[\t -~]*$/;
 
-export function createBase(context: MessageContext, components: readonly Component[], input: string): string {
+export function createBase(context: MessageContext, { components }: Coverage, input: string): string {
   let base = '';
   // Step 2: a line for each component.
   for (const component of components) {

@@ -26,21 +26,26 @@ export function parseComponent(text: string): Component {
   return toComponent({ value, parameters });
 }
 
-/** Reads a list of covered components, in which none may occur twice (§2.5 step 2.1). */
-export function toComponents(items: readonly Item[]): Component[] {
-  return distinct(items.map(toComponent));
+/** An ordered list of covered components. */
+export interface Coverage {
+  readonly components: readonly Component[];
+  readonly ids: readonly string[];
+  /** As an Inner List without parameters. */
+  readonly serialized: string;
 }
 
-export function distinct(components: Component[]): Component[] {
-  const seen = new Set<string>();
+/** No component may occur twice (§2.5 step 2.1). */
+export function toCoverage(components: readonly Component[]): Coverage {
+  const ids = new Set<string>();
   for (const { id } of components) {
-    if (seen.has(id)) throw new HttpSigError('SIG_COMPONENT_REPEATED', `${quote(id)} is covered twice`);
-    seen.add(id);
+    if (ids.has(id)) throw new HttpSigError('SIG_COMPONENT_REPEATED', `${quote(id)} is covered twice`);
+    ids.add(id);
   }
-  return components;
+  const serialized = `(${components.map(({ identifier }) => identifier).join(' ')})`;
+  return { components, ids: [...ids], serialized };
 }
 
-function toComponent({ value: name, parameters }: Item): Component {
+export function toComponent({ value: name, parameters }: Item): Component {
   if (typeof name !== 'string') {
     throw new HttpSigError('SIG_COMPONENT_NAME', 'a component name must be a quoted string (RFC 9421 §2)');
   }

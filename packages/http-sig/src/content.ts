@@ -1,10 +1,9 @@
 // Ties a message's content to its signature. The signature protects only the digest field's text, so
 // the content has to be hashed as a step of its own (RFC 9421 §7.2.8).
-import { digest } from '@actect/core';
-import { encodeBase64url } from '@actect/core/internal';
+import { digest, type MaybePromise } from '@actect/core';
 import type { Component } from './components.js';
 import type { MessageContext } from './context.js';
-import { activeDigests, createDigest, type DigestAlgorithm, hashAll, mismatch } from './digest.js';
+import { checkDigests, createDigest, type DigestAlgorithm } from './digest.js';
 import { HttpSigError } from './errors.js';
 import { hasContent, type Message } from './message.js';
 import { serializeBase64url } from './structured-fields/serialize.js';
@@ -15,14 +14,21 @@ export function isContentDigest({ name, parameters }: Component): boolean {
   return name === 'content-digest' && !parameters.has('req');
 }
 
-export async function contentDigestField(context: MessageContext, algorithm = 'sha-256'): Promise<string> {
+export function contentDigestField(
+  context: MessageContext,
+  algorithm: DigestAlgorithm = 'sha-256',
+): MaybePromise<string> {
   const body = bodyOf(context);
-  if (algorithm === 'sha-256') return `sha-256=${serializeBase64url(sha256Of(context.message))}`;
-  return createDigest(body, { algorithms: [algorithm as DigestAlgorithm] });
+  return algorithm === 'sha-256'
+    ? sha256Field(context.message)
+    : createDigest(body, { algorithms: [algorithm] });
 }
 
-/** Returns only if the covered digests match the content, or if there is neither. */
-export async function checkContent(context: MessageContext, components: readonly Component[]): Promise<void> {
+/** Succeeds only if the covered digests match the content, or if there is neither. */
+export function checkContent(
+  context: MessageContext,
+  components: readonly Component[],
+): MaybePromise<unknown> {
   const body = bodyOf(context);
   const covered = components.filter(isContentDigest);
   if (covered.length === 0) {
@@ -32,30 +38,27 @@ export async function checkContent(context: MessageContext, components: readonly
       'the message has content, but content-digest is not covered',
     );
   }
-  for (const { algorithm, bytes } of activeDigests(coveredMembers(context, covered))) {
-    const actual =
-      algorithm === 'sha-256'
-        ? sha256Of(context.message)
-        : encodeBase64url((await hashAll(body, [algorithm])).get(algorithm) as Uint8Array);
-    if (encodeBase64url(bytes) === actual) continue;
-    const isCoded = context.headers.has('content-encoding');
-    throw mismatch(algorithm, isCoded ? '; it must be hashed before it is decompressed' : '');
-  }
+  // Nearly every sender writes the very text that we would, and then there is nothing to parse.
+  const onlyValue = covered.length === 1 && covered[0]?.id === 'content-digest' && context.value(covered[0]);
+  if (onlyValue && onlyValue.length === SHA_256_FIELD_LENGTH && onlyValue === sha256Field(context.message))
+    return;
+  const members = covered.flatMap((component) => coveredMembers(context, component));
+  return checkDigests(body, members);
 }
 
 /** With `key`, the field's other members are unsigned and prove nothing. */
-function coveredMembers(context: MessageContext, covered: readonly Component[]): [string, Member][] {
-  const members = new Map<Member, string>();
-  for (const component of covered) {
-    const only = component.parameters.get('key');
-    for (const [key, member] of context.section(component).dictionary(component.name)) {
-      if (only === undefined || only === key) members.set(member, key);
-    }
-  }
-  return Array.from(members, ([member, key]) => [key, member]);
+function coveredMembers(context: MessageContext, component: Component): [string, Member][] {
+  const dictionary = context.section(component).dictionary(component.name);
+  const only = component.parameters.get('key') as string | undefined;
+  // The base has been built, so the member is there.
+  return only === undefined ? [...dictionary] : [[only, dictionary.get(only) as Member]];
 }
 
-const sha256Of = ({ body, bodySha256 }: Message) => bodySha256 ?? digest(body ?? '');
+const SHA_256_FIELD_LENGTH = 'sha-256=::'.length + 44;
+
+function sha256Field({ body, bodySha256 }: Message): string {
+  return `sha-256=${serializeBase64url(bodySha256 ?? digest(body ?? ''))}`;
+}
 
 /** A caller who forgot the body must not be told that a message without one was verified. */
 function bodyOf({ message: { body }, headers }: MessageContext): Uint8Array | string {

@@ -1,9 +1,10 @@
 // Finds the value of each component in a message, or in the request that it answers (RFC 9421 §2.4).
+import type { MaybePromise } from '@actect/core';
 import { quote } from '@actect/core/internal';
 import type { Component } from './components.js';
 import { REQUEST_COMPONENTS, RequestTarget } from './derived.js';
 import { HttpSigError } from './errors.js';
-import { type FetchMessageOptions, fromFetch, isPlain } from './fetch-message.js';
+import { type FetchMessageOptions, isPlain, readClone, toPlain } from './fetch-message.js';
 import { FieldSection, fieldType } from './fields.js';
 import { isRequest, type Message, type RequestMessage } from './message.js';
 import { serializeMember } from './structured-fields/serialize.js';
@@ -20,14 +21,18 @@ export interface MessageOptions extends FetchMessageOptions {
 }
 
 /** Reads a Fetch message's body only if `withBody`, and from a clone. */
-export async function openMessage(
+export function openMessage(
   input: AnyMessage,
   options: MessageOptions,
   withBody: boolean,
-): Promise<MessageContext> {
-  const message = isPlain(input) ? input : await fromFetch(input, options, withBody);
-  const request = options.request && (await openMessage(options.request, { origin: options.origin }, false));
-  return new MessageContext(message, request, options.structuredFields);
+): MaybePromise<MessageContext> {
+  const { request: answered, structuredFields } = options;
+  const request = answered && new MessageContext(toPlain(answered, options));
+  const message = toPlain(input, options);
+  if (isPlain(input) || !withBody) return new MessageContext(message, request, structuredFields);
+  return readClone(input, options).then(
+    (body) => new MessageContext({ ...message, body }, request, structuredFields),
+  );
 }
 
 export class MessageContext {

@@ -41,16 +41,28 @@ export async function verifyDigest(
   fieldValue: string | null | undefined,
   { algorithms = ACTIVE }: DigestOptions = {},
 ): Promise<DigestAlgorithm[]> {
-  const claims = activeDigests(parseEntries(fieldValue ?? '', 'the digest field'), algorithms);
+  return checkDigests(source, new Map(parseEntries(fieldValue ?? '', 'the digest field')), algorithms);
+}
+
+export async function checkDigests(
+  source: DigestSource,
+  members: Iterable<readonly [string, Member]>,
+  algorithms = ACTIVE,
+): Promise<DigestAlgorithm[]> {
+  const claims = activeDigests(members, algorithms);
   const checked = [...new Set(claims.map(({ algorithm }) => algorithm))];
   const actual = await hashAll(source, checked);
   for (const { algorithm, bytes } of claims) {
-    if (!equalBytes(bytes, actual.get(algorithm) as Uint8Array)) throw mismatch(algorithm);
+    if (equalBytes(bytes, actual.get(algorithm) as Uint8Array)) continue;
+    throw new HttpSigError(
+      'SIG_DIGEST_MISMATCH',
+      `the content does not match its ${algorithm} digest, which is of the bytes as sent, before decompression`,
+    );
   }
   return checked;
 }
 
-export function activeDigests(members: Iterable<readonly [string, Member]>, algorithms = ACTIVE) {
+function activeDigests(members: Iterable<readonly [string, Member]>, algorithms: readonly DigestAlgorithm[]) {
   const claims: { algorithm: DigestAlgorithm; bytes: Uint8Array }[] = [];
   for (const [algorithm, member] of members) {
     if (!isActive(algorithm) || !algorithms.includes(algorithm)) continue;
@@ -63,14 +75,7 @@ export function activeDigests(members: Iterable<readonly [string, Member]>, algo
   throw new HttpSigError('SIG_DIGEST_UNSUPPORTED', `there is no ${algorithms.join(' or ')} digest to check`);
 }
 
-export function mismatch(algorithm: DigestAlgorithm, hint = ''): HttpSigError {
-  return new HttpSigError('SIG_DIGEST_MISMATCH', `the content does not match its ${algorithm} digest${hint}`);
-}
-
-export async function hashAll(
-  source: DigestSource,
-  algorithms: readonly DigestAlgorithm[],
-): Promise<Map<DigestAlgorithm, Uint8Array>> {
+async function hashAll(source: DigestSource, algorithms: readonly DigestAlgorithm[]) {
   const hashers = algorithms.map((algorithm) => ({ algorithm, hasher: createHasher(HASHES[algorithm]) }));
   const update = (chunk: Uint8Array) => {
     for (const { hasher } of hashers) hasher.update(chunk);

@@ -11,11 +11,9 @@ export function isPlain(message: Message | Request | Response): message is Messa
   return Array.isArray(message.headers);
 }
 
-export async function fromFetch(
-  message: Request | Response,
-  options: FetchMessageOptions,
-  withBody: boolean,
-): Promise<Message> {
+/** A Fetch message comes without its body. */
+export function toPlain(message: Message | Request | Response, options: FetchMessageOptions): Message {
+  if (isPlain(message)) return message;
   if (typeof message.clone !== 'function') {
     throw new HttpSigError(
       'SIG_OPTIONS',
@@ -23,15 +21,17 @@ export async function fromFetch(
     );
   }
   const headers = [...message.headers];
-  const body = withBody ? await readClone(message, options) : undefined;
-  if (!('method' in message)) return { status: message.status, headers, body };
+  if (!('method' in message)) return { status: message.status, headers };
   const { method, url } = message;
-  if (options.origin === undefined) return { method, url, headers, body };
+  if (options.origin === undefined) return { method, url, headers };
   const target = url.slice(url.indexOf('/', url.indexOf('//') + 2)).split('#', 1)[0];
-  return { method, url: options.origin, target, headers, body };
+  return { method, url: options.origin, target, headers };
 }
 
-async function readClone(message: Request | Response, options: BodyOptions): Promise<Uint8Array | null> {
+export async function readClone(
+  message: Request | Response,
+  options: BodyOptions,
+): Promise<Uint8Array | null> {
   if (message.bodyUsed || message.body?.locked) {
     throw new HttpSigError('SIG_BODY_UNAVAILABLE', 'the body has been read already');
   }

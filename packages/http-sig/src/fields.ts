@@ -47,7 +47,7 @@ export class FieldSection {
   /** §2.1.2. Parsed once, however many of its members are covered. */
   dictionary(name: string): Dictionary {
     this.#dictionaries ??= new Map();
-    const dictionary = this.#dictionaries.get(name) ?? new Map(parseEntries(this.value(name), quote(name)));
+    const dictionary = this.#dictionaries.get(name) ?? new Map(parseEntries(this.value(name), name));
     this.#dictionaries.set(name, dictionary);
     return dictionary;
   }

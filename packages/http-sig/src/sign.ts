@@ -3,7 +3,7 @@ import { CoreError, type Signer } from '@actect/core';
 import { encodeBase64url, encodeUtf8, quote, systemClock } from '@actect/core/internal';
 import { checkNamedAlgorithm, definitionOf } from './algorithms.js';
 import { createBase, serializeInput } from './base.js';
-import { type Component, distinct, parseComponent } from './components.js';
+import { type Component, parseComponent, toCoverage } from './components.js';
 import { contentDigestField, isContentDigest } from './content.js';
 import { type AnyMessage, type MessageContext, type MessageOptions, openMessage } from './context.js';
 import type { DigestAlgorithm } from './digest.js';
@@ -63,19 +63,19 @@ export async function signContext(
   const parameters = toSignatureParameters(filled);
   checkNamedAlgorithm(signer.alg, parameters.alg);
   // Step 4: the covered components.
-  const components = chooseComponents(context, options);
+  const coverage = toCoverage(chooseComponents(context, options));
   const headers: CreatedSignature['headers'] = [];
-  if (!context.headers.has('content-digest') && components.some(isDigestHeader)) {
+  if (!context.headers.has('content-digest') && coverage.components.some(isDigestHeader)) {
     const value = await contentDigestField(context, options.digestAlgorithm);
     context.headers.append('content-digest', value);
     headers.push(['content-digest', value]);
   }
   // Steps 5 and 6: the base and its signature.
-  const input = serializeInput(components, filled);
-  const base = createBase(context, components, input);
+  const input = serializeInput(coverage, filled);
+  const base = createBase(context, coverage, input);
   const signature = serializeSignature(await signer.sign(encodeUtf8(base)), signer.alg);
   headers.push(['signature-input', `${label}=${input}`], ['signature', `${label}=${signature}`]);
-  return { headers, label, components: components.map(({ id }) => id), parameters, base };
+  return { headers, label, components: coverage.ids, parameters, base };
 }
 
 /** §4.3: a new signature leaves the others as they are, so it needs a label of its own. */
@@ -114,7 +114,7 @@ function registeredName(alg: string): string {
 }
 
 function chooseComponents(context: MessageContext, options: SignOptions): Component[] {
-  const components = distinct(options.components.map(parseComponent));
+  const components = options.components.map(parseComponent);
   for (const component of options.componentsIfPresent?.map(parseComponent) ?? []) {
     const isPresent = context.has(component) || (isDigestHeader(component) && hasContent(context.message));
     if (isPresent && !components.some(({ id }) => id === component.id)) components.push(component);

@@ -1,11 +1,12 @@
 // Reads Signature-Input and Signature, RFC 9421 §4.
 import { quote } from '@actect/core/internal';
-import { type Component, toComponents } from './components.js';
+import QuickLru from 'quick-lru';
+import { type Coverage, toComponent, toCoverage } from './components.js';
 import type { MessageContext } from './context.js';
 import { HttpSigError } from './errors.js';
 import { type SignatureParameters, toSignatureParameters } from './parameters.js';
 import { parseEntries } from './structured-fields/parse.js';
-import type { InnerList, Member } from './structured-fields/types.js';
+import type { InnerList, Item, Member } from './structured-fields/types.js';
 
 export interface Limits {
   /** The longest `Signature-Input`, `Signature` or `Accept-Signature`. Default 16,384. */
@@ -33,7 +34,7 @@ export interface SignatureEntry {
 }
 
 export interface ReceivedSignature extends SignatureEntry {
-  readonly components: readonly Component[];
+  readonly coverage: Coverage;
   readonly info: SignatureInfo;
 }
 
@@ -65,17 +66,27 @@ export function requireSignatures(context: MessageContext, limits: Limits): Sign
 
 /** §3.2 step 2. */
 export function openSignature({ label, input, bytes }: SignatureEntry, limits: Limits): ReceivedSignature {
-  const components = readComponents(input, limits);
+  const coverage = readCoverage(input, limits);
   const parameters = toSignatureParameters(input.parameters);
-  const info = { label, components: components.map(({ id }) => id), parameters };
-  return { label, input, bytes, components, info };
+  const info = { label, components: [...coverage.ids], parameters };
+  return { label, input, bytes, coverage, info };
 }
 
-export function readComponents({ items }: InnerList, { maxComponents = 64 }: Limits): Component[] {
+// A sender lists the same components in message after message, so each list is parsed and checked once.
+// Both caches hold only what follows from the list's text: nothing about a key, a time or a verdict.
+const recentLists = /* @__PURE__ */ new QuickLru<string, readonly Item[]>({ maxSize: 32 });
+const coverages = new WeakMap<readonly Item[], Coverage>();
+
+export function readCoverage({ items }: InnerList, { maxComponents = 64 }: Limits): Coverage {
   if (!(items.length <= maxComponents)) {
     throw new HttpSigError('SIG_TOO_MANY_COMPONENTS', `a signature has over ${maxComponents} components`);
   }
-  return toComponents(items);
+  let coverage = coverages.get(items);
+  if (!coverage) {
+    coverage = toCoverage(items.map(toComponent));
+    coverages.set(items, coverage);
+  }
+  return coverage;
 }
 
 /** A Dictionary whose keys must be unique (§4.1), which an ordinary parser would not notice. */
@@ -87,7 +98,7 @@ export function parseLabelled(
   if (!(value.length <= maxFieldBytes)) {
     throw new HttpSigError('SIG_FIELD_TOO_LARGE', `${fieldName} is over ${maxFieldBytes} bytes`);
   }
-  const entries = parseEntries(value, fieldName);
+  const entries = parseEntries(value, fieldName, recentLists);
   if (!(entries.length <= maxSignatures)) {
     throw new HttpSigError('SIG_TOO_MANY_SIGNATURES', `${fieldName} has over ${maxSignatures} signatures`);
   }

@@ -78,7 +78,7 @@ export async function verifyMessage<Key extends Verifier<string>>(
     if (!key) continue;
     try {
       await checkSignature(context, signature, key, options.algorithms);
-      if (checksContent) await checkContent(context, signature.components);
+      if (checksContent) await checkContent(context, signature.coverage.components);
     } catch (error) {
       refusals.push(asRefusal(error));
       continue;
@@ -123,8 +123,8 @@ export async function signatureBase(
   return baseOf(context, openSignature(select(context, options)[0] as SignatureEntry, options));
 }
 
-function baseOf(context: MessageContext, { components, input }: ReceivedSignature): string {
-  return createBase(context, components, serializeInput(components, input.parameters));
+function baseOf(context: MessageContext, { coverage, input }: ReceivedSignature): string {
+  return createBase(context, coverage, serializeInput(coverage, input.parameters));
 }
 
 function select(context: MessageContext, selection: Selection): SignatureEntry[] {

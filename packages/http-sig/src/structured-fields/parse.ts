@@ -34,12 +34,19 @@ export function parseDictionary(text: string): Dictionary {
   return new Map(parseEntries(text, 'the field'));
 }
 
+/** The items of Inner Lists that were parsed before, by their text after the opening parenthesis. */
+export interface ListCache {
+  get(text: string): readonly Item[] | undefined;
+  set(text: string, items: readonly Item[]): unknown;
+}
+
 /** A Dictionary's members as they were written, repeated keys included. */
-export function parseEntries(text: string, fieldName: string): [string, Member][] {
-  const parser = new Parser(text, fieldName);
+export function parseEntries(text: string, fieldName: string, lists?: ListCache): [string, Member][] {
+  const parser = new Parser(text, fieldName, lists);
   return parser.commaSeparated(() => parser.entry());
 }
 
+const MAX_CACHED_LENGTH = 1024;
 const DIGITS = /\d*/y;
 const BASE64 = /[A-Za-z0-9+/=]*/y;
 const DISPLAY_TEXT = /[ !#-~]*/y;
@@ -48,9 +55,11 @@ const BAD_PERCENT_ESCAPE = /%(?![0-9a-f]{2})/;
 class Parser {
   readonly #text: string;
   readonly #fieldName: string;
+  readonly #lists: ListCache | undefined;
   #position = 0;
 
-  constructor(text: string, fieldName: string) {
+  constructor(text: string, fieldName: string, lists?: ListCache) {
+    this.#lists = lists;
     this.#text = text;
     this.#fieldName = fieldName;
     this.#skipSpaces();
@@ -88,13 +97,32 @@ class Parser {
 
   /** §4.2.1.2 */
   #innerList(): InnerList {
+    const items = this.#lists ? this.#cachedItems(this.#lists) : this.#items();
+    return { items, parameters: this.#parameters() };
+  }
+
+  #cachedItems(lists: ListCache): readonly Item[] {
+    const end = this.#text.indexOf(')', this.#position) + 1;
+    const text = this.#text.slice(this.#position, end);
+    const known = lists.get(text);
+    if (known) {
+      this.#position = end;
+      return known;
+    }
+    const items = this.#items();
+    // Otherwise that parenthesis was inside a String, and the text is not the whole list.
+    if (this.#position === end && text.length <= MAX_CACHED_LENGTH) lists.set(text, items);
+    return items;
+  }
+
+  #items(): Item[] {
     const items: Item[] = [];
     for (this.#skipSpaces(); !this.#take(')'); this.#skipSpaces()) {
       items.push(this.#item());
       const next = this.#peek();
       if (next !== ' ' && next !== ')') this.#expected('a space or a closing parenthesis');
     }
-    return { items, parameters: this.#parameters() };
+    return items;
   }
 
   /** §4.2.3 */

@@ -36,7 +36,7 @@ const CONTENT_FIELDS = ['content-type', 'content-digest'];
 const REQUEST_FIELDS = [...CONTENT_FIELDS, 'authorization', 'txn-token'];
 
 /** The profile's components for this message, then the caller's. */
-export function coverage(context: MessageContext, options: ProfileOptions) {
+export function profileComponents(context: MessageContext, options: ProfileOptions) {
   const revision = revisionOf(options);
   const forRequest = isRequest(context.message);
   const isConnect = revision >= 8 && (forRequest ? context : context.request).target.method === 'CONNECT';

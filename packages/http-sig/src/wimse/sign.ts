@@ -7,9 +7,9 @@ import type { ParameterTemplate } from '../parameters.js';
 import { type CreatedSignature, type SignOptions, signContext } from '../sign.js';
 import {
   checkForbidden,
-  coverage,
   LABEL,
   type ProfileOptions,
+  profileComponents,
   revisionOf,
   selectSignature,
   TAG,
@@ -78,7 +78,7 @@ async function sign(
   if (present === undefined) context.headers.append(WIT_FIELD, wit);
   else if (present !== wit) throw new HttpSigError('SIG_OPTIONS', 'the message already has another WIT');
 
-  const { components, componentsIfPresent, forbidden } = coverage(context, options);
+  const { components, componentsIfPresent, forbidden } = profileComponents(context, options);
   checkForbidden(components, forbidden);
   const parameters = { created: true, expires: true, nonce: options.nonce ?? true, tag: TAG } as const;
   const signature = await signContext(context, signer, {

@@ -11,8 +11,8 @@ import type { SignatureInfo } from '../signature-fields.js';
 import { checkSignature } from '../verify.js';
 import {
   checkForbidden,
-  coverage,
   type ProfileOptions,
+  profileComponents,
   revisionOf,
   selectSignature,
   WIT_FIELD,
@@ -126,14 +126,14 @@ async function verify(
   const wit = await wits.verify(token, { now, clockTolerance });
 
   checkParameters(parameters, ['keyid', 'alg', ...direction.forbidden]);
-  const { forbidden, ...required } = coverage(context, options);
+  const { forbidden, ...required } = profileComponents(context, options);
   checkForbidden(components, forbidden);
   const requiredParameters = ['created', 'expires', 'nonce', ...direction.required];
   const policy = { ...required, requiredParameters, replay, clockTolerance, maxLifetime, maxAge } as const;
   const validUntil = checkPolicy(context, signature.info, policy, now);
 
   await checkSignature(context, signature, wit.key);
-  await checkContent(context, signature.components);
+  await checkContent(context, signature.coverage.components);
   const verified = { label, components, parameters, wit };
   direction.checkBinding(verified);
 
