@@ -103,6 +103,8 @@ export const recordRecipes: Recipe[] = [
   record('alone', "Without the mandate, its claims are the executor's word.", 'ok', executed(), alone),
   record('alone-other-audience', 'The audience still counts.', 'ACT_AUDIENCE', executed({ aud: 'archive' }), alone),
   record('alone-untrusted-issuer', 'So does the issuer that it names.', 'ACT_ISSUER_UNTRUSTED', executed({ iss: 'agent' }), alone),
+  record('alone-delegated', 'Its own `iss` must then be trusted.', 'ok', executed(claimsOf(delegated[0] as string), helperKey), { ...alone, trustedIssuers: ['agent'] }),
+  record('alone-delegated-untrusted', "Nothing in it leads to the root's issuer.", 'ACT_ISSUER_UNTRUSTED', executed(claimsOf(delegated[0] as string), helperKey), alone),
   record('earliest', 'Within the tolerance of 30 s.', 'ok', executed({ exec_ts: CLAIMS.iat - 30 })),
   record('early', 'Executed before it was authorised.', 'ACT_RECORD_EARLY', executed({ exec_ts: CLAIMS.iat - 31 })),
   record('latest', 'Within the tolerance of 30 s.', 'ok', executed({ exec_ts: NOW + 30 })),

@@ -132,7 +132,8 @@ async function verifyOrigin(
   now: number,
 ): Promise<VerifiedMandate | undefined> {
   if (options.mandate === 'unchecked') {
-    assertTrustedIssuer(claims.del?.chain[0]?.delegator ?? claims.iss, options);
+    // A delegated record does not name the root's issuer, so its own is all that can be tested.
+    assertTrustedIssuer(claims.iss, options);
     assertAudience(claims, options);
     assertSubject(claims, options);
     return undefined;

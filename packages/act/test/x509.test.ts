@@ -88,6 +88,15 @@ test.each(['text', [5], [null], Array(9).fill(x5cFromPem(leaf)[0])].map((x5c) =>
   },
 );
 
+test('a name that holds a time in place of text is refused with a code', async () => {
+  const der = Buffer.from(x5cFromPem(leaf)[0], 'base64');
+  const UTC_TIME = 0x17;
+  der[der.indexOf('Root') - 2] = UTC_TIME;
+  await expect(present([der.toString('base64')], x509Resolver(root))).rejects.toMatchObject({
+    code: 'ACT_X509_MALFORMED',
+  });
+});
+
 test('a damaged certificate gives a coded error, or the same key and owner', async () => {
   const der = Buffer.from(x5cFromPem(leaf)[0], 'base64');
   const resolver = x509Resolver(root);

@@ -19,16 +19,34 @@ const EXTENDED_KEY_USAGE = '2.5.29.37';
 /** Name and policy constraints. To ignore one would widen what a CA may sign, critical or not. */
 const RESTRICTIONS = ['2.5.29.30', '2.5.29.36'];
 
+const USED_PARTS = [
+  'extensions',
+  'notBefore',
+  'notAfter',
+  'subject',
+  'issuer',
+  'serialNumber',
+  'publicKey',
+  'signatureAlgorithm',
+] as const;
+
 export function parseCertificate(der: Uint8Array): Certificate {
+  const malformed = (detail: string) => new ActError('ACT_X509_MALFORMED', `a certificate ${detail}`);
+  let certificate: Certificate;
   try {
-    const certificate = new X509Certificate(der as Uint8Array<ArrayBuffer>);
-    // The library parses on demand, and a fault must show here.
-    const { extensions, notBefore, notAfter, subject, issuer, publicKey, signatureAlgorithm } = certificate;
-    const distinct = new Set(extensions.map(({ type }) => type)).size === extensions.length;
-    const parts = [subject, issuer, publicKey, signatureAlgorithm];
-    if (distinct && notBefore <= notAfter && parts.every((part) => part !== undefined)) return certificate;
-  } catch {}
-  throw new ActError('ACT_X509_MALFORMED', 'a certificate is not well-formed DER');
+    certificate = new X509Certificate(der as Uint8Array<ArrayBuffer>);
+    // The library parses on demand, so all that is used later is read here, where a fault gets its code.
+    for (const part of USED_PARTS) void certificate[part];
+    certificate.subjectName.toArrayBuffer();
+    certificate.issuerName.toArrayBuffer();
+  } catch {
+    throw malformed('is not well-formed DER');
+  }
+  const { extensions, notBefore, notAfter } = certificate;
+  if (new Set(extensions.map(({ type }) => type)).size < extensions.length)
+    throw malformed('repeats an extension');
+  if (!(notBefore <= notAfter)) throw malformed('has no period of validity');
+  return certificate;
 }
 
 const sameBytes = (left: ArrayBuffer, right: ArrayBuffer) =>
