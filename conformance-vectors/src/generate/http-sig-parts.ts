@@ -46,7 +46,9 @@ export function freshKey(alg: string, options?: object): TestKey {
   const { privateKey } = alg.startsWith('ES')
     ? crypto.generateKeyPairSync('ec', { namedCurve: alg === 'ES384' ? 'P-384' : 'P-521' })
     : crypto.generateKeyPairSync('rsa', { modulusLength: 2048 });
-  return toTestKey(alg, 'client', privateKey, options);
+  // By way of PEM: Node can deadlock when it exports a key as a JWK straight after generating it.
+  const pem = privateKey.export({ type: 'pkcs8', format: 'pem' });
+  return toTestKey(alg, 'client', crypto.createPrivateKey(pem), options);
 }
 
 export const clientKey = await fixedKey('client', 'EdDSA');

@@ -56,18 +56,18 @@ export interface FulfillOptions extends Omit<SignOptions, 'components' | 'compon
   requested: RequestedSignature;
   /**
    * Parameters to add to the requested ones; a request for another value fails. Extension parameters are
-   * signed only if they stand here. Default `{ created: true, keyid: true }`.
+   * signed only if they stand here. Default `{ created: true, nonce: true, keyid: true }`.
    */
   parameters?: ParameterTemplate;
 }
 
 const COPIED = ['created', 'expires', 'nonce', 'alg', 'keyid', 'tag'];
 
-/** Makes the signature that a peer asked for, or fails (§5.2). Whether to ask that much is your decision. */
+/** Makes the signature that a peer asked for, or fails (§5.2). Check first that you mean to sign what it lists. */
 export async function fulfillSignature(
   message: AnyMessage,
   signer: Signer<string>,
-  { requested, parameters: own = { created: true, keyid: true }, ...options }: FulfillOptions,
+  { requested, parameters: own = { created: true, nonce: true, keyid: true }, ...options }: FulfillOptions,
 ): Promise<CreatedSignature> {
   const parameters: Record<string, BareItem | undefined> = { ...requested.parameters };
   for (const [name, asked] of Object.entries(parameters)) {

@@ -2,6 +2,8 @@ export {
   type Clock,
   CoreError,
   generateKey,
+  importPrivateKey,
+  importPublicKey,
   MemoryReplayStore,
   type PrivateKey,
   type PublicKey,

@@ -18,7 +18,7 @@ import { ALGORITHMS, canonicalAlgorithm, definitionOf, type SignatureAlgorithm }
 export interface ImportOptions {
   /** By JWS name or by RFC 9421 name. Needed for RSA keys and secrets, unless the JWK has an `alg`. */
   alg?: SignatureAlgorithm | (string & {});
-  /** Default: the JWK's own `kid`, else its thumbprint. A secret must be named. */
+  /** Names the key, and chooses it from a JWK Set. Default: its own `kid`, else (not for a secret) its thumbprint. */
   kid?: string;
 }
 
@@ -59,7 +59,7 @@ export async function importVerifier(
 }
 
 async function readKey(source: KeySource | Uint8Array, options: ImportOptions) {
-  const jwk = await readJwk(source);
+  const jwk = await readJwk(source, options.kid);
   if (jwk.use !== undefined && jwk.use !== 'sig') throw unsupported('the key is not for signatures');
   const alg = chooseAlgorithm(jwk, options.alg);
   // A secret's thumbprint would let anyone test guesses at it.
@@ -74,14 +74,24 @@ function thumbprintOf(jwk: JsonObject): Promise<string> {
   });
 }
 
-async function readJwk(source: KeySource | Uint8Array): Promise<JsonObject> {
-  if (source instanceof Uint8Array) return { kty: 'oct', k: encodeBase64url(source) };
+async function readJwk(source: KeySource | Uint8Array, kid: string | undefined): Promise<JsonObject> {
+  if (source instanceof Uint8Array) return readSecret(source);
   if (typeof source === 'string' && source.includes('-----BEGIN ')) return readPem(source);
   // Trimming also drops a byte order mark.
   const text = typeof source === 'string' ? source.trim() : undefined;
-  const jwk = text?.startsWith('{') ? parseJson(text) : source;
-  if (isJsonObject(jwk) && typeof jwk.kty === 'string') return jwk;
-  throw malformed('a key must be one JWK, PEM text, or a secret as bytes');
+  const value = text?.startsWith('{') ? parseJson(text) : source;
+  const set = isJsonObject(value) && Array.isArray(value.keys) ? value.keys : [value];
+  const [jwk, other] = set.filter((key) => set.length === 1 || (isJsonObject(key) && key.kid === kid));
+  if (isJsonObject(jwk) && typeof jwk.kty === 'string' && !other) return jwk;
+  throw malformed('a key must be a JWK, a JWK Set with the "kid" of one, PEM text, or a secret as bytes');
+}
+
+function readSecret(bytes: Uint8Array): JsonObject {
+  // Anyone who has a public key could sign with it as a secret (RFC 9421 §7.3.6).
+  if (/-----BEGIN |"kty"/.test(new TextDecoder().decode(bytes))) {
+    throw malformed('bytes are taken as an HMAC secret; give a key file as text');
+  }
+  return { kty: 'oct', k: encodeBase64url(bytes) };
 }
 
 const PEM_READERS = { 'PRIVATE KEY': importPKCS8, 'PUBLIC KEY': importSPKI, CERTIFICATE: importX509 };
@@ -132,6 +142,10 @@ async function importCryptoKey(jwk: JsonObject, alg: string, usage: KeyUsage) {
   if ((modulusLength ?? length ?? minimum) < minimum) {
     throw unsupported(`a key for ${alg} must have at least ${minimum} bits`);
   }
+  // With an exponent of 1, a padded hash is its own signature.
+  const { publicExponent } = key.algorithm as Partial<RsaKeyAlgorithm>;
+  if (publicExponent?.length === 1 && publicExponent[0] === 1)
+    throw unsupported('an RSA exponent cannot be 1');
   return { key, algorithm };
 }
 

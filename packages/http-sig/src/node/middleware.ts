@@ -1,7 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Verifier } from '@actect/core';
-import type { BodyOptions } from '../body.js';
-import { type Gate, type RequireSignatureOptions, type ServerOptions, signatureGate } from '../gate.js';
+import { type Gate, type RequireSignatureOptions, signatureGate } from '../gate.js';
 import { type Problem, problem } from '../problem.js';
 import type { KeyLookup } from '../verify.js';
 import { wimseProblem } from '../wimse/problems.js';
@@ -45,12 +44,12 @@ export function wimseMiddleware(
 
 function toMiddleware<Verified>(
   gate: Gate<Verified>,
-  options: ServerOptions & BodyOptions & MiddlewareOptions,
+  { onError = console.error }: MiddlewareOptions,
   decline?: (verified: Verified) => Problem | undefined,
 ): Middleware {
-  const { origin, onError = console.error } = options;
+  const { origin } = gate.options;
   const admit = async (request: IncomingMessage) => {
-    const body = await peekBody(request, options);
+    const body = gate.needsBody ? await peekBody(request, gate.options) : undefined;
     const signature = await gate.verify(fromNodeRequest(request, { origin, body }));
     Object.assign(request, { signature });
     return decline?.(signature);

@@ -99,7 +99,10 @@ export async function confirmationKey(claims: WitClaims, allowed: readonly strin
       '"cnf.jwk.alg" must name an allowed asymmetric signature algorithm',
     );
   }
-  return importVerifier(jwk, { alg: canonicalAlgorithm(jwk.alg) }).catch((cause: Error) => {
-    throw new HttpSigError('WIT_CONFIRMATION_KEY', `"cnf.jwk" is unusable: ${cause.message}`, { cause });
-  });
+  // A "keys" member would make it a JWK Set, and the key used would not be the key shown.
+  return importVerifier({ ...jwk, keys: undefined }, { alg: canonicalAlgorithm(jwk.alg) }).catch(
+    (cause: Error) => {
+      throw new HttpSigError('WIT_CONFIRMATION_KEY', `"cnf.jwk" is unusable: ${cause.message}`, { cause });
+    },
+  );
 }

@@ -1,0 +1,71 @@
+import { flattenedVerify } from 'jose';
+import { expect, test } from 'vitest';
+import { ALGORITHMS } from '../src/algorithms.js';
+import { importSigner, importVerifier, signMessage, verifyMessage } from '../src/index.js';
+import { ANY, GET, keyPair, nodeKeys, refuses, withInput, withLines } from './helpers.js';
+
+test.each([...ALGORITHMS.keys()])('%s is the JWS algorithm of that name', async (alg) => {
+  const { signer, verifier, publicKey } = await keyPair(alg);
+  const header = Buffer.from(JSON.stringify({ alg })).toString('base64url');
+  const signature = Buffer.from(await signer.sign(Buffer.from(`${header}.e30`))).toString('base64url');
+  await flattenedVerify({ protected: header, payload: 'e30', signature }, publicKey);
+
+  const { headers } = await signMessage(GET, signer, { components: ['@path'] });
+  expect((await verifyMessage(withLines(GET, headers), verifier, ANY)).key.alg).toBe(alg);
+  await refuses(verifyMessage(withLines({ ...GET, target: '/' }, headers), verifier, ANY), 'SIG_INVALID');
+  for (const length of [0, 1, 1000]) {
+    const junk = withInput(GET, '()', Buffer.alloc(length, 1));
+    await refuses(verifyMessage(junk, verifier, { ...ANY, maxAge: 'unchecked' }), 'SIG_INVALID');
+  }
+});
+
+const { privateKey, publicKey } = await keyPair('RS256');
+const jwk = publicKey.export({ format: 'jwk' });
+const pem = publicKey.export({ type: 'spki', format: 'pem' });
+
+test('a key reads the same however an editor saved it', async () => {
+  const sources = [jwk, `\ufeff${JSON.stringify(jwk)}\r\n`, `\ufeff\r\n${pem.replaceAll('\n', '\r\n')}`];
+  const keys = await Promise.all(sources.map((source) => importVerifier(source, { alg: 'PS512' })));
+  expect(new Set(keys.map(({ kid }) => kid)).size).toBe(1);
+});
+
+test.each([
+  ['an RSA key without an algorithm', jwk, {}, 'KEY_UNSUPPORTED'],
+  ['a JWK whose alg is another', { ...jwk, alg: 'RS256' }, { alg: 'PS512' }, 'KEY_UNSUPPORTED'],
+  ['an encryption key', { ...jwk, use: 'enc' }, { alg: 'PS512' }, 'KEY_UNSUPPORTED'],
+  ['a public key as a secret', pem, { alg: 'hmac-sha256' }, 'KEY_UNSUPPORTED'],
+  ['a key file read as bytes, as a secret', Buffer.from(pem), { alg: 'HS256', kid: 'k' }, 'KEY_MALFORMED'],
+  ['a short secret', new Uint8Array(31), { alg: 'HS256', kid: 'k' }, 'KEY_UNSUPPORTED'],
+  ['an unnamed secret', new Uint8Array(32), { alg: 'HS256' }, 'KEY_MALFORMED'],
+  ['a secret as text', 'correct horse', { alg: 'HS256', kid: 'k' }, 'KEY_MALFORMED'],
+  ['a private key', privateKey.export({ format: 'jwk' }), { alg: 'RS256' }, 'KEY_NOT_PUBLIC'],
+  ['PKCS#1', publicKey.export({ type: 'pkcs1', format: 'pem' }), { alg: 'RS256' }, 'KEY_UNSUPPORTED'],
+  [
+    'a point off its curve',
+    { kty: 'EC', crv: 'P-384', x: 'A'.repeat(64), y: 'A'.repeat(64) },
+    {},
+    'KEY_MALFORMED',
+  ],
+  ['an RSA exponent of 1', { ...jwk, e: 'AQ' }, { alg: 'RS256' }, 'KEY_UNSUPPORTED'],
+])('importVerifier refuses %s', (_, source, options, code) => refuses(importVerifier(source, options), code));
+
+test('a kid chooses from a JWK Set', async () => {
+  const keys = [
+    { ...jwk, kid: 'a', alg: 'RS256' },
+    { ...jwk, kid: 'b', alg: 'PS512' },
+  ];
+  expect(await importVerifier({ keys }, { kid: 'b' })).toMatchObject({ kid: 'b', alg: 'PS512' });
+  await refuses(importVerifier({ keys }), 'KEY_MALFORMED');
+});
+
+test('importSigner refuses a public key and a short RSA key', async () => {
+  await refuses(importSigner(pem, { alg: 'RS256' }), 'KEY_NOT_PRIVATE');
+  const short = nodeKeys('rsa', { modulusLength: 1024 }).privateKey.export({ format: 'jwk' });
+  await refuses(importSigner(short, { alg: 'RS256' }), 'KEY_UNSUPPORTED');
+});
+
+test('a key for "none" neither signs nor verifies', async () => {
+  const none = { alg: 'none', kid: 'k', sign: () => new Uint8Array(), verify: () => true };
+  await refuses(signMessage(GET, none, ANY), 'SIG_ALGORITHM');
+  await refuses(verifyMessage(withInput(GET, '()'), none, { ...ANY, maxAge: 'unchecked' }), 'SIG_ALGORITHM');
+});
