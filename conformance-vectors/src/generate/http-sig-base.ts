@@ -91,6 +91,8 @@ export const baseRecipes: Recipe[] = [
   field('true-is-bare', '4.1.2', 'True is written as the key alone.', 'dictionary', 'a=?1;b=?1;c=?0', 'a;b;c=?0'),
   field('repeated-key', '4.2.2', 'The later value takes the earlier place.', 'dictionary', 'a=1, b=2, a=3', 'a=3, b=2'),
   field('date-and-display-string', '4.2.9', 'The two types that RFC 8941 lacks.', 'list', '@-5, %"%c3%a5 %25"', '@-5, %"%c3%a5 %25"'),
+  field('date-with-parameters', '4.2.9', 'Parameters may follow any Item.', 'item', '@5;a=1', '@5;a=1'),
+  field('display-string-not-ascii', '4.2.10', 'Other characters must be escaped.', 'item', '%"\u0100"'),
   field('negative-zero', '4.1.4', 'Zero has no sign.', 'list', '-0, -0.0', '0, 0.0'),
   field('sixteen-digits', '4.2.4', 'An Integer has at most 15.', 'item', '1234567890123456'),
   field('base64url', '4.2.7', 'Bytes are in the standard alphabet.', 'item', ':-_-_:'),

@@ -76,6 +76,7 @@ export const recipes: Recipe[] = [
   sign('nonce-not-ascii', 'A String cannot hold it.', refused('SIG_FIELD_UNSERIALIZABLE'), { parameters: { ...PARAMETERS, nonce: 'å' } }),
 
   fulfill('honoured', 'The label, the components and every parameter are as asked.', accepted({ headers: fulfilled }), 'asked=("@path");nonce="theirs";expires;created;keyid="client";alg="ed25519";tag="t"'),
+  fulfill('empty', 'Nothing is asked for.', refused('SIG_CANNOT_FULFILL'), ''),
   fulfill('another-key', 'The signer lacks that key.', refused('SIG_CANNOT_FULFILL'), 'asked=("@path");keyid="other"'),
   fulfill('unknown-parameter', 'The signer does not know what it would be saying.', refused('SIG_CANNOT_FULFILL'), 'asked=("@path");role="admin"'),
   fulfill('another-algorithm', 'The key is not for it.', refused('SIG_ALGORITHM'), 'asked=("@path");alg="rsa-pss-sha512"'),

@@ -7,7 +7,6 @@ import {
   MemoryReplayStore,
   type Message,
   parseAcceptSignature,
-  type RequestedSignature,
   type RequestMessage,
   type ResponseMessage,
   type SignOptions,
@@ -107,7 +106,7 @@ export const operations = {
   },
 
   async fulfill(input: { message: Message; acceptSignature: string; key: Jwk; now: number }) {
-    const requested = parseAcceptSignature(input.acceptSignature)[0] as RequestedSignature;
+    const [requested] = parseAcceptSignature(input.acceptSignature);
     const options = { requested, now: input.now, parameters: {} };
     return {
       headers: (await fulfillSignature(input.message, await importSigner(input.key), options)).headers,

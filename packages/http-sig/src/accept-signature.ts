@@ -31,8 +31,12 @@ export function createAcceptSignature(requests: readonly RequestedSignature[]): 
   return members.join(', ');
 }
 
-export function parseAcceptSignature(fieldValue: string, limits: Limits = {}): RequestedSignature[] {
-  return Array.from(parseLabelled(fieldValue, 'Accept-Signature', limits), ([label, member]) => {
+/** An absent or empty field asks for nothing. */
+export function parseAcceptSignature(
+  fieldValue: string | null | undefined,
+  limits: Limits = {},
+): RequestedSignature[] {
+  return Array.from(parseLabelled(fieldValue ?? '', 'Accept-Signature', limits), ([label, member]) => {
     const input = asInnerList(member);
     const components = [...readCoverage(input, limits).ids];
     return { label, components, parameters: Object.fromEntries(checkRequested(input.parameters)) };
@@ -53,7 +57,8 @@ function checkRequested(parameters: Parameters): Parameters {
 }
 
 export interface FulfillOptions extends Omit<SignOptions, 'components' | 'componentsIfPresent' | 'label'> {
-  requested: RequestedSignature;
+  /** One of what {@link parseAcceptSignature} gave. */
+  requested: RequestedSignature | undefined;
   /**
    * Parameters to add to the requested ones; a request for another value fails. Extension parameters are
    * signed only if they stand here. Default `{ created: true, nonce: true, keyid: true }`.
@@ -69,6 +74,7 @@ export async function fulfillSignature(
   signer: Signer<string>,
   { requested, parameters: own = { created: true, nonce: true, keyid: true }, ...options }: FulfillOptions,
 ): Promise<CreatedSignature> {
+  if (!requested) throw new HttpSigError('SIG_CANNOT_FULFILL', 'no signature was requested');
   const parameters: Record<string, BareItem | undefined> = { ...requested.parameters };
   for (const [name, asked] of Object.entries(parameters)) {
     const offered = name === 'keyid' ? signer.kid : own[name];

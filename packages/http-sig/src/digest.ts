@@ -97,8 +97,8 @@ export function createWantDigest(preferences: DigestPreferences): string {
   return serializeValues(Object.entries(preferences));
 }
 
-export function parseWantDigest(fieldValue: string): DigestPreferences {
-  const weights = parseEntries(fieldValue, 'the preference field').map(([algorithm, member]) => {
+export function parseWantDigest(fieldValue: string | null | undefined): DigestPreferences {
+  const weights = parseEntries(fieldValue ?? '', 'the preference field').map(([algorithm, member]) => {
     if ('value' in member && isWeight(member.value)) return [algorithm, member.value];
     throw new HttpSigError('SIG_FIELD_MALFORMED', 'a weight must be an Integer from 0 to 10 (RFC 9530 §4)');
   });

@@ -51,6 +51,10 @@ test.each([
   expect(createWantDigest(parseWantDigest(value))).toBe(value);
 });
 
+test('an absent preference field prefers nothing', () => {
+  expect(preferredDigest(parseWantDigest(null))).toBeUndefined();
+});
+
 test('a weight is an Integer from 0 to 10', () => {
   for (const value of ['sha-256=11', 'sha-256=1.0', 'sha-256', 'sha-256=(1)']) {
     expect(() => parseWantDigest(value)).toThrow(coded('SIG_FIELD_MALFORMED'));
