@@ -11,6 +11,9 @@ import { SUITES } from '../src/registry.js';
 const CODE_TYPES = {
   act: 'ActErrorCode',
   ect: 'EctErrorCode',
+  'http-sig': 'HttpSigErrorCode',
+  'jep-ledger': 'LedgerErrorCode',
+  'mcp-bind': 'McpBindErrorCode',
 };
 
 const tsc = join(dirname(createRequire(import.meta.url).resolve('typescript/package.json')), 'bin/tsc');

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { readCases } from '../files.js';
 import type { Case, Verdict } from '../types.js';
 import { type Implementation, loadSuite } from './implementation.js';
 
@@ -8,6 +9,17 @@ export interface Result {
   readonly status: 'passed' | 'failed' | 'unsupported';
   /** Why it did not pass. */
   readonly detail?: string;
+}
+
+export async function runVectors(
+  suites: readonly string[],
+  implementation: Implementation,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  for (const suite of suites) {
+    for (const vector of await readCases(suite)) results.push(await runCase(suite, vector, implementation));
+  }
+  return results;
 }
 
 export async function runCase(suite: string, vector: Case, implementation: Implementation): Promise<Result> {

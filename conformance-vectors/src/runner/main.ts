@@ -1,11 +1,10 @@
 import { parseArgs } from 'node:util';
 import { printable } from '@actect/core';
-import { readCases } from '../files.js';
 import { EXTERNAL_RUNNERS, SUITES } from '../registry.js';
 import { Adapter } from './adapter.js';
 import { runExternal } from './external.js';
-import { builtIn, type Implementation } from './implementation.js';
-import { type Result, runCase } from './judge.js';
+import { builtIn } from './implementation.js';
+import { type Result, runVectors } from './judge.js';
 import { count, formatReport } from './report.js';
 
 const USAGE = `Usage: actect-conformance [options]
@@ -84,12 +83,4 @@ async function runAdapter(suites: readonly string[], adapter: Adapter): Promise<
   } finally {
     await adapter.close();
   }
-}
-
-async function runVectors(suites: readonly string[], implementation: Implementation): Promise<Result[]> {
-  const results: Result[] = [];
-  for (const suite of suites) {
-    for (const vector of await readCases(suite)) results.push(await runCase(suite, vector, implementation));
-  }
-  return results;
 }

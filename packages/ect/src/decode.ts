@@ -56,7 +56,7 @@ export function readUnsigned(token: string, options: DecodeEctOptions): EctClaim
 }
 
 function openUnsigned(token: string, maxTokenBytes: number): JsonObject {
-  if (token.length > maxTokenBytes) {
+  if (!(token.length <= maxTokenBytes)) {
     throw new EctError('ECT_TOO_LARGE', `the token is over ${maxTokenBytes} bytes`);
   }
   const payload = decodeBase64url(token);

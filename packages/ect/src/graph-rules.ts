@@ -46,7 +46,7 @@ export function linkFault(
   const { clockTolerance = DEFAULT_CLOCK_TOLERANCE, minLevel = DEFAULT_MIN_LEVEL } = options;
   if (!found || found.level === 0) return fault('UNKNOWN', jti, 'has not been verified');
   if (found.wid !== task.wid) return fault('WORKFLOW', jti, 'belongs to another workflow');
-  if (!(found.iat <= task.iat + clockTolerance)) return fault('ORDER', jti, 'is later than its successor');
+  if (!(found.iat - task.iat <= clockTolerance)) return fault('ORDER', jti, 'is later than its successor');
   if (!(found.level >= minLevel)) return fault('LEVEL', jti, `is below level ${minLevel}`);
   if (options.acceptPredecessor && options.acceptPredecessor(found, task) !== true) {
     return fault('POLICY', jti, "is refused by the application's policy");

@@ -148,7 +148,8 @@ function useUp(claims: EctClaims, replay: ReplayStore, options: VerifyEctOptions
   const { clockTolerance = DEFAULT_CLOCK_TOLERANCE, maxAge = DEFAULT_MAX_AGE } = options;
   const { iss = '', jti, iat, exp } = claims;
   // The tolerance covers another verifier on this store whose clock is behind.
-  return replay.claim(`ect ${iss.length} ${iss}${jti}`, Math.min(exp, iat + maxAge) + clockTolerance, now);
+  const until = Math.min(exp, iat + Number(maxAge)) + Number(clockTolerance);
+  return replay.claim(`ect ${iss.length} ${iss}${jti}`, until, now);
 }
 
 function replayFault({ claims }: Ect): EctError {

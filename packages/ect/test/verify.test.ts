@@ -1,7 +1,7 @@
 // Each rule's accepting and refusing case is a conformance vector. These are what a vector cannot say.
 import { signJws } from '@actect/core';
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { createUnsignedEct, EctError, MemoryReplayStore, verifyEct, verifyEcts } from '../src/index.js';
 import { coded, INPUT, key, keys, mint, NOW, partOf, verifier } from './helpers.js';
 
@@ -39,6 +39,15 @@ describe('options', () => {
     ['maxExtensionDepth', 'ECT_EXTENSION_TOO_DEEP'],
   ])('NaN for %s refuses', async (name, code) => {
     expect(await outcome(verifyEct(token, keys, verifier({ [name]: Number.NaN })))).toBe(code);
+  });
+
+  test('seconds given as text, as from the environment, are not joined as text', async () => {
+    const claim = vi.fn(() => true);
+    const options = verifier({ maxAge: '60', clockTolerance: '5', replay: { claim } });
+    await verifyEct(token, keys, options);
+    expect(claim).toHaveBeenCalledWith(expect.any(String), NOW + 65, NOW);
+    const early = await mint({ wid: 'run', iat: NOW - 6, pred: [partOf(token, 1).jti] });
+    expect(await outcome(verifyEct(early.token, keys, options))).toBe('ECT_PREDECESSOR_ORDER');
   });
 
   test("'unchecked' skips the audience, replay and graph", async () => {
