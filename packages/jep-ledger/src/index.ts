@@ -10,7 +10,6 @@ export { CallEvents, type CallFields, entryEvents } from './call.js';
 export { validateEvents } from './chain.js';
 export { ArchiveTamperError, LedgerError, type LedgerErrorCode } from './errors.js';
 export { type NewEvent, ToolExecutionState, type UnhashedEvent } from './event.js';
-export { newId } from './id.js';
 export {
   type EventProof,
   type ProveOptions,
@@ -18,6 +17,7 @@ export {
   proveEvents,
   verifyEventProof,
 } from './event-proofs.js';
+export { newId } from './id.js';
 export { deterministicHash, type EncodedJson, encodeJEPJson } from './json/encode.js';
 export { type ParseJEPJsonOptions, parseJEPJson } from './json/parse.js';
 export { JEPFloat, type JEPObject, type JEPValue } from './json/value.js';

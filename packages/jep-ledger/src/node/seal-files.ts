@@ -8,6 +8,9 @@ import { appendWhole, flushFolderOf, ifPresent, OWNER_ONLY, readRange, withFile 
 /** Enough for the last checkpoint, even with many cosignatures and a torn one after it. */
 const TAIL_BYTES = 64 * 1024;
 
+/** A whole Ed25519 signature line that has lost only its newline. */
+const UNENDED_SIGNATURE = new RegExp(`^${SIGNATURE_PREFIX}\\S+ \\S{91}=$`);
+
 const checkpointsPath = (archive: string) => `${archive}.checkpoints`;
 const treePath = (archive: string) => `${archive}.tree`;
 
@@ -28,9 +31,9 @@ export function readSeal(archive: string): Partial<StoredSeal> {
 /** The checkpoint goes first. After a crash the tree may be behind it or unreadable, but never ahead. */
 export function writeSeal(archive: string, { checkpoint, tree }: StoredSeal): void {
   withFile(checkpointsPath(archive), 'a+', (fd) => {
-    const { end } = readTail(fd);
+    const { text, end } = readTail(fd);
     ftruncateSync(fd, end);
-    appendWhole(fd, end, checkpoint);
+    appendWhole(fd, end, text.endsWith('=') ? `\n${checkpoint}` : checkpoint);
     fdatasyncSync(fd);
     if (end === 0) flushFolderOf(archive);
   });
@@ -52,6 +55,7 @@ function readTail(fd: number): { text: string; end: number } {
 
 /** The length up to the end of the last whole signature line. */
 function wholeLength(bytes: Buffer): number {
+  if (UNENDED_SIGNATURE.test(bytes.toString('utf8', bytes.lastIndexOf('\n') + 1))) return bytes.length;
   const wholeLines = bytes.subarray(0, bytes.lastIndexOf('\n') + 1);
   const signature = wholeLines.lastIndexOf(`\n${SIGNATURE_PREFIX}`);
   return signature === -1 ? 0 : wholeLines.indexOf('\n', signature + 1) + 1;

@@ -14,8 +14,9 @@ const MAX_UTF8_BYTES_PER_UNIT = 3;
 export function prepare(event: NewEvent, maxLineBytes: number): EventTemplate {
   const template = new EventTemplate(withDefaults(event));
   if (template.maxLength * MAX_UTF8_BYTES_PER_UNIT > maxLineBytes) {
- const longest = template.line(Number.MAX_SAFE_INTEGER, ANY_HASH, ANY_HASH);
- if (encodeUtf8(longest).length > maxLineBytes) throw lineTooLong(maxLineBytes); }
+    const longest = template.line(Number.MAX_SAFE_INTEGER, ANY_HASH, ANY_HASH);
+    if (encodeUtf8(longest).length > maxLineBytes) throw lineTooLong(maxLineBytes);
+  }
   return template;
 }
 

@@ -55,9 +55,9 @@ export class Follower {
 
   query(seal: boolean): StorageQuery {
     const { offset, line } = this.cursor;
- // Only the seal can say where to start reading.
- if (!this.#started) return { offset, maxBytes: 0, seal: true };
- return { offset, maxBytes: line.length + this.#maxLineBytes + STEP_BYTES, seal: seal || this.#wantsSeal };
+    // Only the seal can say where to start reading.
+    if (!this.#started) return { offset, maxBytes: 0, seal: true };
+    return { offset, maxBytes: line.length + this.#maxLineBytes + STEP_BYTES, seal: seal || this.#wantsSeal };
   }
 
   /** Verifies what a query found. Gives `undefined` when another query is needed to reach the end. */

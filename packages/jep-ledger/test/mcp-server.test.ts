@@ -1,0 +1,90 @@
+import * as clientV2 from '@modelcontextprotocol/client';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js';
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+import * as serverV2 from '@modelcontextprotocol/server';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { z } from 'zod';
+import { JEPMCPWrapper, MemoryStorage, ReplayVerifier } from '../src/node/index.js';
+import { codeOf, open } from './helpers.js';
+
+const SDKS = [
+  ['version 1', { Client, McpServer, InMemoryTransport }],
+  ['version 2', { ...serverV2, Client: clientV2.Client }],
+];
+const info = { name: 'test', version: '1.0.0' };
+const say = (text) => ({ content: [{ type: 'text', text }] });
+
+describe.each(SDKS)('a server of SDK %s', (_, sdk) => {
+  async function connect(wrapper?) {
+    const server = new sdk.McpServer(info);
+    const echo = vi.fn(({ text }) => say(text));
+    server.registerTool('echo', { inputSchema: z.object({ text: z.string() }) }, echo);
+    wrapper?.traceServer(server, { actor: 'host' });
+    server.registerTool('refuse', {}, () => ({ ...say('no'), isError: true }));
+    server.registerTool('crash', {}, () => Promise.reject(new Error('boom')));
+    server.registerTool('nest', {}, () => wrapper?.callTool('helper', () => say('done')) ?? say('done'));
+
+    const [clientEnd, serverEnd] = sdk.InMemoryTransport.createLinkedPair();
+    const wire = [];
+    const send = serverEnd.send.bind(serverEnd);
+    serverEnd.send = (message, options) => {
+      wire.push(JSON.stringify(message));
+      return send(message, options);
+    };
+    const client = new sdk.Client(info);
+    await server.connect(serverEnd);
+    await client.connect(clientEnd);
+    onTestFinished(() => client.close());
+    return { client, server, wire, echo };
+  }
+
+  async function converse(wrapper?) {
+    const { client, wire } = await connect(wrapper);
+    await client.listTools();
+    await client.callTool({ name: 'echo', arguments: { text: 'secret' } });
+    for (const name of ['echo', 'refuse', 'crash', 'absent\ud800', 'nest']) {
+      await client.callTool({ name, arguments: {} }).catch(() => {});
+    }
+    return wire;
+  }
+
+  test('has every call traced, and says the same on the wire', async () => {
+    const wrapper = new JEPMCPWrapper(await open(new MemoryStorage()), { returnTrace: false });
+    expect(await converse(wrapper)).toEqual(await converse());
+    const { errors, events, lineageByCall, terminalStates } = await new ReplayVerifier(
+      wrapper.archive,
+    ).replay();
+    expect(errors).toEqual([]);
+    expect(
+      [...lineageByCall].map(([id, lineage]) => `${lineage.join('>')} ${terminalStates.get(id)}`),
+    ).toEqual([
+      'echo succeeded',
+      'echo failed',
+      'refuse failed',
+      'crash failed',
+      'absent\ufffd failed',
+      'nest succeeded',
+      'nest>helper succeeded',
+    ]);
+    expect(events.every(({ actor }) => actor === 'host')).toBe(true);
+    expect(JSON.stringify(events)).not.toMatch(/secret|boom/);
+  });
+
+  test('runs no tool when the archive fails, and tells only the operator why', async () => {
+    const wrapper = new JEPMCPWrapper(await open(new MemoryStorage()));
+    const { client, server, echo } = await connect(wrapper);
+    server.server.onerror = vi.fn();
+    await wrapper.close();
+    await expect(client.callTool({ name: 'echo', arguments: { text: '' } })).rejects.toThrow(
+      'could not be recorded',
+    );
+    expect(echo).not.toHaveBeenCalled();
+    expect(server.server.onerror).toHaveBeenCalledWith(expect.objectContaining({ code: 'LEDGER_CLOSED' }));
+  });
+});
+
+test('anything else is refused rather than left untraced', async () => {
+  const wrapper = new JEPMCPWrapper(await open(new MemoryStorage()));
+  expect(codeOf(() => wrapper.traceServer({ server: {} }))).toBe('LEDGER_SERVER_UNSUPPORTED');
+});
