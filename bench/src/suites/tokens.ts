@@ -147,6 +147,8 @@ async function measure(format: Format, alg: Algorithm, rounds: number, warmUp: n
       unit: '×',
       target: { atLeast: 1.7 },
     },
+    // No verifier can beat jose by more than this.
+    { work, measure: 'jose time ÷ bare verify', figure: ratio(times.jose, times.bare), unit: '×' },
   ];
 }
 
