@@ -9,10 +9,11 @@ import {
 } from '@actect/jep-ledger/node';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { storageContract } from '../../jep-ledger/test/storage-contract.js';
 import { StoreError } from '../src/index.js';
 import { exportLedger, openPostgresLedgerStorage } from '../src/postgres/index.js';
-import { newSchema, noPostgres, useCluster } from './support/cluster.js';
-import { closedAfterTest, collect, refuses, temporaryFolder, times } from './support/common.js';
+import { newSchema, noPostgres, PASSWORD, useCluster } from './support/cluster.js';
+import { closedAfterTest, collect, refuses, temporaryFolder } from './support/common.js';
 import { startRelay } from './support/relay.js';
 
 const key = await generateKey('EdDSA');
@@ -63,7 +64,6 @@ describe.skipIf(noPostgres)('on PostgreSQL', () => {
   async function openArchive(schema, url) {
     const archive = await AppendOnlyEventArchive.open(await openStorage(schema, url), {
       key,
-      checkpointEvery: 60,
     });
     // An archive that a test has damaged cannot be sealed.
     onTestFinished(() => archive.close().catch(() => {}));
@@ -75,6 +75,11 @@ describe.skipIf(noPostgres)('on PostgreSQL', () => {
     const checkpoints = await storage.readCheckpoints();
     return replayArchive(storage.readArchive(), { keys: [key.publicKey], checkpoints, ...options });
   }
+
+  storageContract('PostgreSQL', async () => {
+    const schema = newSchema();
+    return () => openPostgresLedgerStorage(cluster.url, { schema });
+  });
 
   test('any range reads as it does in memory', async () => {
     const storages = [await openStorage(newSchema()), new MemoryStorage()];
@@ -100,25 +105,21 @@ describe.skipIf(noPostgres)('on PostgreSQL', () => {
     expect(await bytesOf(storages[0])).toEqual(await bytesOf(storages[1]));
   });
 
-  test('writers that start together make one sealed chain', async () => {
+  test('a writer needs no right to change or delete events and checkpoints', async () => {
     const schema = newSchema();
-    const archives = await times(3, () => openArchive(schema));
-    const heldEvents = [];
-    await times(12, async (caller) => {
-      for (let call = 0; call < 10; call++)
-        heldEvents.push(...(await archives[caller % 3].appendGroup(entry())));
-    });
-    await Promise.all(archives.map((archive) => archive.close()));
-    const report = await replay(schema, { heldEvents });
-    expect(report).toMatchObject({
-      verified: true,
-      size: 360,
-      sealed: { size: 360 },
-      complete: { size: 360 },
-    });
+    await openStorage(schema);
+    await cluster.sql(`
+      CREATE ROLE writer LOGIN PASSWORD '${PASSWORD}';
+      GRANT USAGE ON SCHEMA ${schema} TO writer;
+      GRANT SELECT, UPDATE ON ${schema}.ledger_head TO writer;
+      GRANT SELECT, INSERT ON ${schema}.ledger, ${schema}.ledger_checkpoints TO writer`);
+    const archive = await openArchive(schema, cluster.urlFor({ user: 'writer' }));
+    await archive.appendGroup(entry());
+    await archive.close();
+    expect(await replay(schema)).toMatchObject({ verified: true, sealed: { size: 3 } });
   });
 
-  test('a new writer resumes from the stored tree without reading what it covers', async () => {
+  test('a commit removed from before the last checkpoint stops no writer, and fails verification', async () => {
     const schema = newSchema();
     const first = await openArchive(schema);
     for (let call = 0; call < 3; call++) await first.appendGroup(entry());

@@ -78,7 +78,8 @@ describe.skipIf(noPostgres)('on PostgreSQL', () => {
     await cluster.sql(`
       CREATE ROLE narrow LOGIN PASSWORD '${PASSWORD}';
       GRANT USAGE ON SCHEMA ${settings.schema} TO narrow;
-      GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA ${settings.schema} TO narrow`);
+      GRANT SELECT, UPDATE ON ${settings.schema}.state_head TO narrow;
+      GRANT SELECT, INSERT, UPDATE, DELETE ON ${settings.schema}.state TO narrow`);
     expect((await increment(await open({}, cluster.urlFor({ user: 'narrow' })))).count).toBe(1);
   });
 
