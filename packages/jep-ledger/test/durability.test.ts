@@ -14,11 +14,11 @@ test('four writers, killed 200 times, lose no acknowledged event and leave one c
   const killAgainAndAgain = async () => {
     while (delays.length > 0) {
       const delay = delays.pop();
-      const { child, spoke, ended } = start(process.execPath, [
-        program('writer.js'),
-        path,
-        JSON.stringify(key.exportJwk()),
-      ]);
+      const { child, spoke, ended } = start(
+        process.execPath,
+        [program('writer.js'), path, JSON.stringify(key.exportJwk())],
+        { env: {} },
+      );
       await spoke;
       await sleep(delay);
       child.kill('SIGKILL');

@@ -1,6 +1,7 @@
-import { hexDigit } from '../tlog/tree.js';
-
-const GENERATED_ID = /^[0-9a-f]{32}$/;
+/** By character code, with -1 for any character that is not a lowercase hex digit. */
+const DIGITS = Int8Array.from({ length: 128 }, (_, code) =>
+  '0123456789abcdef'.indexOf(String.fromCharCode(code)),
+);
 const KEY_WORDS = 4;
 const SLOT_WORDS = KEY_WORDS + 1;
 
@@ -37,15 +38,20 @@ export class IdTable {
     return before;
   }
 
+  /** Takes the id as the key, if it is 32 lowercase hex digits. */
   #load(id: string): boolean {
-    if (!GENERATED_ID.test(id)) return false;
+    if (id.length !== 8 * KEY_WORDS) return false;
+    let allDigits = 0;
     for (let word = 0; word < KEY_WORDS; word++) {
       let bits = 0;
-      for (let index = 8 * word; index < 8 * word + 8; index++)
-        bits = (bits << 4) | hexDigit(id.charCodeAt(index));
+      for (let index = 8 * word; index < 8 * word + 8; index++) {
+        const digit = DIGITS[id.charCodeAt(index)] ?? -1;
+        allDigits |= digit;
+        bits = (bits << 4) | digit;
+      }
       this.#key[word] = bits;
     }
-    return true;
+    return allDigits >= 0;
   }
 
   /** The slot that holds the key, or the free one where it belongs. */

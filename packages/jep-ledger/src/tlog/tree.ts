@@ -40,7 +40,7 @@ export function nodeHash(left: string, right: string): string {
 }
 
 /** The value of a character that is known to be a lowercase hex digit. */
-export const hexDigit = (code: number) => (code & 0x0f) + (code >> 6) * 9;
+const hexDigit = (code: number) => (code & 0x0f) + (code >> 6) * 9;
 
 function putHash(hash: string, target: Uint8Array, offset: number): void {
   for (let index = 0; index < 32; index++) {

@@ -97,7 +97,8 @@ export class Sealer {
       const checkpoint = await signCheckpoint({ origin, size, rootHash: rootOf(tree) }, this.#key);
       this.#ownNote = checkpoint.note;
       const seal = { checkpoint, tree: saveTree(cursor) };
-      await session.run({ readSeal: true, seal: (current) => (current === latest ? seal : undefined) });
+      const follows = (current: Checkpoint | undefined) => current === latest && size >= (latest?.size ?? 0);
+      await session.run({ readSeal: true, seal: (current) => (follows(current) ? seal : undefined) });
     }
   }
 
