@@ -1,3 +1,4 @@
+export { generateKey, importPrivateKey, importPublicKey, Keyring } from '@actect/core';
 export { type CallToDecide, decide, type Facts, type Ruling } from './decide.js';
 export { McpBindError, type McpBindErrorCode } from './errors.js';
 export type {
@@ -49,5 +50,5 @@ export type { GuardStore, StateRow, StateTransaction } from './state/store.js';
 export { type ImportedTrust, importTrust, type Trust } from './trust.js';
 export { SESSION_ACTIONS, toolAction, toolName } from './wire/actions.js';
 export { type Call, deriveCall } from './wire/call.js';
-export type { Profile } from './wire/call-token.js';
-export type { Refusal } from './wire/reply.js';
+export type { Profile, SignedEct } from './wire/call-token.js';
+export { type Refusal, refusalOf } from './wire/reply.js';

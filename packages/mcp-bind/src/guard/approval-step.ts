@@ -20,8 +20,8 @@ const PENDING_SECONDS = 24 * 3600;
 
 export interface ApprovalClaim {
   readonly key: RowKey<ApprovalRow>;
-  /** The answer that the row held a moment ago, if it verified. The step itself cannot wait for a signature check. */
-  readonly verifiedToken?: string;
+  /** The answer that the row held a moment ago. The step itself cannot wait for a signature check. */
+  readonly checked?: { token: string; isValid: boolean };
   /** The row to add if the call is not waiting yet. Observe mode adds none. */
   readonly pending?: PendingApproval;
   readonly maxPending: number;
@@ -46,32 +46,14 @@ export async function claimApproval(
   call: Call,
   now: number,
 ): Promise<ApprovalClaim> {
-  const { audience, clockTolerance, store, mode, quotas } = settings;
+  const { audience, store, mode, quotas } = settings;
   const key = rowKeys.approval(callDigest(audience, chain, call));
   const row = getRow(await store.read([key], now).catch(refuseIfUnavailable), key);
 
-  let verifiedToken = row?.answer?.token;
-  if (row && verifiedToken) {
-    const expected = {
-      id: row.id,
-      audience,
-      chain: chain.mandate.chain,
-      action: call.action,
-      now,
-      clockTolerance,
-    };
-    try {
-      const claims = await verifyApproval(verifiedToken, settings.trust(), {
-        ...expected,
-        call: { arguments: call.arguments, salt: row.salt },
-      });
-      if (claims.approved !== row.answer?.approved) verifiedToken = undefined;
-    } catch (error) {
-      // The approver's key may have been withdrawn since. The call then waits for another answer.
-      if (!(error instanceof ActectError)) throw error;
-      verifiedToken = undefined;
-    }
-  }
+  const checked = row?.answer && {
+    token: row.answer.token,
+    isValid: await isAnswerValid({ ...row, ...call }, chain, settings, now),
+  };
   const pending = {
     id: crypto.randomUUID().replaceAll('-', '').slice(-12),
     audience,
@@ -85,11 +67,29 @@ export async function claimApproval(
   };
   return {
     key,
-    verifiedToken,
+    checked,
     pending: mode === 'enforce' ? pending : undefined,
     maxPending: quotas.maxPending,
     now,
   };
+}
+
+/** The overseer checked the answer, but the approver or the key may have been withdrawn since. */
+async function isAnswerValid(
+  row: ApprovalRow,
+  chain: Chain,
+  settings: GuardSettings,
+  now: number,
+): Promise<boolean> {
+  const { audience, clockTolerance, trust } = settings;
+  const { id, action, answer } = row;
+  const expected = { id, audience, chain: chain.mandate.chain, action, call: row, now, clockTolerance };
+  try {
+    return (await verifyApproval(answer?.token ?? '', trust(), expected)).approved === answer?.approved;
+  } catch (error) {
+    if (error instanceof ActectError) return false;
+    throw error;
+  }
 }
 
 export function takeApproval(state: StateTransaction, claim: ApprovalClaim, quota: QuotaRow): ApprovalUse {
@@ -98,8 +98,13 @@ export function takeApproval(state: StateTransaction, claim: ApprovalClaim, quot
     ([key, until]) => key !== claim.key && until >= claim.now,
   );
 
-  if (row?.answer && row.answer.token === claim.verifiedToken) {
-    const { id, salt, answer } = row;
+  if (row?.answer && row.answer.token === claim.checked?.token) {
+    const { answer, ...unanswered } = row;
+    const { id, salt } = row;
+    if (!claim.checked.isValid) {
+      state.set(claim.key, unanswered, row.expiresAt);
+      return waitFor(id);
+    }
     quota.pending = Object.fromEntries(others);
     if (!answer.approved) {
       return {

@@ -5,6 +5,7 @@ import { type Receipt, verifyParsedReply } from '../evidence/receipt.js';
 import { type Ledger, Recorder } from '../evidence/recorder.js';
 import { requireOption } from '../guard/options.js';
 import { SESSION_ACTIONS, toolName } from '../wire/actions.js';
+import type { SignedEct } from '../wire/call-token.js';
 import { DEFAULT_MAX_HEADER_TOKEN_BYTES, DEFAULT_MAX_MESSAGE_BYTES } from '../wire/limits.js';
 import type { ServerMessage } from '../wire/reply.js';
 import { ReplyChecker } from './reply-checking.js';
@@ -74,6 +75,11 @@ export class CallSigner {
         return (this.#options.fetch ?? fetch)(input, init);
       return this.#send(url, await plainInit(input, init), audience ?? (await this.#onlyAudience()), checker);
     };
+  }
+
+  /** The ECTs that the next call would follow. Give them to another signer as `follows` to fork or join runs. */
+  get latestCalls(): readonly SignedEct[] {
+    return this.#run.latest;
   }
 
   /** Closes the run with its Phase 2 record. `exec_act` defaults to the last tool that ran. */

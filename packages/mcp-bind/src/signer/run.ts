@@ -1,5 +1,5 @@
 import { decodeMandate, type Mandate } from '@actect/act';
-import { type Clock, digest, type JsonObject, type MaybePromise, type Signer } from '@actect/core';
+import { type Clock, digest, type MaybePromise, type Signer } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
 import { createEct } from '@actect/ect';
 import { McpBindError } from '../errors.js';
@@ -61,13 +61,17 @@ export class Run {
   readonly #options: RunOptions;
   readonly #profile: Profile;
   /** Under `standard`, the finished calls that nothing follows yet. Under `poc`, the latest tool calls. */
-  #latest: string[];
+  #latest: readonly SignedEct[];
   #held: (HeldMandate & { source: string }) | undefined;
 
   constructor(options: RunOptions) {
     this.#options = options;
     this.#profile = options.profile ?? 'standard';
-    this.#latest = options.follows?.map(({ claims }) => claims.jti) ?? [];
+    this.#latest = options.follows ?? [];
+  }
+
+  get latest(): readonly SignedEct[] {
+    return this.#latest;
   }
 
   async credentials(): Promise<HeldMandate & { signer: Signer }> {
@@ -107,31 +111,35 @@ export class Run {
 
     const text = typeof given === 'object' ? utf8.decode(given) : given;
     const body = message && this.#profile === 'standard' ? addNonce(text as string, message) : text;
-    const jti = crypto.randomUUID();
-    const { predecessors, finished, lost } = this.#link(jti, action, message?.kind === 'request');
-    const ect_ext: JsonObject = {
-      [CHAIN_EXTENSION]: held.chainDigest,
-      ...(this.#options.gateway && { [GATEWAY_EXTENSION]: true }),
+    // Under `standard`, only work takes part in the graph, and each finished call is followed once.
+    const isLinked = this.#profile === 'standard' && message?.kind === 'request' && !isPlumbing(action);
+    const predecessors = isLinked || this.#profile === 'poc' ? this.#latest : [];
+    if (isLinked) this.#latest = [];
+    let isOpen = isLinked;
+    const end = (latest: readonly SignedEct[]) => {
+      if (isOpen) this.#addLatest(latest);
+      isOpen = false;
     };
+
     const claims = {
       iss: sub,
       aud: audience,
-      jti,
       wid: this.#workflowOf(held),
       exec_act: action,
+      pred: [mandateId, ...predecessors.map((earlier) => earlier.claims.jti)],
       inp_hash: digest(body ?? ''),
-      ect_ext,
+      ect_ext: {
+        [CHAIN_EXTENSION]: held.chainDigest,
+        ...(this.#options.gateway && { [GATEWAY_EXTENSION]: true }),
+      },
     };
-    try {
-      const ect = await createEct({ ...claims, pred: [mandateId, ...predecessors] }, held.signer, {
-        now,
-        lifetime: CALL_LIFETIME,
-      });
-      return { ...held, ect, body, id: message?.kind === 'request' ? message.id : undefined, finished, lost };
-    } catch (error) {
-      lost();
+    const ect = await createEct(claims, held.signer, { now, lifetime: CALL_LIFETIME }).catch((error) => {
+      end(predecessors);
       throw error;
-    }
+    });
+    if (this.#profile === 'poc' && toolName(action) !== undefined) this.#addLatest([ect]);
+    const id = message?.kind === 'request' ? message.id : undefined;
+    return { ...held, ect, body, id, finished: () => end([ect]), lost: () => end(predecessors) };
   }
 
   #workflowOf({ mandate }: HeldMandate): string | undefined {
@@ -139,26 +147,7 @@ export class Run {
     return first ? first.claims.wid : mandate.claims.wid;
   }
 
-  /** Places a call in the graph. */
-  #link(jti: string, action: string, isRequest: boolean) {
-    const nothing = () => {};
-    const predecessors = this.#latest;
-    if (this.#profile === 'poc') {
-      if (toolName(action) !== undefined) this.#addLatest([jti]);
-      return { predecessors, finished: nothing, lost: nothing };
-    }
-    if (isPlumbing(action) || !isRequest) return { predecessors: [], finished: nothing, lost: nothing };
-
-    this.#latest = [];
-    let isOpen = true;
-    const end = (latest: string[]) => () => {
-      if (isOpen) this.#addLatest(latest);
-      isOpen = false;
-    };
-    return { predecessors, finished: end([jti]), lost: end(predecessors) };
-  }
-
-  #addLatest(ids: readonly string[]): void {
-    this.#latest = [...this.#latest, ...ids].slice(-MAX_PREDECESSORS[this.#profile]);
+  #addLatest(calls: readonly SignedEct[]): void {
+    this.#latest = [...this.#latest, ...calls].slice(-MAX_PREDECESSORS[this.#profile]);
   }
 }

@@ -27,7 +27,7 @@ export class MemoryStore implements GuardStore {
   }
 
   async transact<Result>(
-    _keys: readonly string[],
+    keys: readonly string[],
     now: number,
     step: (state: StateTransaction) => Result,
   ): Promise<Result> {
@@ -36,7 +36,12 @@ export class MemoryStore implements GuardStore {
     const result = step({
       storeId: this.#id,
       order: ++this.#order,
-      get: (key) => liveValue(writes.has(key) ? writes.get(key) : this.#rows.get(key), now),
+      get: (key) => {
+        // The other stores fetch only the named rows, so a step that works here must work there.
+        if (!keys.includes(key))
+          throw new McpBindError('MCP_OPTIONS', 'a step read a key that it did not name');
+        return liveValue(writes.has(key) ? writes.get(key) : this.#rows.get(key), now);
+      },
       set: (key, value, expiresAt) => void writes.set(key, { value, expiresAt }),
       delete: (key) => void writes.set(key, undefined),
     });

@@ -1,6 +1,6 @@
 import { type JsonObject, parseJson } from '@actect/core';
 import { isJsonObject } from '@actect/core/internal';
-import { isRequestId, type RequestId } from './message.js';
+import { asObject, isRequestId, type RequestId } from './message.js';
 import { REFUSAL_KEY } from './names.js';
 
 /** A JSON-RPC message from a server, with its text, from which it is passed on. */
@@ -53,6 +53,13 @@ export interface Refusal {
   readonly rule?: string;
   /** What to approve, when the code is `MCP_APPROVAL_PENDING`. */
   readonly approvalId?: string;
+}
+
+/** The guard's refusal in a tool's result, or in an error that an MCP client threw. The reason is in its text. */
+export function refusalOf(resultOrError: unknown): Omit<Refusal, 'reason'> | undefined {
+  const { _meta, data } = asObject(resultOrError as JsonObject);
+  const refusal = asObject(asObject(_meta ?? data)[REFUSAL_KEY]);
+  return typeof refusal.code === 'string' ? (refusal as Omit<Refusal, 'reason'>) : undefined;
 }
 
 const FORBIDDEN = -31403;
