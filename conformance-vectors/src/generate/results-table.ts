@@ -9,7 +9,7 @@ import { runVectors } from '../runner/judge.js';
 import { count, formatReport } from '../runner/report.js';
 
 const README = new URL('../../README.md', import.meta.url);
-const TABLE = /^\| Suite \| Cases \|.*\n(?:\|.*\n)*/m;
+const TABLE = /^\| Suite +\| Cases \|.*\n(?:\|.*\n)*/m;
 
 const { python, go, update } = parseArgs({
   options: { python: { type: 'string' }, go: { type: 'string' }, update: { type: 'boolean' } },
@@ -47,6 +47,14 @@ function formatTable(): string {
     ),
   ]);
   const heading = ['Suite', 'Cases', ...languages.map(([language]) => language)];
-  const alignment = heading.map((_, column) => (column === 0 ? '---' : '--:'));
-  return [heading, alignment, ...rows].map((cells) => `| ${cells.join(' | ')} |\n`).join('');
+  // Padded as Biome formats a table, so that neither undoes the other's work.
+  const cells = [heading, ...rows].map((row) => row.map(String));
+  const widthOf = (column: number) => Math.max(3, ...cells.map((row) => row[column]?.length ?? 0));
+  const rule = heading.map((_, column) => (column === 0 ? '-' : ':').padStart(widthOf(column), '-'));
+  const pad = (cell: string, column: number) =>
+    column === 0 ? cell.padEnd(widthOf(column)) : cell.padStart(widthOf(column));
+  return cells
+    .toSpliced(1, 0, rule)
+    .map((row) => `| ${row.map(pad).join(' | ')} |\n`)
+    .join('');
 }
