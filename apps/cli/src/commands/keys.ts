@@ -1,0 +1,121 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { quote, systemClock } from '@actect/core/internal';
+import { CliError, usageError } from '../errors.js';
+import { createFolder, replaceFile } from '../files.js';
+import type { Home } from '../home/home.js';
+import { addKey, homeName, newKey } from '../home/identities.js';
+import { findKey, formatKeyFile, keyPath, LOG_KEYS, requireKey } from '../home/keys.js';
+import { closing, logKeyName, openLedger } from '../home/storage.js';
+import { editTrust, type Role, retire } from '../home/trust.js';
+import { columns, formatTime, note, print } from '../output.js';
+
+const FIRST_KEYS: Readonly<Record<string, readonly Role[]>> = {
+  user: ['issuers', 'approvers', 'operators'],
+  agent: [],
+  server: [],
+  [LOG_KEYS.file]: ['logs'],
+  [LOG_KEYS.postgres]: ['logs'],
+};
+
+const DEFAULT_GRACE = 3600;
+
+export async function init(home: Home, options: { name?: string }): Promise<void> {
+  if (options.name !== undefined) assertName(options.name);
+  createFolder(home.keysPath);
+  const rows = await editTrust(home, async (draft) => {
+    const known = await homeName(home);
+    if (known !== undefined && (options.name ?? known) !== known) {
+      throw usageError(`${home.path} is already named ${quote(known)}; for a new name, use a new --home`);
+    }
+    const suffix = known ?? options.name ?? randomName();
+    const made: string[][] = [];
+    let isChanged = false;
+    for (const [name, roles] of Object.entries(FIRST_KEYS)) {
+      const existing = await findKey(home, name);
+      const owner = existing?.owner ?? `${name}@${suffix}`;
+      // A key that is listed and absent was moved elsewhere on purpose.
+      if (draft.keys.some((entry) => entry.owner === owner)) {
+        made.push([name, owner, existing ? 'kept' : 'held elsewhere']);
+        continue;
+      }
+      if (existing) draft.keys.push({ owner, key: existing.key.publicKey });
+      else await addKey(home, draft, name, owner);
+      for (const role of roles) draft.roles[role].add(owner);
+      made.push([name, owner, existing ? 'kept' : 'new']);
+      isChanged = true;
+    }
+    if (isChanged) draft.save();
+    return made;
+  });
+  print(`Home: ${home.path}`, ...columns(rows).map((line) => `  ${line}`));
+  note(
+    `next: ${home.command('grant', '--to', 'agent', '--preset', 'fs-read', '--root', 'DIR', '--out', 'm.act')}`,
+  );
+}
+
+export async function keygen(home: Home, _options: object, name: string): Promise<void> {
+  assertName(name);
+  home.assertExists();
+  const { owner, key } = await editTrust(home, async (draft) => {
+    if (existsSync(keyPath(home, name))) {
+      throw new CliError(
+        'CLI_KEY_EXISTS',
+        `there is a key named ${quote(name)}; to replace it, run "${home.command('rotate', name)}"`,
+      );
+    }
+    const local = await addKey(home, draft, name, `${name}@${(await homeName(home)) ?? randomName()}`);
+    draft.save();
+    return local;
+  });
+  print(`Made a key for ${owner}, with the id ${key.kid}, in ${keyPath(home, name)}`);
+}
+
+export async function rotate(
+  home: Home,
+  options: { grace?: number; compromised?: boolean },
+  given: string,
+): Promise<void> {
+  const { compromised = false, grace = compromised ? 0 : DEFAULT_GRACE } = options;
+  if (compromised && grace > 0) throw usageError('a compromised key has no grace period; leave out --grace');
+  home.assertExists();
+  const notAfter = Math.floor(systemClock()) + grace;
+  const { old, fresh } = await editTrust(home, async (draft) => {
+    const old = await requireKey(home, [given], 'rotate it');
+    const fresh = await newKey(old.name, old.owner);
+    draft.keys = draft.keys.map((entry) =>
+      entry.key.kid === old.key.kid ? retire(entry, { notAfter, compromised }) : entry,
+    );
+    draft.keys.push({ owner: fresh.owner, key: fresh.key.publicKey });
+    // The trust file comes first, so that nothing is ever signed by a key that it lacks.
+    draft.save();
+    replaceFile(keyPath(home, old.name), formatKeyFile(fresh));
+    return { old, fresh };
+  });
+  print(
+    `${fresh.owner} now signs with the key ${fresh.key.kid}`,
+    compromised
+      ? `Nothing that ${old.key.kid} signed verifies any more`
+      : `${old.key.kid} retires at ${formatTime(notAfter)}; what it signed is no longer accepted after that`,
+  );
+  note(
+    `other machines need "actect trust export ${old.name}" from here, and "actect trust add FILE --update ${old.owner}"`,
+  );
+
+  // A retired key's signatures are only as good as the checkpoint that dates them.
+  const hasLedger = home.postgres !== undefined || existsSync(home.ledgerPath);
+  if (hasLedger && (await findKey(home, logKeyName(home)))) {
+    await closing(openLedger(home), (ledger) => ledger.checkpoint());
+  }
+}
+
+function assertName(name: string): void {
+  if (/^[A-Za-z0-9][\w.-]{0,63}$/.test(name)) return;
+  throw usageError(
+    `${quote(name)} cannot be a name; use up to 64 letters, digits, dots, hyphens and underscores`,
+  );
+}
+
+function randomName(): string {
+  return randomBytes(4).toString('hex');
+}

@@ -1,0 +1,144 @@
+import { importPublicKey, Keyring, type OwnedKey, parseJson, thumbprint } from '@actect/core';
+import { isJsonObject, quote, systemClock } from '@actect/core/internal';
+import { CliError, usageError } from '../errors.js';
+import { parseFile, replaceFile } from '../files.js';
+import type { Home } from '../home/home.js';
+import { requireIdentity } from '../home/identities.js';
+import { findKey, keyNames } from '../home/keys.js';
+import { editTrust, ROLES, type Role, readTrust, retire, type TrustDraft } from '../home/trust.js';
+import { columns, formatTime, print, printJson } from '../output.js';
+
+const ROLE_FLAGS = { issuers: 'issuer', approvers: 'approver', operators: 'operator', logs: 'log' } as const;
+
+export async function list(home: Home, { json }: { json?: boolean }): Promise<void> {
+  const trust = await readTrust(home);
+  const entries = [...trust.keyring].map(({ key, ...binding }) => ({
+    ...binding,
+    kid: key.kid,
+    alg: key.alg,
+    roles: ROLES.filter((role) => trust[role]?.includes(binding.owner)).map((role) => ROLE_FLAGS[role]),
+  }));
+  if (json) return printJson(entries);
+  const rows = entries.map((entry) => [entry.owner, entry.kid, standing(entry), entry.roles.join(', ')]);
+  print(...columns([['OWNER', 'KEY', 'STATE', 'ROLES'], ...rows]));
+}
+
+export async function exportKeys(home: Home, { out }: { out: string }, names: string[]): Promise<void> {
+  const trust = await readTrust(home);
+  const chosen = names.length > 0 ? names : keyNames(home);
+  const owners = await Promise.all(chosen.map((name) => requireIdentity(home, trust, name)));
+  const keyring = new Keyring([...trust.keyring].filter(({ owner }) => owners.includes(owner)));
+  replaceFile(out, `${JSON.stringify(keyring, undefined, 2)}\n`);
+}
+
+type AddOptions = { owner?: string; update?: string[] } & { [Flag in (typeof ROLE_FLAGS)[Role]]?: string[] };
+
+export async function add(home: Home, options: AddOptions, file: string | undefined): Promise<void> {
+  home.assertExists();
+  const givenRoles = ROLES.flatMap((role) =>
+    (options[ROLE_FLAGS[role]] ?? []).map((name) => ({ role, name })),
+  );
+  if (file === undefined && givenRoles.length === 0)
+    throw usageError('give a file of public keys, a role, or both');
+  const incoming = file === undefined ? [] : await readPublicKeys(file, options.owner);
+
+  const changes = await editTrust(home, async (draft) => {
+    const known = new Set([
+      ...draft.keys.map(({ owner }) => owner),
+      ...ROLES.flatMap((role) => [...draft.roles[role]]),
+    ]);
+    const lines = incoming.flatMap((entry) => {
+      const change = mergeKey(draft, entry);
+      // Otherwise a file could slip a key in under the name of an issuer.
+      if (change && known.has(entry.owner) && !options.update?.includes(entry.owner)) {
+        throw new CliError(
+          'CLI_NAME_TAKEN',
+          `the file changes the keys of ${quote(entry.owner)}, who is already known; if it comes from them, add --update ${entry.owner}`,
+        );
+      }
+      return change ?? [];
+    });
+    for (const { role, name } of givenRoles) {
+      const owner = await ownerNamed(home, name, file === undefined ? draft.keys : incoming, draft);
+      draft.roles[role].add(owner);
+      lines.push(`${owner} has the role ${ROLE_FLAGS[role]}`);
+    }
+    draft.save();
+    return lines;
+  });
+  print(...(changes.length > 0 ? changes : ['Nothing new']));
+}
+
+export async function remove(
+  home: Home,
+  { compromised }: { compromised?: boolean },
+  name: string,
+): Promise<void> {
+  const owner = await requireIdentity(home, await readTrust(home), name);
+  const end = { notAfter: Math.floor(systemClock()), compromised };
+  const lines = await editTrust(home, async (draft) => {
+    // The keys and their roles stay listed, since an audit of earlier calls needs both.
+    draft.keys = draft.keys.map((entry) => (entry.owner === owner ? retire(entry, end) : entry));
+    const owned = draft.keys.filter((entry) => entry.owner === owner);
+    if (owned.length === 0)
+      throw new CliError('CLI_NAME_UNKNOWN', `${home.trustPath} has no key of ${quote(owner)}`);
+    draft.save();
+    return owned.map(describeKey);
+  });
+  print(...lines);
+}
+
+function readPublicKeys(path: string, owner: string | undefined): Promise<OwnedKey[]> {
+  return parseFile(path, 'the key file', async (text) => {
+    const value = text.includes('-----BEGIN ') ? undefined : parseJson(text);
+    if (isJsonObject(value) && value.keys !== undefined) return [...(await Keyring.import(value, { owner }))];
+    const key = await importPublicKey(text);
+    if (owner === undefined) throw new Error('it does not say whose key it is; add --owner NAME');
+    return [{ owner, key }];
+  });
+}
+
+/** Says what changed, if anything did. */
+function mergeKey(draft: TrustDraft, entry: OwnedKey): string | undefined {
+  const index = draft.keys.findIndex(
+    ({ owner, key }) => owner === entry.owner && thumbprint(key) === thumbprint(entry.key),
+  );
+  const current = draft.keys[index];
+  if (!current) {
+    draft.keys.push(entry);
+    return `Added ${describeKey(entry)}`;
+  }
+  const merged = retire(current, entry);
+  draft.keys[index] = merged;
+  const isSame = merged.notAfter === current.notAfter && !merged.compromised === !current.compromised;
+  return isSame ? undefined : `Changed ${describeKey(merged)}`;
+}
+
+/** A short name such as `user` means the one among `nearest`, which beside a file are that file's keys. */
+async function ownerNamed(
+  home: Home,
+  name: string,
+  nearest: readonly OwnedKey[],
+  draft: TrustDraft,
+): Promise<string> {
+  if (name.startsWith('did:key:') || draft.keys.some(({ owner }) => owner === name)) return name;
+  const fitting = new Set(nearest.map(({ owner }) => owner).filter((owner) => owner.startsWith(`${name}@`)));
+  const [only] = fitting;
+  const owner = fitting.size === 1 ? only : nearest === draft.keys && (await findKey(home, name))?.owner;
+  if (owner) return owner;
+  const owners = [...new Set(nearest.map((entry) => entry.owner))].join(', ');
+  throw new CliError(
+    'CLI_NAME_UNKNOWN',
+    `${quote(name)} is not one owner; give one of these in full: ${owners}`,
+  );
+}
+
+function describeKey(entry: OwnedKey): string {
+  return `${entry.owner}, key ${entry.key.kid}: ${standing(entry)}`;
+}
+
+function standing({ notAfter, compromised }: Omit<OwnedKey, 'key'>): string {
+  if (compromised) return 'compromised';
+  if (notAfter === undefined) return 'in force';
+  return `${notAfter > systemClock() ? 'retires' : 'retired'} ${formatTime(notAfter)}`;
+}

@@ -1,0 +1,51 @@
+import { ActectError } from '@actect/core';
+
+export const EXIT = { success: 0, refused: 1, usage: 2 } as const;
+
+const EXIT_CODES = {
+  CLI_USAGE: EXIT.usage,
+  CLI_FILE_UNREADABLE: EXIT.usage,
+  CLI_FILE_UNWRITABLE: EXIT.usage,
+  CLI_FILE_MALFORMED: EXIT.usage,
+  CLI_HOME_MISSING: EXIT.usage,
+  CLI_KEY_MISSING: EXIT.usage,
+  CLI_KEY_EXISTS: EXIT.usage,
+  CLI_NAME_UNKNOWN: EXIT.usage,
+  CLI_SERVER_UNSTARTABLE: EXIT.usage,
+  CLI_LISTEN_FAILED: EXIT.usage,
+  CLI_HOME_BUSY: EXIT.refused,
+  CLI_NAME_TAKEN: EXIT.refused,
+  CLI_SERVER_FAILED: EXIT.refused,
+} as const;
+
+export type CliErrorCode = keyof typeof EXIT_CODES;
+
+/** Its message names the cause and, where there is one, the next step. */
+export class CliError extends ActectError<CliErrorCode> {
+  override readonly name = 'CliError';
+}
+
+export function usageError(message: string): CliError {
+  return new CliError('CLI_USAGE', message);
+}
+
+/** The same error, under the same code, with what to do about it. */
+export function withAdvice(error: unknown, advice: string): unknown {
+  return error instanceof ActectError ? new ActectError(error.code, `${error.message}; ${advice}`) : error;
+}
+
+/** A library's error is a refusal, unless it says that the input or the setup could not be used at all. */
+const UNUSABLE_INPUT = /^(STORE_|MCP_OPTIONS$|ACT_(CLAIM|CONSTRAINT)_)/;
+
+export function exitCodeOf(error: unknown): number {
+  if (error instanceof CliError) return EXIT_CODES[error.code];
+  return error instanceof ActectError && !UNUSABLE_INPUT.test(error.code) ? EXIT.refused : EXIT.usage;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function codeOf(error: unknown): string | undefined {
+  return (error as { code?: string } | undefined)?.code;
+}

@@ -1,0 +1,137 @@
+import { randomUUID } from 'node:crypto';
+import {
+  closeSync,
+  existsSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { getSystemErrorMap } from 'node:util';
+import { CliError, codeOf, messageOf } from './errors.js';
+
+export const OWNER_ONLY_FILE = 0o600;
+export const OWNER_ONLY_FOLDER = 0o700;
+
+/** In place of a file's name: standard input or output. */
+export const STANDARD_STREAM = '-';
+
+const MAX_TEXT_BYTES = 16 * 1024 * 1024;
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+/** A host starts a command without a shell, so `~` can arrive unexpanded. */
+export function absolutePath(path: string, base = '.'): string {
+  return resolve(base, /^~($|[/\\])/.test(path) ? join(homedir(), path.slice(1)) : path);
+}
+
+/** Reads a small UTF-8 file, less its byte order mark. `what` names it in errors: "the policy file". */
+export function readTextFile(path: string, what: string, maxBytes = MAX_TEXT_BYTES): string {
+  let bytes: Uint8Array;
+  try {
+    bytes = readUpTo(path, maxBytes + 1);
+  } catch (error) {
+    throw new CliError('CLI_FILE_UNREADABLE', `cannot read ${what} ${path}: ${systemReason(error)}`);
+  }
+  if (bytes.length > maxBytes) throw malformedFile(path, what, `it is over ${maxBytes} bytes`);
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    throw malformedFile(path, what, 'it is not UTF-8 text; save it as UTF-8, not as UTF-16 or a code page');
+  }
+}
+
+/** Reads a file and parses it. Whatever `parse` throws becomes an error that names the file. */
+export async function parseFile<Value>(
+  path: string,
+  what: string,
+  parse: (text: string) => Value | Promise<Value>,
+): Promise<Value> {
+  const text = readTextFile(path, what);
+  if (text.trim() === '') throw malformedFile(path, what, 'it is empty');
+  try {
+    return await parse(text);
+  } catch (error) {
+    throw malformedFile(path, what, messageOf(error));
+  }
+}
+
+export function malformedFile(path: string, what: string, detail: string): CliError {
+  return new CliError('CLI_FILE_MALFORMED', `cannot use ${what} ${path}: ${detail}`);
+}
+
+/** Writes with mode 0600, and so that a reader sees the old content or the new and never a part. */
+export function replaceFile(path: string, content: string | Uint8Array): void {
+  if (path === STANDARD_STREAM) return void process.stdout.write(content);
+  writing(path, () => {
+    // Renaming onto a device or a pipe would take its place.
+    if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) return writeFileSync(path, content);
+    const target = existsSync(path) ? realpathSync(path) : path;
+    viaDraft(target, content, (draft) => renameSync(draft, target));
+  });
+}
+
+/** Like {@link replaceFile}, but leaves an existing file alone and says whether it wrote. */
+export function createFile(path: string, content: string): boolean {
+  return writing(path, () => {
+    try {
+      viaDraft(path, content, (draft) => linkSync(draft, path));
+      return true;
+    } catch (error) {
+      if (codeOf(error) === 'EEXIST') return false;
+      throw error;
+    }
+  });
+}
+
+export function createFolder(path: string): void {
+  writing(path, () => mkdirSync(path, { recursive: true, mode: OWNER_ONLY_FOLDER }));
+}
+
+/** Runs `write`, and words its failure. */
+export function writing<Result>(path: string, write: () => Result): Result {
+  try {
+    return write();
+  } catch (error) {
+    throw new CliError('CLI_FILE_UNWRITABLE', `cannot write ${path}: ${systemReason(error)}`);
+  }
+}
+
+/** Such as "no such file or directory". */
+export function systemReason(error: unknown): string {
+  const { errno } = error as NodeJS.ErrnoException;
+  return (errno !== undefined && getSystemErrorMap().get(errno)?.[1]) || codeOf(error) || messageOf(error);
+}
+
+function viaDraft(path: string, content: string | Uint8Array, publish: (draft: string) => void): void {
+  const draft = join(dirname(path), `.actect-${randomUUID()}.tmp`);
+  try {
+    writeFileSync(draft, content, { mode: OWNER_ONLY_FILE, flag: 'wx', flush: true });
+    publish(draft);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+function readUpTo(path: string, maxBytes: number): Uint8Array {
+  const descriptor = path === STANDARD_STREAM ? 0 : openSync(path, 'r');
+  const chunks: Uint8Array[] = [];
+  try {
+    for (let total = 0; total < maxBytes; ) {
+      const chunk = Buffer.allocUnsafe(64 * 1024);
+      const length = readSync(descriptor, chunk);
+      if (length === 0) break;
+      chunks.push(chunk.subarray(0, length));
+      total += length;
+    }
+    return Buffer.concat(chunks);
+  } finally {
+    if (descriptor !== 0) closeSync(descriptor);
+  }
+}

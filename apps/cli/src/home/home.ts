@@ -1,0 +1,59 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import envPaths from 'env-paths';
+import { CliError, usageError } from '../errors.js';
+import { absolutePath } from '../files.js';
+import { shellWord } from '../output.js';
+
+/** The options that every command takes. */
+export interface GlobalOptions {
+  readonly home?: string;
+  readonly postgres?: string;
+  readonly postgresSchema?: string;
+}
+
+/** Where one installation keeps its keys, trust, ledger and state. */
+export class Home {
+  readonly path: string;
+  readonly keysPath: string;
+  readonly trustPath: string;
+  readonly ledgerPath: string;
+  readonly statePath: string;
+  /** The receipts that `connect` was given, one token a line. */
+  readonly receiptsPath: string;
+  /** If set, the state and the ledger are there and not in the folder. */
+  readonly postgres: { readonly url: string; readonly schema: string | undefined } | undefined;
+
+  constructor({ home, postgres, postgresSchema }: GlobalOptions) {
+    if (home === '') throw usageError('the home is an empty string; give a folder, or leave it unset');
+    this.path = absolutePath(home ?? defaultPath());
+    this.keysPath = join(this.path, 'keys');
+    this.trustPath = join(this.path, 'trust.json');
+    this.ledgerPath = join(this.path, 'ledger.jsonl');
+    this.statePath = join(this.path, 'state.db');
+    this.receiptsPath = join(this.path, 'receipts.txt');
+    this.postgres = postgres ? { url: postgres, schema: postgresSchema } : undefined;
+  }
+
+  get exists(): boolean {
+    return existsSync(this.trustPath);
+  }
+
+  assertExists(): void {
+    if (this.exists) return;
+    throw new CliError(
+      'CLI_HOME_MISSING',
+      `${this.path} has no trust.json; run "${this.command('init')}", or name another home with --home`,
+    );
+  }
+
+  /** A command line that acts on this home from any shell. */
+  command(...words: string[]): string {
+    const home = this.path === defaultPath() ? [] : ['--home', this.path];
+    return ['actect', ...words, ...home].map(shellWord).join(' ');
+  }
+}
+
+function defaultPath(): string {
+  return envPaths('actect', { suffix: '' }).data;
+}

@@ -1,0 +1,88 @@
+// The home's state and ledger, in its folder or in PostgreSQL. The drivers load only when they are needed.
+import { AppendOnlyEventArchive, FileStorage, type LedgerStorage } from '@actect/jep-ledger/node';
+import type { GuardStore } from '@actect/mcp-bind';
+import { noteError } from '../output.js';
+import type { Home } from './home.js';
+import { findKey, followKey, LOG_KEYS, liveSigner } from './keys.js';
+import { followTrust, keysOf } from './trust.js';
+
+export interface OpenOptions {
+  /** False for a command that only reads, so that a mistyped PostgreSQL schema is an error. Default true. */
+  create?: boolean;
+}
+
+export async function openStore(home: Home, options: OpenOptions = {}): Promise<GuardStore> {
+  if (home.postgres) {
+    const { openPostgresStore } = await import('@actect/store/postgres');
+    return openPostgresStore(home.postgres.url, { schema: home.postgres.schema, ...options });
+  }
+  home.assertExists();
+  const { openSqliteStore } = await import('@actect/store/sqlite');
+  return openSqliteStore(home.statePath);
+}
+
+/** The ledger's bytes and checkpoints. A file that does not exist reads as an empty ledger. */
+export async function openLedgerStorage(home: Home, options: OpenOptions = {}): Promise<LedgerStorage> {
+  if (home.postgres) {
+    const { openPostgresLedgerStorage } = await import('@actect/store/postgres');
+    return openPostgresLedgerStorage(home.postgres.url, { schema: home.postgres.schema, ...options });
+  }
+  home.assertExists();
+  return new FileStorage(home.ledgerPath);
+}
+
+export function logKeyName(home: Home): string {
+  return home.postgres ? LOG_KEYS.postgres : LOG_KEYS.file;
+}
+
+/** Opens the ledger for writing. Opening and closing it both seal it. */
+export async function openLedger(home: Home): Promise<AppendOnlyEventArchive> {
+  const trust = await followTrust(home);
+  const log = await followKey(home, logKeyName(home));
+  const storage = await openLedgerStorage(home);
+  const origin = log.value.owner;
+  // Another writer may have sealed with a key newer than any we know. Looking after each read of a seal leaves no gap.
+  const followingRotation: LedgerStorage = {
+    async transact(query, decide) {
+      await storage.transact(query, decide);
+      if (query.seal) await Promise.all([trust.refresh(), log.refresh()]);
+    },
+    readArchive: () => storage.readArchive(),
+    readCheckpoints: () => storage.readCheckpoints(),
+    close: () => storage.close(),
+  };
+  let previousKeys = keysOf(trust.value, origin);
+  return AppendOnlyEventArchive.open(followingRotation, {
+    origin,
+    key: liveSigner(log),
+    get previousKeys() {
+      // The sealer takes any failure here for tampering, which a half-saved trust file is not.
+      if (trust.isUsable) previousKeys = keysOf(trust.value, origin);
+      return previousKeys;
+    },
+    onCheckpointError: noteError,
+  });
+}
+
+/** For an overseer on another machine, who shares the database and not the log key. The next guard seals. */
+export async function openLedgerToAppend(home: Home): Promise<AppendOnlyEventArchive> {
+  const storage = await openLedgerStorage(home, { create: false });
+  const [origin] = (await storage.readCheckpoints()).split('\n', 1);
+  const log = await findKey(home, logKeyName(home));
+  if (!log || (origin && origin !== log.owner)) return AppendOnlyEventArchive.open(storage);
+  await storage.close();
+  return openLedger(home);
+}
+
+/** Runs `use`, then closes the resource whatever happened. */
+export async function closing<Resource extends { close(): unknown }, Result>(
+  opening: Resource | Promise<Resource>,
+  use: (resource: Resource) => Promise<Result>,
+): Promise<Result> {
+  const resource = await opening;
+  try {
+    return await use(resource);
+  } finally {
+    await resource.close();
+  }
+}

@@ -1,0 +1,94 @@
+import { closeSync, openSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Keyring, type OwnedKey, type PublicKey, parseJson } from '@actect/core';
+import { type ImportedTrust, importTrust } from '@actect/mcp-bind';
+import { CliError } from '../errors.js';
+import { OWNER_ONLY_FILE, parseFile, replaceFile, writing } from '../files.js';
+import type { Home } from './home.js';
+import { LiveFile } from './live-file.js';
+
+export const ROLES = ['issuers', 'approvers', 'operators', 'logs'] as const;
+export type Role = (typeof ROLES)[number];
+
+export function readTrustFile(path: string): Promise<ImportedTrust> {
+  return parseFile(path, 'the trust file', importTrust);
+}
+
+export function readTrust(home: Home): Promise<ImportedTrust> {
+  home.assertExists();
+  return readTrustFile(home.trustPath);
+}
+
+export function followTrust(home: Home): Promise<LiveFile<ImportedTrust>> {
+  return LiveFile.open(home.trustPath, () => readTrust(home));
+}
+
+export function ownersIn({ keyring }: ImportedTrust): string[] {
+  return [...new Set([...keyring].map(({ owner }) => owner))];
+}
+
+/** All of an owner's keys, whether retired, compromised or in force. */
+export function keysOf({ keyring }: ImportedTrust, owner: string): PublicKey[] {
+  return [...keyring].filter((entry) => entry.owner === owner).map(({ key }) => key);
+}
+
+export interface TrustDraft {
+  keys: OwnedKey[];
+  readonly roles: Record<Role, Set<string>>;
+  /** Writes the draft now. Without this call, nothing is written. */
+  save(): void;
+}
+
+/** Edits the trust file while no other command does. Private keys are written under the same lock. */
+export async function editTrust<Result>(
+  home: Home,
+  edit: (draft: TrustDraft) => Promise<Result>,
+): Promise<Result> {
+  const lock = await lockFile(`${home.trustPath}.lock`);
+  try {
+    const trust = home.exists ? await readTrust(home) : undefined;
+    const untouched = trust && ((await parseFile(home.trustPath, 'the trust file', parseJson)) as object);
+    const byRole = <Value>(value: (role: Role) => Value) =>
+      Object.fromEntries(ROLES.map((role) => [role, value(role)])) as Record<Role, Value>;
+    const draft: TrustDraft = {
+      keys: [...(trust?.keyring ?? [])],
+      roles: byRole((role) => new Set(trust?.[role])),
+      save() {
+        const { version, keys } = new Keyring(draft.keys).toJSON();
+        const file = { version, ...untouched, ...byRole((role) => [...draft.roles[role]]), keys };
+        replaceFile(home.trustPath, `${JSON.stringify(file, undefined, 2)}\n`);
+      },
+    };
+    return await edit(draft);
+  } finally {
+    closeSync(lock);
+  }
+}
+
+const LOCK_TIMEOUT_MS = 30_000;
+
+/** The operating system's lock, which ends when the descriptor is closed or its holder dies. */
+async function lockFile(path: string): Promise<number> {
+  const tryLock: (descriptor: number) => boolean = createRequire(import.meta.url)('fd-lock');
+  const descriptor = writing(path, () => openSync(path, 'a', OWNER_ONLY_FILE));
+  const deadline = Date.now() + LOCK_TIMEOUT_MS;
+  while (!tryLock(descriptor)) {
+    if (Date.now() > deadline) {
+      closeSync(descriptor);
+      throw new CliError('CLI_HOME_BUSY', `another actect command holds ${path}; let it finish, or end it`);
+    }
+    await sleep(10);
+  }
+  return descriptor;
+}
+
+/** Ends a key's validity. It never lengthens it, and never clears a compromise. */
+export function retire(entry: OwnedKey, end: Pick<OwnedKey, 'notAfter' | 'compromised'>): OwnedKey {
+  const ends = [entry.notAfter, end.notAfter].filter((time) => time !== undefined);
+  return {
+    ...entry,
+    notAfter: ends.length > 0 ? Math.min(...ends) : undefined,
+    compromised: entry.compromised || end.compromised || undefined,
+  };
+}

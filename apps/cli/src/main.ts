@@ -1,0 +1,60 @@
+import { createRequire } from 'node:module';
+import { Command, CommanderError, Option } from 'commander';
+import { codeOf, EXIT, exitCodeOf } from './errors.js';
+import { noteError } from './output.js';
+import { defineKeyCommands } from './program/keys.js';
+
+const FIRST_STEPS = `
+Guard a server in three commands:
+  actect init
+  actect grant --to agent --preset fs-read --root /srv/docs --ttl 1h --out m.act
+  actect guard --mandate m.act -- npx -y @modelcontextprotocol/server-filesystem /srv
+
+Exit codes: 0 success, 1 a refusal or failed verification, 2 bad usage or unreadable input.`;
+
+/** Runs one command line and gives its exit code. */
+export async function main(args: readonly string[]): Promise<number> {
+  // A reader such as `head` may leave early.
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on('error', (error) => {
+      if (codeOf(error) !== 'EPIPE') throw error;
+    });
+  }
+  try {
+    await createProgram().parseAsync(args, { from: 'user' });
+    return Number(process.exitCode ?? EXIT.success);
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.success : EXIT.usage;
+    noteError(error);
+    return exitCodeOf(error);
+  }
+}
+
+export function createProgram(): Command {
+  const { version, description } = createRequire(import.meta.url)('../package.json');
+  const program = new Command('actect')
+    .description(description)
+    .version(version)
+    .addOption(
+      new Option(
+        '--home <dir>',
+        "the folder of keys, trust, ledger and state; by default in the platform's data folder",
+      ).env('ACTECT_HOME'),
+    )
+    .addOption(
+      new Option('--postgres <url>', 'keep the state and the ledger in PostgreSQL').env(
+        'ACTECT_POSTGRES_URL',
+      ),
+    )
+    .addOption(
+      new Option('--postgres-schema <name>', 'the schema there; by default "actect"').env(
+        'ACTECT_POSTGRES_SCHEMA',
+      ),
+    )
+    .configureHelp({ showGlobalOptions: true })
+    .showHelpAfterError('Add --help for the options and examples.')
+    .addHelpText('after', FIRST_STEPS)
+    .exitOverride();
+  defineKeyCommands(program);
+  return program;
+}

@@ -1,0 +1,54 @@
+// Results go to stdout and everything else to stderr. Whatever is printed as text passes through `printable`.
+import { ActectError, printable } from '@actect/core';
+import { messageOf } from './errors.js';
+
+/** Prints each argument as one line, so a line break in someone's text cannot forge another. */
+export function print(...lines: readonly string[]): void {
+  process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));
+}
+
+export function note(message: string): void {
+  process.stderr.write(`actect: ${printable(message)}\n`);
+}
+
+export function noteError(error: unknown): void {
+  note(error instanceof ActectError ? `${error.message} (${error.code})` : messageOf(error));
+}
+
+/** JSON in which what could steer a terminal is escaped. It parses to the same value. */
+export function toJson(value: unknown, indent?: number): string {
+  const escapeUnit = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(value, undefined, indent).replace(
+    /[\u007f-\u009f\p{Cf}\p{Zl}\p{Zp}]/gu,
+    (character) => character.split('').map(escapeUnit).join(''),
+  );
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${toJson(value, 2)}\n`);
+}
+
+/** Lines in which every column but the last is padded to one width. */
+export function columns(rows: readonly (readonly string[])[]): string[] {
+  const widths: number[] = [];
+  const cells = rows.map((row) => row.map(printable));
+  for (const row of cells) {
+    for (const [index, cell] of row.entries()) widths[index] = Math.max(widths[index] ?? 0, cell.length);
+  }
+  return cells.map((row) =>
+    row
+      .map((cell, index) => cell.padEnd(widths[index] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+export function formatTime(seconds: number): string {
+  const date = new Date(seconds * 1000);
+  return Number.isNaN(date.getTime()) ? String(seconds) : date.toISOString().replace(/\.\d+Z$/, 'Z');
+}
+
+/** A word as a POSIX shell takes it, for commands that a message suggests. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,24 @@
+import type { Command } from 'commander';
+import { type GlobalOptions, Home } from '../home/home.js';
+
+/** Gives the exit code, or nothing for success. `operands` are the positional arguments, as declared. */
+// biome-ignore lint/suspicious/noConfusingVoidType: most commands return nothing.
+export type Run = (home: Home, options: never, ...operands: never[]) => Promise<number | void>;
+
+export interface Definition {
+  /** Whole command lines, shown at the end of the help. */
+  readonly examples: readonly string[];
+  /** Imports the command's code, so that each start loads one command only. */
+  load(): Promise<Run>;
+}
+
+export function define(command: Command, { examples, load }: Definition): void {
+  command
+    .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`)
+    .action(async () => {
+      const home = new Home(command.optsWithGlobals<GlobalOptions>());
+      const run = await load();
+      process.exitCode =
+        (await run(home, command.opts() as never, ...(command.processedArgs as never[]))) ?? 0;
+    });
+}

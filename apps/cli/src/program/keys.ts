@@ -1,0 +1,94 @@
+import type { Command } from 'commander';
+import { durationOrZero, listed } from '../values.js';
+import { define } from './define.js';
+
+export function defineKeyCommands(program: Command): void {
+  const keys = () => import('../commands/keys.js');
+  program.commandsGroup('Keys:');
+  define(
+    program
+      .command('init')
+      .description('make the keys and the trust file; existing keys are kept')
+      .option('--name <name>', 'names this home in its identities, as in agent@NAME; by default random'),
+    {
+      examples: ['actect init', 'actect init --name laptop --home ./home'],
+      load: async () => (await keys()).init,
+    },
+  );
+  define(
+    program
+      .command('keygen')
+      .description('make a key for another agent, approver or server')
+      .argument('<name>'),
+    {
+      examples: ['actect keygen helper'],
+      load: async () => (await keys()).keygen,
+    },
+  );
+  define(
+    program
+      .command('rotate')
+      .description('replace a key, and retire the old one so that history still verifies')
+      .argument('<name>')
+      .option('--grace <duration>', 'how long the old key still counts; by default 1h', durationOrZero)
+      .option('--compromised', 'nothing that the old key signed counts any more, whatever its date'),
+    {
+      examples: ['actect rotate agent', 'actect rotate user --compromised'],
+      load: async () => (await keys()).rotate,
+    },
+  );
+  defineTrustCommands(program.command('trust').description('list, export, add and remove public keys'));
+}
+
+function defineTrustCommands(parent: Command): void {
+  const trust = () => import('../commands/trust.js');
+  define(
+    parent
+      .command('list')
+      .description('show each key, its owner and its roles')
+      .option('--json', 'print JSON'),
+    {
+      examples: ['actect trust list'],
+      load: async () => (await trust()).list,
+    },
+  );
+  define(
+    parent
+      .command('export')
+      .description("write public keys for another machine; by default all of this home's own")
+      .argument('[names...]')
+      .option('--out <file>', 'where to write them', '-'),
+    {
+      examples: ['actect trust export user agent --out laptop.json'],
+      load: async () => (await trust()).exportKeys,
+    },
+  );
+  define(
+    parent
+      .command('add')
+      .description('add public keys, and give roles; a key has no role unless it is given one')
+      .argument('[file]', 'from "trust export"; or, with --owner, a JWK, a JWK Set or PEM')
+      .option('--owner <name>', 'who owns the keys of a file that does not say')
+      .option('--update <name>', 'accept new or retired keys for an owner who is already known', listed)
+      .option('--issuer <name>', 'may grant mandates', listed)
+      .option('--approver <name>', 'may approve any pending call', listed)
+      .option('--operator <name>', 'may revoke any mandate', listed)
+      .option('--log <name>', 'is a ledger whose checkpoints count', listed),
+    {
+      examples: [
+        'actect trust add laptop.json --issuer user@laptop',
+        'actect trust add laptop.json --update agent@laptop',
+        'actect trust add --approver alice',
+      ],
+      load: async () => (await trust()).add,
+    },
+  );
+  define(
+    parent
+      .command('remove')
+      .description("retire an owner's keys now; what they signed before still verifies")
+      .argument('<name>')
+      .option('--compromised', 'nothing that they signed counts any more, whatever its date'),
+    { examples: ['actect trust remove agent@laptop'], load: async () => (await trust()).remove },
+  );
+}

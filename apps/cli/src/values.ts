@@ -1,0 +1,103 @@
+// Parsers for the values of options.
+import { InvalidArgumentError } from 'commander';
+
+const UNIT_SECONDS = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
+
+/** Seconds from `90s`, `15m`, `1h30m`, `7d` or a bare number of seconds. */
+export function readDuration(text: string): number | undefined {
+  const compact = text.replaceAll(' ', '');
+  if (/^\d{1,10}$/.test(compact)) return Number(compact);
+  if (!/^(\d{1,6}(\.\d+)?[smhdw])+$/.test(compact)) return undefined;
+  let seconds = 0;
+  for (const [, amount, unit] of compact.matchAll(/([\d.]+)(\w)/g)) {
+    seconds += Number(amount) * UNIT_SECONDS[unit as keyof typeof UNIT_SECONDS];
+  }
+  return Math.round(seconds);
+}
+
+export const DURATION_FORMS = 'a duration such as 90s, 15m, 1h30m or 7d';
+
+export function formatDuration(seconds: number): string {
+  const parts: string[] = [];
+  let rest = Math.round(seconds);
+  for (const unit of ['d', 'h', 'm', 's'] as const) {
+    const amount = Math.floor(rest / UNIT_SECONDS[unit]);
+    rest -= amount * UNIT_SECONDS[unit];
+    if (amount > 0) parts.push(amount + unit);
+  }
+  return parts.slice(0, 2).join('') || '0s';
+}
+
+export function durationOrZero(text: string): number {
+  return readDuration(text) ?? invalid(DURATION_FORMS);
+}
+
+export function duration(text: string): number {
+  return durationOrZero(text) || invalid('at least 1s');
+}
+
+/** Node's timers fire at once when given more than about 24 days. */
+export function timeout(text: string): number {
+  const seconds = duration(text);
+  return seconds <= 24 * UNIT_SECONDS.d ? seconds : invalid('at most 24d');
+}
+
+export function count(text: string): number {
+  return /^\d{1,15}$/.test(text) ? Number(text) : invalid('a whole number');
+}
+
+export function positiveCount(text: string): number {
+  return count(text) || invalid('at least 1');
+}
+
+/** Unix seconds from a duration before now, or from an ISO 8601 date or time. */
+export function pastTime(text: string): number {
+  const ago = /^\d+$/.test(text) ? undefined : readDuration(text);
+  if (ago !== undefined) return Math.floor(Date.now() / 1000) - ago;
+  const time = /^\d{4}-\d\d-\d\d(T|$)/.test(text) ? Date.parse(text) : Number.NaN;
+  return Number.isNaN(time) ? invalid(`${DURATION_FORMS}, or a time such as 2030-01-31T09:00Z`) : time / 1000;
+}
+
+export function rate(text: string): { calls: number; seconds: number } {
+  const [, calls, period = ''] = /^(\d{1,15})\/(.+)$/.exec(text) ?? [];
+  const seconds = readDuration(/^\d/.test(period) ? period : `1${period}`);
+  return calls && seconds ? { calls: Number(calls), seconds } : invalid('calls per period, such as 10/1m');
+}
+
+export function httpUrl(text: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  return url && /^https?:$/.test(url.protocol) ? url : invalid('a URL that begins http:// or https://');
+}
+
+export interface Address {
+  readonly host: string;
+  readonly port: number;
+}
+
+export function address(text: string): Address {
+  const [, bracketed, plain, port] = /^(?:(?:\[(.+)\]|([^:]*)):)?(\d{1,5})$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65_535) invalid('HOST:PORT, such as 127.0.0.1:8080');
+  return { host: bracketed || plain || '127.0.0.1', port: Number(port) };
+}
+
+export type HeaderLine = [name: string, value: string];
+
+export function headerLine(text: string): HeaderLine {
+  const [, name, value] = /^([\w-]+): *([ -~]*)$/.exec(text) ?? [];
+  return name && value !== undefined ? [name, value] : invalid('"Name: value"');
+}
+
+/** For an option that may be given again. */
+export function repeated<Value = string>(parse: (text: string) => Value = (text) => text as Value) {
+  return (text: string, earlier: Value[] = []): Value[] => [...earlier, parse(text)];
+}
+
+/** For an option that may be given again, or with commas between its values. */
+export function listed(text: string, earlier: string[] = []): string[] {
+  const items = text.split(',').map((item) => item.trim());
+  return items.includes('') ? invalid('a name, or names with commas between them') : [...earlier, ...items];
+}
+
+function invalid(expected: string): never {
+  throw new InvalidArgumentError(`Give ${expected}.`);
+}
