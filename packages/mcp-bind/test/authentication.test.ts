@@ -5,7 +5,17 @@ import { signMessage } from '@actect/http-sig';
 import { issueWit, signWimseRequest } from '@actect/http-sig/wimse';
 import { describe, expect, test } from 'vitest';
 import { Guard, importTrust } from '../src/index.js';
-import { codeOf, createWorld, ENDPOINT, keyring, keys, post, toolCall, trust, withNegatedS } from './world.js';
+import {
+  codeOf,
+  createWorld,
+  ENDPOINT,
+  keyring,
+  keys,
+  post,
+  toolCall,
+  trust,
+  withNegatedS,
+} from './world.js';
 
 const PROFILES = {
   standard: { mandateField: 'act-mandate', ectField: 'execution-context', noMandate: 403 },
@@ -18,12 +28,26 @@ describe.each(Object.keys(PROFILES))('profile %s', (profile) => {
   async function setUp() {
     const world = await createWorld({ profiles: [profile], publicUrl: ENDPOINT });
     const mandate = await world.grant(['mcp.search', 'mcp.summarize']);
-    const sign = (message = toolCall('search'), more = {}, held = mandate) => world.sign(held, post(message), { profile, ...more });
+    const sign = (message = toolCall('search'), more = {}, held = mandate) =>
+      world.sign(held, post(message), { profile, ...more });
 
     /** A request made without the signer, so that one part of it can be wrong. */
-    async function forge({ claims = {}, ect, requestKey = keys.agent, audience = 'server', mandateToken = mandate.token, drop }: any) {
+    async function forge({
+      claims = {},
+      ect,
+      requestKey = keys.agent,
+      audience = 'server',
+      mandateToken = mandate.token,
+      drop,
+    }: any) {
       const { body } = post(toolCall('search'));
-      const honest = { iss: 'agent', aud: 'server', exec_act: 'mcp.search', pred: [mandate.claims.jti], inp_hash: digest(body) };
+      const honest = {
+        iss: 'agent',
+        aud: 'server',
+        exec_act: 'mcp.search',
+        pred: [mandate.claims.jti],
+        inp_hash: digest(body),
+      };
       const all = { ...honest, ect_ext: { 'actect.chain': digest(mandateToken) }, ...claims };
       const headers: any = [
         ['content-type', 'application/json'],
@@ -36,7 +60,14 @@ describe.each(Object.keys(PROFILES))('profile %s', (profile) => {
           : ['@method', '@path', '@query', mandateField, ectField, 'content-type', 'content-digest'];
       const signature = await signMessage({ method: 'POST', url: ENDPOINT, headers, body }, requestKey, {
         components: components.filter((name) => name !== drop),
-        parameters: { created: true, expires: true, nonce: true, keyid: true, tag: 'actect-mcp', 'wimse-aud': audience },
+        parameters: {
+          created: true,
+          expires: true,
+          nonce: true,
+          keyid: true,
+          tag: 'actect-mcp',
+          'wimse-aud': audience,
+        },
       });
       return { method: 'POST', headers: [...headers, ...signature.headers], body };
     }
@@ -55,7 +86,10 @@ describe.each(Object.keys(PROFILES))('profile %s', (profile) => {
     const { world, sign, forge } = await setUp();
     expect((await world.deliver(ENDPOINT, await sign())).status).toBe(200);
     expect((await world.deliver(ENDPOINT, await forge({}))).status).toBe(200);
-    expect(world.served.map(({ headers }) => [...headers.keys()])).toEqual([['content-type'], ['content-type']]);
+    expect(world.served.map(({ headers }) => [...headers.keys()])).toEqual([
+      ['content-type'],
+      ['content-type'],
+    ]);
   });
 
   test.each([
@@ -75,7 +109,10 @@ describe.each(Object.keys(PROFILES))('profile %s', (profile) => {
     const elsewhere = await world.grant(['mcp.search'], { aud: 'other' });
     await expectRejected(await sign(undefined, { audience: 'server' }, elsewhere), 'ACT_AUDIENCE', noMandate);
 
-    const selfIssued = await issueMandate({ iss: 'agent', sub: 'agent', aud: 'server', task: { purpose: 'x' }, cap: ['mcp.search'] }, keys.agent);
+    const selfIssued = await issueMandate(
+      { iss: 'agent', sub: 'agent', aud: 'server', task: { purpose: 'x' }, cap: ['mcp.search'] },
+      keys.agent,
+    );
     await expectRejected(await sign(undefined, {}, selfIssued), 'ACT_ISSUER_UNTRUSTED', noMandate);
 
     const brief = await world.grant(['mcp.search'], { lifetime: 5 });
@@ -99,7 +136,11 @@ describe.each(Object.keys(PROFILES))('profile %s', (profile) => {
     ['with no hash', { claims: { inp_hash: undefined } }, 'MCP_BINDING_BODY'],
     ['for another tool', { claims: { exec_act: 'mcp.summarize' } }, 'MCP_BINDING_ACTION'],
     ['that does not name the mandate', { claims: { pred: [] } }, 'MCP_BINDING_MANDATE'],
-    ['under another chain', { claims: { ect_ext: { 'actect.chain': digest('other') } } }, 'MCP_BINDING_CHAIN'],
+    [
+      'under another chain',
+      { claims: { ect_ext: { 'actect.chain': digest('other') } } },
+      'MCP_BINDING_CHAIN',
+    ],
     ['by someone else', { claims: { iss: 'mallory' } }, 'MCP_BINDING_SUBJECT'],
     ['in a request that someone else signed', { requestKey: keys.mallory }, 'MCP_SIGNER_MISMATCH'],
     ['in a request signed for another server', { audience: 'other' }, 'MCP_SIGNATURE_AUDIENCE'],
@@ -131,13 +172,18 @@ describe.each(Object.keys(PROFILES))('profile %s', (profile) => {
   test('a stolen mandate with another key', async () => {
     const { sign, expectRejected } = await setUp();
     await expectRejected(await sign(undefined, { signer: keys.mallory }), 'ECT_KEY_OWNER');
-    await expectRejected(await sign(undefined, { signer: await generateKey('ES256', { kid: 'agent' }) }), 'ECT_SIGNATURE');
+    await expectRejected(
+      await sign(undefined, { signer: await generateKey('ES256', { kid: 'agent' }) }),
+      'ECT_SIGNATURE',
+    );
   });
 
   test('a request sent again runs once: later, twice at once, or with the other form of its signature', async () => {
     const { world, sign, forge, expectRejected } = await setUp();
     const signed = await sign();
-    const statuses = await Promise.all([1, 2].map(async () => (await world.deliver(ENDPOINT, signed)).status));
+    const statuses = await Promise.all(
+      [1, 2].map(async () => (await world.deliver(ENDPOINT, signed)).status),
+    );
     expect(statuses.sort()).toEqual([200, 403]);
     world.time.offset = 55;
     await expectRejected(signed, 'MCP_REPLAY');
@@ -146,8 +192,20 @@ describe.each(Object.keys(PROFILES))('profile %s', (profile) => {
     const ect = withNegatedS(signed.headers[ectField]);
     const { headers } = await forge({ ect });
     const base = { method: 'POST', url: ENDPOINT, headers: headers.slice(0, 3), body: signed.body };
-    const components = [...headers.find(([name]) => name === 'signature-input')[1].split(')')[0].matchAll(/"(.+?)"/g)].map(([, name]) => name);
-    const parameters = { created: true, expires: true, nonce: true, keyid: true, tag: 'actect-mcp', 'wimse-aud': 'server' };
+    const components = [
+      ...headers
+        .find(([name]) => name === 'signature-input')[1]
+        .split(')')[0]
+        .matchAll(/"(.+?)"/g),
+    ].map(([, name]) => name);
+    const parameters = {
+      created: true,
+      expires: true,
+      nonce: true,
+      keyid: true,
+      tag: 'actect-mcp',
+      'wimse-aud': 'server',
+    };
     const again = await signMessage(base, keys.agent, { components, parameters });
     await expectRejected({ ...base, headers: [...base.headers, ...again.headers] }, 'MCP_REPLAY');
   });
@@ -160,28 +218,44 @@ describe.each(Object.keys(PROFILES))('profile %s', (profile) => {
 
   test('the other profile is not accepted', async () => {
     const { sign, expectRejected } = await setUp();
-    await expectRejected(await sign(undefined, { profile: profile === 'poc' ? 'standard' : 'poc' }), 'MCP_MANDATE_MISSING', noMandate);
+    await expectRejected(
+      await sign(undefined, { profile: profile === 'poc' ? 'standard' : 'poc' }),
+      'MCP_MANDATE_MISSING',
+      noMandate,
+    );
   });
 
   test('a tool outside the mandate', async () => {
     const { world, sign } = await setUp();
     const response = await world.deliver(ENDPOINT, await sign(toolCall('erase')));
-    expect([response.status, codeOf(await response.json())]).toEqual([profile === 'poc' ? 403 : 200, 'ACT_ACTION_NOT_GRANTED']);
+    expect([response.status, codeOf(await response.json())]).toEqual([
+      profile === 'poc' ? 403 : 200,
+      'ACT_ACTION_NOT_GRANTED',
+    ]);
     expect(world.served).toEqual([]);
   });
 });
 
 describe('the standard profile', () => {
-  test.each(['mcp-session-id', 'mcp-param-region', 'authorization', 'txn-token'])('refuses a %s added on the way', async (field) => {
-    const world = await createWorld();
-    const signed = await world.sign(await world.grant(['mcp.search']), post(toolCall('search')));
-    signed.headers[field] = 'x';
-    expect([(await world.deliver(ENDPOINT, signed)).status, ...world.errors]).toEqual([403, 'SIG_NOT_COVERED']);
-  });
+  test.each(['mcp-session-id', 'mcp-param-region', 'authorization', 'txn-token'])(
+    'refuses a %s added on the way',
+    async (field) => {
+      const world = await createWorld();
+      const signed = await world.sign(await world.grant(['mcp.search']), post(toolCall('search')));
+      signed.headers[field] = 'x';
+      expect([(await world.deliver(ENDPOINT, signed)).status, ...world.errors]).toEqual([
+        403,
+        'SIG_NOT_COVERED',
+      ]);
+    },
+  );
 
   test('needs no public URL behind a proxy, and leaves Authorization to OAuth', async () => {
     const world = await createWorld();
-    const signed = await world.sign(await world.grant(['mcp.search']), post(toolCall('search'), { authorization: 'Bearer oauth' }));
+    const signed = await world.sign(
+      await world.grant(['mcp.search']),
+      post(toolCall('search'), { authorization: 'Bearer oauth' }),
+    );
     await world.deliver('http://10.0.0.1:8080/mcp', signed);
     expect(world.served[0].headers.get('authorization')).toBe('Bearer oauth');
   });
@@ -189,7 +263,9 @@ describe('the standard profile', () => {
   test('a did:key sub-agent needs no registration', async () => {
     const world = await createWorld({ trust: await importTrust({ ...keyring.toJSON(), issuers: ['user'] }) });
     const signer = didKeySigner(await generateKey('EdDSA'));
-    const chain = await world.delegate(await world.grant(['mcp.search'], { maxDepth: 1 }), { sub: signer.did });
+    const chain = await world.delegate(await world.grant(['mcp.search'], { maxDepth: 1 }), {
+      sub: signer.did,
+    });
     expect(codeOf(await world.client(chain, { signer })(toolCall('search')))).toBe('ran');
   });
 
@@ -197,7 +273,9 @@ describe('the standard profile', () => {
     const world = await createWorld();
     let chain: any = await world.grant(['mcp.search'], { maxDepth: 10, task: { purpose: 'x'.repeat(1000) } });
     for (let depth = 0; depth < 8; depth++) chain = await world.delegate(chain);
-    await expect(world.client(chain)(toolCall('search'))).rejects.toMatchObject({ code: 'MCP_HEADERS_TOO_LARGE' });
+    await expect(world.client(chain)(toolCall('search'))).rejects.toMatchObject({
+      code: 'MCP_HEADERS_TOO_LARGE',
+    });
     expect(codeOf(await world.client(chain, { maxHeaderBytes: 65_536 })(toolCall('search')))).toBe('ran');
   });
 
@@ -206,7 +284,10 @@ describe('the standard profile', () => {
     const world = await createWorld({ trust: () => current });
     const send = world.client(await world.grant(['mcp.search']));
     expect(codeOf(await send(toolCall('search')))).toBe('ran');
-    current = { ...trust, keys: new Keyring([...keyring].map((entry) => ({ ...entry, compromised: entry.owner === 'user' }))) };
+    current = {
+      ...trust,
+      keys: new Keyring([...keyring].map((entry) => ({ ...entry, compromised: entry.owner === 'user' }))),
+    };
     await send(toolCall('search'));
     expect([world.served.length, ...world.errors]).toEqual([1, 'ACT_KEY_COMPROMISED']);
   });
@@ -215,7 +296,10 @@ describe('the standard profile', () => {
     const world = await createWorld({ graph: new MemoryEctGraph() });
     const mandate = await world.grant(['mcp.search']);
     const send = world.client(mandate);
-    expect([codeOf(await send(toolCall('search'))), codeOf(await send(toolCall('search')))]).toEqual(['ran', 'ran']);
+    expect([codeOf(await send(toolCall('search'))), codeOf(await send(toolCall('search')))]).toEqual([
+      'ran',
+      'ran',
+    ]);
     const unseen = await createEct({ iss: 'agent', aud: 'other', exec_act: 'mcp.x' }, keys.agent);
     await world.client(mandate, { follows: [unseen] })(toolCall('search'));
     expect([world.served.length, ...world.errors]).toEqual([2, 'ECT_PREDECESSOR_UNKNOWN']);
@@ -226,7 +310,9 @@ describe('the standard profile', () => {
     for (let attempt = 0; attempt < 50; attempt++) await world.deliver(ENDPOINT, post(toolCall('search')));
     expect(await world.evidence()).toEqual([]);
     await world.guard.close();
-    expect(await world.evidence()).toMatchObject([{ kind: 'rejections', counts: { MCP_MANDATE_MISSING: 50 } }]);
+    expect(await world.evidence()).toMatchObject([
+      { kind: 'rejections', counts: { MCP_MANDATE_MISSING: 50 } },
+    ]);
   });
 });
 
@@ -236,8 +322,11 @@ describe('with a Workload Identity Token', () => {
   async function setUp() {
     const [issuer, signer] = await Promise.all([generateKey('ES256'), generateKey('EdDSA')]);
     const file = new Keyring([...keyring, { owner: 'example.org', key: issuer.publicKey }]).toJSON();
-    const world = await createWorld({ trust: await importTrust({ ...file, issuers: ['user'], trustDomains: ['example.org'] }) });
-    const witFor = async (claimed = sub, by = issuer) => issueWit({ sub: claimed, key: signer.publicKey }, by);
+    const world = await createWorld({
+      trust: await importTrust({ ...file, issuers: ['user'], trustDomains: ['example.org'] }),
+    });
+    const witFor = async (claimed = sub, by = issuer) =>
+      issueWit({ sub: claimed, key: signer.publicKey }, by);
     return { world, signer, witFor, mandate: await world.grant(['mcp.search'], { sub }) };
   }
 
@@ -252,15 +341,23 @@ describe('with a Workload Identity Token', () => {
 
   test("a token from outside the trust domain gets the profile's problem", async () => {
     const { world, signer, witFor, mandate } = await setUp();
-    const signed = await world.sign(mandate, post(toolCall('search')), { signer, wit: await witFor(sub, keys.user) });
+    const signed = await world.sign(mandate, post(toolCall('search')), {
+      signer,
+      wit: await witFor(sub, keys.user),
+    });
     const response = await world.deliver(ENDPOINT, signed);
-    expect([response.status, (await response.json()).type]).toEqual([400, expect.stringContaining('wimse-signature-invalid')]);
+    expect([response.status, (await response.json()).type]).toEqual([
+      400,
+      expect.stringContaining('wimse-signature-invalid'),
+    ]);
     expect(world.served).toEqual([]);
   });
 
   test("another workload cannot use the subject's mandate", async () => {
     const { world, signer, witFor, mandate } = await setUp();
-    await world.client(mandate, { signer, wit: await witFor('wimse://example.org/other') })(toolCall('search'));
+    await world.client(mandate, { signer, wit: await witFor('wimse://example.org/other') })(
+      toolCall('search'),
+    );
     expect([world.served.length, ...world.errors]).toEqual([0, 'ECT_KEY_OWNER']);
   });
 
@@ -269,23 +366,40 @@ describe('with a Workload Identity Token', () => {
     const wit = await witFor();
     const { headers, body } = await world.sign(mandate, post(toolCall('search')), { signer, wit });
     const lines = Object.entries(headers).filter(([name]) => !/^(signature|workload)/.test(name));
-    const options = { wit, audience: 'server', components: ['act-mandate', 'execution-context'], signResponse: true };
-    const signature = await signWimseRequest({ method: 'POST', url: ENDPOINT, headers: lines, body }, signer, options);
-    const { status } = await world.deliver(ENDPOINT, { method: 'POST', headers: [...lines, ...signature.headers], body });
+    const options = {
+      wit,
+      audience: 'server',
+      components: ['act-mandate', 'execution-context'],
+      signResponse: true,
+    };
+    const signature = await signWimseRequest(
+      { method: 'POST', url: ENDPOINT, headers: lines, body },
+      signer,
+      options,
+    );
+    const { status } = await world.deliver(ENDPOINT, {
+      method: 'POST',
+      headers: [...lines, ...signature.headers],
+      body,
+    });
     expect([status, ...world.errors]).toEqual([501, 'MCP_SIGNED_RESPONSE_UNSUPPORTED']);
   });
 });
 
 describe('set-up', () => {
-  test.each([{ audience: 'unchecked' }, { audience: undefined }, { store: undefined }, { signer: undefined }, { mode: 'off' }, { profiles: ['poc'] }])(
-    'refuses %o',
-    async (fault) => {
-      const { store, ledger } = await createWorld();
-      expect(() => new Guard({ audience: 'server', trust, store, ledger, signer: keys.server, ...fault })).toThrow(
-        expect.objectContaining({ code: 'MCP_OPTIONS' }),
-      );
-    },
-  );
+  test.each([
+    { audience: 'unchecked' },
+    { audience: undefined },
+    { store: undefined },
+    { signer: undefined },
+    { mode: 'off' },
+    { profiles: ['poc'] },
+  ])('refuses %o', async (fault) => {
+    const { store, ledger } = await createWorld();
+    expect(
+      () => new Guard({ audience: 'server', trust, store, ledger, signer: keys.server, ...fault }),
+    ).toThrow(expect.objectContaining({ code: 'MCP_OPTIONS' }));
+  });
 
   test('a trust file reads the same with a byte order mark and CRLF', async () => {
     const text = JSON.stringify({ ...keyring.toJSON(), issuers: ['user'] }, null, 2);
@@ -293,6 +407,8 @@ describe('set-up', () => {
   });
 
   test.each([{ issuers: 'user' }, { issuer: ['user'] }])('a trust file with %o is refused', async (fault) => {
-    await expect(importTrust({ ...keyring.toJSON(), ...fault })).rejects.toMatchObject({ code: 'MCP_TRUST_MALFORMED' });
+    await expect(importTrust({ ...keyring.toJSON(), ...fault })).rejects.toMatchObject({
+      code: 'MCP_TRUST_MALFORMED',
+    });
   });
 });

@@ -14,7 +14,8 @@ async function setUp(more = {}) {
     toServer: (text) => void atServer.push(JSON.parse(text)),
     explain: (error) => `${error.message}; see the manual`,
   });
-  const send = (message) => connection.fromClient(typeof message === 'string' ? message : JSON.stringify(message));
+  const send = (message) =>
+    connection.fromClient(typeof message === 'string' ? message : JSON.stringify(message));
   const reply = (message) => connection.fromServer(JSON.stringify({ jsonrpc: '2.0', ...message }));
   const outcomes = async () => (await world.evidence('outcome')).map(({ outcome }) => outcome);
   return { world, held, connection, atClient, atServer, send, reply, outcomes };
@@ -22,7 +23,11 @@ async function setUp(more = {}) {
 
 test('messages pass in order, and a reply gets a receipt for an ECT that is marked as the gateway’s', async () => {
   const { world, atClient, atServer, send, reply } = await setUp();
-  const messages = [toolCall('search', { q: 1 }), { jsonrpc: '2.0', method: 'notifications/initialized' }, request('ping')];
+  const messages = [
+    toolCall('search', { q: 1 }),
+    { jsonrpc: '2.0', method: 'notifications/initialized' },
+    request('ping'),
+  ];
   await Promise.all(messages.map(send));
   expect(atServer).toEqual(messages);
 
@@ -30,7 +35,9 @@ test('messages pass in order, and a reply gets a receipt for an ECT that is mark
   expect(atClient).toMatchObject([{ id: messages[0].id }, { method: 'notifications/message' }]);
   const call = decodeEct((await world.evidence('decision'))[0].ect).claims;
   expect(call.ect_ext['actect.gateway']).toBe(true);
-  expect((await verifyReply(JSON.stringify(atClient[0]), keyring, { call })).statement.outcome).toBe('succeeded');
+  expect((await verifyReply(JSON.stringify(atClient[0]), keyring, { call })).statement.outcome).toBe(
+    'succeeded',
+  );
 
   await send(toolCall('search'));
   expect(decodeEct((await world.evidence('decision')).at(-1).ect).claims.pred).toContain(call.jti);
@@ -38,7 +45,14 @@ test('messages pass in order, and a reply gets a receipt for an ECT that is mark
 
 test('what is refused or unreadable gets an error, but a notification gets nothing', async () => {
   const { atClient, atServer, send } = await setUp();
-  for (const message of [{ ...toolCall('erase'), id: 1 }, { ...request('admin/erase'), id: 2 }, '{', '[]', { jsonrpc: '2.0', method: 'x' }]) await send(message);
+  for (const message of [
+    { ...toolCall('erase'), id: 1 },
+    { ...request('admin/erase'), id: 2 },
+    '{',
+    '[]',
+    { jsonrpc: '2.0', method: 'x' },
+  ])
+    await send(message);
   expect(atClient.map((reply) => [reply.id, codeOf(reply), reply.error?.code])).toEqual([
     [1, 'ACT_ACTION_NOT_GRANTED', undefined],
     [2, 'MCP_METHOD_UNKNOWN', -32601],
@@ -52,7 +66,10 @@ test('an expired mandate is explained, and a new one takes effect at once', asyn
   const { world, held, atClient, atServer, send } = await setUp({ lifetime: 5 });
   world.time.offset = 6;
   await send(toolCall('search'));
-  expect([codeOf(atClient[0]), atClient[0].error.message]).toEqual(['MCP_MANDATE_EXPIRED', expect.stringContaining('see the manual')]);
+  expect([codeOf(atClient[0]), atClient[0].error.message]).toEqual([
+    'MCP_MANDATE_EXPIRED',
+    expect.stringContaining('see the manual'),
+  ]);
   held.mandate = await world.grant(['mcp.search']);
   await send(toolCall('search'));
   expect(atServer).toHaveLength(1);
@@ -82,10 +99,18 @@ test('a revocation ends a running call, and silences the server', async () => {
 test('a call ends in the ledger when it is cancelled, abandoned, or open at the close', async () => {
   const { connection, atClient, send, outcomes } = await setUp();
   const calls = [toolCall('search'), toolCall('search'), toolCall('search')];
-  await Promise.all([...calls, { jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: calls[0].id } }].map(send));
+  await Promise.all(
+    [...calls, { jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId: calls[0].id } }].map(
+      send,
+    ),
+  );
   await connection.abandon(calls[1].id, 'it hangs');
   await connection.close('it exited');
   await send(toolCall('search'));
-  expect(atClient.map(({ error }) => error.message.split(/[;(]/)[0].trim())).toEqual(['it hangs', 'it exited', 'it exited']);
+  expect(atClient.map(({ error }) => error.message.split(/[;(]/)[0].trim())).toEqual([
+    'it hangs',
+    'it exited',
+    'it exited',
+  ]);
   expect((await outcomes()).sort()).toEqual(['cancelled', 'interrupted', 'interrupted', 'succeeded']);
 });

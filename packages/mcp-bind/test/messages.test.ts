@@ -17,19 +17,38 @@ describe('a message that a server could read differently', () => {
     ['Arguments alone', call('{"name":"search","Arguments":{}}'), 'MCP_MESSAGE_AMBIGUOUS'],
     ['a long s', call('{"name":"search","argument\u017f":{}}'), 'MCP_MESSAGE_AMBIGUOUS'],
     ['request_state', call('{"name":"search","request_state":"x"}'), 'MCP_MESSAGE_AMBIGUOUS'],
-    ['Method beside a result', '{"jsonrpc":"2.0","id":1,"result":{},"Method":"tools/call"}', 'MCP_MESSAGE_MALFORMED'],
-    ['a call as a notification', '{"jsonrpc":"2.0","method":"tools/call","params":{"name":"erase"}}', 'MCP_METHOD_UNKNOWN'],
+    [
+      'Method beside a result',
+      '{"jsonrpc":"2.0","id":1,"result":{},"Method":"tools/call"}',
+      'MCP_MESSAGE_MALFORMED',
+    ],
+    [
+      'a call as a notification',
+      '{"jsonrpc":"2.0","method":"tools/call","params":{"name":"erase"}}',
+      'MCP_METHOD_UNKNOWN',
+    ],
     ['an unknown method', '{"jsonrpc":"2.0","id":1,"method":"admin/erase"}', 'MCP_METHOD_UNKNOWN'],
-    ['an integer that a double rounds', call('{"name":"search","arguments":{"n":9007199254740993}}'), 'JSON_INEXACT_NUMBER'],
+    [
+      'an integer that a double rounds',
+      call('{"name":"search","arguments":{"n":9007199254740993}}'),
+      'JSON_INEXACT_NUMBER',
+    ],
     ['no name', call('{}'), 'MCP_MESSAGE_MALFORMED'],
     ['arguments as a list', call('{"name":"search","arguments":[]}'), 'MCP_MESSAGE_MALFORMED'],
-    ['deep nesting', call(`{"name":"search","arguments":{"a":${'['.repeat(70)}${']'.repeat(70)}}}`), 'JSON_TOO_DEEP'],
+    [
+      'deep nesting',
+      call(`{"name":"search","arguments":{"a":${'['.repeat(70)}${']'.repeat(70)}}}`),
+      'JSON_TOO_DEEP',
+    ],
     ['broken JSON', '{"jsonrpc":', 'JSON_SYNTAX'],
   ])('%s is refused by the signer and by the guard', async (_name, body, code) => {
     const world = await createWorld();
     const mandate = await world.grant(['mcp.search']);
     await expect(world.client(mandate)(body)).rejects.toMatchObject({ code });
-    const response = await world.deliver(ENDPOINT, { ...(await world.sign(mandate, post(toolCall('search')))), body });
+    const response = await world.deliver(ENDPOINT, {
+      ...(await world.sign(mandate, post(toolCall('search')))),
+      body,
+    });
     expect([response.status, codeOf(await response.json()), world.served]).toEqual([400, code, []]);
   });
 
@@ -44,7 +63,9 @@ describe('a message that a server could read differently', () => {
     [{ 'mcp-method': 'tools/call', 'mcp-name': '=?base64?ZXJhc2U=?=' }, 'ACT_ACTION_NOT_GRANTED'],
   ])('with %o', async (headers, code) => {
     const world = await createWorld();
-    expect(codeOf(await world.client(await world.grant(['mcp.search']))(toolCall('erase'), headers))).toBe(code);
+    expect(codeOf(await world.client(await world.grant(['mcp.search']))(toolCall('erase'), headers))).toBe(
+      code,
+    );
     expect(world.served).toEqual([]);
   });
 
@@ -76,10 +97,16 @@ describe('actions', () => {
     [request('server/discover'), SESSION_ACTIONS.initialize],
     [request('resources/read', { uri: 'a:b' }), SESSION_ACTIONS.readResource],
     [request('subscriptions/listen', { notifications: { toolsListChanged: true } }), SESSION_ACTIONS.other],
-    [request('subscriptions/listen', { notifications: { resourceSubscriptions: ['a:b'] } }), SESSION_ACTIONS.listenResources],
+    [
+      request('subscriptions/listen', { notifications: { resourceSubscriptions: ['a:b'] } }),
+      SESSION_ACTIONS.listenResources,
+    ],
     [{ jsonrpc: '2.0', method: 'notifications/roots/list_changed' }, SESSION_ACTIONS.roots],
     [{ jsonrpc: '2.0', id: 1, result: { Roots: [] } }, SESSION_ACTIONS.roots],
-    [{ jsonrpc: '2.0', id: 1, result: { role: 'assistant', model: 'm', content: {} } }, SESSION_ACTIONS.sampling],
+    [
+      { jsonrpc: '2.0', id: 1, result: { role: 'assistant', model: 'm', content: {} } },
+      SESSION_ACTIONS.sampling,
+    ],
     [{ jsonrpc: '2.0', id: 1, result: { action: 'accept', content: {} } }, SESSION_ACTIONS.other],
     [toolCall('files.read'), 'mcp.files.read'],
     [toolCall('session.other'), 'mcp-escaped.xsession_2eother'],
@@ -90,11 +117,18 @@ describe('actions', () => {
 
   test("every tool has a valid action of its own, which is never a session's", () => {
     const parts = fc.constantFrom('session', '.', 'other', '_', '2e', 'x', '-', 'é', '%', 'mcp-escaped');
-    const names = fc.oneof(fc.string({ unit: 'grapheme', minLength: 1 }), fc.array(parts, { minLength: 1 }).map((list) => list.join('')));
+    const names = fc.oneof(
+      fc.string({ unit: 'grapheme', minLength: 1 }),
+      fc.array(parts, { minLength: 1 }).map((list) => list.join('')),
+    );
     fc.assert(
       fc.property(names, (name) => {
         const action = toolAction(name);
-        expect([isActionName(action), action.startsWith('mcp.session.'), toolName(action)]).toEqual([true, false, name]);
+        expect([isActionName(action), action.startsWith('mcp.session.'), toolName(action)]).toEqual([
+          true,
+          false,
+          name,
+        ]);
       }),
       { numRuns: 1000 },
     );
@@ -105,7 +139,10 @@ describe('actions', () => {
 describe('editing JSON as text', () => {
   const name = fc.constantFrom('a', 'b', '"', '\\', ',', '}', ':');
   const { object } = fc.letrec((tie) => ({
-    object: fc.dictionary(name, fc.oneof({ maxDepth: 3 }, fc.jsonValue({ maxDepth: 1 }), name, tie('object'))),
+    object: fc.dictionary(
+      name,
+      fc.oneof({ maxDepth: 3 }, fc.jsonValue({ maxDepth: 1 }), name, tie('object')),
+    ),
   }));
   const isObject = (value) => typeof value === 'object' && value !== null && !Array.isArray(value);
 
@@ -115,7 +152,10 @@ describe('editing JSON as text', () => {
         const text = JSON.stringify(given, null, indent);
         const value = JSON.parse(text);
         const holder = isObject(value[outer]) ? value[outer] : undefined;
-        expect(JSON.parse(setJson(text, [outer, inner], 7))).toEqual({ ...value, [outer]: { ...holder, [inner]: 7 } });
+        expect(JSON.parse(setJson(text, [outer, inner], 7))).toEqual({
+          ...value,
+          [outer]: { ...holder, [inner]: 7 },
+        });
         delete holder?.[inner];
         expect(JSON.parse(removeJson(text, [outer, inner]))).toEqual(value);
       }),
@@ -124,21 +164,39 @@ describe('editing JSON as text', () => {
   });
 
   test('keeps spellings, and leaves one of two members with a name', () => {
-    expect(filterJson('{"l":[1.0, {"n":9223372036854775807}, "],"]}', ['l'], [false, true, true])).toBe('{"l":[{"n":9223372036854775807},"],"]}');
+    expect(filterJson('{"l":[1.0, {"n":9223372036854775807}, "],"]}', ['l'], [false, true, true])).toBe(
+      '{"l":[{"n":9223372036854775807},"],"]}',
+    );
     expect(setJson('{"m":{"x":1},"\\u006d":{"y":2}}', ['m', 'z'], 3)).toBe('{"m":{"y":2,"z":3}}');
   });
 });
 
 describe('splitting an event stream', () => {
   test('gives the same events wherever the bytes are cut, with any line ending', () => {
-    const lines = [': keepalive', '', 'id: 1', 'data: ', '', 'event: message', 'data: {"é":', 'data:"😀"}', ''];
+    const lines = [
+      ': keepalive',
+      '',
+      'id: 1',
+      'data: ',
+      '',
+      'event: message',
+      'data: {"é":',
+      'data:"😀"}',
+      '',
+    ];
     fc.assert(
       fc.property(fc.constantFrom('\n', '\r\n', '\r'), fc.array(fc.nat(90)), (ending, cuts) => {
         const bytes = new TextEncoder().encode(`\ufeff${lines.map((line) => line + ending).join('')}`);
         const edges = [0, ...cuts.sort((a, b) => a - b), bytes.length];
         const splitter = new EventSplitter(1000);
-        const events = edges.slice(1).flatMap((edge, index) => splitter.push(bytes.slice(edges[index], edge)));
-        expect(events.map(formatEvent)).toEqual([': keepalive\n\n', 'id: 1\ndata: \n\n', 'event: message\ndata: {"é":\ndata: "😀"}\n\n']);
+        const events = edges
+          .slice(1)
+          .flatMap((edge, index) => splitter.push(bytes.slice(edges[index], edge)));
+        expect(events.map(formatEvent)).toEqual([
+          ': keepalive\n\n',
+          'id: 1\ndata: \n\n',
+          'event: message\ndata: {"é":\ndata: "😀"}\n\n',
+        ]);
       }),
       { numRuns: 300 },
     );

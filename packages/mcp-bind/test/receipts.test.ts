@@ -3,10 +3,31 @@ import { digest, digestJson } from '@actect/core';
 import { decodeEct } from '@actect/ect';
 import { ReplayVerifier } from '@actect/jep-ledger';
 import { describe, expect, test } from 'vitest';
-import { CallSigner, callerOf, eraseKeptRequests, MemoryStore, readEvidence, readKeptRequest } from '../src/index.js';
-import { codeOf, createWorld, ENDPOINT, evidenceIn, keyring, keys, messagesIn, openLedger, openStream, post, request, toolCall } from './world.js';
+import {
+  CallSigner,
+  callerOf,
+  eraseKeptRequests,
+  MemoryStore,
+  readEvidence,
+  readKeptRequest,
+} from '../src/index.js';
+import {
+  codeOf,
+  createWorld,
+  ENDPOINT,
+  evidenceIn,
+  keyring,
+  keys,
+  messagesIn,
+  openLedger,
+  openStream,
+  post,
+  request,
+  toolCall,
+} from './world.js';
 
-const raw = (text) => (message) => new Response(text.replace('ID', message.id), { headers: { 'content-type': 'application/json' } });
+const raw = (text) => (message) =>
+  new Response(text.replace('ID', message.id), { headers: { 'content-type': 'application/json' } });
 
 async function setUp(options = {}, more = {}) {
   const world = await createWorld(options);
@@ -24,9 +45,22 @@ describe('a receipt', () => {
     const call = decodeEct((await world.evidence('decision'))[0].ect).claims;
     const { 'actect/receipt': carried, ..._meta } = result._meta;
     expect(carried).toBe(token);
-    expect(claims).toMatchObject({ iss: 'server', aud: ['agent'], pred: [call.jti], inp_hash: call.inp_hash, out_hash: digestJson({ ...result, _meta }) });
+    expect(claims).toMatchObject({
+      iss: 'server',
+      aud: ['agent'],
+      pred: [call.jti],
+      inp_hash: call.inp_hash,
+      out_hash: digestJson({ ...result, _meta }),
+    });
     const { lastHash: hash, nextSequence } = world.ledger;
-    expect(statement).toEqual({ outcome: 'succeeded', enforced: true, hashed: true, log: 'test-log', sequence: nextSequence - 1, hash });
+    expect(statement).toEqual({
+      outcome: 'succeeded',
+      enforced: true,
+      hashed: true,
+      log: 'test-log',
+      sequence: nextSequence - 1,
+      hash,
+    });
   });
 
   test.each([
@@ -60,9 +94,15 @@ describe('a receipt', () => {
   });
 
   test("the server's own HTTP error passes, and closes the call", async () => {
-    const { world, send } = await setUp({ serve: () => new Response('log in', { status: 401, headers: { 'www-authenticate': 'Bearer' } }) });
+    const { world, send } = await setUp({
+      serve: () => new Response('log in', { status: 401, headers: { 'www-authenticate': 'Bearer' } }),
+    });
     const response = await send.fetch(ENDPOINT, post(toolCall('search')));
-    expect([response.status, response.headers.get('www-authenticate'), await response.text()]).toEqual([401, 'Bearer', 'log in']);
+    expect([response.status, response.headers.get('www-authenticate'), await response.text()]).toEqual([
+      401,
+      'Bearer',
+      'log in',
+    ]);
     expect(await world.evidence('outcome')).toMatchObject([{ outcome: 'failed' }]);
   });
 
@@ -79,7 +119,8 @@ describe.each(['JSON', 'an event stream'])('the signer, given %s', (form) => {
     MCP_RECEIPT_MISSING: (reply) => ({ ...reply, result: { content: [] } }),
     MCP_RECEIPT_WRONG_RESULT: (reply) => ({ ...reply, result: { ...reply.result, content: ['changed'] } }),
     MCP_RECEIPT_WRONG_CALL: (reply, earlier) => ({ ...earlier, id: reply.id }),
-    MCP_RECEIPT_INVALID: (reply) => JSON.parse(JSON.stringify(reply).replace(/\.[\w-]{86}"/, `.${'A'.repeat(86)}"`)),
+    MCP_RECEIPT_INVALID: (reply) =>
+      JSON.parse(JSON.stringify(reply).replace(/\.[\w-]{86}"/, `.${'A'.repeat(86)}"`)),
   };
 
   test.each(Object.keys(faults))('turns a reply into the error %s', async (code) => {
@@ -104,16 +145,23 @@ describe.each(['JSON', 'an event stream'])('the signer, given %s', (form) => {
 
 test("a receipt from a known key that is not the server's is invalid", async () => {
   const world = await createWorld({ signer: keys.mallory });
-  expect(codeOf(await world.client(await world.grant(['mcp.search']))(toolCall('search')))).toBe('MCP_RECEIPT_INVALID');
+  expect(codeOf(await world.client(await world.grant(['mcp.search']))(toolCall('search')))).toBe(
+    'MCP_RECEIPT_INVALID',
+  );
 });
 
 test('the signer leaves requests to other URLs alone, and follows no redirect', async () => {
   const world = await createWorld();
   const seen = [];
-  const { fetch } = world.client(await world.grant([]), { fetch: async (_url, init) => new Response(null, { status: seen.push(init) && 307 }) });
+  const { fetch } = world.client(await world.grant([]), {
+    fetch: async (_url, init) => new Response(null, { status: seen.push(init) && 307 }),
+  });
   await fetch('https://mcp.test/token', { method: 'POST', body: 'grant_type=x' });
   await fetch(new Request(ENDPOINT, post(request('ping'))));
-  expect(seen).toMatchObject([{ method: 'POST', body: 'grant_type=x' }, { redirect: 'manual', body: expect.stringContaining('ping') }]);
+  expect(seen).toMatchObject([
+    { method: 'POST', body: 'grant_type=x' },
+    { redirect: 'manual', body: expect.stringContaining('ping') },
+  ]);
   expect(seen[0].headers).toBeUndefined();
 });
 
@@ -121,31 +169,59 @@ test('the signer needs the servers’ keys, and takes a mandate as a file holds 
   const world = await createWorld();
   const chain = await world.delegate(await world.grant(['mcp.search'], { maxDepth: 1 }));
   const mandate = `\ufeff ${chain[0].token}\r\n\r\n${chain[1].token}\r\n`;
-  expect(() => new CallSigner({ mandate, signer: keys.helper })).toThrow(expect.objectContaining({ code: 'MCP_OPTIONS' }));
+  expect(() => new CallSigner({ mandate, signer: keys.helper })).toThrow(
+    expect.objectContaining({ code: 'MCP_OPTIONS' }),
+  );
   expect(codeOf(await world.client(chain, { mandate })(toolCall('search')))).toBe('ran');
 });
 
 describe('the ledger', () => {
   test('holds the decision before the tool runs', async () => {
     let before: any;
-    const { world, send } = await setUp({ serve: async () => ({ seen: (before = await world.evidence()).length }) });
+    const { world, send } = await setUp({
+      serve: async () => ({ seen: (before = await world.evidence()).length }),
+    });
     await send(toolCall('search'));
-    expect(before).toMatchObject([{ kind: 'mandate' }, { kind: 'decision', verdict: 'allowed', action: 'mcp.search', order: 1 }]);
+    expect(before).toMatchObject([
+      { kind: 'mandate' },
+      { kind: 'decision', verdict: 'allowed', action: 'mcp.search', order: 1 },
+    ]);
   });
 
   test('replays, and holds no argument, result or error text, nor a hash that a guess would match', async () => {
-    const serve = ({ id, params }) => Response.json({ jsonrpc: '2.0', id, ...(params.arguments.fail ? { error: { code: 1, message: 'hunter2' } } : { result: { text: 'hunter2' } }) });
+    const serve = ({ id, params }) =>
+      Response.json({
+        jsonrpc: '2.0',
+        id,
+        ...(params.arguments.fail
+          ? { error: { code: 1, message: 'hunter2' } }
+          : { result: { text: 'hunter2' } }),
+      });
     const world = await createWorld({ serve });
     const cap = ['mcp.search', { action: 'mcp.strict', constraints: { args: {} } }, 'mcp.pay'];
     const send = world.client(await world.grant(cap, { oversight: { requires_approval_for: ['mcp.pay'] } }));
     const first = toolCall('search', { password: 'hunter2' });
-    for (const message of [first, toolCall('search', { fail: true }), toolCall('strict', { hunter2: 1 }), toolCall('pay', { pin: 1 })]) await send(message);
+    for (const message of [
+      first,
+      toolCall('search', { fail: true }),
+      toolCall('strict', { hunter2: 1 }),
+      toolCall('pay', { pin: 1 }),
+    ])
+      await send(message);
     await world.answer('user');
 
     const evidence = await world.evidence();
-    const tokens = evidence.flatMap(({ ect, token }) => ect ?? token ?? []).map((token) => Buffer.from(token.split('.')[1], 'base64url'));
+    const tokens = evidence
+      .flatMap(({ ect, token }) => ect ?? token ?? [])
+      .map((token) => Buffer.from(token.split('.')[1], 'base64url'));
     const text = JSON.stringify(evidence) + tokens.join('');
-    for (const secret of ['hunter2', digest(JSON.stringify(first)), digestJson({ text: 'hunter2' }), digestJson({ pin: 1 })]) expect(text).not.toContain(secret);
+    for (const secret of [
+      'hunter2',
+      digest(JSON.stringify(first)),
+      digestJson({ text: 'hunter2' }),
+      digestJson({ pin: 1 }),
+    ])
+      expect(text).not.toContain(secret);
     expect(await new ReplayVerifier(world.ledger).verify()).toMatchObject({ verified: true, openCalls: 0 });
   });
 
@@ -156,9 +232,15 @@ describe('the ledger', () => {
   ])('that fails after %d writes lets the tool run %d times, and no result out', async (writes, runs) => {
     const inner = await openLedger();
     let left = writes;
-    const ledger = { appendGroup: (events) => (left-- === 0 ? Promise.reject(new Error('disk full')) : inner.appendGroup(events)) };
+    const ledger = {
+      appendGroup: (events) =>
+        left-- === 0 ? Promise.reject(new Error('disk full')) : inner.appendGroup(events),
+    };
     const { world, send } = await setUp({ ledger }, { keys: 'unchecked' });
-    expect([codeOf(await send(toolCall('search'))), world.served.length]).toEqual(['MCP_LEDGER_UNAVAILABLE', runs]);
+    expect([codeOf(await send(toolCall('search'))), world.served.length]).toEqual([
+      'MCP_LEDGER_UNAVAILABLE',
+      runs,
+    ]);
     expect(codeOf(await send(toolCall('search')))).toBe('ran');
     expect(await evidenceIn(inner, 'mandate')).toHaveLength(1);
   });
@@ -194,7 +276,10 @@ test('request bodies are kept only by choice, and can be erased', async () => {
   expect(digest((await read()).body)).toBe(claims.inp_hash);
   expect(await eraseKeptRequests(world.store, { mandate: { iss: 'user', jti: 'other' } })).toBe(0);
   expect(await eraseKeptRequests(world.store, { before: claims.iat - 5 })).toBe(0);
-  expect([await eraseKeptRequests(world.store, { mandate: mandate.claims }), await read()]).toEqual([1, undefined]);
+  expect([await eraseKeptRequests(world.store, { mandate: mandate.claims }), await read()]).toEqual([
+    1,
+    undefined,
+  ]);
 });
 
 describe('the graph of a run', () => {
@@ -208,14 +293,20 @@ describe('the graph of a run', () => {
     await send(toolCall('search'));
     const [first, ping, left, right, join] = await ectsIn(world);
     const root = mandate.claims.jti;
-    expect([first.pred, ping.pred, left.pred, right.pred]).toEqual([[root], [root], [root, first.jti], [root]]);
+    expect([first.pred, ping.pred, left.pred, right.pred]).toEqual([
+      [root],
+      [root],
+      [root, first.jti],
+      [root],
+    ]);
     expect(join.pred.toSorted()).toEqual([root, left.jti, right.jti].sort());
   });
 
   test('a call that never arrived is followed by nothing', async () => {
     const world = await createWorld();
     let attempt = 0;
-    const fetch = (url, init) => (++attempt === 2 ? Promise.reject(new Error('reset')) : world.deliver(url, init));
+    const fetch = (url, init) =>
+      ++attempt === 2 ? Promise.reject(new Error('reset')) : world.deliver(url, init);
     const send = world.client(await world.grant(['mcp.search']), { fetch });
     for (let count = 0; count < 3; count++) await send(toolCall('search')).catch(() => {});
     const [first, third] = await ectsIn(world);
@@ -223,7 +314,10 @@ describe('the graph of a run', () => {
   });
 
   test('under poc, every request follows the latest 99 tool calls', async () => {
-    const { world, mandate, send } = await setUp({ profiles: ['poc'], publicUrl: ENDPOINT }, { profile: 'poc' });
+    const { world, mandate, send } = await setUp(
+      { profiles: ['poc'], publicUrl: ENDPOINT },
+      { profile: 'poc' },
+    );
     for (let count = 0; count < 101; count++) await send(toolCall('search'));
     await send(request('ping'));
     const ects = await ectsIn(world);
@@ -234,9 +328,13 @@ describe('the graph of a run', () => {
     const inner = await createWorld({ audience: 'reviewer', signer: keys.reviewer });
     const own = await inner.grant(['mcp.fetch'], { sub: 'server', aud: 'reviewer' });
     const outer = await createWorld({
-      serve: async () => (await inner.client(own, { follows: [callerOf(outer.served[0].authInfo).ect] })(toolCall('fetch'))).result,
+      serve: async () =>
+        (await inner.client(own, { follows: [callerOf(outer.served[0].authInfo).ect] })(toolCall('fetch')))
+          .result,
     });
-    expect(codeOf(await outer.client(await outer.grant(['mcp.search'], { wid: 'flow' }))(toolCall('search')))).toBe('ran');
+    expect(
+      codeOf(await outer.client(await outer.grant(['mcp.search'], { wid: 'flow' }))(toolCall('search'))),
+    ).toBe('ran');
     const [[first], [second]] = [await ectsIn(outer), await ectsIn(inner)];
     expect(second).toMatchObject({ wid: 'flow', pred: [own.claims.jti, first.jti] });
   });
@@ -248,8 +346,24 @@ describe('the graph of a run', () => {
     const signer = world.signerFor(mandate, { ledger, fetch: world.deliver });
     for (const tool of ['search', 'erase']) await signer.fetchFor(ENDPOINT)(ENDPOINT, post(toolCall(tool)));
     const { token } = await signer.finish({ output: 'answer' });
-    const record = await verifyRecord(token, keyring, { mandate: mandate.token, audience: 'server', trustedIssuers: ['user'], output: 'answer' });
-    expect(record.claims).toMatchObject({ jti: mandate.claims.jti, exec_act: 'mcp.search', status: 'completed' });
-    expect((await evidenceIn(ledger)).map(({ kind }) => kind)).toEqual(['mandate', 'ect', 'receipt', 'ect', 'receipt', 'record']);
+    const record = await verifyRecord(token, keyring, {
+      mandate: mandate.token,
+      audience: 'server',
+      trustedIssuers: ['user'],
+      output: 'answer',
+    });
+    expect(record.claims).toMatchObject({
+      jti: mandate.claims.jti,
+      exec_act: 'mcp.search',
+      status: 'completed',
+    });
+    expect((await evidenceIn(ledger)).map(({ kind }) => kind)).toEqual([
+      'mandate',
+      'ect',
+      'receipt',
+      'ect',
+      'receipt',
+      'record',
+    ]);
   });
 });

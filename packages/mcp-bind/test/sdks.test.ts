@@ -25,7 +25,11 @@ const CLIENTS = {
   'SDK 1': () => {
     const client = new Client1(INFO, { capabilities });
     client.setRequestHandler(ElicitRequestSchema, accept);
-    return { client, Transport: Transport1, call: (params, more) => client.callTool(params, undefined, more) };
+    return {
+      client,
+      Transport: Transport1,
+      call: (params, more) => client.callTool(params, undefined, more),
+    };
   },
   'SDK 2': () => client2({}),
   'SDK 2 that negotiates': () => ({ ...client2({ versionNegotiation: { mode: 'auto' } }), negotiates: true }),
@@ -41,12 +45,21 @@ describe.each(Object.keys(SERVERS))('a server of %s', (serverName) => {
     const url = await listen(server.listener);
     const { listResources, readResource, getPrompt } = SESSION_ACTIONS;
     const greet = { action: 'mcp.greet', constraints: { max_calls: 1 } };
-    const mandate = await world.grant(['mcp.whoami', 'mcp.wait', greet, listResources, readResource, getPrompt]);
+    const mandate = await world.grant([
+      'mcp.whoami',
+      'mcp.wait',
+      greet,
+      listResources,
+      readResource,
+      getPrompt,
+    ]);
 
     const { client, Transport, call, negotiates } = CLIENTS[clientName]();
     const [notified, receiptErrors] = [[], []];
     client.fallbackNotificationHandler = async ({ method }) => void notified.push(method);
-    const fetch = world.signerFor(mandate, { onError: (error) => receiptErrors.push(error.code) }).fetchFor(url);
+    const fetch = world
+      .signerFor(mandate, { onError: (error) => receiptErrors.push(error.code) })
+      .fetchFor(url);
     const transport = new Transport(url, { fetch });
     await client.connect(transport);
     const modern = Boolean(negotiates && server.modern);
@@ -54,7 +67,9 @@ describe.each(Object.keys(SERVERS))('a server of %s', (serverName) => {
 
     expect((await client.listTools()).tools.map(({ name }) => name)).toEqual(['whoami', 'wait', 'greet']);
     expect((await call({ name: 'whoami', arguments: {} })).content[0].text).toBe('agent: test');
-    expect((await call({ name: 'whoami', arguments: { padding: 1e6 } })).content[0].text).toHaveLength(1e6 + 11);
+    expect((await call({ name: 'whoami', arguments: { padding: 1e6 } })).content[0].text).toHaveLength(
+      1e6 + 11,
+    );
     expect(codeOf(await call({ name: 'erase' }))).toBe('ACT_ACTION_NOT_GRANTED');
     expect((await client.listResources()).resources).toHaveLength(1);
     expect((await client.readResource({ uri: 'test://note' })).contents[0].text).toBe('a note');
@@ -68,10 +83,14 @@ describe.each(Object.keys(SERVERS))('a server of %s', (serverName) => {
 
       // The tool waits to be cancelled, so its progress can only arrive while the stream is still open.
       const aborter = new AbortController();
-      await expect(call({ name: 'wait' }, { signal: aborter.signal, onprogress: () => aborter.abort() })).rejects.toThrow();
+      await expect(
+        call({ name: 'wait' }, { signal: aborter.signal, onprogress: () => aborter.abort() }),
+      ).rejects.toThrow();
       await eventually(async () => {
         expect(seen).toEqual(['aborted']);
-        expect(await world.evidence('outcome')).toContainEqual(expect.objectContaining({ outcome: 'cancelled' }));
+        expect(await world.evidence('outcome')).toContainEqual(
+          expect.objectContaining({ outcome: 'cancelled' }),
+        );
       });
     }
     if (modern) await client.listen({ toolsListChanged: true });
@@ -95,12 +114,20 @@ describe('the middleware', () => {
     const world = await createWorld(options);
     const url = await listen(listenerFor(guardMiddleware(world.guard)));
     const fetch = world.signerFor(await world.grant(['mcp.search'])).fetchFor(url);
-    return { world, url, send: async (message = toolCall('search')) => (await fetch(url, post(message))).json() };
+    return {
+      world,
+      url,
+      send: async (message = toolCall('search')) => (await fetch(url, post(message))).json(),
+    };
   }
 
   test('works under a mount path, with a later body parser and Express’s own way of replying', async () => {
     const reply = ({ body, headers, rawHeaders }, response) =>
-      response.json({ jsonrpc: '2.0', id: body.id, result: { sawMandate: /act-mandate/i.test(JSON.stringify([headers, rawHeaders])) } });
+      response.json({
+        jsonrpc: '2.0',
+        id: body.id,
+        result: { sawMandate: /act-mandate/i.test(JSON.stringify([headers, rawHeaders])) },
+      });
     const { send } = await setUp((guarded) => express().use('/mcp', guarded, express.json(), reply));
     expect((await send()).result.sawMandate).toBe(false);
   });
@@ -111,12 +138,17 @@ describe('the middleware', () => {
   });
 
   test('closes the call when the handler throws', async () => {
-    const { send } = await setUp((guarded) => (request, response) => guarded(request, response, () => Promise.reject(new Error('bug'))));
+    const { send } = await setUp(
+      (guarded) => (request, response) => guarded(request, response, () => Promise.reject(new Error('bug'))),
+    );
     expect(codeOf(await send())).toBe('MCP_UPSTREAM_FAILED');
   });
 
   test('refuses a large body by its length, and an endless one as it arrives', async () => {
-    const { world, url, send } = await setUp((guarded) => (request, response) => guarded(request, response, () => {}), { maxMessageBytes: 1000 });
+    const { world, url, send } = await setUp(
+      (guarded) => (request, response) => guarded(request, response, () => {}),
+      { maxMessageBytes: 1000 },
+    );
     expect(codeOf(await send(toolCall('search', { q: 'x'.repeat(1000) })))).toBe('MCP_MESSAGE_TOO_LARGE');
     const body = new ReadableStream({ start: (controller) => controller.enqueue(new Uint8Array(2000)) });
     const signed = await world.sign(await world.grant([]), post(toolCall('search')));

@@ -4,10 +4,22 @@ import { delegateMandate, issueMandate } from '@actect/act';
 import { generateKey, Keyring } from '@actect/core';
 import { AppendOnlyEventArchive, MemoryStorage } from '@actect/jep-ledger';
 import { onTestFinished } from 'vitest';
-import { CallSigner, Guard, MemoryStore, Overseer, readEvidence, refusalOf, SESSION_ACTIONS, signApproval, signRevocation } from '../src/index.js';
+import {
+  CallSigner,
+  Guard,
+  MemoryStore,
+  Overseer,
+  readEvidence,
+  refusalOf,
+  SESSION_ACTIONS,
+  signApproval,
+  signRevocation,
+} from '../src/index.js';
 
 const NAMES = ['user', 'agent', 'helper', 'mallory', 'server', 'reviewer', 'operator'];
-export const keys = Object.fromEntries(await Promise.all(NAMES.map(async (name) => [name, await generateKey('ES256', { kid: name })])));
+export const keys = Object.fromEntries(
+  await Promise.all(NAMES.map(async (name) => [name, await generateKey('ES256', { kid: name })])),
+);
 export const keyring = new Keyring(NAMES.map((owner) => ({ owner, key: keys[owner].publicKey })));
 export const trust = { keys: keyring, issuers: ['user'], approvers: ['reviewer'], operators: ['operator'] };
 const logKey = await generateKey('EdDSA');
@@ -17,7 +29,8 @@ export const SESSION = [SESSION_ACTIONS.initialize, SESSION_ACTIONS.other, SESSI
 
 let lastId = 0;
 export const request = (method, params?) => ({ jsonrpc: '2.0', id: ++lastId, method, params });
-export const toolCall = (name, args = {}, more = {}) => request('tools/call', { name, arguments: args, ...more });
+export const toolCall = (name, args = {}, more = {}) =>
+  request('tools/call', { name, arguments: args, ...more });
 export const post = (message, headers = {}) => ({
   method: 'POST',
   headers: { 'content-type': 'application/json', ...headers },
@@ -27,7 +40,8 @@ export const post = (message, headers = {}) => ({
 export const refusalIn = (reply) => refusalOf(reply.result ?? reply.error ?? reply);
 export const codeOf = (reply) => refusalIn(reply)?.code ?? 'ran';
 
-export const openLedger = () => AppendOnlyEventArchive.open(new MemoryStorage(), { key: logKey, origin: 'test-log' });
+export const openLedger = () =>
+  AppendOnlyEventArchive.open(new MemoryStorage(), { key: logKey, origin: 'test-log' });
 
 export async function evidenceIn(ledger, kind?) {
   const found = [];
@@ -35,7 +49,8 @@ export async function evidenceIn(ledger, kind?) {
   return found.filter((evidence) => evidence && (!kind || evidence.kind === kind));
 }
 
-const answerDone = (message) => (message?.id === undefined || !message.method ? new Response(null, { status: 202 }) : { content: [] });
+const answerDone = (message) =>
+  message?.id === undefined || !message.method ? new Response(null, { status: 202 }) : { content: [] };
 
 /** `serve` gives a Response, or a result. `options` go to the guard. */
 export async function createWorld({ serve = answerDone, ...options }: any = {}) {
@@ -43,7 +58,14 @@ export async function createWorld({ serve = answerDone, ...options }: any = {}) 
   const clock = () => Math.floor(Date.now() / 1000) + time.offset;
   const errors = [];
   const served = [];
-  const common = { audience: 'server', trust, store: new MemoryStore(), ledger: await openLedger(), clock, ...options };
+  const common = {
+    audience: 'server',
+    trust,
+    store: new MemoryStore(),
+    ledger: await openLedger(),
+    clock,
+    ...options,
+  };
   const guard = new Guard({ signer: keys.server, onError: (error) => errors.push(error.code), ...common });
   const overseer = new Overseer(common);
   onTestFinished(() => guard.close());
@@ -58,7 +80,13 @@ export async function createWorld({ serve = answerDone, ...options }: any = {}) 
   const signerFor = (mandate, more = {}) => {
     const chain = [mandate].flat();
     const signer = keys[chain[0].claims.sub];
-    return new CallSigner({ mandate: chain.map(({ token }) => token), signer, keys: keyring, clock, ...more });
+    return new CallSigner({
+      mandate: chain.map(({ token }) => token),
+      signer,
+      keys: keyring,
+      clock,
+      ...more,
+    });
   };
 
   return {
@@ -72,11 +100,27 @@ export async function createWorld({ serve = answerDone, ...options }: any = {}) 
     signerFor,
     evidence: (kind?) => evidenceIn(common.ledger, kind),
     grant: (cap, more = {}) =>
-      issueMandate({ iss: 'user', sub: 'agent', aud: 'server', task: { purpose: 'test' }, cap: [...SESSION, ...cap], ...more }, keys.user, { now: clock() }),
+      issueMandate(
+        {
+          iss: 'user',
+          sub: 'agent',
+          aud: 'server',
+          task: { purpose: 'test' },
+          cap: [...SESSION, ...cap],
+          ...more,
+        },
+        keys.user,
+        { now: clock() },
+      ),
     async delegate(parent, input = {}) {
       const chain = [parent].flat();
       const tokens = chain.map(({ token }) => token);
-      return [await delegateMandate(tokens, { sub: 'helper', ...input }, keys[chain[0].claims.sub], { now: clock() }), ...chain];
+      return [
+        await delegateMandate(tokens, { sub: 'helper', ...input }, keys[chain[0].claims.sub], {
+          now: clock(),
+        }),
+        ...chain,
+      ];
     },
     /** A function that sends one message and gives the parsed reply. */
     client(mandate, more = {}) {
@@ -99,12 +143,17 @@ export async function createWorld({ serve = answerDone, ...options }: any = {}) 
     },
     async answer(approver, approved = true, more = {}) {
       const [pending] = await overseer.pending();
-      await overseer.submitApproval(await signApproval(pending, keys[approver], { iss: approver, approved, now: clock(), ...more }));
+      await overseer.submitApproval(
+        await signApproval(pending, keys[approver], { iss: approver, approved, now: clock(), ...more }),
+      );
     },
     async revoke(mandate, revoker = 'user') {
       const chain = [mandate].flat();
       const token = await signRevocation(chain[0], keys[revoker], { iss: revoker, now: clock() });
-      await overseer.submitRevocation(token, chain.map((link) => link.token));
+      await overseer.submitRevocation(
+        token,
+        chain.map((link) => link.token),
+      );
     },
   };
 }
@@ -124,12 +173,17 @@ export async function listen(listener) {
 export function openStream(headers = {}) {
   let controller: any;
   const state = { cancelled: false };
-  const body = new ReadableStream({ start: (given) => void (controller = given), cancel: () => void (state.cancelled = true) });
-  const write = (data) => controller.enqueue(typeof data === 'string' ? new TextEncoder().encode(data) : data);
+  const body = new ReadableStream({
+    start: (given) => void (controller = given),
+    cancel: () => void (state.cancelled = true),
+  });
+  const write = (data) =>
+    controller.enqueue(typeof data === 'string' ? new TextEncoder().encode(data) : data);
   return {
     state,
     write,
-    send: (message, id?) => write(`${id ? `id: ${id}\n` : ''}data: ${JSON.stringify({ jsonrpc: '2.0', ...message })}\n\n`),
+    send: (message, id?) =>
+      write(`${id ? `id: ${id}\n` : ''}data: ${JSON.stringify({ jsonrpc: '2.0', ...message })}\n\n`),
     close: () => controller.close(),
     response: new Response(body, { headers: { 'content-type': 'text/event-stream', ...headers } }),
   };
