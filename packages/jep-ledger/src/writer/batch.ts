@@ -20,10 +20,17 @@ export function prepare(event: NewEvent, maxLineBytes: number): EventTemplate {
   return template;
 }
 
+export interface Written {
+  events: JEPEvent[];
+  change: StorageChange;
+  /** Where the writer stands once the change is stored. */
+  cursor: Cursor;
+}
+
 /** The lines of one write, beginning with the repair of a damaged tail. */
 export class Batch {
   tip: Tip;
-  readonly events: JEPEvent[] = [];
+  readonly #events: JEPEvent[] = [];
   readonly #end: ArchiveEnd;
   #previous: Tip;
   #text = '';
@@ -52,17 +59,17 @@ export class Batch {
     this.#text += `${template.line(size, hash, event.event_hash)}\n`;
     this.#previous = this.tip;
     this.tip = extend(this.tip, event.event_hash);
-    this.events.push(event);
+    this.#events.push(event);
     return event;
   }
 
-  /** What to store, and where the writer stands once that has succeeded. */
-  finish(): { change: StorageChange; cursor: Cursor } | undefined {
+  finish(): Written | undefined {
     if (this.#text === '') return undefined;
     const { size, damage } = this.#end;
     const lines = encodeUtf8(this.#text);
     const last = lines.lastIndexOf(LF, lines.length - 2) + 1;
     return {
+      events: this.#events,
       change: { cutAt: damage?.kind === 'torn_line' ? size : undefined, lines },
       cursor: { tip: this.tip, previous: this.#previous, offset: size + last, line: lines.subarray(last) },
     };

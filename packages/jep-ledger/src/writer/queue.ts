@@ -7,34 +7,12 @@ import type { Session } from './session.js';
 export type Admission = (tip: Tip) => boolean;
 
 /** One caller's group, until its batch is durable. */
-class Waiter {
+interface Waiter {
+  templates: readonly EventTemplate[];
+  admit: Admission | undefined;
   events: JEPEvent[] | undefined;
-  readonly resolve: (events: JEPEvent[]) => void;
-  readonly reject: (error: unknown) => void;
-  readonly #templates: readonly EventTemplate[];
-  readonly #admit: Admission | undefined;
-
-  constructor(
-    templates: readonly EventTemplate[],
-    admit: Admission | undefined,
-    resolve: Waiter['resolve'],
-    reject: Waiter['reject'],
-  ) {
-    this.#templates = templates;
-    this.#admit = admit;
-    this.resolve = resolve;
-    this.reject = reject;
-  }
-
-  join(batch: Batch): void {
-    try {
-      if (this.#admit && !this.#admit(batch.tip)) return;
-    } catch (error) {
-      this.reject(error);
-      return;
-    }
-    this.events = this.#templates.map((template) => batch.add(template));
-  }
+  resolve(events: JEPEvent[]): void;
+  reject(error: unknown): void;
 }
 
 /** A batch closes at about this size, which bounds the time under the lock. A group is never split. */
@@ -55,7 +33,7 @@ export class AppendQueue {
   /** Resolves with the stored events, or with none if they were not admitted. */
   add(templates: readonly EventTemplate[], admit?: Admission): Promise<JEPEvent[]> {
     return new Promise((resolve, reject) => {
-      this.#waiting.push(new Waiter(templates, admit, resolve, reject));
+      this.#waiting.push({ templates, admit, events: undefined, resolve, reject });
       this.#draining ??= this.#drain();
     });
   }
@@ -86,9 +64,19 @@ export class AppendQueue {
     let count = 0;
     for (const waiter of this.#waiting) {
       count++;
-      waiter.join(batch);
+      if (isAdmitted(waiter, batch.tip))
+        waiter.events = waiter.templates.map((template) => batch.add(template));
       if (batch.length >= MAX_BATCH_LENGTH) break;
     }
     return this.#waiting.splice(0, count);
+  }
+}
+
+function isAdmitted({ admit, reject }: Waiter, tip: Tip): boolean {
+  try {
+    return admit?.(tip) ?? true;
+  } catch (error) {
+    reject(error);
+    return false;
   }
 }

@@ -1,7 +1,7 @@
 import { LedgerError } from '../errors.js';
 import type { LedgerStorage, StorageChange, StorageQuery, StorageView } from '../storage.js';
 import type { Checkpoint } from '../tlog/checkpoint.js';
-import { Batch } from './batch.js';
+import { Batch, type Written } from './batch.js';
 import type { Follower } from './follower.js';
 
 /** What to do at the end of the archive, with the lock held. */
@@ -29,7 +29,7 @@ export class Session {
     const result = this.#last.then(async () => {
       for (let done = false; !done; ) {
         const attempt = new Attempt(this.follower, work);
-        await this.#storage.transact(attempt.query, attempt.decide);
+        await this.#storage.transact(attempt.query, (view) => attempt.decide(view));
         done = attempt.confirm();
       }
     });
@@ -51,7 +51,7 @@ export class Session {
     }
     for (let done = false; !done; ) {
       const attempt = new Attempt(this.follower, work);
-      this.#storage.transactSync(attempt.query, attempt.decide);
+      this.#storage.transactSync(attempt.query, (view) => attempt.decide(view));
       done = attempt.confirm();
     }
   }
@@ -65,7 +65,9 @@ class Attempt {
   readonly query: StorageQuery;
   readonly #follower: Follower;
   readonly #work: Work;
-  #onSuccess: (() => void) | undefined;
+  // Data and not a callback: V8 puts a closure that is assigned to a property in the old generation,
+  // where it would keep its whole batch alive and double the cost of an append.
+  #decided: Decided | undefined;
 
   constructor(follower: Follower, work: Work) {
     this.query = follower.query(work.readSeal ?? false);
@@ -73,26 +75,32 @@ class Attempt {
     this.#work = work;
   }
 
-  readonly decide = (view: StorageView): StorageChange | undefined => {
-    const follower = this.#follower;
-    const end = follower.follow(this.query, view);
+  decide(view: StorageView): StorageChange | undefined {
+    const end = this.#follower.follow(this.query, view);
     if (!end) return undefined;
-    const { cursor, checkpoint } = follower;
+    const { cursor, checkpoint } = this.#follower;
     const batch = new Batch(end);
     this.#work.fill?.(batch);
     const written = batch.finish();
     const sealed = written ? undefined : this.#work.seal?.(checkpoint);
-    this.#onSuccess = () => {
-      // A synchronous append that ran during the flush has already read past this write.
-      if (written && follower.cursor === cursor) follower.advance(written.cursor, batch.events);
-      if (sealed && follower.checkpoint === checkpoint) follower.checkpoint = sealed.checkpoint;
-    };
+    this.#decided = { cursor, checkpoint, written, sealed: sealed?.checkpoint };
     return sealed ? { seal: { checkpoint: sealed.checkpoint.note, tree: sealed.tree } } : written?.change;
-  };
+  }
 
   /** Says whether the work was done, or the attempt only caught up part of the way. */
   confirm(): boolean {
-    this.#onSuccess?.();
-    return this.#onSuccess !== undefined;
+    if (!this.#decided) return false;
+    const follower = this.#follower;
+    const { cursor, checkpoint, written, sealed } = this.#decided;
+    // A synchronous append that ran during the flush has already read past this write.
+    if (written && follower.cursor === cursor) follower.advance(written.cursor, written.events);
+    if (sealed && follower.checkpoint === checkpoint) follower.checkpoint = sealed;
+    return true;
   }
+}
+
+/** Where the follower stood, and what was then stored. */
+interface Decided extends Pick<Follower, 'cursor' | 'checkpoint'> {
+  written: Written | undefined;
+  sealed: Checkpoint | undefined;
 }
