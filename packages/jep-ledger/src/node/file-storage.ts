@@ -15,8 +15,8 @@ import {
 import { dirname, resolve } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { sha256Hex } from '@actect/core/internal';
 import { LedgerError } from '../errors.js';
-import { newId } from '../id.js';
 import type { LedgerStorage, StorageDecision, StorageQuery } from '../storage.js';
 import { FileLock } from './file-lock.js';
 import { appendWhole, errorCode, flushFolderOf, ifPresent, OWNER_ONLY, readRange } from './files.js';
@@ -150,8 +150,10 @@ export class FileStorage implements LedgerStorage {
   }
 
   #setAside(fd: number, start: number, end: number): void {
-    const path = `${this.#path}.torn-${start}-${newId().slice(0, 8)}`;
-    writeFileSync(path, readRange(fd, start, end), { mode: OWNER_ONLY, flush: true });
+    const torn = readRange(fd, start, end);
+    // Named by content, so that trying again on a full disk makes no more files.
+    const path = `${this.#path}.torn-${start}-${sha256Hex(torn).slice(0, 8)}`;
+    writeFileSync(path, torn, { mode: OWNER_ONLY, flush: true });
     flushFolderOf(path);
     ftruncateSync(fd, start);
   }

@@ -1,0 +1,52 @@
+// A kill cannot show whether data reached the disk, so these tests watch the flushes themselves.
+import { fdatasync, fdatasyncSync, fstatSync, statSync } from 'node:fs';
+import { beforeEach, expect, test, vi } from 'vitest';
+import { call, codeOf, key, open, readText, storedEvents, tempPath } from './helpers.js';
+
+vi.mock('node:fs', async (original) => {
+  const fs = await original();
+  return { ...fs, fdatasync: vi.fn(fs.fdatasync), fdatasyncSync: vi.fn(fs.fdatasyncSync) };
+});
+beforeEach(() => void vi.resetAllMocks());
+
+test('no caller is answered until the one flush that follows the write has ended', async () => {
+  const archive = await open(tempPath());
+  const flushing = new Promise((resolve) => fdatasync.mockImplementationOnce((_, done) => resolve(done)));
+  const answered = vi.fn();
+  const appends = Array.from({ length: 20 }, () => archive.appendGroup(call()).then(answered));
+  const endFlush = await flushing;
+  await new Promise(setImmediate);
+  expect(storedEvents(archive.path)).toHaveLength(60);
+  expect(answered).not.toHaveBeenCalled();
+  endFlush(null);
+  await Promise.all(appends);
+  expect(fdatasync).toHaveBeenCalledOnce();
+});
+
+test('a synchronous append flushes its lines, and a checkpoint follows a flush of the events', async () => {
+  const archive = await open(tempPath(), { key });
+  const files = { events: archive.path, checkpoints: `${archive.path}.checkpoints` };
+  const before = readText(files.checkpoints);
+  const flushes = [];
+  fdatasyncSync.mockImplementation((fd) => {
+    const name = Object.keys(files).find((name) => statSync(files[name]).ino === fstatSync(fd).ino);
+    flushes.push([name, storedEvents(files.events).length, readText(files.checkpoints) !== before]);
+  });
+  archive.appendGroupSync(call());
+  await archive.checkpoint();
+  expect(flushes).toEqual([
+    ['events', 3, false],
+    ['events', 3, false],
+    ['checkpoints', 3, true],
+  ]);
+});
+
+test('after a failed flush the writer acknowledges nothing more', async () => {
+  const archive = await open(tempPath());
+  const failure = Object.assign(new Error('i/o error'), { code: 'EIO', syscall: 'fdatasync' });
+  fdatasync.mockImplementationOnce((_, done) => done(failure));
+  await expect(archive.appendGroup(call())).rejects.toMatchObject({ code: 'LEDGER_STORAGE_FAILED' });
+  await expect(archive.appendGroup(call())).rejects.toMatchObject({ code: 'LEDGER_STORAGE_FAILED' });
+  expect(codeOf(() => archive.appendGroupSync(call()))).toBe('LEDGER_STORAGE_FAILED');
+  expect((await open(archive.path)).nextSequence).toBe(3);
+});
