@@ -7,6 +7,7 @@ export const SUITES: Record<string, () => Promise<Suite>> = {
   ect: () => import('./suites/ect.js'),
   'http-sig': () => import('./suites/http-sig.js'),
   'jep-ledger': () => import('./suites/jep-ledger.js'),
+  'mcp-bind': () => import('./suites/mcp-bind.js'),
 };
 
 /** By the name of the subfolder of `--external`. */

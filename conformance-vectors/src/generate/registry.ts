@@ -6,4 +6,5 @@ export const GENERATORS: Record<string, () => Promise<Generator>> = {
   ect: () => import('./ect.js'),
   'http-sig': () => import('./http-sig.js'),
   'jep-ledger': () => import('./jep-ledger.js'),
+  'mcp-bind': () => import('./mcp-bind.js'),
 };

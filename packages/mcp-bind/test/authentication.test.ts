@@ -39,7 +39,7 @@ describe.each(Object.keys(PROFILES))('profile %s', (profile) => {
       audience = 'server',
       mandateToken = mandate.token,
       drop,
-    }: any) {
+    }) {
       const { body } = post(toolCall('search'));
       const honest = {
         iss: 'agent',
@@ -49,7 +49,7 @@ describe.each(Object.keys(PROFILES))('profile %s', (profile) => {
         inp_hash: digest(body),
       };
       const all = { ...honest, ect_ext: { 'actect.chain': digest(mandateToken) }, ...claims };
-      const headers: any = [
+      const headers = [
         ['content-type', 'application/json'],
         [mandateField, profile === 'poc' ? `Bearer ${mandateToken}` : mandateToken],
         [ectField, ect ?? (await createEct(all, keys[all.iss])).token],
@@ -271,7 +271,7 @@ describe('the standard profile', () => {
 
   test('a chain too long for the headers fails before it is sent', async () => {
     const world = await createWorld();
-    let chain: any = await world.grant(['mcp.search'], { maxDepth: 10, task: { purpose: 'x'.repeat(1000) } });
+    let chain = await world.grant(['mcp.search'], { maxDepth: 10, task: { purpose: 'x'.repeat(1000) } });
     for (let depth = 0; depth < 8; depth++) chain = await world.delegate(chain);
     await expect(world.client(chain)(toolCall('search'))).rejects.toMatchObject({
       code: 'MCP_HEADERS_TOO_LARGE',

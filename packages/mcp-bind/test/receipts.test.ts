@@ -177,9 +177,12 @@ test('the signer needs the servers’ keys, and takes a mandate as a file holds 
 
 describe('the ledger', () => {
   test('holds the decision before the tool runs', async () => {
-    let before: any;
+    let before = null;
     const { world, send } = await setUp({
-      serve: async () => ({ seen: (before = await world.evidence()).length }),
+      serve: async () => {
+        before = await world.evidence();
+        return {};
+      },
     });
     await send(toolCall('search'));
     expect(before).toMatchObject([

@@ -17,7 +17,7 @@ describe('the list of tools', () => {
   const tools = '[{"name":"erase"},{"name":"search","max":9223372036854775807},{"name":"session.other"},7]';
 
   test('is filtered event by event, wherever the stream is cut', async () => {
-    let stream: any;
+    let stream = null;
     const world = await createWorld({ serve: () => stream.response });
     const send = world.client(await world.grant(['mcp.search']));
     const notice = '{"jsonrpc":"2.0","method":"notifications/message","params":{"data":"é"}}';

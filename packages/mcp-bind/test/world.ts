@@ -53,7 +53,7 @@ const answerDone = (message) =>
   message?.id === undefined || !message.method ? new Response(null, { status: 202 }) : { content: [] };
 
 /** `serve` gives a Response, or a result. `options` go to the guard. */
-export async function createWorld({ serve = answerDone, ...options }: any = {}) {
+export async function createWorld({ serve = answerDone, ...options } = {}) {
   const time = { offset: 0 };
   const clock = () => Math.floor(Date.now() / 1000) + time.offset;
   const errors = [];
@@ -133,7 +133,7 @@ export async function createWorld({ serve = answerDone, ...options }: any = {}) 
     },
     /** A signed request that has not been sent. */
     async sign(mandate, init, more = {}, url = ENDPOINT) {
-      let signed: any;
+      let signed = null;
       const keep = async (_url, sent) => {
         signed = { ...sent, headers: Object.fromEntries(sent.headers) };
         return new Response(null, { status: 500 });
@@ -171,11 +171,15 @@ export async function listen(listener) {
 
 /** An event stream that the test writes to. */
 export function openStream(headers = {}) {
-  let controller: any;
+  let controller = null;
   const state = { cancelled: false };
   const body = new ReadableStream({
-    start: (given) => void (controller = given),
-    cancel: () => void (state.cancelled = true),
+    start(given) {
+      controller = given;
+    },
+    cancel() {
+      state.cancelled = true;
+    },
   });
   const write = (data) =>
     controller.enqueue(typeof data === 'string' ? new TextEncoder().encode(data) : data);

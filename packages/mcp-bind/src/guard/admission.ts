@@ -113,6 +113,9 @@ function judge(state: StateTransaction, request: AdmissionRequest, quota: QuotaR
   const refusal = checkStanding(state, request.chain) ?? checkOwnership(state, request);
   if (refusal) return { refusal };
 
+  const waived = observe && !ruling.allowed && ruling.code !== 'MCP_PATH_PROTECTED';
+  if (!ruling.allowed && !waived) return { refusal: ruling };
+
   const [round, ...laterRounds] = (roundsKey && getRow(state, roundsKey)) || [];
   if (roundsKey && !round) {
     return {
@@ -122,8 +125,6 @@ function judge(state: StateTransaction, request: AdmissionRequest, quota: QuotaR
       },
     };
   }
-  const waived = observe && !ruling.allowed && ruling.code !== 'MCP_PATH_PROTECTED';
-  if (!ruling.allowed && !waived) return { refusal: ruling };
 
   if (roundsKey && laterRounds.length > 0) state.set(roundsKey, laterRounds, request.now + ROUND_SECONDS);
   else if (roundsKey) state.delete(roundsKey);
