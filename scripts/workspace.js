@@ -1,0 +1,17 @@
+import { fileURLToPath } from 'node:url';
+import { getPackagesSync } from '@manypkg/get-packages';
+
+export const root = fileURLToPath(new URL('..', import.meta.url));
+
+/** Every package that a release publishes, by name: its manifest, and its `folder`. */
+export const published = getPackagesSync(root)
+  .packages.map(({ packageJson, dir }) => ({ ...packageJson, folder: dir }))
+  .filter((found) => !found.private)
+  .sort((a, b) => (a.name < b.name ? -1 : 1));
+
+/** A package's JavaScript entry points: what a user imports, and the file that it names. */
+export function entryPoints({ name, exports = {} }) {
+  return Object.entries(exports)
+    .filter(([, file]) => file.endsWith('.js'))
+    .map(([subpath, file]) => ({ specifier: name + subpath.slice(1), file }));
+}
