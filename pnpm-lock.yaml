@@ -47,6 +47,9 @@ importers:
       '@changesets/cli':
         specifier: ^2.31.0
         version: 2.31.1(@types/node@20.19.43)
+      '@manypkg/get-packages':
+        specifier: ^1.1.3
+        version: 1.1.3
       '@types/node':
         specifier: ^20.19.0
         version: 20.19.43
@@ -129,12 +132,12 @@ importers:
       '@actect/act':
         specifier: workspace:*
         version: link:../../packages/act
+      '@actect/audit':
+        specifier: workspace:*
+        version: link:../../packages/audit
       '@actect/core':
         specifier: workspace:*
         version: link:../../packages/core
-      '@actect/ect':
-        specifier: workspace:*
-        version: link:../../packages/ect
       '@actect/jep-ledger':
         specifier: workspace:*
         version: link:../../packages/jep-ledger
@@ -144,6 +147,9 @@ importers:
       '@actect/store':
         specifier: workspace:*
         version: link:../../packages/store
+      '@actect/viewer':
+        specifier: workspace:*
+        version: link:../viewer
       '@langchain/core':
         specifier: ^1.5.1
         version: 1.5.1(@opentelemetry/api@1.10.0)(@opentelemetry/sdk-trace-base@2.12.2(@opentelemetry/api@1.10.0))
@@ -176,10 +182,32 @@ importers:
         version: 4.6.7
 
   apps/viewer:
-    devDependencies:
+    dependencies:
+      '@actect/audit':
+        specifier: workspace:*
+        version: link:../../packages/audit
+      '@actect/core':
+        specifier: workspace:*
+        version: link:../../packages/core
+      '@actect/mcp-bind':
+        specifier: workspace:*
+        version: link:../../packages/mcp-bind
       '@dagrejs/dagre':
         specifier: ^3.1.5
         version: 3.1.5
+      '@scure/base':
+        specifier: 'catalog:'
+        version: 2.4.0
+    devDependencies:
+      '@actect/act':
+        specifier: workspace:*
+        version: link:../../packages/act
+      '@actect/jep-ledger':
+        specifier: workspace:*
+        version: link:../../packages/jep-ledger
+      axe-core:
+        specifier: ^4.10.0
+        version: 4.14.1
       esbuild:
         specifier: ^0.28.2
         version: 0.28.2
@@ -1461,6 +1489,10 @@ packages:
   async-generator-function@1.0.0:
     resolution: {integrity: sha512-+NAXNqgCrB95ya4Sr66i1CL2hqLVckAk7xwRYWdcm39/ELQ6YNn1aw5r0bdQtqNZgQpEWzc5yc/igXc7aL5SLA==}
     engines: {node: '>= 0.4'}
+
+  axe-core@4.14.1:
+    resolution: {integrity: sha512-FHfa+lmNjQZfJz1q8wKqIDwC6DExcHt/pkjNQb09a3NPjCKg2rhu5qb2S4r76ASyFNNtuFooJpZe37OgudVGtQ==}
+    engines: {node: '>=4'}
 
   balanced-match@4.0.4:
     resolution: {integrity: sha512-BLrgEcRTwX2o6gGxGOCNyMvGSp35YofuYzw9h1IMTRmKqttAZZVU67bdb9Pr2vUHA8+j3i2tJfjO6C6+4myGTA==}
@@ -3472,6 +3504,8 @@ snapshots:
   async-function@1.0.0: {}
 
   async-generator-function@1.0.0: {}
+
+  axe-core@4.14.1: {}
 
   balanced-match@4.0.4: {}
 
