@@ -45,7 +45,9 @@ async function replayRows({ folder, path, key, events }: Archives, rounds: numbe
   await fillArchive(short, events / 10);
   const args = [import.meta.resolve('@actect/jep-ledger/node'), path, JSON.stringify(key.publicKey.jwk)];
   type Sample = { rate: number; megabytes?: number };
-  const samples = await interleave<'ours' | 'python', Sample>( { ours: () => measureIn<Sample>(process.execPath, ['--input-type=module', '-e', NODE_REPLAY, ...args]),
+  const samples = await interleave<'ours' | 'python', Sample>(
+    {
+      ours: () => measureIn<Sample>(process.execPath, ['--input-type=module', '-e', NODE_REPLAY, ...args]),
       python: async () =>
         python ? measureIn<Sample>(python, ['-c', PYTHON_REPLAY, short]) : { rate: Number.NaN },
     },
