@@ -108,6 +108,9 @@ importers:
         specifier: 'catalog:'
         version: 4.6.7
     devDependencies:
+      '@actect/viewer':
+        specifier: workspace:*
+        version: link:../viewer
       '@modelcontextprotocol/client':
         specifier: 'catalog:'
         version: 2.6.0
@@ -296,6 +299,12 @@ importers:
         specifier: 'catalog:'
         version: 6.3.1
     devDependencies:
+      '@modelcontextprotocol/node':
+        specifier: 'catalog:'
+        version: 2.1.2(@modelcontextprotocol/server@2.6.0)
+      '@modelcontextprotocol/server':
+        specifier: 'catalog:'
+        version: 2.6.0
       '@peculiar/x509':
         specifier: ^3.1.0
         version: 3.1.0(@peculiar/asn1-schema@3.1.1(asn1js@4.1.0))(asn1js@4.1.0)

@@ -1,0 +1,121 @@
+import {
+  type Checkpoint,
+  decodeCheckpoint,
+  JEPEvent,
+  verifyCheckpoint,
+  verifyEventProof,
+} from '@actect/jep-ledger';
+import { identityOf } from '@actect/mcp-bind/internal';
+import { asRefusal } from '../errors.js';
+import type { Reading } from '../reading/read-source.js';
+import type { FindingCode } from '../result.js';
+import type { Source } from '../source.js';
+import { type BundleHeader, MAX_BUNDLE_LINE_LENGTH, readHeader, readItem } from './format.js';
+
+/** Checks each event against the bundle's checkpoint. Unlike a chain, a bundle can be read on past a bad line. */
+export async function readBundle(
+  reading: Reading,
+  bytes: AsyncIterable<Uint8Array>,
+  source: Source,
+): Promise<void> {
+  const { book, take } = reading;
+  const { notes } = reading.checks.context;
+  const damage = (line: number, problem: unknown): undefined => {
+    book.verdict.intact = false;
+    const spot = { source: book.index, line };
+    const { code, message } =
+      typeof problem === 'string' ? { code: '', message: problem } : asRefusal(problem);
+    if (code.startsWith('LEDGER_')) notes.error(code as FindingCode, spot, message);
+    else notes.report('error', 'AUDIT_BUNDLE_MALFORMED', spot, message, code || undefined);
+  };
+  const attempt = <Value>(line: number, read: () => Value | string): Value | undefined => {
+    try {
+      const value = read();
+      return typeof value === 'string' ? damage(line, value) : value;
+    } catch (error) {
+      return damage(line, error);
+    }
+  };
+  notes.caveat('SELECTION');
+  notes.caveat('SHARED_BUDGETS');
+
+  let opened: { header: BundleHeader; head: Checkpoint } | undefined;
+  let [items, next, end] = [0, 0, 1];
+  for await (const { text, line } of linesOf(bytes)) {
+    if (text === undefined) return damage(line, `a line is longer than ${MAX_BUNDLE_LINE_LENGTH} characters`);
+    end = line + 1;
+    if (!opened) {
+      const header = attempt(line, () => readHeader(text));
+      const head = header && attempt(line, () => decodeCheckpoint(header.checkpoint));
+      if (!header || !head) return;
+      opened = { header, head };
+      book.scope = header.mandate && identityOf(header.mandate);
+      await checkSeal(reading, head, line);
+      continue;
+    }
+    items++;
+    const { head } = opened;
+    const item = attempt(line, () => readItem(text));
+    const event =
+      item &&
+      attempt(line, () => {
+        const read = JEPEvent.fromLine(item.event);
+        verifyEventProof({ event: read, path: item.proof }, head);
+        return read.sequence < next ? 'the event is repeated, or out of order' : read;
+      });
+    if (!event) continue;
+    next = event.sequence + 1;
+    await take(event, line, (ect) => item.request ?? source.readRequest?.(ect));
+  }
+  if (opened && items !== opened.header.events) {
+    damage(end, `the header counts ${opened.header.events} events, and the bundle has ${items}`);
+  }
+}
+
+async function checkSeal({ checks, book, begin }: Reading, head: Checkpoint, line: number): Promise<void> {
+  const { notes } = checks.context;
+  const { verdict } = book;
+  const { log, held } = begin(head.origin);
+  const spot = { source: book.index, line };
+  const verify = (note: string, subject: string) =>
+    verifyCheckpoint(note, log.keys, { origin: verdict.origin }).catch((error) => {
+      const { code, message } = asRefusal(error);
+      notes.error(code as FindingCode, spot, `${subject}: ${message}`);
+    });
+
+  const own = log.keys.length > 0 ? await verify(head.note, "the bundle's checkpoint") : undefined;
+  if (own) verdict.sealed = { size: own.size, rootHash: own.rootHash, kid: own.kid };
+  for (const note of held) {
+    const other = await verify(note, 'a held checkpoint');
+    if (other && other.size !== head.size) notes.caveat('HELD_CHECKPOINTS');
+    else if (other && other.rootHash !== head.rootHash) {
+      verdict.complete = { status: 'contradicted' };
+      notes.error(
+        'LEDGER_CHECKPOINT_MISMATCH',
+        spot,
+        'the bundle is from another history than a checkpoint held elsewhere',
+      );
+    }
+  }
+}
+
+/** The lines that are not blank. One that is too long has no text, and is the last. */
+async function* linesOf(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<{ text?: string; line: number }> {
+  const decoder = new TextDecoder();
+  let line = 1;
+  let rest = '';
+  for await (const chunk of bytes) {
+    const pieces = decoder.decode(chunk, { stream: true }).split('\n');
+    const last = pieces.pop() as string;
+    for (const piece of pieces) {
+      const text = (rest + piece).trim();
+      if (text) yield { text, line };
+      rest = '';
+      line++;
+    }
+    rest += last;
+    if (rest.length > MAX_BUNDLE_LINE_LENGTH) return yield { line };
+  }
+  const text = (rest + decoder.decode()).trim();
+  if (text) yield { text, line };
+}

@@ -1,0 +1,64 @@
+import { decodeMandate } from '@actect/act';
+import type { JEPEvent } from '@actect/jep-ledger';
+import { readEvidence } from '@actect/mcp-bind';
+import { chainDigest, identityOf } from '@actect/mcp-bind/internal';
+import { obtain } from '../context.js';
+import type { TokenId } from '../source.js';
+
+interface SeenChain {
+  /** Its first entry. A later one only repeats it. */
+  readonly sequence: number;
+  /** Leaf first. */
+  readonly identities: readonly string[];
+  readonly isChosen: boolean;
+}
+
+/** Chooses the events that bear on one mandate and its descendants, and none about anyone else's calls. */
+export class Selection {
+  readonly #scope: string | undefined;
+  readonly #chains = new Map<string, SeenChain>();
+  readonly #openCalls = new Set<string>();
+  readonly #chosen: number[] = [];
+  /** These can come before the chains that they bear on. */
+  readonly #oversight: { kind: string; chain: string; sequence: number }[] = [];
+
+  constructor(mandate: TokenId | undefined) {
+    this.#scope = mandate && identityOf(mandate);
+  }
+
+  add(event: JEPEvent): void {
+    const evidence = readEvidence(event);
+    const { sequence, call_id: callId } = event;
+    if (!evidence || evidence.kind === 'rejections') return;
+    if (evidence.kind === 'mandate') {
+      obtain(this.#chains, chainDigest(evidence.chain), () => {
+        const identities = evidence.chain.map((token) => identityOf(decodeMandate(token).claims));
+        return {
+          sequence,
+          identities,
+          isChosen: this.#scope === undefined || identities.includes(this.#scope),
+        };
+      });
+    } else if (evidence.kind === 'outcome') {
+      if (this.#openCalls.delete(callId)) this.#chosen.push(sequence);
+    } else if (evidence.kind === 'approval' || evidence.kind === 'revocation') {
+      this.#oversight.push({ kind: evidence.kind, chain: evidence.chain, sequence });
+    } else if (this.#chains.get(evidence.chain)?.isChosen) {
+      this.#chosen.push(sequence);
+      if (evidence.kind === 'decision') this.#openCalls.add(callId);
+    }
+  }
+
+  /** The sequences, in order. An ancestor's revocation ends the mandate too, so it belongs with them. */
+  finish(): number[] {
+    const chains = [...this.#chains.values()].filter(({ isChosen }) => isChosen);
+    const lineage = new Set(chains.flatMap(({ identities }) => identities));
+    const sequences = new Set([...this.#chosen, ...chains.map(({ sequence }) => sequence)]);
+    for (const { kind, chain: digest, sequence } of this.#oversight) {
+      const chain = this.#chains.get(digest);
+      const bears = chain?.isChosen || (kind === 'revocation' && lineage.has(chain?.identities[0] ?? ''));
+      if (chain && bears) sequences.add(sequence).add(chain.sequence);
+    }
+    return [...sequences].sort((a, b) => a - b);
+  }
+}

@@ -1,0 +1,43 @@
+// The words for what an audit could not check, and for what its verdict rests on. Their order is the verdict's.
+import type { AssumptionCode, UncheckedCode } from './result.js';
+
+export const plural = (count: number, noun: string) =>
+  `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+
+type Wording<Code extends string> = Record<Code, (count: number) => string>;
+
+export const UNCHECKED: Wording<UncheckedCode> = {
+  COMPLETENESS: (count) =>
+    `Whether ${count === 1 ? 'the ledger was' : `${count} ledgers were`} cut short or rewritten: that takes a checkpoint or a receipt held elsewhere.`,
+  SELECTION: () =>
+    'Whether anything was left out: a bundle is a selection, which proves presence, not completeness.',
+  SHARED_BUDGETS: () =>
+    'Shared budgets, and predecessors outside a bundle: only the calls in it were counted and linked.',
+  HELD_CHECKPOINTS: (count) =>
+    `${plural(count, 'held checkpoint')} of another size than the bundle's: only the whole ledger can tie them together.`,
+  ARGUMENTS: (count) => `The constraints on ${plural(count, 'call')}: the arguments were withheld.`,
+  CAPABILITY_BUDGETS: (count) =>
+    `The capability budgets of ${plural(count, 'call')}: the withheld arguments decide which capability pays.`,
+  APPROVED_ARGUMENTS: (count) =>
+    `Whether ${plural(count, 'approved call')} had the arguments that were approved: they were withheld.`,
+  CONTINUED_ARGUMENTS: (count) =>
+    `Whether ${plural(count, 'later round')} kept the arguments of the round before: they were withheld.`,
+  LINKS: (count) =>
+    `Where the paths of ${plural(count, 'call')} really led: the guard did not resolve links.`,
+  PREDECESSORS: (count) => `${plural(count, 'link')} to a predecessor that is in none of the sources.`,
+  DECISIONS: (count) => `What became of ${plural(count, 'signed call')}: no source holds a guard's decision.`,
+  RECEIPTS: (count) => `${plural(count, 'receipt')} for a ledger, or a part of one, that was not given.`,
+  APPROVALS: (count) => `${plural(count, 'approval')} for a mandate that is in none of the sources.`,
+  PLAIN_CALLS: (count) => `Who made or allowed ${plural(count, 'plain JEP call')}: no tokens were recorded.`,
+};
+
+export const ASSUMPTIONS: Wording<AssumptionCode> = {
+  GUARD_RECORDS: () =>
+    "The guard's word for outcomes, for times within each ECT's short life, and that no tool ran unrecorded.",
+  GUARD_FACTS: (count) =>
+    `The guard's word for facts about its own machine, such as where links lead, in ${plural(count, 'call')}.`,
+  GATEWAY: (count) =>
+    `The gateway: it held the agent's key and signed ${plural(count, 'call')} in its place, so one process speaks for both sides.`,
+  RETIRED_KEYS: (count) =>
+    `The dates of ${plural(count, 'signature')} by retired keys: each is only as good as the checkpoint that dates it.`,
+};

@@ -1,0 +1,107 @@
+// Budgets and rates, counted from the mandates and the calls that ran. What the guard says it charged plays no part.
+import type { Budget, Rate } from '@actect/act';
+import { quote } from '@actect/core/internal';
+import { plural } from '../caveats.js';
+import { type Context, type Decision, type Link, obtain } from '../context.js';
+
+interface Counter {
+  readonly budget: Budget;
+  readonly calls: Decision[];
+}
+
+export class Budgets {
+  readonly #counters = new Map<Link, Map<number | undefined, Counter>>();
+  readonly #context: Context;
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  charge(decision: Decision, budgets: readonly Budget[]): void {
+    for (const budget of budgets) {
+      const link = decision.task.chain.links.at(-1 - budget.hop) as Link;
+      const counters = obtain(this.#counters, link, () => new Map());
+      obtain(counters, budget.capability, () => ({ budget, calls: [] })).calls.push(decision);
+    }
+  }
+
+  finish(): void {
+    for (const [link, counters] of this.#counters) {
+      for (const counter of counters.values()) this.#check(link, counter);
+    }
+  }
+
+  /**
+   * A server answers for its own calls, whatever stores it names, and a store for all of its servers'.
+   * Servers that share no store cannot know of each other's calls.
+   */
+  #check({ claims }: Link, { budget, calls }: Counter): void {
+    const { notes, settings } = this.#context;
+    const overruns = (group: Decision[]) => findOverruns(group, budget, settings.clockTolerance);
+    const limit = (rule: string) => `the limit of ${rule} in the mandate ${quote(claims.jti)}`;
+
+    const byAudience = groupBy(calls, 'audience');
+    const groups = byAudience.length > 1 ? [...byAudience, ...groupBy(calls, 'store')] : byAudience;
+    const broken = new Map(groups.flatMap((group) => [...overruns(group)]));
+    for (const [call, rule] of broken) {
+      notes.error('AUDIT_OVER_BUDGET', call, `${quote(call.task.action)} ran past ${limit(rule)}`);
+    }
+    const [split] = broken.size === 0 && byAudience.length > 1 ? overruns(calls) : [];
+    if (split) {
+      const message = `servers that share no store each kept ${limit(split[1])}, but together passed it`;
+      notes.notice('AUDIT_BUDGET_SPLIT', split[0], message);
+    }
+  }
+}
+
+function groupBy(calls: readonly Decision[], member: 'audience' | 'store'): Decision[][] {
+  const groups = new Map<string, Decision[]>();
+  for (const call of calls) obtain(groups, call[member], () => []).push(call);
+  return [...groups.values()];
+}
+
+/** The calls that found no room, each with the rule that it broke. */
+function findOverruns(
+  calls: Decision[],
+  { maxCalls, rate }: Budget,
+  tolerance: number,
+): Map<Decision, string> {
+  const overruns = new Map<Decision, string>();
+  const ordered = inStoreOrder(calls);
+  if (rate) {
+    // An honest store may admit calls a little out of the order of their times, so the exact window holds only
+    // in its order. That order could be invented, so a window shorter by the tolerance must hold by time too.
+    const byTime = calls.toSorted((a, b) => a.time - b.time);
+    const late = [
+      ...overRate(ordered, rate),
+      ...overRate(byTime, { ...rate, seconds: rate.seconds - tolerance }),
+    ];
+    for (const call of late) overruns.set(call, `${plural(rate.calls, 'call')} in ${rate.seconds} s`);
+  }
+  if (maxCalls !== undefined)
+    for (const call of ordered.slice(maxCalls)) overruns.set(call, plural(maxCalls, 'call'));
+  return overruns;
+}
+
+/** Keeps each store's own order, and merges the stores by the latest time that each had seen. */
+function inStoreOrder(calls: Decision[]): Decision[] {
+  const steps = groupBy(calls, 'store').flatMap((group) => {
+    let reached = 0;
+    return group
+      .sort((a, b) => a.order - b.order)
+      .map((call) => {
+        reached = Math.max(reached, call.time);
+        return { call, reached };
+      });
+  });
+  return steps.sort((a, b) => a.reached - b.reached).map(({ call }) => call);
+}
+
+/** The mandate's own window, not the guard's rounded one: that is stricter, and depends on calls not seen here. */
+function* overRate(calls: readonly Decision[], { calls: limit, seconds }: Rate): Generator<Decision> {
+  let oldest = 0;
+  for (const [index, call] of calls.entries()) {
+    while (oldest < index && (calls[oldest] as Decision).time + seconds <= call.time) oldest++;
+    if (index - oldest >= limit) yield call;
+  }
+}

@@ -1,0 +1,220 @@
+// A call's own evidence: the guard's decision, the agent's copy of the ECT, and the outcome.
+import { assertMandateCurrent, type VerifiedMandate } from '@actect/act';
+import type { MaybePromise, OwnedKey } from '@actect/core';
+import { quote } from '@actect/core/internal';
+import type { SignedEctClaims } from '@actect/ect';
+import type { JEPEvent } from '@actect/jep-ledger';
+import type { DecisionEvidence, KeptRequest } from '@actect/mcp-bind';
+import {
+  type Chain,
+  type Context,
+  type Decision,
+  type Entry,
+  MAX_WRITE_DELAY,
+  obtain,
+  ran,
+  type Step,
+  type Task,
+} from '../context.js';
+import type { CallVerdict } from '../run.js';
+import { showCall, showDecision } from '../run-builder.js';
+import type { TokenId } from '../source.js';
+import type { Checks } from './checks.js';
+import { judge } from './rulings.js';
+import type { TokenUse } from './tasks.js';
+
+export type ReadRequest = (ect: TokenId) => MaybePromise<KeptRequest | undefined>;
+
+/** A decision that waits for its closing event. It has no `decision` if its ECT did not verify. */
+export interface OpenCall extends Entry {
+  readonly id: string;
+  readonly verdict: CallVerdict;
+  readonly decision?: Decision;
+}
+
+type Admitted = { task: Task; claims: SignedEctClaims; key: OwnedKey } | { task?: undefined; id: string };
+
+export class Calls {
+  readonly #checks: Checks;
+  readonly #context: Context;
+  /** The orders that each store has given out. */
+  readonly #orders = new Map<string, Set<number>>();
+
+  constructor(checks: Checks, context: Context) {
+    this.#checks = checks;
+    this.#context = context;
+  }
+
+  /** An ECT as its agent recorded it before sending. */
+  async addToken(
+    evidence: { chain: string; token: string; wit?: string },
+    chain: Chain,
+    entry: Entry,
+  ): Promise<void> {
+    const { token, wit, chain: chainDigest } = evidence;
+    // The entry names no profile, and `poc` is the one that asks less of a token.
+    const use = { token, wit, chain, chainDigest, audience: 'unchecked', profile: 'poc' } as const;
+    const admitted = await this.#admit(use, entry);
+    const spot = { ...entry, id: admitted.task ? admitted.task.id : admitted.id };
+    this.#checks.mandates.genuine(chain, spot);
+    if (!this.#context.shown.has(spot.id)) showCall(this.#context, spot, token, chain);
+  }
+
+  async addDecision(
+    evidence: DecisionEvidence,
+    entry: Entry,
+    event: JEPEvent,
+    readRequest?: ReadRequest,
+  ): Promise<OpenCall> {
+    const { mandates, tasks } = this.#checks;
+    const { notes } = this.#context;
+    const { ect: token, wit, chain: chainDigest, audience, profile, action } = evidence;
+    const verdict = evidence.enforced ? evidence.verdict : 'unenforced';
+    const book = this.#context.bookOf(entry);
+    book.audiences.add(audience);
+
+    const chain = book.chains.has(chainDigest) ? mandates.find(chainDigest) : undefined;
+    const admitted = chain
+      ? await this.#admit({ token, wit, chain, chainDigest, audience, profile, action }, entry)
+      : { id: tasks.newCall(action) };
+    if (!chain || !admitted.task) {
+      const call = { ...entry, id: (admitted as { id: string }).id, verdict } as const;
+      mandates.cited(chainDigest, call);
+      notes.counts[verdict]++;
+      showDecision(this.#checks, call, evidence, chain);
+      return call;
+    }
+
+    const decision = this.#record(admitted.task, evidence, entry, event.event_hash, verdict);
+    if (!decision.isCopy) notes.counts[verdict]++;
+    this.#checkFit(decision, evidence, event);
+    const mandate = mandates.genuine(chain, decision);
+    if (mandate) mandates.checkUse(mandate, audience, decision);
+    if (mandate && ran(decision)) this.#checkDate(decision, mandate, admitted.key);
+    const judgement =
+      mandate &&
+      (await judge(this.#checks, decision, evidence, mandate, await readRequest?.(admitted.claims)));
+    if (!decision.isCopy) showDecision(this.#checks, decision, evidence, chain, judgement);
+    return { ...entry, id: decision.id, verdict, decision };
+  }
+
+  /** Two steps with one order mean that a store was rolled back or copied, or that the order is invented. */
+  checkOrder(step: Step): void {
+    const orders = obtain(this.#orders, step.store, () => new Set());
+    if (orders.has(step.order)) {
+      this.#context.notes.notice(
+        'AUDIT_ORDER_REUSED',
+        step,
+        `its store gave the order ${step.order} to another step too`,
+      );
+    }
+    orders.add(step.order);
+  }
+
+  async #admit(use: TokenUse, entry: Entry): Promise<Admitted> {
+    const { tasks } = this.#checks;
+    try {
+      const { claims, key } = await tasks.verify(use, entry.time);
+      const task = tasks.register(use, claims, entry);
+      if (task) return { task, claims, key };
+      const id = tasks.newCall(claims.exec_act);
+      tasks.reportConflict(claims, { ...entry, id });
+      return { id };
+    } catch (error) {
+      const id = tasks.newCall(use.action ?? '');
+      this.#context.notes.refusal(
+        'AUDIT_ECT_INVALID',
+        { ...entry, id },
+        "the call's ECT does not hold",
+        error,
+      );
+      return { id };
+    }
+  }
+
+  #record(
+    task: Task,
+    evidence: DecisionEvidence,
+    entry: Entry,
+    eventHash: string,
+    verdict: CallVerdict,
+  ): Decision {
+    const { books, decisions, notes } = this.#context;
+    const { source, line, time } = entry;
+    const { audience, store, order } = evidence;
+    const earlier = task.decision ? books.flatMap((book) => book.decisions.get(task) ?? []) : [];
+    const original = earlier.find((other) => other.eventHash === eventHash);
+    const decision: Decision = {
+      id: original?.id ?? (task.decision ? this.#checks.tasks.newCall(task.action) : task.id),
+      source,
+      line,
+      time,
+      audience,
+      store,
+      order,
+      task,
+      eventHash,
+      verdict,
+      isCopy: original !== undefined,
+      followsAdmitted: evidence.profile === 'standard',
+      argumentsHash: undefined,
+      closing: undefined,
+    };
+    obtain(this.#context.bookOf(entry).decisions, task, () => decision);
+    if (original) return decision;
+
+    // A token may be addressed to several servers, and each store uses it up for itself.
+    const first = earlier.find((other) => other.audience === audience || other.store === store);
+    if (first)
+      notes.error(
+        'AUDIT_ECT_REPLAYED',
+        decision,
+        `its ECT was used up on ${this.#context.where(first, entry)}`,
+      );
+    task.decision ??= decision;
+    decisions.push(decision);
+    this.checkOrder(decision);
+    if (ran(decision)) for (const link of task.chain.links) link.firstRun ??= decision;
+    return decision;
+  }
+
+  #checkFit(decision: Decision, evidence: DecisionEvidence, event: JEPEvent): void {
+    const { notes } = this.#context;
+    const { verdict, refusal, enforced } = evidence;
+    const { task } = decision;
+    const misfit = (message: string) => notes.error('AUDIT_EVIDENCE_MISFIT', decision, message);
+    if (event.tool_name !== task.action)
+      misfit(`the event names ${quote(event.tool_name)}, and its ECT ${quote(task.action)}`);
+    if (event.actor !== task.iss)
+      misfit(`the event's actor is ${quote(event.actor)}, and its ECT is from ${quote(task.iss)}`);
+    const implied = !refusal ? 'allowed' : refusal.code === 'MCP_APPROVAL_PENDING' ? 'pending' : 'refused';
+    if (verdict !== implied || (!enforced && !refusal))
+      misfit("the decision's verdict does not fit its refusal");
+    // Under `poc` a token need not name its chain, so two ledgers could put it under different ones.
+    if (this.#checks.mandates.find(evidence.chain)?.leaf !== task.chain.leaf) {
+      misfit(`the same ECT is under another mandate on ${this.#context.where(task, decision)}`);
+    }
+    const { scope } = this.#context.bookOf(decision);
+    if (scope !== undefined && !task.chain.links.some(({ identity }) => identity === scope)) {
+      notes.error('AUDIT_BUNDLE_SCOPE', decision, 'the call is not under the mandate that the bundle is for');
+    }
+  }
+
+  /** The ledger's own earlier entries date a call, whatever time it gives. */
+  #checkDate(
+    decision: Decision,
+    mandate: VerifiedMandate,
+    { notAfter = Number.POSITIVE_INFINITY }: OwnedKey,
+  ): void {
+    const { notes, settings } = this.#context;
+    const now = this.#context.bookOf(decision).latest - MAX_WRITE_DELAY;
+    if (decision.time >= now) return;
+    const subject = `the call is dated ${now + MAX_WRITE_DELAY - decision.time} s before an earlier entry, by whose time`;
+    try {
+      assertMandateCurrent(mandate, { now, clockTolerance: settings.clockTolerance });
+      if (now >= notAfter) notes.error('AUDIT_BACKDATED', decision, `${subject}: the agent's key is retired`);
+    } catch (error) {
+      notes.refusal('AUDIT_BACKDATED', decision, subject, error);
+    }
+  }
+}

@@ -1,0 +1,49 @@
+import type { Context } from '../context.js';
+import { Approvals } from './approvals.js';
+import { Budgets } from './budgets.js';
+import { Calls } from './calls.js';
+import { Mandates } from './mandates.js';
+import { Receipts } from './receipts.js';
+import { Records } from './records.js';
+import { Revocations } from './revocations.js';
+import { Rounds } from './rounds.js';
+import { Tasks } from './tasks.js';
+
+/** Each check takes its evidence as the sources stream past, and judges at the end what spans them. */
+export class Checks {
+  readonly context: Context;
+  readonly mandates: Mandates;
+  readonly tasks: Tasks;
+  readonly calls: Calls;
+  readonly budgets: Budgets;
+  readonly rounds: Rounds;
+  readonly approvals: Approvals;
+  readonly revocations: Revocations;
+  readonly receipts: Receipts;
+  readonly records: Records;
+
+  constructor(context: Context) {
+    this.context = context;
+    this.mandates = new Mandates(context);
+    this.tasks = new Tasks(context);
+    this.calls = new Calls(this, context);
+    this.budgets = new Budgets(context);
+    this.rounds = new Rounds(context);
+    this.approvals = new Approvals(context);
+    this.revocations = new Revocations(context);
+    this.receipts = new Receipts(context);
+    this.records = new Records(context);
+  }
+
+  async finish(): Promise<void> {
+    this.mandates.finish();
+    // The graph is linked first, since a revocation's check follows its edges.
+    this.tasks.finish();
+    this.budgets.finish();
+    this.rounds.finish(this.tasks);
+    await this.approvals.finish(this.mandates);
+    this.revocations.finish();
+    this.receipts.finish(this.tasks);
+    this.records.finish(this.tasks);
+  }
+}

@@ -1,0 +1,173 @@
+// A receipt is the server's signed word on one closing event, held by someone else. It exposes a cut or a rewrite.
+import { quote } from '@actect/core/internal';
+import { decodeEct } from '@actect/ect';
+import type { ReceiptStatement } from '@actect/mcp-bind';
+import { readStatement, verifyCallToken } from '@actect/mcp-bind/internal';
+import {
+  type Book,
+  type Context,
+  type Decision,
+  type Entry,
+  obtain,
+  payloadOf,
+  type Task,
+} from '../context.js';
+import type { Spot } from '../notes.js';
+import type { Tasks } from './tasks.js';
+
+interface HeldReceipt extends Spot {
+  readonly server: string;
+  readonly caller: string;
+  readonly call: string;
+  readonly action: string;
+  readonly inputHash: string | undefined;
+  readonly outputHash: string | undefined;
+  readonly statement: ReceiptStatement;
+  /** Only for the run. */
+  readonly token: string | undefined;
+}
+
+export class Receipts {
+  readonly #byPayload = new Map<string, HeldReceipt>();
+  readonly #context: Context;
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  /** Without an entry to date it, a receipt is verified as of the time that it gives itself. */
+  async add(token: string, entry: Entry | undefined, name = 'the receipt'): Promise<void> {
+    const { notes, trust, settings, run } = this.#context;
+    try {
+      const now = entry?.time ?? decodeEct(token).claims.iat;
+      const { claims } = await verifyCallToken(token, trust.keys, {
+        audience: 'unchecked',
+        now,
+        clockTolerance: settings.clockTolerance,
+      });
+      const statement = readStatement(claims);
+      const [caller, call] = [claims.aud[0], claims.pred[0]];
+      if (caller === undefined || call === undefined || claims.pred.length > 1 || statement.sequence < 0) {
+        return notes.error(
+          'AUDIT_RECEIPT_INVALID',
+          entry ?? {},
+          `${name} does not name one call and its event`,
+        );
+      }
+      obtain(this.#byPayload, payloadOf(token), () => ({
+        source: entry?.source,
+        line: entry?.line,
+        server: claims.iss,
+        caller,
+        call,
+        action: claims.exec_act,
+        inputHash: claims.inp_hash,
+        outputHash: claims.out_hash,
+        statement,
+        token: run && token,
+      }));
+    } catch (error) {
+      notes.refusal('AUDIT_RECEIPT_INVALID', entry ?? {}, `${name} does not verify`, error);
+    }
+  }
+
+  finish(tasks: Tasks): void {
+    const { notes, books, shown } = this.#context;
+    notes.counts.receipts = this.#byPayload.size;
+    for (const receipt of this.#byPayload.values()) {
+      const task = tasks.find(receipt.caller, receipt.call);
+      if (task && !isFor(receipt, task)) {
+        const message = `a receipt from ${quote(receipt.server)} does not fit the call that it names, ${quote(task.jti)}`;
+        notes.error('AUDIT_RECEIPT_INVALID', receipt, message);
+        continue;
+      }
+      const compared = booksFor(receipt, task, books).filter((book) => this.#compare(receipt, task, book));
+      if (compared.length === 0) notes.caveat('RECEIPTS');
+
+      const call = task && shown.get(task.id);
+      if (!call || !receipt.token) continue;
+      call.receipt = { token: receipt.token, statement: receipt.statement };
+      if (!task.decision)
+        Object.assign(call, { outcome: receipt.statement.outcome, outputHash: receipt.outputHash });
+    }
+  }
+
+  /** Says whether the source could be compared with the receipt at all. */
+  #compare(receipt: HeldReceipt, task: Task | undefined, book: Book): boolean {
+    const { notes } = this.#context;
+    const { verdict, index: source } = book;
+    const { sequence } = receipt.statement;
+    const decision = task && book.decisions.get(task);
+    if (!decision?.closing && !mustHold(book, sequence, task)) return false;
+
+    const subject = `a receipt from ${quote(receipt.server)} for ${quote(receipt.action)} (call ${quote(receipt.call)})`;
+    const difference = decision?.closing && differenceOf(receipt, decision);
+    if (!decision?.closing) {
+      const spot = { source, line: book.lineOf(sequence), id: task?.id };
+      // Nothing past a break in the chain was read, and the break is reported already.
+      if (verdict.intact || sequence < verdict.events) {
+        notes.error(
+          'AUDIT_CALL_MISSING',
+          spot,
+          `${subject} names event ${sequence}, but the ${verdict.kind} lacks ${decision ? 'the end of ' : ''}that call`,
+        );
+      }
+    } else if (difference) {
+      const spot = { source, line: decision.closing.line, id: decision.id };
+      notes.error(
+        'AUDIT_RECEIPT_MISMATCH',
+        spot,
+        `${subject} gives another ${difference} than the ${verdict.kind}`,
+      );
+    } else {
+      const { complete } = verdict;
+      const isHeldElsewhere = verdict.kind === 'ledger' && receipt.source !== source;
+      const reachesFurther =
+        complete.status === 'unknown' || (complete.status === 'complete' && complete.size <= sequence);
+      if (isHeldElsewhere && reachesFurther) verdict.complete = { status: 'complete', size: sequence + 1 };
+      return true;
+    }
+    verdict.complete = { status: 'contradicted' };
+    return true;
+  }
+}
+
+function isFor({ server, action, inputHash }: HeldReceipt, task: Task): boolean {
+  return task.aud.includes(server) && task.action === action && task.inputHash === inputHash;
+}
+
+/** The sources that a receipt speaks of. Shedding its checkpoints, and so its name, must not get a ledger off. */
+function booksFor(
+  { server, statement: { log } }: HeldReceipt,
+  task: Task | undefined,
+  books: readonly Book[],
+): Book[] {
+  const holdsCall = (book: Book) => task !== undefined && book.decisions.get(task)?.audience === server;
+  const certain = books.filter(
+    (book) => holdsCall(book) || (log !== undefined && book.verdict.origin === log),
+  );
+  if (certain.length > 0) return certain;
+  return books.filter(
+    ({ verdict, audiences, chains }) =>
+      (!verdict.sealed || log === undefined) && (audiences.has(server) || chains.size === 0),
+  );
+}
+
+/** A bundle owes only the calls under its mandate that its checkpoint covers. */
+function mustHold({ verdict, scope }: Book, sequence: number, task: Task | undefined): boolean {
+  if (verdict.kind === 'ledger') return true;
+  const isInScope =
+    scope === undefined || task?.chain.links.some(({ identity }) => identity === scope) === true;
+  return isInScope && sequence < (verdict.sealed?.size ?? 0);
+}
+
+function differenceOf(
+  { statement, outputHash, server }: HeldReceipt,
+  { closing, verdict, audience }: Decision,
+): string | undefined {
+  if (server !== audience) return 'server';
+  if (statement.outcome !== closing?.outcome) return 'outcome';
+  if (outputHash !== closing.outputHash) return 'result';
+  if (statement.enforced === (verdict === 'unenforced')) return 'mode of enforcement';
+  return statement.sequence === closing.sequence && statement.hash === closing.hash ? undefined : 'history';
+}

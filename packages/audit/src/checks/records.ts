@@ -1,0 +1,77 @@
+import { decodeRecord, type RecordClaims, verifyRecord, verifyRecordGraph } from '@actect/act';
+import { quote } from '@actect/core/internal';
+import { type Chain, type Context, type Entry, obtain, payloadOf } from '../context.js';
+import type { Tasks } from './tasks.js';
+
+interface HeldRecord extends Entry {
+  readonly id: string;
+  readonly claims: Pick<RecordClaims, 'sub' | 'jti' | 'pred' | 'exec_ts' | 'wid'>;
+}
+
+/** ACT's execution records. They form a graph of their own, and may also name the ECTs that they sum up. */
+export class Records {
+  readonly #ids = new Map<string, string>();
+  readonly #byIdentity = new Map<string, HeldRecord>();
+  readonly #context: Context;
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  async add(token: string, { links, leaf }: Chain, entry: Entry): Promise<void> {
+    const { notes, trust, settings, run } = this.#context;
+    let id: string | undefined;
+    try {
+      const { claims } = decodeRecord(token);
+      id = obtain(this.#ids, payloadOf(token), () => {
+        const item = { ...entry, id: `r${++notes.counts.records}`, valid: true };
+        run?.records.push({ ...item, token, claims, mandate: leaf.id });
+        return item.id;
+      });
+      const { late } = await verifyRecord(token, trust.keys, {
+        mandate: links.map((link) => link.token),
+        audience: 'unchecked',
+        trustedIssuers: trust.issuers,
+        now: entry.time,
+        clockTolerance: settings.clockTolerance,
+        rules: settings.rules,
+      });
+      const { sub, jti, pred, exec_ts, wid } = claims;
+      const record = { ...entry, id, claims: { sub, jti, pred, exec_ts, wid } };
+      if (late)
+        notes.notice('AUDIT_RECORD_LATE', record, 'the record is of an execution after its mandate expired');
+      const first = obtain(this.#byIdentity, leaf.identity, () => record);
+      if (first.id !== id) {
+        const message = `the mandate ${quote(jti)} has another record, on ${this.#context.where(first, record)}`;
+        notes.report('error', 'AUDIT_GRAPH', record, message, 'ACT_DAG_DUPLICATE');
+      }
+    } catch (error) {
+      notes.refusal('AUDIT_RECORD_INVALID', { ...entry, id }, 'the record does not verify', error);
+    }
+  }
+
+  finish(tasks: Tasks): void {
+    const { notes, settings, run } = this.#context;
+    const records = [...this.#byIdentity.values()];
+    // Ids are the issuers' own, so where two issuers chose the same one, it means the first.
+    const byJti = new Map(records.toReversed().map((record) => [record.claims.jti, record]));
+    const vertices = records.map(({ id, claims }) => {
+      const pred = claims.pred.flatMap((jti) => {
+        const earlier = byJti.get(jti);
+        const from = earlier?.id ?? tasks.predecessor(claims.sub, jti)?.id;
+        if (from === undefined) notes.caveat('PREDECESSORS');
+        else run?.edges.push({ kind: 'precedes', from, to: id });
+        return earlier ? [earlier.id] : [];
+      });
+      return { claims: { ...claims, jti: id, pred } };
+    });
+    try {
+      verifyRecordGraph(vertices, { clockTolerance: settings.clockTolerance });
+    } catch (error) {
+      // The error names the record at fault last, and only in its message.
+      const named = [...String((error as Error).message).matchAll(/"(r\d+)"/g)].at(-1)?.[1];
+      const spot = records.find(({ id }) => id === named) ?? {};
+      notes.refusal('AUDIT_GRAPH', spot, 'the record breaks the graph', error);
+    }
+  }
+}

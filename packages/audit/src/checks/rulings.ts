@@ -1,0 +1,170 @@
+// Decides a call again with the guard's own function, and holds the guard to the answer.
+import type { AllowedCall, VerifiedMandate } from '@actect/act';
+import { digest, digestJson, type JsonObject, parseJson } from '@actect/core';
+import { isJsonObject, quote } from '@actect/core/internal';
+import {
+  type Call,
+  type DecisionEvidence,
+  decide,
+  deriveCall,
+  type KeptRequest,
+  type Ruling,
+} from '@actect/mcp-bind';
+import { type Context, type Decision, ran } from '../context.js';
+import type { Checks } from './checks.js';
+
+export interface Judgement {
+  readonly ruling: Ruling;
+  readonly arguments: JsonObject | undefined;
+}
+
+export async function judge(
+  checks: Checks,
+  decision: Decision,
+  evidence: DecisionEvidence,
+  mandate: VerifiedMandate,
+  request: KeptRequest | undefined,
+): Promise<Judgement> {
+  const { context } = checks;
+  const call = request && readBody(context, decision, evidence, request.body);
+  const { action } = decision.task;
+  const withheld = { action, arguments: 'unchecked', inputActions: evidence.inputActions } as const;
+  const ruling = decide(mandate.chain, call ?? withheld, evidence.facts, context.settings);
+  if (call) decision.argumentsHash = digestJson(call.arguments);
+  if (!decision.isCopy) noteCaveats(context, decision, evidence, ruling);
+
+  if (ran(decision) && evidence.continues !== undefined && !decision.isCopy)
+    checks.rounds.add(decision, evidence.continues);
+  if (decision.verdict !== 'allowed') checkRefusal(checks, decision, evidence, ruling);
+  else if (!ruling.allowed) {
+    const message = `the guard allowed ${quote(action)}, but ${ruling.reason}`;
+    context.notes.report('error', 'AUDIT_OUTSIDE_MANDATE', decision, message, ruling.code);
+  } else if (evidence.continues === undefined) {
+    if (!decision.isCopy) checks.budgets.charge(decision, ruling.budgets);
+    checkCharges(context, decision, evidence, ruling);
+    if (ruling.approvalRequired)
+      await checks.approvals.use(decision, evidence, call?.arguments, request?.approvalSalt);
+  }
+  return { ruling, arguments: call?.arguments };
+}
+
+/** What the body asks for, if it is the one that the agent signed. */
+function readBody(
+  { notes }: Context,
+  decision: Decision,
+  evidence: DecisionEvidence,
+  body: string,
+): Call | undefined {
+  const misfit = (message: string) => void notes.error('AUDIT_BODY_MISMATCH', decision, message);
+  if (digest(body) !== decision.task.inputHash)
+    return misfit('the kept request is not the one that the agent signed');
+  // The guard's limits may have been higher than the defaults, and the body is in memory already.
+  const limits = { maxMessageBytes: Number.POSITIVE_INFINITY, maxJsonDepth: 1000 };
+  try {
+    const call = deriveCall(body, limits);
+    if (call.action !== decision.task.action)
+      misfit(`the request asks for ${quote(call.action)}, and was recorded as ${quote(evidence.action)}`);
+    if (evidence.continues !== undefined && !isContinuation(body, limits.maxJsonDepth)) {
+      notes.error(
+        'AUDIT_CONTINUATION_INVALID',
+        decision,
+        'it ran free as a later round, but its request continues nothing',
+      );
+    }
+    return call;
+  } catch (error) {
+    return void notes.refusal(
+      'AUDIT_BODY_MISMATCH',
+      decision,
+      'no guard should have read the request',
+      error,
+    );
+  }
+}
+
+function isContinuation(body: string, maxDepth: number): boolean {
+  const { params } = parseJson(body, { maxDepth }) as JsonObject;
+  return isJsonObject(params) && (params.requestState !== undefined || params.inputResponses !== undefined);
+}
+
+function noteCaveats(
+  { notes }: Context,
+  decision: Decision,
+  { facts }: DecisionEvidence,
+  ruling: Ruling,
+): void {
+  notes.caveat('GUARD_RECORDS');
+  if (facts) notes.caveat('GUARD_FACTS');
+  if (decision.verdict !== 'allowed' || !ruling.allowed) return;
+  if (!ruling.argumentsChecked) notes.caveat('ARGUMENTS');
+  if (!ruling.budgetsCertain) notes.caveat('CAPABILITY_BUDGETS');
+  if (ruling.paths.length > 0 && facts?.pathsStayInside === undefined) notes.caveat('LINKS');
+}
+
+/** The audit counts for itself, so this only shows a guard whose own count has gone wrong. */
+function checkCharges(
+  { notes }: Context,
+  decision: Decision,
+  { charged = [] }: DecisionEvidence,
+  ruling: AllowedCall,
+): void {
+  const isCharged = ruling.budgets.every(({ hop, capability }) =>
+    charged.some((counter) => counter.hop === hop && counter.capability === capability),
+  );
+  if (!isCharged)
+    notes.error(
+      'AUDIT_CHARGE_MISMATCH',
+      decision,
+      'the guard did not charge the call to every budget that it falls under',
+    );
+}
+
+/** Besides ACT's own, the refusals that observe mode lets through. */
+const WAIVABLE =
+  /^(ACT_|MCP_(INPUT_NOT_GRANTED|PATH_ESCAPES|BUDGET_SPENT|RATE_EXCEEDED|APPROVAL_|QUOTA_EXCEEDED))/;
+
+function checkRefusal(
+  { context, revocations }: Checks,
+  decision: Decision,
+  { refusal }: DecisionEvidence,
+  ruling: Ruling,
+): void {
+  const { notes } = context;
+  const { code = '', hop = 0 } = refusal ?? {};
+  const action = quote(decision.task.action);
+  const revoked = code === 'MCP_MANDATE_REVOKED' && decision.task.chain.links.at(-1 - hop);
+  if (revoked) revocations.known(revoked, decision);
+  // A guard that lacks an application's own rule is right to refuse, though an auditor who has it would not.
+  if (
+    code.startsWith('ACT_') &&
+    code !== 'ACT_CONSTRAINT_UNKNOWN' &&
+    ruling.allowed &&
+    ruling.argumentsChecked
+  ) {
+    notes.report(
+      'notice',
+      'AUDIT_REFUSAL_UNFOUNDED',
+      decision,
+      `the guard says that the mandate forbids ${action}, and it does not`,
+      code,
+    );
+  }
+  if (decision.verdict !== 'unenforced') return;
+  const cause = !ruling.allowed && !WAIVABLE.test(ruling.code) ? ruling.code : code;
+  if (WAIVABLE.test(cause))
+    notes.report(
+      'notice',
+      'AUDIT_UNENFORCED',
+      decision,
+      `observe mode let ${action} run against its mandate`,
+      code,
+    );
+  else
+    notes.report(
+      'error',
+      'AUDIT_OUTSIDE_MANDATE',
+      decision,
+      `${action} ran in spite of a refusal that observe mode never waives`,
+      cause,
+    );
+}

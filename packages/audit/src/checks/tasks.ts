@@ -1,0 +1,154 @@
+import type { OwnedKey } from '@actect/core';
+import { quote } from '@actect/core/internal';
+import { checkEctGraph, type SignedEctClaims } from '@actect/ect';
+import { McpBindError, type Profile, toolName } from '@actect/mcp-bind';
+import {
+  assertBindings,
+  GATEWAY_EXTENSION,
+  identityOf,
+  verifyCallToken,
+  workloadKeys,
+} from '@actect/mcp-bind/internal';
+import { type Chain, type Context, type Entry, payloadOf, type Task } from '../context.js';
+import type { Spot } from '../notes.js';
+
+/** An ECT with what its ledger says it was used for. An agent's own entry says less than a decision does. */
+export interface TokenUse {
+  readonly token: string;
+  readonly wit: string | undefined;
+  readonly chain: Chain;
+  readonly chainDigest: string;
+  readonly audience: string;
+  readonly profile: Profile;
+  readonly action?: string;
+}
+
+/** The ECTs of all sources, and the graph that they form. */
+export class Tasks {
+  readonly all: Task[] = [];
+  readonly #byJti = new Map<string, Task>();
+  /** Those whose `jti` another issuer had used first, by identity. */
+  readonly #namesakes = new Map<string, Task>();
+  readonly #context: Context;
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  /** Throws unless the token is genuine at that time, and bound to the chain and the action. */
+  async verify(use: TokenUse, now: number): Promise<{ claims: SignedEctClaims; key: OwnedKey }> {
+    const { trust, settings } = this.#context;
+    const { token, wit, chain, chainDigest, audience, profile } = use;
+    const { clockTolerance } = settings;
+    let { keys } = trust;
+    if (wit !== undefined) {
+      if (!trust.workloads) {
+        throw new McpBindError(
+          'MCP_SIGNER_MISMATCH',
+          'it has a workload identity, and no trust domain is trusted',
+        );
+      }
+      keys = workloadKeys(await trust.workloads.verify(wit, { now, clockTolerance }));
+    }
+    const ect = await verifyCallToken(token, keys, { audience, now, clockTolerance });
+    // The body is compared where there is one, but no call's ECT may lack its hash.
+    const { exec_act, inp_hash: inputHash = '' } = ect.claims;
+    const action = use.action ?? exec_act;
+    assertBindings(ect.claims, { profile, mandate: chain.leaf.claims, chainDigest, action, inputHash });
+    return ect;
+  }
+
+  find(iss: string, jti: string): Task | undefined {
+    const first = this.#byJti.get(jti);
+    return !first || first.iss === iss ? first : this.#namesakes.get(identityOf({ iss, jti }));
+  }
+
+  /** The task that a `pred` entry means. An id names no issuer, so the successor's own comes first. */
+  predecessor(iss: string, jti: string): Task | undefined {
+    return this.find(iss, jti) ?? this.#byJti.get(jti);
+  }
+
+  /** The token's task, new or known. A second payload under a known identity has none. */
+  register({ token, chain }: TokenUse, claims: SignedEctClaims, entry: Entry): Task | undefined {
+    const { jti, wid, iat, aud, exec_act: action, inp_hash: inputHash } = claims;
+    const iss = chain.leaf.claims.sub;
+    const payload = payloadOf(token);
+    const known = this.find(iss, jti);
+    if (known) return known.payload === payload ? known : undefined;
+
+    const pred = claims.pred
+      .filter((id) => !chain.links.some((link) => link.claims.jti === id))
+      .map((id) => this.find(iss, id) ?? id);
+    const { source, line } = entry;
+    const id = this.newCall(action);
+    const task = {
+      id,
+      source,
+      line,
+      iss,
+      jti,
+      wid,
+      iat,
+      aud,
+      action,
+      inputHash,
+      payload,
+      chain,
+      pred,
+      decision: undefined,
+    };
+    if (this.#byJti.has(jti)) this.#namesakes.set(identityOf(task), task);
+    else this.#byJti.set(jti, task);
+    this.all.push(task);
+    if (isGateway(claims)) this.#context.notes.caveat('GATEWAY');
+    return task;
+  }
+
+  reportConflict({ iss, jti }: SignedEctClaims, spot: Spot & Entry): void {
+    const first = this.#context.where(this.find(iss, jti) as Task, spot);
+    const message = `${quote(iss)} signed another ECT with the same id, which is on ${first}`;
+    this.#context.notes.error('AUDIT_ECT_CONFLICT', spot, message);
+  }
+
+  /** Counts a call, and gives its id. */
+  newCall(action: string): string {
+    const { counts } = this.#context.notes;
+    if (toolName(action) !== undefined) counts.toolCalls++;
+    return `c${++counts.calls}`;
+  }
+
+  /** Links the tasks across all sources, and applies the draft's rules for the graph. */
+  finish(): void {
+    const { notes, settings } = this.#context;
+    for (const task of this.all) {
+      if (!task.decision) notes.caveat('DECISIONS');
+      const linked = task.pred
+        .map((named) => (typeof named === 'string' ? this.predecessor(task.iss, named) : named))
+        .filter((found) => found !== undefined);
+      notes.caveat('PREDECESSORS', task.pred.length - linked.length);
+      task.pred = linked;
+    }
+    const { faults } = checkEctGraph(this.#vertices(), { clockTolerance: settings.clockTolerance });
+    for (const { task: vertex, error } of faults) {
+      notes.refusal('AUDIT_GRAPH', vertex.task.decision ?? vertex.task, 'the ECT breaks the graph', error);
+    }
+  }
+
+  /** Whoever reuses another issuer's `jti` must not disturb that one's graph, so it gets a name of its own. */
+  *#vertices() {
+    const nameOf = (task: Task) =>
+      this.#byJti.get(task.jti) === task ? task.jti : `${task.jti} of ${task.iss}`;
+    for (const task of this.all) {
+      const claims = {
+        jti: nameOf(task),
+        wid: task.wid,
+        iat: task.iat,
+        pred: (task.pred as Task[]).map(nameOf),
+      };
+      yield { task, claims, level: 2 as const };
+    }
+  }
+}
+
+export const isGateway = (claims: SignedEctClaims | undefined) =>
+  claims?.ect_ext?.[GATEWAY_EXTENSION] === true;

@@ -1,0 +1,158 @@
+// What the checks share. Each call leaves a few small rows here; tokens and bodies stay only in a requested run.
+import type { MandateClaims, RuleOptions, VerifiedMandate } from '@actect/act';
+import { digest, type OwnedKey } from '@actect/core';
+import type { ImportedTrust, Outcome } from '@actect/mcp-bind';
+import { Notes } from './notes.js';
+import type { Place, SourceVerdict } from './result.js';
+import type { CallVerdict, Run, RunCall } from './run.js';
+
+/** The longest that an honest writer takes from reading its clock to appending, in seconds. */
+export const MAX_WRITE_DELAY = 300;
+
+/** A piece of evidence's place, and the time that it gives. */
+export interface Entry extends Place {
+  readonly time: number;
+}
+
+/** What is known of one source. */
+export interface Book {
+  readonly index: number;
+  readonly verdict: SourceVerdict;
+  /** The line that an event is on, or would be on. */
+  lineOf(sequence: number): number | undefined;
+  /** A bundle's mandate, by identity. */
+  scope?: string;
+  /** The servers whose decisions it holds. */
+  readonly audiences: Set<string>;
+  readonly chains: Set<string>;
+  readonly decisions: Map<Task, Decision>;
+  /** The latest time that its evidence has given so far. */
+  latest: number;
+}
+
+export interface Link extends Entry {
+  readonly id: string;
+  readonly identity: string;
+  readonly token: string;
+  readonly claims: MandateClaims;
+  readonly parent: Link | undefined;
+  /** Whether it is part of some chain that verified. */
+  genuine: boolean;
+  firstRun?: Decision;
+}
+
+export interface Chain {
+  /** Leaf first. */
+  readonly links: readonly Link[];
+  readonly leaf: Link;
+  readonly verified: VerifiedMandate | undefined;
+}
+
+/** A verified ECT, wherever it was found. */
+export interface Task extends Place {
+  readonly id: string;
+  readonly iss: string;
+  readonly jti: string;
+  readonly wid: string | undefined;
+  readonly iat: number;
+  readonly aud: readonly string[];
+  readonly action: string;
+  readonly inputHash: string | undefined;
+  readonly payload: string;
+  readonly chain: Chain;
+  /** Without its mandates. A `jti` stands for a task that had not been read yet. */
+  pred: (Task | string)[];
+  /** The first decision on it. */
+  decision: Decision | undefined;
+}
+
+/** A step that a store took, by the guard's word. */
+export interface Step extends Entry {
+  readonly audience: string;
+  readonly store: string;
+  readonly order: number;
+}
+
+export interface Decision extends Step {
+  readonly id: string;
+  readonly task: Task;
+  readonly eventHash: string;
+  readonly verdict: CallVerdict;
+  /** Whether an earlier source holds the same event. */
+  readonly isCopy: boolean;
+  /** Under `standard`, an agent names only predecessors that the guard has already admitted. */
+  readonly followsAdmitted: boolean;
+  argumentsHash: string | undefined;
+  closing: Closing | undefined;
+}
+
+export interface Closing {
+  readonly line: number;
+  readonly sequence: number;
+  readonly hash: string;
+  readonly outcome: Outcome;
+  readonly outputHash: string | undefined;
+}
+
+export const ran = ({ verdict }: Decision) => verdict === 'allowed' || verdict === 'unenforced';
+
+/** Names a token by what was signed, since anyone can vary an ES256 signature. */
+export const payloadOf = (token: string) => digest(token.split('.', 2)[1] ?? '');
+
+export interface Settings extends RuleOptions {
+  readonly now: number;
+  readonly clockTolerance: number;
+  readonly maxFindings: number;
+  readonly run: boolean;
+}
+
+export class Context {
+  readonly settings: Settings;
+  /** The auditor's trust, whose resolver also notes the use of retired keys. */
+  readonly trust: ImportedTrust;
+  readonly notes: Notes;
+  readonly books: Book[] = [];
+  /** Every decision on a verified ECT, once. */
+  readonly decisions: Decision[] = [];
+  readonly run: Run | undefined;
+  /** The run's calls by id. */
+  readonly shown = new Map<string, RunCall>();
+  retiredKeyUses = 0;
+
+  constructor(trust: ImportedTrust, settings: Settings) {
+    this.settings = settings;
+    this.notes = new Notes(settings.maxFindings);
+    this.trust = {
+      ...trust,
+      keys: { resolve: async (query) => this.noteKey(await trust.keys.resolve(query)) },
+    };
+    this.run = settings.run
+      ? { mandates: [], calls: [], approvals: [], revocations: [], records: [], edges: [], plainCalls: [] }
+      : undefined;
+  }
+
+  noteKey(key: OwnedKey | undefined): OwnedKey | undefined {
+    if (key?.notAfter !== undefined && key.notAfter <= this.settings.now) this.retiredKeyUses++;
+    return key;
+  }
+
+  bookOf({ source }: Place): Book {
+    return this.books[source] as Book;
+  }
+
+  /** Names a place in a message about another. */
+  where(place: Place, from: Place): string {
+    const line = `line ${place.line}`;
+    return place.source === from.source ? line : `${line} of ${this.bookOf(place).verdict.name}`;
+  }
+}
+
+/** The value under a key, which is made and stored if there is none. */
+export function obtain<Key, Value>(map: Map<Key, Value>, key: Key, make: () => NoInfer<Value>): Value {
+  let value = map.get(key);
+  if (value === undefined) {
+    value = make();
+    map.set(key, value);
+  }
+  return value;
+}

@@ -1,0 +1,71 @@
+// The rule that decided a call, in plain words.
+import { describeMandate, type MandateDescription, type RuleOptions } from '@actect/act';
+import { quote } from '@actect/core/internal';
+import type { DecisionEvidence, Ruling } from '@actect/mcp-bind';
+import type { Chain, Link } from './context.js';
+import type { DecidingRule } from './run.js';
+
+/** For refusals that rest on the guard's store, or on arguments that the audit does not have. */
+const REASONS = new Map([
+  ['ACT_ARGUMENT_MISSING', 'a required argument is missing'],
+  ['ACT_ARGUMENT_UNLISTED', 'the call has an argument that the mandate does not list'],
+  ['ACT_ARGUMENT_REFUSED', 'an argument breaks a rule'],
+  ['MCP_APPROVAL_PENDING', 'the call needs an approval'],
+  ['MCP_APPROVAL_DENIED', 'an approver denied the call'],
+  ['MCP_BUDGET_SPENT', "the mandate's budget of calls is spent"],
+  ['MCP_RATE_EXCEEDED', "the call would pass the mandate's rate"],
+  ['MCP_MANDATE_REVOKED', 'the mandate has been revoked'],
+  ['MCP_MANDATE_CONFLICT', 'another mandate with the same issuer and id is in use'],
+  ['MCP_SESSION_UNKNOWN', "the session is unknown, or someone else's"],
+  ['MCP_TASK_UNKNOWN', "the task is unknown, or someone else's"],
+  ['MCP_CONTINUATION_UNKNOWN', 'no earlier round waits for this continuation'],
+  ['MCP_REQUEST_ID_IN_USE', 'an open request has the same id'],
+  ['MCP_QUOTA_EXCEEDED', "the mandate has reached one of the guard's quotas"],
+]);
+
+export function decidingRule(
+  evidence: DecisionEvidence,
+  chain: Chain,
+  ruling: Ruling | undefined,
+  options: RuleOptions,
+): DecidingRule {
+  const { refusal, action } = evidence;
+  const linkAt = (hop: number | undefined) => (hop === undefined ? undefined : chain.links.at(-1 - hop));
+  if (ruling && !ruling.allowed && (!refusal || refusal.code === ruling.code)) {
+    const { reason: text, code, rule: name, argument, hop } = ruling;
+    return { text, mandate: linkAt(hop)?.id, code, name, argument, confirmed: true };
+  }
+  if (refusal) {
+    const { code, rule: name, argument, hop } = refusal;
+    const reason = REASONS.get(code) ?? `the guard refused with ${quote(code)}`;
+    const link = linkAt(hop);
+    const demands = link && code.startsWith('ACT_ARGUMENT_') ? conditionsOf(link, action, options) : '';
+    const confirmed = code === 'MCP_APPROVAL_PENDING' && ruling?.allowed === true && ruling.approvalRequired;
+    return {
+      text: demands ? `${reason}: ${demands}` : reason,
+      mandate: link?.id,
+      code,
+      name,
+      argument,
+      confirmed,
+    };
+  }
+  if (!ruling?.allowed)
+    return { text: 'the guard allowed it, on tokens that do not verify', confirmed: false };
+
+  const conditions = conditionsOf(chain.leaf, action, options);
+  const approval = ruling.approvalRequired ? ' with an approval' : '';
+  const text = `the mandate grants ${quote(action)}${approval}${conditions && `: ${conditions}`}`;
+  return { text, mandate: chain.leaf.id, confirmed: ruling.argumentsChecked };
+}
+
+const descriptions = new WeakMap<Link, MandateDescription>();
+
+function conditionsOf(link: Link, action: string, options: RuleOptions): string {
+  const description = descriptions.get(link) ?? describeMandate(link, options);
+  descriptions.set(link, description);
+  return description.capabilities
+    .filter((capability) => capability.action === action && capability.conditions.length > 0)
+    .map(({ conditions }) => conditions.join('; '))
+    .join('; or else ');
+}

@@ -1,0 +1,42 @@
+import type { ByteSource } from '@actect/jep-ledger';
+import { BUNDLE_START } from '../bundle/format.js';
+
+const SNIFFED_BYTES = 256;
+/** A page hands over a whole file at once, and should still see progress. */
+const MAX_CHUNK_BYTES = 256 * 1024;
+
+/** Tells a bundle from a ledger without reading twice, so that a source may be a pipe. */
+export async function openBytes(source: ByteSource, onBytes: (total: number) => void) {
+  const chunks = (async function* () {
+    yield* source;
+  })();
+  // Copies, because a source may fill the same buffer again.
+  const head: Uint8Array[] = [];
+  const decoder = new TextDecoder();
+  let start = '';
+  while (start.length < SNIFFED_BYTES) {
+    const { done, value } = await chunks.next();
+    if (done) break;
+    start += decoder.decode(value.subarray(0, 2 * SNIFFED_BYTES), { stream: true });
+    head.push(start.length < SNIFFED_BYTES ? new Uint8Array(value) : value);
+  }
+
+  async function* bytes(): AsyncGenerator<Uint8Array> {
+    let total = 0;
+    try {
+      for (const part of [head, chunks]) {
+        for await (const chunk of part) {
+          for (let offset = 0; offset < chunk.length; offset += MAX_CHUNK_BYTES) {
+            const piece = chunk.subarray(offset, offset + MAX_CHUNK_BYTES);
+            yield piece;
+            total += piece.length;
+            onBytes(total);
+          }
+        }
+      }
+    } finally {
+      await chunks.return(undefined);
+    }
+  }
+  return { isBundle: BUNDLE_START.test(start), bytes: bytes() };
+}

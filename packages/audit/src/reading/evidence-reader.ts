@@ -1,0 +1,218 @@
+// Takes one source's events in order, checks that evidence and event fit, and hands the evidence to its check.
+import { quote } from '@actect/core/internal';
+import type { JEPEvent } from '@actect/jep-ledger';
+import {
+  type EntryEvidence,
+  type Evidence,
+  type OutcomeEvidence,
+  readEvidence,
+  toolName,
+} from '@actect/mcp-bind';
+import type { OpenCall, ReadRequest } from '../checks/calls.js';
+import type { Checks } from '../checks/checks.js';
+import { type Book, type Entry, MAX_WRITE_DELAY } from '../context.js';
+import type { Spot } from '../notes.js';
+import type { Place } from '../result.js';
+import type { PlainCall } from '../run.js';
+
+const ENTRY_PREFIX = 'actect.';
+
+type Open = Pick<JEPEvent, 'actor' | 'tool_name'> & { call?: OpenCall; plain?: PlainCall };
+
+export class EvidenceReader {
+  /** The last event that rests on a retired key. */
+  lastRetiredUse: (Place & { sequence: number }) | undefined;
+  /** The calls that have begun and not ended. */
+  readonly open = new Map<string, Open>();
+  readonly #checks: Checks;
+  readonly #book: Book;
+  /** The calls that carry no evidence, though their names are an action's. */
+  readonly #bareActions: (Place & { name: string })[] = [];
+  #isReversed = false;
+
+  constructor(checks: Checks, book: Book) {
+    this.#checks = checks;
+    this.#book = book;
+  }
+
+  /** Returns a promise only if the event needs one, as most do not. */
+  read(event: JEPEvent, line: number, readRequest?: ReadRequest): Promise<void> | undefined {
+    const place = { source: this.#book.index, line };
+    const open = this.open.get(event.call_id);
+    const ends = event.execution_state === 'succeeded' || event.execution_state === 'failed';
+    if (ends) this.open.delete(event.call_id);
+    if (open?.call && (open.actor !== event.actor || open.tool_name !== event.tool_name)) {
+      this.#misfit({ ...place, id: open.call.id }, 'the event names another actor or tool than its decision');
+    }
+
+    let evidence: Evidence | undefined;
+    try {
+      evidence = readEvidence(event);
+    } catch (error) {
+      this.#checks.context.notes.refusal(
+        'AUDIT_EVIDENCE_MALFORMED',
+        place,
+        'the evidence cannot be read',
+        error,
+      );
+      return undefined;
+    }
+    if (!evidence) return void this.#readBare(event, place, open, ends);
+
+    const entry = { source: place.source, line, time: evidence.time };
+    this.#checkTime(entry);
+    if (evidence.kind === 'outcome') return void this.#close(evidence, event, entry, open?.call);
+    return this.#verify(evidence, event, entry, open, readRequest);
+  }
+
+  /** A plain archive may call its tools what it likes. In a guard's ledger, an action without a decision is a hole. */
+  finish(): void {
+    if (this.#book.chains.size === 0 && this.#book.audiences.size === 0) return;
+    for (const { name, ...place } of this.#bareActions) {
+      this.#checks.context.notes.error(
+        'AUDIT_EVIDENCE_MISSING',
+        place,
+        `${quote(name)} was called, and no decision was recorded`,
+      );
+    }
+  }
+
+  async #verify(
+    evidence: Exclude<Evidence, OutcomeEvidence>,
+    event: JEPEvent,
+    entry: Entry,
+    open: Open | undefined,
+    readRequest: ReadRequest | undefined,
+  ): Promise<void> {
+    const { context, calls } = this.#checks;
+    const { actor, tool_name, execution_state: state } = event;
+    const retiredBefore = context.retiredKeyUses;
+    if (evidence.kind === 'decision') {
+      const call = await calls.addDecision(evidence, entry, event, readRequest);
+      if (state === 'requested' && !open) this.open.set(event.call_id, { actor, tool_name, call });
+      else this.#misfit(call, "the decision is not on its call's first event");
+    } else {
+      const actors = await this.#enter(evidence, entry);
+      const isEntry =
+        state === 'succeeded' &&
+        tool_name === ENTRY_PREFIX + evidence.kind &&
+        (!open || open.tool_name === tool_name);
+      if (!isEntry || open?.call)
+        this.#misfit(entry, `the ${evidence.kind} is not on the last event of an entry of its own`);
+      else if (actors[0] !== undefined && !actors.includes(actor)) {
+        this.#misfit(
+          entry,
+          `the event's actor is ${quote(actor)}, and the ${evidence.kind} is from ${quote(actors[0])}`,
+        );
+      }
+    }
+    if (context.retiredKeyUses > retiredBefore) this.lastRetiredUse = { ...entry, sequence: event.sequence };
+  }
+
+  /** Gives the actors that the entry's event may name. */
+  async #enter(evidence: EntryEvidence, entry: Entry): Promise<(string | undefined)[]> {
+    const { context, mandates, calls, approvals, revocations, receipts, records } = this.#checks;
+    if (evidence.kind === 'mandate') return [(await mandates.add(evidence.chain, entry))?.leaf.claims.iss];
+    if (evidence.kind === 'approval') return [approvals.add(evidence, entry), evidence.audience];
+    if (evidence.kind === 'rejections') {
+      for (const count of Object.values(evidence.counts)) context.notes.counts.rejections += count;
+      return [evidence.audience];
+    }
+    const chain = mandates.cited(evidence.chain, entry);
+    if (!chain) return [];
+    if (evidence.kind === 'revocation') {
+      const { audience, store, order } = evidence;
+      return [await revocations.add(evidence.token, chain, { ...entry, audience, store, order })];
+    }
+    if (evidence.kind === 'ect') await calls.addToken(evidence, chain, entry);
+    else if (evidence.kind === 'receipt') await receipts.add(evidence.token, entry);
+    else await records.add(evidence.token, chain, entry);
+    return [chain.leaf.claims.sub];
+  }
+
+  #close(
+    { outcome, outputHash }: OutcomeEvidence,
+    event: JEPEvent,
+    entry: Entry,
+    call: OpenCall | undefined,
+  ): void {
+    if (!call) {
+      this.#misfit(entry, 'the outcome belongs to no decision');
+      return;
+    }
+    const { id, verdict, decision } = call;
+    const spot = { ...entry, id };
+    const went = outcome === 'succeeded' || outcome === 'input_required';
+    if (event.execution_state !== (went ? 'succeeded' : 'failed')) {
+      this.#misfit(spot, `the event's state is "${event.execution_state}", and its outcome "${outcome}"`);
+    }
+    const isStopped = (word: string) => word === 'refused' || word === 'pending';
+    if ((isStopped(verdict) || isStopped(outcome)) && verdict !== outcome) {
+      this.#misfit(spot, `the call's verdict is "${verdict}", and its outcome "${outcome}"`);
+    }
+    if (decision) {
+      decision.closing = {
+        line: entry.line,
+        sequence: event.sequence,
+        hash: event.event_hash,
+        outcome,
+        outputHash,
+      };
+      // A bundle may have been made while the call still ran, and a later source hold its end.
+      const first = decision.task.decision;
+      if (first?.id === id && !first.closing) first.closing = decision.closing;
+    }
+    const shown = this.#checks.context.shown.get(id);
+    if (shown) Object.assign(shown, { outcome, outputHash, endedAt: entry.time });
+  }
+
+  #readBare(event: JEPEvent, place: Place, open: Open | undefined, ends: boolean): void {
+    const { notes } = this.#checks.context;
+    const { actor, tool_name, execution_state: state } = event;
+    if (ends && (open?.call || tool_name.startsWith(ENTRY_PREFIX))) {
+      notes.error(
+        'AUDIT_EVIDENCE_MISSING',
+        { ...place, id: open?.call?.id },
+        `${quote(tool_name)} ends without its evidence`,
+      );
+    }
+    if (open?.plain) open.plain.state = state;
+    if (open || ends) return;
+
+    const isRepair = actor === 'jep-ledger' && tool_name === 'ledger.repair';
+    if (isRepair)
+      notes.notice('AUDIT_REPAIRED', place, 'a writer repaired a last line that a crash had torn');
+    const plain = isRepair || tool_name.startsWith(ENTRY_PREFIX) ? undefined : this.#addPlain(event, place);
+    this.open.set(event.call_id, { actor, tool_name, plain });
+  }
+
+  #addPlain(
+    { actor, tool_name: name, delegation_lineage, execution_state: state }: JEPEvent,
+    place: Place,
+  ): PlainCall {
+    const { notes, run, settings } = this.#checks.context;
+    const plain = { ...place, actor, lineage: [...delegation_lineage], state };
+    notes.counts.plainCalls++;
+    notes.caveat('PLAIN_CALLS');
+    run?.plainCalls.push(plain);
+    const isAction = name.startsWith('mcp.') || toolName(name) !== undefined;
+    if (isAction && this.#bareActions.length <= settings.maxFindings)
+      this.#bareActions.push({ ...place, name });
+    return plain;
+  }
+
+  #checkTime(entry: Entry): void {
+    const book = this.#book;
+    const isReversed = entry.time < book.latest - MAX_WRITE_DELAY;
+    if (isReversed && !this.#isReversed) {
+      const message = `the time goes back by ${book.latest - entry.time} s: a clock was reset, or entries are backdated`;
+      this.#checks.context.notes.notice('AUDIT_TIME_REVERSED', entry, message);
+    }
+    this.#isReversed = isReversed;
+    book.latest = Math.max(book.latest, entry.time);
+  }
+
+  #misfit(spot: Spot, message: string): void {
+    this.#checks.context.notes.error('AUDIT_EVIDENCE_MISFIT', spot, message);
+  }
+}

@@ -1,0 +1,158 @@
+// Reads one source in one pass: its chain or its proofs, its seal, and the evidence in its events.
+import { type JEPEvent, replayArchive, splitCheckpoints } from '@actect/jep-ledger';
+import { readBundle } from '../bundle/read.js';
+import type { ReadRequest } from '../checks/calls.js';
+import type { Checks } from '../checks/checks.js';
+import type { Book } from '../context.js';
+import type { Source } from '../source.js';
+import { openBytes } from './bytes.js';
+import { EvidenceReader } from './evidence-reader.js';
+import { checkCoverage, type HeldCheckpoint, LogKeys, originOf } from './seals.js';
+
+export interface ReadOptions {
+  readonly held: readonly HeldCheckpoint[];
+  /** If so, every held checkpoint is meant for it, whatever log it now says it is. */
+  readonly isOnlySource: boolean;
+  readonly requireSeal: boolean;
+  onBytes(bytes: number, events: number): void;
+}
+
+/** What the reader of a ledger or of a bundle works with. */
+export interface Reading {
+  readonly checks: Checks;
+  readonly book: Book;
+  /** Names the log, and gives its trusted keys and the held checkpoints that are meant for it. */
+  begin(origin: string | undefined): { log: LogKeys; held: string[] };
+  take(event: JEPEvent, line: number, readRequest?: ReadRequest): Promise<void> | undefined;
+}
+
+export async function readSource(checks: Checks, source: Source, options: ReadOptions): Promise<void> {
+  const { context } = checks;
+  // Read first: a checkpoint signed after the events were read would make the ledger look cut.
+  const checkpoints = (await source.readCheckpoints?.()) ?? '';
+  const { isBundle, bytes } = await openBytes(source.readArchive(), (count) =>
+    options.onBytes(count, verdict.events),
+  );
+  const lines = new LineIndex();
+  const book: Book = {
+    index: context.books.length,
+    verdict: {
+      name: source.name,
+      kind: isBundle ? 'bundle' : 'ledger',
+      events: 0,
+      intact: true,
+      complete: { status: 'unknown' },
+    },
+    lineOf: (sequence) => lines.lineOf(sequence, isBundle),
+    audiences: new Set(),
+    chains: new Set(),
+    decisions: new Map(),
+    latest: 0,
+  };
+  const { verdict } = book;
+  context.books.push(book);
+
+  const reader = new EvidenceReader(checks, book);
+  let log: LogKeys | undefined;
+  const reading: Reading = {
+    checks,
+    book,
+    begin(named) {
+      const held = options.held.filter(
+        ({ origin }) => options.isOnlySource || (origin && origin === (source.origin ?? named)),
+      );
+      for (const checkpoint of held) checkpoint.isMatched = true;
+      verdict.origin = source.origin ?? named ?? held[0]?.origin;
+      log = new LogKeys(context, verdict.origin);
+      return { log, held: held.map(({ note }) => note) };
+    },
+    take(event, line, readRequest = source.readRequest?.bind(source)) {
+      verdict.events++;
+      lines.add(event.sequence, line);
+      const pending = reader.read(event, line, readRequest);
+      log?.advance(event.sequence, book.latest);
+      return pending;
+    },
+  };
+  if (isBundle) await readBundle(reading, bytes, source);
+  else await readLedger(reading, bytes, checkpoints);
+  reader.finish();
+  log?.checkSeal(book);
+
+  const spot = { source: book.index };
+  if (verdict.events === 0 && verdict.intact) {
+    context.notes.error(
+      'AUDIT_EMPTY',
+      { ...spot, line: 1 },
+      `the ${verdict.kind} holds no event: nothing was recorded, or it was emptied`,
+    );
+  } else if (verdict.intact) {
+    // An agent's ledger and a plain archive need no seal, but one that has checkpoints must have trusted ones.
+    const mustBeSealed = options.requireSeal && (book.audiences.size > 0 || verdict.origin !== undefined);
+    checkCoverage(context, book, { mustBeSealed });
+  }
+  const retired = reader.lastRetiredUse;
+  if (retired && retired.sequence >= (verdict.sealed?.size ?? 0)) {
+    context.notes.notice(
+      'AUDIT_RETIRED_KEY_UNDATED',
+      retired,
+      'it rests on a retired key, and no checkpoint shows that it came before the retirement',
+    );
+  }
+  for (const { call } of isBundle ? reader.open.values() : []) {
+    if (call)
+      context.notes.notice(
+        'LEDGER_OUTCOME_UNKNOWN',
+        call,
+        'outcome unknown: the bundle does not hold the end of this call',
+      );
+  }
+}
+
+async function readLedger(
+  { checks, book, begin, take }: Reading,
+  bytes: AsyncIterable<Uint8Array>,
+  checkpoints: string,
+) {
+  const { notes, settings } = checks.context;
+  const { log, held } = begin(originOf(splitCheckpoints(checkpoints).at(-1)));
+  const { intact, sealed, complete, findings } = await replayArchive(bytes, {
+    checkpoints,
+    heldCheckpoints: held,
+    keys: log.keys,
+    origin: book.verdict.origin,
+    maxFindings: settings.maxFindings,
+    onEvent: take,
+  });
+  for (const { severity, code, line, message } of findings) {
+    // That the log has no trusted key at all is said better by AUDIT_UNSEALED.
+    if (code !== 'LEDGER_NOTE_UNKNOWN_KEY' || severity === 'error')
+      notes.report(severity, code, { source: book.index, line }, message);
+  }
+  Object.assign(book.verdict, {
+    intact,
+    complete,
+    sealed: sealed && { size: sealed.size, rootHash: sealed.rootHash, kid: sealed.kid },
+  });
+}
+
+/** Finds an event's line. It remembers only where blank lines, or a bundle's gaps, shift the count. */
+class LineIndex {
+  readonly #shifts = [{ sequence: 0, line: 1 }];
+  #size = 0;
+
+  add(sequence: number, line: number): void {
+    const last = this.#shifts.at(-1) as { sequence: number; line: number };
+    if (line - sequence !== last.line - last.sequence) this.#shifts.push({ sequence, line });
+    this.#size = sequence + 1;
+  }
+
+  /** An event past a ledger's end is placed where the next one should have been. A bundle's gaps have no line. */
+  lineOf(wanted: number, hasGaps: boolean): number | undefined {
+    const sequence = Math.min(wanted, this.#size);
+    const shift = this.#shifts.findLast((candidate) => candidate.sequence <= sequence);
+    return shift && (!hasGaps || shift.sequence === wanted)
+      ? shift.line + sequence - shift.sequence
+      : undefined;
+  }
+}

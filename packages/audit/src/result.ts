@@ -1,0 +1,162 @@
+// What an audit returns. It is plain JSON data, and docs/audit.md describes each code.
+import type { LedgerErrorCode } from '@actect/jep-ledger';
+import type { Run } from './run.js';
+
+export const AUDIT_VERSION = 1;
+
+/**
+ * - `verified`: no error, every event is sealed, and every call that ran was allowed.
+ * - `unsealed`: no error, but no trusted checkpoint covers some events, so anyone may have written those.
+ * - `unenforced`: no error, but observe mode let calls run that their mandates forbade.
+ * - `failed`: some finding is an error.
+ */
+export type AuditStatus = 'verified' | 'unsealed' | 'unenforced' | 'failed';
+
+export interface Audit {
+  version: typeof AUDIT_VERSION;
+  status: AuditStatus;
+  /** The verdict in a sentence or two. */
+  summary: string;
+  /** In the order given. */
+  sources: SourceVerdict[];
+  /** Errors first, then by source and line. Past `maxFindings` they are only counted. */
+  findings: Finding[];
+  unchecked: Caveat<UncheckedCode>[];
+  restsOn: Caveat<AssumptionCode>[];
+  counts: Counts;
+  /** Only on request. */
+  run?: Run;
+}
+
+export interface SourceVerdict {
+  name: string;
+  /** A bundle is a selection from a ledger. */
+  kind: 'ledger' | 'bundle';
+  /** The log that its checkpoints name. It is authentic only if `sealed` is there. */
+  origin?: string;
+  /** How many events were read, up to the end or to a break in the chain. */
+  events: number;
+  /** Whether a ledger's chain and lifecycles hold, or all of a bundle's proofs. */
+  intact: boolean;
+  /** The largest checkpoint that a trusted key signed and the events match. */
+  sealed?: { size: number; rootHash: string; kid: string };
+  /** Whether the first `size` events are all there, which only a checkpoint or receipt held elsewhere can tell. */
+  complete: { status: 'complete'; size: number } | { status: 'unknown' | 'contradicted' };
+}
+
+export interface Place {
+  /** An index into `sources`. */
+  source: number;
+  /** From 1. */
+  line: number;
+}
+
+export interface Finding extends Partial<Place> {
+  code: FindingCode;
+  /** An error fails the audit. A notice is something that honest parties can leave behind. */
+  severity: 'error' | 'notice';
+  /** One printable line. A page must still escape it. */
+  message: string;
+  /** The code of the rule underneath, such as `ACT_SIGNATURE`. */
+  cause?: string;
+  /** The `id`, in the run, of the mandate, call, approval, revocation or record concerned. */
+  about?: string;
+}
+
+export interface Caveat<Code extends string = string> {
+  code: Code;
+  /** How many calls, tokens or sources it concerns. */
+  count: number;
+  message: string;
+}
+
+export interface Counts {
+  errors: number;
+  notices: number;
+  mandates: number;
+  /** Every decision, and every ECT that has none. It includes the session's plumbing. */
+  calls: number;
+  toolCalls: number;
+  allowed: number;
+  refused: number;
+  pending: number;
+  unenforced: number;
+  approvals: number;
+  revocations: number;
+  receipts: number;
+  records: number;
+  /** Requests that a guard says it turned away before any decision. */
+  rejections: number;
+  /** JEP calls that carry no evidence. */
+  plainCalls: number;
+}
+
+export type FindingCode =
+  | LedgerErrorCode
+  // Sources and seals
+  | 'AUDIT_EMPTY'
+  | 'AUDIT_UNSEALED'
+  | 'AUDIT_UNSEALED_TAIL'
+  | 'AUDIT_SEAL_KEY_RETIRED'
+  | 'AUDIT_CHECKPOINT_UNMATCHED'
+  | 'AUDIT_BUNDLE_MALFORMED'
+  | 'AUDIT_BUNDLE_SCOPE'
+  | 'AUDIT_REPAIRED'
+  // Evidence and its events
+  | 'AUDIT_EVIDENCE_MALFORMED'
+  | 'AUDIT_EVIDENCE_MISSING'
+  | 'AUDIT_EVIDENCE_MISFIT'
+  | 'AUDIT_TIME_REVERSED'
+  | 'AUDIT_BACKDATED'
+  | 'AUDIT_RETIRED_KEY_UNDATED'
+  | 'AUDIT_ORDER_REUSED'
+  // Tokens
+  | 'AUDIT_MANDATE_MISSING'
+  | 'AUDIT_MANDATE_INVALID'
+  | 'AUDIT_MANDATE_CONFLICT'
+  | 'AUDIT_ECT_INVALID'
+  | 'AUDIT_ECT_CONFLICT'
+  | 'AUDIT_ECT_REPLAYED'
+  | 'AUDIT_BODY_MISMATCH'
+  | 'AUDIT_RECORD_INVALID'
+  | 'AUDIT_RECORD_LATE'
+  | 'AUDIT_GRAPH'
+  // Decisions
+  | 'AUDIT_OUTSIDE_MANDATE'
+  | 'AUDIT_OVER_BUDGET'
+  | 'AUDIT_BUDGET_SPLIT'
+  | 'AUDIT_CHARGE_MISMATCH'
+  | 'AUDIT_CONTINUATION_INVALID'
+  | 'AUDIT_REFUSAL_UNFOUNDED'
+  | 'AUDIT_UNENFORCED'
+  // Oversight
+  | 'AUDIT_APPROVAL_MISSING'
+  | 'AUDIT_APPROVAL_INVALID'
+  | 'AUDIT_APPROVAL_REUSED'
+  | 'AUDIT_RAN_DENIED'
+  | 'AUDIT_REVOCATION_INVALID'
+  | 'AUDIT_RAN_REVOKED'
+  | 'AUDIT_REVOCATION_UNSHARED'
+  | 'AUDIT_IN_FLIGHT'
+  // Receipts
+  | 'AUDIT_RECEIPT_INVALID'
+  | 'AUDIT_RECEIPT_MISMATCH'
+  | 'AUDIT_CALL_MISSING';
+
+export type UncheckedCode =
+  | 'COMPLETENESS'
+  | 'SELECTION'
+  | 'SHARED_BUDGETS'
+  | 'HELD_CHECKPOINTS'
+  | 'ARGUMENTS'
+  | 'CAPABILITY_BUDGETS'
+  | 'APPROVED_ARGUMENTS'
+  | 'CONTINUED_ARGUMENTS'
+  | 'LINKS'
+  | 'PREDECESSORS'
+  | 'DECISIONS'
+  | 'RECEIPTS'
+  | 'APPROVALS'
+  | 'PLAIN_CALLS';
+
+export type AssumptionCode = 'GUARD_RECORDS' | 'GUARD_FACTS' | 'GATEWAY' | 'RETIRED_KEYS';

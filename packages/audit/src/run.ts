@@ -1,0 +1,123 @@
+// What happened, as data for a page or a graph. All text in it comes from the evidence, so escape it.
+// An `id` is unique within one audit, and means nothing outside it.
+import type { MandateClaims, MandateDescription, RecordClaims } from '@actect/act';
+import type { JsonObject } from '@actect/core';
+import type { SignedEctClaims } from '@actect/ect';
+import type { ToolExecutionState } from '@actect/jep-ledger';
+import type { ApprovalClaims, Facts, Outcome, ReceiptStatement, RevocationClaims } from '@actect/mcp-bind';
+import type { Place } from './result.js';
+
+export interface Run {
+  /** Parents come before their children. */
+  mandates: RunMandate[];
+  /** By time, then in the order read. */
+  calls: RunCall[];
+  approvals: RunApproval[];
+  revocations: RunRevocation[];
+  records: RunRecord[];
+  edges: RunEdge[];
+  plainCalls: PlainCall[];
+}
+
+export interface RunItem extends Place {
+  id: string;
+  /** Unix seconds, as the ledger gives them. */
+  time: number;
+  /** False if some error is about it. Its claims may then be anyone's word. */
+  valid: boolean;
+}
+
+export interface RunMandate extends RunItem {
+  token: string;
+  claims: MandateClaims;
+  /** The mandate that it was delegated from. */
+  parent?: string;
+  /** What it grants, in plain words. */
+  grants: MandateDescription;
+}
+
+/** `unenforced` ran in observe mode against its mandate. `unknown` is an ECT whose guard's ledger was not given. */
+export type CallVerdict = 'allowed' | 'refused' | 'pending' | 'unenforced' | 'unknown';
+
+export interface RunCall extends RunItem {
+  mandate?: string;
+  subject: string;
+  audience: string;
+  action: string;
+  /** The tool's name, if the call is to one. */
+  tool?: string;
+  /** Whether it only opens, lists or keeps up a session. */
+  plumbing: boolean;
+  /** `claims` is absent if the token cannot be read. */
+  ect: { token: string; claims?: SignedEctClaims };
+  /** Whether a gateway signed in the agent's place. */
+  gateway: boolean;
+  /** What the guard did. Whether it was right to is `valid`. */
+  verdict: CallVerdict;
+  /** The rule that decided it. */
+  rule?: DecidingRule;
+  /** Absent if the call is still running, or its process died. */
+  outcome?: Outcome;
+  endedAt?: number;
+  outputHash?: string;
+  /** Only if the body was supplied, and is the one that was signed. */
+  arguments?: JsonObject;
+  facts?: Facts;
+  /** The id under which it waited for approval. */
+  approvalId?: string;
+  /** The approval or denial that was applied. */
+  approval?: string;
+  receipt?: { token: string; statement: ReceiptStatement };
+}
+
+export interface DecidingRule {
+  /** In plain words. */
+  text: string;
+  /** The mandate that holds the rule. */
+  mandate?: string;
+  /** For a refusal: its code, the rule's name, and the argument at fault. */
+  code?: string;
+  name?: string;
+  argument?: string;
+  /** False if the audit could not apply the rule in full itself, and repeats the guard. */
+  confirmed: boolean;
+}
+
+/** An approval or a denial. */
+export interface RunApproval extends RunItem {
+  token: string;
+  claims: ApprovalClaims;
+  mandate?: string;
+}
+
+export interface RunRevocation extends RunItem {
+  token: string;
+  claims: RevocationClaims;
+  mandate: string;
+}
+
+export interface RunRecord extends RunItem {
+  token: string;
+  claims: RecordClaims;
+  mandate: string;
+}
+
+/**
+ * - `delegates`: from a mandate to its child.
+ * - `authorizes`: from a mandate to a call that follows no other known call under it, or to its record.
+ * - `precedes`: from a call or record to one that names it in `pred`.
+ * - `continues`: from one round of a call to the next.
+ */
+export interface RunEdge {
+  kind: 'delegates' | 'authorizes' | 'precedes' | 'continues';
+  from: string;
+  to: string;
+}
+
+/** A JEP call without evidence, such as jep-mcp-wrapper writes. */
+export interface PlainCall extends Place {
+  actor: string;
+  /** Tool names, from the outermost call to this one. */
+  lineage: string[];
+  state: ToolExecutionState;
+}

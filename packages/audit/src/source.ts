@@ -1,0 +1,30 @@
+import type { MaybePromise } from '@actect/core';
+import type { ByteSource, LedgerStorage } from '@actect/jep-ledger';
+import type { KeptRequest } from '@actect/mcp-bind';
+
+export interface TokenId {
+  readonly iss: string;
+  readonly jti: string;
+}
+
+/** A ledger or a bundle. Its first line tells which. */
+export interface Source {
+  /** For the verdict: a file's name, say. */
+  readonly name: string;
+  /** An audit reads it once, and an export twice. */
+  readArchive(): ByteSource;
+  /** The checkpoints stored beside a ledger. */
+  readCheckpoints?(): MaybePromise<string>;
+  /** The body that came with an ECT, if it was kept. It is believed only if the ECT holds its hash. */
+  readRequest?(ect: TokenId): MaybePromise<KeptRequest | undefined>;
+  /** The log that this must be. It must then be sealed, whatever it holds. */
+  readonly origin?: string;
+}
+
+/** Any ledger storage as a source, such as PostgreSQL's. */
+export function storageSource(
+  name: string,
+  storage: Pick<LedgerStorage, 'readArchive' | 'readCheckpoints'>,
+): Source {
+  return { name, readArchive: () => storage.readArchive(), readCheckpoints: () => storage.readCheckpoints() };
+}

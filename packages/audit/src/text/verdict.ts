@@ -1,0 +1,108 @@
+import { printable } from '@actect/core';
+import { plural } from '../caveats.js';
+import type { Audit, AuditStatus, Caveat, Counts, Finding, SourceVerdict } from '../result.js';
+import { isFullySealed } from '../summary.js';
+
+const HEADLINES: Record<AuditStatus, string> = {
+  verified: 'VERIFIED',
+  unsealed: 'NOT FULLY SEALED',
+  unenforced: 'NOT ENFORCED',
+  failed: 'FAILED',
+};
+
+/** A source's three verdicts in words. They are safe for a terminal; a page must still escape them. */
+export function describeSource(source: SourceVerdict): Record<'intact' | 'sealed' | 'complete', string> {
+  const { kind, events, intact, sealed, origin = '', complete } = source;
+  const count = plural(events, 'event');
+  const signer = `by ${printable(origin)}`;
+  const whole = kind === 'bundle' ? `yes, ${count}, each with its proof` : `yes, ${count}`;
+  const unknown =
+    kind === 'bundle'
+      ? 'unknown: a selection proves presence, not completeness'
+      : 'unknown: no checkpoint or receipt held elsewhere was given';
+  const through = (size: number) => `the first ${size.toLocaleString('en')} of ${count}`;
+  return {
+    intact: !intact ? 'no' : events === 0 ? 'empty' : whole,
+    sealed: !sealed
+      ? 'no'
+      : isFullySealed(source) && intact
+        ? `yes, ${signer}`
+        : `only ${kind === 'bundle' ? 'in part' : through(sealed.size)}, ${signer}`,
+    complete:
+      complete.status === 'complete'
+        ? `${complete.size < events ? `for ${through(complete.size)}` : `yes, through all ${count}`}, by evidence held elsewhere`
+        : complete.status === 'unknown'
+          ? unknown
+          : 'no: evidence held elsewhere contradicts it',
+  };
+}
+
+/** The verdict for a terminal. */
+export function formatAudit(audit: Audit): string {
+  const { status, summary, sources, findings, counts } = audit;
+  const listed = (severity: Finding['severity'], total: number) => {
+    const lines = findings
+      .filter((finding) => finding.severity === severity)
+      .map((finding) => formatFinding(finding, sources));
+    return total > lines.length
+      ? [...lines, `and ${(total - lines.length).toLocaleString('en')} more`]
+      : lines;
+  };
+  const bullets = (caveats: Caveat[]) => caveats.map(({ message }) => `- ${message}`);
+  const sections = [
+    [`${HEADLINES[status]}. ${summary}`],
+    section('Errors', listed('error', counts.errors)),
+    ...sources.map((source) =>
+      section(
+        `${source.kind === 'bundle' ? 'Bundle' : 'Ledger'} ${printable(source.name)}`,
+        Object.entries(describeSource(source)).map(([name, words]) => name.padEnd(10) + words),
+      ),
+    ),
+    section('Contents', formatCounts(counts)),
+    section('Notices', listed('notice', counts.notices)),
+    section('Not checked', bullets(audit.unchecked)),
+    section('Rests on', bullets(audit.restsOn)),
+  ];
+  return `${sections.flatMap((lines) => (lines.length > 0 ? lines.join('\n') : [])).join('\n\n')}\n`;
+}
+
+function section(title: string, lines: string[]): string[] {
+  return lines.length > 0 ? [title, ...lines.map((line) => `  ${line}`)] : [];
+}
+
+function formatFinding(
+  { code, cause, source, line, message }: Finding,
+  sources: readonly SourceVerdict[],
+): string {
+  const name = source === undefined ? undefined : sources[source]?.name;
+  const place = name === undefined ? '' : `${name}${line === undefined ? '' : `, line ${line}`}: `;
+  return printable(`${place}${message} [${cause ? `${code}, ${cause}` : code}]`);
+}
+
+function formatCounts(counts: Counts): string[] {
+  const some = (parts: [number, string][], word: (count: number, name: string) => string) =>
+    parts.flatMap(([count, name]) => (count > 0 ? word(count, name) : [])).join(', ');
+  const verdicts = some(
+    [
+      [counts.allowed, 'allowed'],
+      [counts.refused, 'refused'],
+      [counts.pending, 'held for approval'],
+      [counts.unenforced, 'not enforced'],
+    ],
+    (count, name) => `${count.toLocaleString('en')} ${name}`,
+  );
+  const calls = `${plural(counts.calls, 'call')} (${counts.toolCalls.toLocaleString('en')} to tools)${verdicts && `: ${verdicts}`}`;
+  const others = some(
+    [
+      [counts.mandates, 'mandate'],
+      [counts.approvals, "approver's answer"],
+      [counts.revocations, 'revocation'],
+      [counts.receipts, 'receipt'],
+      [counts.records, 'record'],
+      [counts.rejections, 'rejected request'],
+      [counts.plainCalls, 'plain JEP call'],
+    ],
+    plural,
+  );
+  return [counts.calls > 0 ? calls : '', others].filter(Boolean);
+}

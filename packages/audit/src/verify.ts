@@ -1,0 +1,100 @@
+import type { RuleOptions } from '@actect/act';
+import { DEFAULT_CLOCK_TOLERANCE, quote, systemClock } from '@actect/core/internal';
+import { type ImportedTrust, splitMandate as splitTokens } from '@actect/mcp-bind';
+import { Checks } from './checks/checks.js';
+import { Context } from './context.js';
+import { AuditError } from './errors.js';
+import { readSource } from './reading/read-source.js';
+import { readHeldCheckpoints } from './reading/seals.js';
+import { AUDIT_VERSION, type Audit } from './result.js';
+import { finishRun } from './run-builder.js';
+import type { Source } from './source.js';
+import { summarize } from './summary.js';
+
+export interface Progress {
+  /** An index into the sources. */
+  source: number;
+  bytes: number;
+  events: number;
+}
+
+export interface VerifyOptions extends RuleOptions {
+  /** Checkpoints kept out of the writers' reach. Each text holds one or more. */
+  heldCheckpoints?: readonly string[];
+  /** Receipts that a caller kept. Each text holds one or more, parted by white space or commas. */
+  receipts?: readonly string[];
+  /** Whether to return the run as well as the verdict. Its size grows with the ledgers'. */
+  run?: boolean;
+  /** Lets a guard's ledger that no trusted key sealed pass, with the status `unsealed`. */
+  seal?: 'unchecked';
+  /** Decides only which keys count as retired. Evidence is verified as of its own time. */
+  now?: number;
+  /** Seconds, as the guards had it. Default 30. */
+  clockTolerance?: number;
+  /** The most findings listed for one code. Default 100. */
+  maxFindings?: number;
+  onProgress?(progress: Progress): void;
+}
+
+/**
+ * Verifies ledgers and bundles together, trusting nothing but `trust`. Bad evidence is a finding: it rejects
+ * only if a source cannot be read.
+ */
+export async function verifyEvidence(
+  sources: readonly Source[],
+  trust: ImportedTrust,
+  options: VerifyOptions = {},
+): Promise<Audit> {
+  const {
+    now = systemClock(),
+    clockTolerance = DEFAULT_CLOCK_TOLERANCE,
+    maxFindings = 100,
+    run = false,
+    rules,
+  } = options;
+  if (!Array.isArray(sources) || sources.length === 0)
+    throw new AuditError('AUDIT_OPTIONS', 'an audit needs a list of at least one source');
+  if (!trust?.keyring) throw new AuditError('AUDIT_OPTIONS', 'the trust must come from importTrust');
+  if (!(maxFindings >= 1 && clockTolerance >= 0)) {
+    throw new AuditError(
+      'AUDIT_OPTIONS',
+      '"maxFindings" must be at least 1, and "clockTolerance" at least 0',
+    );
+  }
+  const context = new Context(trust, { now, clockTolerance, maxFindings, run, rules });
+  const checks = new Checks(context);
+  const { notes } = context;
+
+  const held = readHeldCheckpoints(options.heldCheckpoints ?? []);
+  for (const [index, source] of sources.entries()) {
+    await readSource(checks, source, {
+      held,
+      isOnlySource: sources.length === 1,
+      requireSeal: options.seal !== 'unchecked',
+      onBytes: (bytes, events) => options.onProgress?.({ source: index, bytes, events }),
+    });
+  }
+  for (const { origin } of held.filter(({ isMatched }) => !isMatched)) {
+    const problem =
+      origin === undefined ? 'cannot be read' : `is of the log ${quote(origin)}, and no source is`;
+    notes.error('AUDIT_CHECKPOINT_UNMATCHED', {}, `a held checkpoint ${problem}`);
+  }
+  for (const [index, token] of splitTokens(options.receipts ?? []).entries()) {
+    await checks.receipts.add(token, undefined, `held receipt ${index + 1}`);
+  }
+  await checks.finish();
+
+  const verdicts = context.books.map(({ verdict }) => verdict);
+  const unknown = verdicts.filter(({ kind, complete }) => kind === 'ledger' && complete.status === 'unknown');
+  notes.caveat('COMPLETENESS', unknown.length);
+  notes.caveat('RETIRED_KEYS', context.retiredKeyUses);
+  const { status, summary } = summarize(verdicts, notes.counts);
+  return {
+    version: AUDIT_VERSION,
+    status,
+    summary,
+    sources: verdicts,
+    ...notes.finish(),
+    run: finishRun(checks),
+  };
+}
