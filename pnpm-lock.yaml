@@ -71,6 +71,9 @@ importers:
       '@actect/act':
         specifier: workspace:*
         version: link:../../packages/act
+      '@actect/audit':
+        specifier: workspace:*
+        version: link:../../packages/audit
       '@actect/core':
         specifier: workspace:*
         version: link:../../packages/core
@@ -223,6 +226,9 @@ importers:
       '@actect/act':
         specifier: workspace:*
         version: link:../packages/act
+      '@actect/audit':
+        specifier: workspace:*
+        version: link:../packages/audit
       '@actect/core':
         specifier: workspace:*
         version: link:../packages/core

@@ -20,5 +20,5 @@ catalog:
   quick-lru: ^7.3.0
   zod: ^4.2.0
 
-# Its install script only checks the prebuilt binary.
-ignoredBuiltDependencies: [fd-lock]
+# Their install scripts only check the prebuilt binary.
+ignoredBuiltDependencies: [esbuild, fd-lock]

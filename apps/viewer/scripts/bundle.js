@@ -1,0 +1,39 @@
+// Builds dist/index.js: `renderReport` with the page's script and styles inside, and no import left.
+import { createHash } from 'node:crypto';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+
+const common = { bundle: true, target: 'es2023', legalComments: 'none', logLevel: 'warning' };
+
+async function inline(entry) {
+  const options = { ...common, entryPoints: [entry], minify: true, write: false, metafile: true };
+  const { outputFiles, metafile } = await build(options);
+  const [output] = Object.values(metafile.outputs);
+  const used = Object.keys(output.inputs).filter((path) => output.inputs[path].bytesInOutput > 0);
+  // An HTML parser reads CRLF as LF, and the policy's hash is of what it read.
+  const text = `${outputFiles[0].text}${licencesOf(used)}`.replaceAll('\r\n', '\n');
+  if (/<\/(script|style)|<!--/i.test(text)) throw new Error(`${entry} would break out of its element`);
+  return { text, hash: `sha256-${createHash('sha256').update(text).digest('base64')}` };
+}
+
+/** Each report is a copy of the libraries in it, so it carries their notices. */
+function licencesOf(paths) {
+  const folders = paths.flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []);
+  const notices = [...new Set(folders)].sort().map((folder) => {
+    const read = (name) => readFileSync(join(folder, name), 'utf8');
+    const { name, version } = JSON.parse(read('package.json'));
+    const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
+    return `/*! ${name} ${version}\n\n${read(licence).trim()}\n*/\n`;
+  });
+  return notices.join('');
+}
+
+const assets = { script: await inline('src/page/main.ts'), style: await inline('src/page/styles/index.css') };
+await build({
+  ...common,
+  entryPoints: ['src/index.ts'],
+  outfile: 'dist/index.js',
+  format: 'esm',
+  define: { ASSETS: JSON.stringify(assets) },
+});

@@ -1,0 +1,53 @@
+import type { Audit } from '@actect/audit';
+import { DATA_ID, titleOf } from './shell.js';
+
+/** Filled in by scripts/bundle.js. */
+declare const ASSETS: Record<'script' | 'style', { text: string; hash: string }>;
+
+/** The page runs its own script and styles, loads nothing, sends nothing, and cannot turn text into markup. */
+const POLICY = [
+  "default-src 'none'",
+  `script-src '${ASSETS.script.hash}'`,
+  `style-src '${ASSETS.style.hash}'`,
+  'img-src data:',
+  "base-uri 'none'",
+  "form-action 'none'",
+  "require-trusted-types-for 'script'",
+].join('; ');
+
+/** Each call brings its tokens, and past this the file is more than a browser will open. */
+const MAX_CALLS = 50_000;
+
+/** The report as one HTML document. Without an audit, the page only offers to verify files. */
+export function renderReport(audit?: Audit): string {
+  const calls = audit?.run?.calls.length ?? 0;
+  if (calls > MAX_CALLS) {
+    throw new RangeError(
+      `a report holds at most ${MAX_CALLS} calls, not ${calls}; export one mandate's bundle and report on that`,
+    );
+  }
+  // Only `<` can end a script element, or open a comment in one.
+  const data = JSON.stringify(audit ?? null).replaceAll('<', '\\u003c');
+  return `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${POLICY}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${titleOf(audit)}</title>
+<link rel="icon" href="data:,">
+<style>${ASSETS.style.text}</style>
+</head>
+<body>
+<noscript><h1>${titleOf(audit)}</h1><p>${escapeText(audit?.summary ?? '')}</p>
+<p>Open this file in a browser with JavaScript to see the rest. It uses no network.</p></noscript>
+<script type="application/json" id="${DATA_ID}">${data}</script>
+<script>${ASSETS.script.text}</script>
+</body>
+</html>
+`;
+}
+
+function escapeText(text: string): string {
+  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
+}

@@ -1,0 +1,99 @@
+// Who delegated what to whom.
+import { toolName } from '@actect/mcp-bind';
+import { badge } from './badge.js';
+import { type Child, code, growingList, html, link, note, party, section } from './dom.js';
+import { groupBy } from './group-by.js';
+import { type Actions, isRoutine, type Mandate, type Story, standingOf } from './story.js';
+import { number, sentence, shortened, when } from './words.js';
+
+/** They carry no authority, so one line stands for them. Any other session action is listed. */
+const CONNECTING = ['mcp.session.initialize', 'mcp.session.list_tools', 'mcp.session.other'];
+const MAX_PURPOSE_LENGTH = 400;
+
+export function mandatesSection(story: Story, actions: Actions): Child {
+  const tree = (mandates: Mandate[]): Child =>
+    growingList(
+      { class: 'mandates' },
+      mandates,
+      (mandate) => [card(mandate, story, actions), tree(story.under(mandate, 'mandate'))],
+      4,
+    );
+  const roots = story.mandates.filter(({ parent }) => parent === undefined);
+  return roots.length > 0 && section('mandates', 'Who delegated what to whom', tree(roots));
+}
+
+function card(mandate: Mandate, story: Story, actions: Actions): HTMLElement {
+  const { iss, sub, aud, task, exp } = mandate.claims;
+  const calls = story.under(mandate, 'call').filter((call) => !isRoutine(call));
+  const tally = [...groupBy(calls, (call) => standingOf(call).word)].map(
+    ([word, { length }]) => `${number(length)} ${word.toLowerCase()}`,
+  );
+  const [revocation] = story.under(mandate, 'revocation').filter(({ valid }) => valid);
+  const verb = mandate.parent ? ' delegated to ' : ' authorised ';
+  return html(
+    'article',
+    { class: `card${mandate.valid ? '' : ' invalid'}` },
+    html(
+      'div',
+      {},
+      html(
+        'h3',
+        {},
+        !mandate.valid && 'It claims that ',
+        party(iss),
+        verb,
+        party(sub),
+        ' ',
+        !mandate.valid && badge(standingOf(mandate)),
+      ),
+      html('p', {}, html('q', {}, html('bdi', {}, shortened(task.purpose, MAX_PURPOSE_LENGTH)))),
+      note('On ', html('bdi', {}, [aud].flat().join(', ')), ` until ${when(exp)} UTC.`),
+      revocation &&
+        html(
+          'p',
+          {},
+          badge(standingOf(revocation)),
+          ' by ',
+          party(revocation.claims.iss),
+          ` at ${when(revocation.time)} UTC`,
+        ),
+      html(
+        'p',
+        { class: 'facts' },
+        calls.length > 0
+          ? link(
+              () => actions.list(`Calls under this mandate of ${sub}`, calls),
+              `Calls: ${tally.join(', ')}`,
+            )
+          : html('span', { class: 'note' }, 'No calls'),
+        link(() => actions.open(mandate), 'Token'),
+      ),
+    ),
+    html('div', {}, grants(mandate)),
+  );
+}
+
+export function grants({ grants: { capabilities, limits, delegation } }: Mandate): Child {
+  const listed = capabilities.filter(
+    ({ action, approvalRequired, conditions }) =>
+      !CONNECTING.includes(action) || approvalRequired || conditions.length > 0,
+  );
+  return [
+    growingList({ class: 'grants' }, listed, ({ action, approvalRequired, conditions }) => {
+      const tool = toolName(action);
+      return [
+        tool === undefined ? 'May use ' : 'May call ',
+        code(tool ?? action),
+        approvalRequired && [', ', html('strong', {}, 'with approval for each call')],
+        conditions.length > 0 &&
+          html(
+            'ul',
+            {},
+            conditions.map((condition) => html('li', {}, condition)),
+          ),
+      ];
+    }),
+    listed.length === 0 && html('p', {}, 'May call no tool.'),
+    note([...limits, delegation].map(sentence).join(' ')),
+  ];
+}

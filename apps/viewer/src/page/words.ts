@@ -1,0 +1,19 @@
+export const number = (value: number) => value.toLocaleString('en');
+
+export const count = (value: number, noun: string) => `${number(value)} ${noun}${value === 1 ? '' : 's'}`;
+
+export const capitalized = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const sentence = (text: string) => capitalized(text).replace(/[^.]$/, '$&.');
+
+/** In UTC, so that two readers see the same. A token may name a time that no calendar has. */
+export function when(seconds: number): string {
+  const date = new Date(seconds * 1000);
+  return Number.isNaN(date.getTime())
+    ? `${seconds} s after 1970`
+    : date.toISOString().replace('T', ' ').slice(0, -5);
+}
+
+export function shortened(text: string, maxLength: number): string {
+  return text.length > maxLength ? `${text.slice(0, maxLength - 1).replace(/\p{Cs}$/u, '')}…` : text;
+}

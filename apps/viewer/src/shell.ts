@@ -1,0 +1,15 @@
+// What the writer of the file and the script inside it must agree on.
+import type { Audit, AuditStatus } from '@actect/audit';
+
+export const DATA_ID = 'audit';
+
+export const HEADLINES: Record<AuditStatus, string> = {
+  verified: 'Verified',
+  unsealed: 'Not fully sealed',
+  unenforced: 'Mandates not enforced',
+  failed: 'Verification failed',
+};
+
+export function titleOf(audit: Audit | undefined): string {
+  return `${audit ? HEADLINES[audit.status] : 'Verify evidence'}: actect audit report`;
+}

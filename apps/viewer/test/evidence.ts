@@ -1,0 +1,105 @@
+// Real evidence for the page: a guard, signers and a sealed ledger, all in memory.
+import { delegateMandate, issueMandate } from '@actect/act';
+import { exportBundle, importTrust, storageSource, verifyEvidence } from '@actect/audit';
+import { generateKey, Keyring } from '@actect/core';
+import { AppendOnlyEventArchive, MemoryStorage } from '@actect/jep-ledger';
+import {
+  CallSigner,
+  Guard,
+  MemoryStore,
+  Overseer,
+  readKeptRequest,
+  signApproval,
+  signRevocation,
+  toolAction,
+} from '@actect/mcp-bind';
+
+const ENDPOINT = 'http://127.0.0.1/mcp';
+const LIMITED = { args: { query: { any: true }, limit: { range: { max: 3 } } } };
+
+/** The helper searches twice, once too widely. The agent publishes with approval, and then the helper is revoked. */
+export async function makeEvidence({
+  helper = 'helper',
+  search = 'search',
+  text = 'Look into tides',
+  mode = 'enforce',
+  more = async (_cast) => {},
+} = {}) {
+  const keys = { log: await generateKey('EdDSA') };
+  for (const name of ['user', 'agent', helper, 'server']) keys[name] = await generateKey();
+  const keyring = new Keyring(Object.entries(keys).map(([owner, key]) => ({ owner, key: key.publicKey })));
+  const trustFile = JSON.stringify({ ...keyring.toJSON(), issuers: ['user'], logs: ['log'] }, null, 2);
+  const trust = await importTrust(trustFile);
+
+  const [storage, store] = [new MemoryStorage(), new MemoryStore()];
+  const ledger = await AppendOnlyEventArchive.open(storage, { key: keys.log, origin: 'log' });
+  const server = { audience: 'server', trust, store, ledger };
+  const guard = new Guard({ ...server, signer: keys.server, mode, keepRequestsFor: 3600 });
+  const handler = guard.wrap(async () => Response.json({ jsonrpc: '2.0', id: 1, result: { content: [] } }));
+  const receipts = [];
+  const caller = (name, chain) => {
+    const signer = new CallSigner({
+      mandate: chain.map(({ token }) => token),
+      signer: keys[name],
+      keys: keyring,
+      fetch: (url, init) => handler(new Request(url, init)),
+      onReceipt: ({ token }) => receipts.push(token),
+    });
+    const send = signer.fetchFor(ENDPOINT);
+    return async (tool, args) => {
+      const call = tool
+        ? { method: 'tools/call', params: { name: tool, arguments: args } }
+        : { method: 'ping' };
+      const body = JSON.stringify({ jsonrpc: '2.0', id: 1, ...call });
+      await (
+        await send(ENDPOINT, { method: 'POST', headers: { 'content-type': 'application/json' }, body })
+      ).text();
+    };
+  };
+
+  const grant = { iss: 'user', sub: 'agent', aud: 'server', task: { purpose: 'Write a brief' }, maxDepth: 1 };
+  const cap = ['mcp.session.other', toolAction(search), 'mcp.publish'];
+  const root = await issueMandate(
+    { ...grant, cap, oversight: { requires_approval_for: ['mcp.publish'] } },
+    keys.user,
+  );
+  const narrower = {
+    sub: helper,
+    task: { purpose: text },
+    cap: [{ action: toolAction(search), constraints: LIMITED }],
+  };
+  const child = await delegateMandate(root.token, narrower, keys.agent);
+  const [asAgent, asHelper] = [caller('agent', [root]), caller(helper, [child, root])];
+  const overseer = new Overseer(server);
+
+  await asAgent();
+  await asHelper(search, { query: text, limit: 50 });
+  await asHelper(search, { query: text, limit: 3 });
+  await more({ asAgent, asHelper, ledger });
+  await asAgent('publish', { text });
+  for (const call of await overseer.pending()) {
+    await overseer.submitApproval(await signApproval(call, keys.user, { iss: 'user', approved: true }));
+  }
+  await asAgent('publish', { text });
+  await overseer.submitRevocation(await signRevocation(child, keys.user, { iss: 'user' }), [
+    child.token,
+    root.token,
+  ]);
+  await guard.close();
+  await ledger.checkpoint();
+
+  const source = {
+    ...storageSource('ledger.jsonl', storage),
+    readRequest: (ect) => readKeptRequest(ect, store),
+  };
+  const evidence = {
+    trustFile,
+    receipts,
+    audit: await verifyEvidence([source], trust, { run: true }),
+    bundle: (await exportBundle(source)).lines.join(''),
+    archive: await new Response(ReadableStream.from(source.readArchive())).text(),
+    checkpoints: await source.readCheckpoints(),
+  };
+  await ledger.close();
+  return evidence;
+}
