@@ -1,0 +1,5 @@
+#!/usr/bin/env node
+import { run } from '../dist/command.js';
+import { command } from '../dist/commands/verify.js';
+
+await run(command);

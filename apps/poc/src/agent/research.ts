@@ -1,0 +1,21 @@
+// The original proof of concept: one mandate, two tools and one record, on the `poc` profile.
+import { grantResearch } from '../grants.js';
+import { runAgent, type Stage, say } from './agent.js';
+
+const PURPOSE = 'Search for quantum entanglement, then summarize what you found with the summarize tool.';
+
+export async function research(stage: Stage): Promise<void> {
+  const { token } = await grantResearch(stage.folder, PURPOSE);
+  say('user', 'grants', `agent: ${PURPOSE}`);
+  await runAgent(stage, {
+    name: 'agent',
+    profile: 'poc',
+    mandate: token,
+    purpose: PURPOSE,
+    script: [
+      () => ({ tool: 'search', args: { query: 'entangled particles' } }),
+      ([found]) => ({ tool: 'summarize', args: { text: found } }),
+      ([, summary]) => `In short: ${summary}`,
+    ],
+  });
+}

@@ -1,0 +1,19 @@
+import { heading, print } from '../command.js';
+import type { Stage } from './agent.js';
+
+/** Loaded on use, since LangChain takes a while to load and a mistyped option should not wait for it. */
+export const SCENARIOS = {
+  research: async (stage: Stage) => (await import('./research.js')).research(stage),
+  delegation: async (stage: Stage) => (await import('./delegation.js')).delegation(stage),
+};
+
+export async function play(scenario: keyof typeof SCENARIOS, stage: Omit<Stage, 'ledger'>): Promise<void> {
+  print(`server   ${stage.url}`, `model    ${stage.model.description}`, `files    ${stage.folder.path}`);
+  heading('Agent');
+  const ledger = await stage.folder.openLedger('agent');
+  try {
+    await SCENARIOS[scenario]({ ...stage, ledger });
+  } finally {
+    await ledger.close();
+  }
+}
