@@ -17,16 +17,16 @@ import {
 const ENDPOINT = 'http://127.0.0.1/mcp';
 const LIMITED = { args: { query: { any: true }, limit: { range: { max: 3 } } } };
 
-/** The helper searches twice, once too widely. The agent publishes with approval, and then the helper is revoked. */
+/** The scout searches twice, once too widely. The agent publishes with approval, and then the scout is revoked. */
 export async function makeEvidence({
-  helper = 'helper',
+  scout = 'scout',
   search = 'search',
   text = 'Look into tides',
   mode = 'enforce',
   more = async (_cast) => {},
 } = {}) {
   const keys = { log: await generateKey('EdDSA') };
-  for (const name of ['user', 'agent', helper, 'server']) keys[name] = await generateKey();
+  for (const name of ['user', 'agent', scout, 'server']) keys[name] = await generateKey();
   const keyring = new Keyring(Object.entries(keys).map(([owner, key]) => ({ owner, key: key.publicKey })));
   const trustFile = JSON.stringify({ ...keyring.toJSON(), issuers: ['user'], logs: ['log'] }, null, 2);
   const trust = await importTrust(trustFile);
@@ -64,18 +64,18 @@ export async function makeEvidence({
     keys.user,
   );
   const narrower = {
-    sub: helper,
+    sub: scout,
     task: { purpose: text },
     cap: [{ action: toolAction(search), constraints: LIMITED }],
   };
   const child = await delegateMandate(root.token, narrower, keys.agent);
-  const [asAgent, asHelper] = [caller('agent', [root]), caller(helper, [child, root])];
+  const [asAgent, asScout] = [caller('agent', [root]), caller(scout, [child, root])];
   const overseer = new Overseer(server);
 
   await asAgent();
-  await asHelper(search, { query: text, limit: 50 });
-  await asHelper(search, { query: text, limit: 3 });
-  await more({ asAgent, asHelper, ledger });
+  await asScout(search, { query: text, limit: 50 });
+  await asScout(search, { query: text, limit: 3 });
+  await more({ asAgent, asScout, ledger });
   await asAgent('publish', { text });
   for (const call of await overseer.pending()) {
     await overseer.submitApproval(await signApproval(call, keys.user, { iss: 'user', approved: true }));

@@ -22,15 +22,15 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
         /^✓ Verified .* whoever wrote this file.* Not checked Whether/,
       );
       expect(await textOf(page, '#mandates')).toMatch(
-        /user authorised agent .*May call publish, with approval.* agent delegated to helper Look into tides .*Revoked by user.*"limit" must be a number/,
+        /user authorised agent .*May call publish, with approval.* agent delegated to scout Look into tides .*Revoked by user.*"limit" must be a number/,
       );
       expect(await page.locator('.box').count()).toBe(6);
       expect(await page.locator('.arrow').count()).toBe(5);
       expect(await rowsOf(page)).toEqual([
         'user, Mandate for agent, Granted',
-        'agent, Mandate for helper, Delegated',
-        'helper, search, Refused',
-        'helper, search, Allowed',
+        'agent, Mandate for scout, Delegated',
+        'scout, search, Refused',
+        'scout, search, Allowed',
         'agent, publish, Held for approval',
         'user, Approval of publish, Approved',
         'agent, publish, Ran with approval',
@@ -41,7 +41,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     test('filters its timeline', async () => {
       const page = await open(honest.audit);
       await page.getByLabel('Refusals').check();
-      expect(await rowsOf(page)).toEqual(['helper, search, Refused']);
+      expect(await rowsOf(page)).toEqual(['scout, search, Refused']);
       await page.getByLabel('Approvals').check();
       expect(await rowsOf(page)).toHaveLength(3);
       await page.getByRole('searchbox').fill('HELD publish');
@@ -50,7 +50,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
       expect(await textOf(page, '.pager')).toBe('Nothing matches');
 
       await page.getByRole('button', { name: 'Calls: 1 refused, 1 allowed' }).click();
-      expect(await rowsOf(page)).toEqual(['helper, search, Refused', 'helper, search, Allowed']);
+      expect(await rowsOf(page)).toEqual(['scout, search, Refused', 'scout, search, Allowed']);
       await page.getByRole('button', { name: 'Show everything' }).click();
       await page.getByLabel('Session messages').check();
       expect(await rowsOf(page)).toContain('agent, mcp.session.other, Allowed');
@@ -67,7 +67,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
       await tabTo(/^.search Refused/);
       await page.keyboard.press('Enter');
       expect(await textOf(page, 'dialog')).toMatch(
-        /"limit" must be a number.* Mandate for helper .*ACT_ARGUMENT_REFUSED.* It did not run .*"limit": 50/,
+        /"limit" must be a number.* Mandate for scout .*ACT_ARGUMENT_REFUSED.* It did not run .*"limit": 50/,
       );
       await tabTo(/^Call \(ECT\)$/);
       await page.keyboard.press('Enter');
@@ -79,7 +79,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
 
       await tabTo(/^$/);
       await page.keyboard.press('ArrowRight');
-      expect(await rowsOf(page)).toEqual(['helper, search, Refused']);
+      expect(await rowsOf(page)).toEqual(['scout, search, Refused']);
       await tabTo(/^search$/);
       await page.keyboard.press('Enter');
       expect(await page.locator('dialog').isVisible()).toBe(true);
@@ -103,7 +103,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     test('does not show calls that ran unenforced as verified', async () => {
       const page = await open((await makeEvidence({ mode: 'observe' })).audit);
       expect(await textOf(page, '.banner.warn h1')).toBe('Mandates not enforced');
-      expect(await rowsOf(page)).toContain('helper, search, Ran unenforced');
+      expect(await rowsOf(page)).toContain('scout, search, Ran unenforced');
     });
 
     test('shows a forged approval of any shape as a fault, and a plain JEP call as unsigned', async () => {
@@ -139,7 +139,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     test('shows hostile text as text, and keeps it inside a narrow screen', async () => {
       const markup = '</script><!--<img src=x onerror=alert(1)><b>';
       const text = `${markup}\u001b[2J\u202e${'W'.repeat(300)}`;
-      const { audit } = await makeEvidence({ helper: markup, search: `__proto__${markup}`, text });
+      const { audit } = await makeEvidence({ scout: markup, search: `__proto__${markup}`, text });
       const page = await open(audit, NARROW);
       await page.locator('.box.stop').click();
       for (const part of ['#mandates', '#graph', '#timeline', 'dialog'])
@@ -148,6 +148,18 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
       expect(await page.$eval('main', (main) => main.textContent)).not.toContain('\u202e');
       expect(await page.locator('img, b').count()).toBe(0);
       expect([await overflowOf(page), await overflowOf(page, 'dialog')]).toEqual([0, 0]);
+    });
+
+    test.each([
+      ['every earlier call', (from, to) => from < to, 3],
+      ['itself and another, in a cycle', (from, to) => (from + 1) % 4 === to || from === to, 4],
+    ])('draws no implied arrow when each call follows %s', async (_name, follows, expected) => {
+      const audit = structuredClone(honest.audit);
+      const ids = audit.run.calls.filter(({ tool }) => tool).map(({ id }) => id);
+      audit.run.edges = ids.flatMap((from, a) =>
+        ids.filter((_, b) => follows(a, b)).map((to) => ({ kind: 'precedes', from, to })),
+      );
+      expect(await (await open(audit)).locator('.arrow').count()).toBe(expected);
     });
 
     test('has a policy that stops requests and markup', async () => {
@@ -219,7 +231,9 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
         'bundle.jsonl': honest.bundle.replace('refused', 'allowed'),
         'trust.json': honest.trustFile,
       });
-      expect(await verdictOn(page)).toMatch(/^✕ Verification failed .*bundle\.jsonl, line \d+/);
+      expect(await verdictOn(page)).toMatch(
+        /^✕ Verification failed .*bundle\.jsonl, line \d+.* may be false or incomplete/,
+      );
       expect(await page.title()).toMatch(/^Verification failed/);
       await page.getByRole('button', { name: 'Remove' }).first().click();
       expect(await textOf(page, '#verdict')).toContain('whoever wrote this file');

@@ -7,7 +7,7 @@ import { MANDATE_LIFETIME, SESSION } from '../grants.js';
 import { runAgent, type Stage, say, type Work } from './agent.js';
 import type { Script } from './scripted-model.js';
 
-const PURPOSE = 'Summarize what your helpers found on quantum entanglement, then publish the summary.';
+const PURPOSE = 'Summarize what your sub-agents found on quantum entanglement, then publish the summary.';
 const NARROW_SEARCH = {
   action: 'mcp.search',
   constraints: { args: { query: { max_length: 80 }, limit: { range: { min: 1, max: 3 }, optional: true } } },
@@ -31,7 +31,7 @@ export async function delegation(stage: Stage): Promise<void> {
   );
   say('user', 'grants', `agent: ${PURPOSE}`);
 
-  const helpers = [
+  const subAgents = [
     await delegate(stage, root, 'researcher', 'Search for entangled particles. Try for 50 results.', [
       () => ({ tool: 'search', args: { query: 'entangled particles', limit: 50 } }),
       () => ({ tool: 'search', args: { query: 'entangled particles', limit: 3 } }),
@@ -43,13 +43,13 @@ export async function delegation(stage: Stage): Promise<void> {
     ]),
   ];
 
-  const findings = helpers.map(({ answer }) => answer).join('\n');
+  const findings = subAgents.map(({ answer }) => answer).join('\n');
   await runAgent(stage, {
     name: 'agent',
     mandate: root.token,
     purpose: PURPOSE,
-    follows: helpers.flatMap(({ latestCalls }) => latestCalls),
-    pred: helpers.map(({ record }) => record.claims.jti),
+    follows: subAgents.flatMap(({ latestCalls }) => latestCalls),
+    pred: subAgents.map(({ record }) => record.claims.jti),
     script: [
       () => ({ tool: 'summarize', args: { text: findings } }),
       ([summary]) => ({ tool: 'publish', args: { text: summary } }),

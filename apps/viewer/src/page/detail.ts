@@ -14,7 +14,16 @@ import {
   party,
 } from './dom.js';
 import { grants } from './mandates.js';
-import { type Actions, actorOf, type Call, type Item, type Story, standingOf, titleOf } from './story.js';
+import {
+  type Actions,
+  actorOf,
+  type Call,
+  type Item,
+  type Story,
+  standingOf,
+  titleOf,
+  VERDICTS,
+} from './story.js';
 import { tokenView } from './token.js';
 import { finding } from './verdict.js';
 import { sentence, when } from './words.js';
@@ -81,11 +90,7 @@ export class DetailPanel {
     if (!rule)
       return [
         heading,
-        note(
-          verdict === 'unknown'
-            ? "The server's ledger was not among the evidence."
-            : 'The audit could not tell.',
-        ),
+        note(verdict === 'unknown' ? "No source holds the guard's decision." : 'The audit could not tell.'),
       ];
     return [
       heading,
@@ -115,6 +120,7 @@ export class DetailPanel {
       ['Signed by', item.gateway && "A gateway, in the caller's place"],
       ['Server', party(item.audience)],
       mandate,
+      ["Guard's verdict", !item.valid && VERDICTS[item.verdict].word],
       ['Outcome', OUTCOMES[item.outcome ?? 'unknown']],
       ['Approval id', item.approvalId && code(item.approvalId)],
       ['Answer', approval && [this.#link(approval), ' by ', party(actorOf(approval))]],

@@ -159,7 +159,7 @@ export function titleOf(item: Item): string {
   }
 }
 
-const VERDICTS: Record<Call['verdict'], Standing> = {
+export const VERDICTS: Record<Call['verdict'], Standing> = {
   allowed: { tone: 'good', word: 'Allowed' },
   refused: { tone: 'stop', word: 'Refused' },
   pending: { tone: 'warn', word: 'Held for approval' },

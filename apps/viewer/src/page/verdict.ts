@@ -18,6 +18,9 @@ const TONES: Record<AuditStatus, Tone> = {
   failed: 'fault',
 };
 
+const CAUTION =
+  'The rest of this page shows what the evidence claims, and may be false or incomplete. A ledger is read only up to a break in its chain.';
+
 /** `provenance` says who reached the verdict. */
 export function verdictSection(story: Story, actions: Actions, provenance: Child): HTMLElement {
   const { status, summary, findings, counts } = story.audit;
@@ -41,6 +44,7 @@ export function verdictSection(story: Story, actions: Actions, provenance: Child
     findings.length > 0 && html('h2', { class: 'minor' }, 'Findings'),
     growingList({ class: 'findings' }, findings, (found) => finding(found, story, actions), 5),
     unlisted > 0 && note(`The audit counted ${count(unlisted, 'more finding')} than it lists.`),
+    status === 'failed' && html('p', { class: 'problem caution' }, CAUTION),
     figures(story),
     caveats(story),
   );
@@ -78,6 +82,7 @@ function figures({ audit, calls }: Story): Child {
     ['Mandates', audit.counts.mandates],
   ];
   const ifAny: [string, number][] = [
+    ['Fail the audit', work.filter(({ valid }) => !valid).length],
     ['Ran unenforced', having('unenforced')],
     ['No decision seen', having('unknown')],
     ['Revocations', audit.counts.revocations],

@@ -2,7 +2,9 @@ export const number = (value: number) => value.toLocaleString('en');
 
 export const count = (value: number, noun: string) => `${number(value)} ${noun}${value === 1 ? '' : 's'}`;
 
-export const capitalized = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+/** Only a plain word changes, and never a name such as `event_hash`. */
+export const capitalized = (text: string) =>
+  text.replace(/^[a-z](?=[a-z]*([ ,:]|$))/, (letter) => letter.toUpperCase());
 
 export const sentence = (text: string) => capitalized(text).replace(/[^.]$/, '$&.');
 

@@ -41,7 +41,7 @@ export interface Diagram {
   readonly arrows: { from: string; to: string; dashed: boolean }[];
 }
 
-const ARROWS = 'Dashed arrows pass authority. A solid arrow leads to a step that says it came after.';
+const ARROWS = 'Dashed arrows pass authority, and solid ones show the order that the agents signed.';
 
 const isDrawn = (item: Item) => item.kind !== 'approval' && item.kind !== 'revocation' && !isRoutine(item);
 
@@ -87,7 +87,24 @@ function steps(items: Item[], story: Story, actions: Actions, current?: Item): D
       .filter((from) => shown.has(from))
       .map(({ id, kind }) => ({ from: id, to: item.id, dashed: kind === 'mandate' })),
   );
-  return { direction: 'TB', boxes, arrows };
+  return { direction: 'TB', boxes, arrows: withoutImplied(arrows) };
+}
+
+/** Under the `poc` profile a call names every earlier one. An order that other arrows already show needs none. */
+function withoutImplied(arrows: Diagram['arrows']): Diagram['arrows'] {
+  const kept = new Set(arrows);
+  const leaving = groupBy(
+    arrows.filter(({ dashed }) => !dashed),
+    ({ from }) => from,
+  );
+  for (const arrow of [...leaving.values()].flat()) {
+    kept.delete(arrow);
+    const reached = new Set([arrow.from]);
+    for (const id of reached)
+      for (const next of leaving.get(id) ?? []) if (kept.has(next)) reached.add(next.to);
+    if (!reached.has(arrow.to)) kept.add(arrow);
+  }
+  return arrows.filter((arrow) => kept.has(arrow));
 }
 
 function boxOf(item: Item): Omit<Box, 'choose'> {
@@ -127,7 +144,9 @@ export function byKind(story: Story, actions: Actions): Picture {
     drawn += group.length;
   }
   const omitted =
-    drawn < calls.length ? ` Only the timeline has the other ${number(calls.length - drawn)}.` : '';
+    drawn < calls.length
+      ? ` Another ${number(calls.length - drawn)} do not fit, and are only in the timeline; faults and refusals come first.`
+      : '';
   const explanation = `${count(drawn, 'call')}, grouped by agent, tool and verdict.${omitted} Select a box to list its calls; from a call, "Show in the graph" draws the steps around it.`;
   return { explanation, diagrams: [{ direction: 'LR', boxes: [...boxes.values()], arrows }] };
 }

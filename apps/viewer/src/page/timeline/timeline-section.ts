@@ -53,7 +53,7 @@ export class TimelineSection {
     this.#actions = actions;
     this.#items = inOrder(story);
     this.#kinds = Object.entries(KINDS)
-      .filter(([name, test]) => name === 'All' || this.#items.some(test))
+      .filter(([name, test]) => name === 'All' || this.#items.some((item) => test(item) && !isRoutine(item)))
       .map(([name, test]) => {
         const [input, tally] = [
           html('input', { type: 'radio', name: 'kind', checked: name === 'All' }),
