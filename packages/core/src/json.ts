@@ -79,7 +79,7 @@ function scan(text: string, maxDepth: number): { members: number; exact: boolean
     else if (code === COLON) members++;
     else if (isClosing(code)) depth--;
     else if (isOpening(code)) {
-      if (++depth > maxDepth)
+      if (!(++depth <= maxDepth))
         throw new CoreError('JSON_TOO_DEEP', `JSON nests deeper than ${maxDepth} levels`);
     } else if (isDigit(code)) {
       const start = index;

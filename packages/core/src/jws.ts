@@ -29,9 +29,11 @@ export async function signJws(
   return `${signingInput}.${encodeBase64url(await signChecked(encodeUtf8(signingInput), signer))}`;
 }
 
-/** Signs, and catches the usual mistake in a signer for a key service: returning DER. */
+/** Signs, and catches the usual mistakes in a signer for a key service: returning text, or DER. */
 export async function signChecked(message: Uint8Array, signer: Signer<string>): Promise<Uint8Array> {
   const signature = await signer.sign(message);
+  if (!ArrayBuffer.isView(signature))
+    throw new CoreError('SIGNER_OUTPUT', 'a signer must return a Uint8Array');
   if (signer.alg === 'ES256' && signature.length !== 64) {
     throw new CoreError('SIGNER_OUTPUT', 'an ES256 signer must return the 64 bytes of r and s, not DER');
   }
@@ -68,7 +70,7 @@ export function decodeJws(
   refuse: (rule: DecodeRule, detail: string) => Error,
 ): DecodedJws {
   if (typeof token !== 'string') throw refuse('MALFORMED', 'a token must be a string');
-  if (token.length > maxTokenBytes) throw refuse('TOO_LARGE', `the token is over ${maxTokenBytes} bytes`);
+  if (!(token.length <= maxTokenBytes)) throw refuse('TOO_LARGE', `the token is over ${maxTokenBytes} bytes`);
   const parts = token.split('.', 4);
   if (parts.length !== 3) throw refuse('MALFORMED', 'a token must have three parts separated by dots');
   const [headerBytes, payload, signature] = parts.map(decodeBase64url);

@@ -28,15 +28,22 @@ export interface KeyQuery {
 export interface KeyResolver {
   /** Gives `undefined` for a key that it does not know. The caller checks owner and validity. */
   resolve(query: KeyQuery): MaybePromise<OwnedKey | undefined>;
+  /** Whether this key is known to be stolen, under whatever `kid` and owner. For {@link combineResolvers}. */
+  isCompromised?(key: PublicKey): boolean;
 }
 
-/** Asks each resolver in turn. Put a keyring first, so that its word on a compromised key is final. */
+/**
+ * Asks each resolver in turn. A key that any of them knows to be compromised comes back marked so, since
+ * a thief chooses the `kid` and with it the resolver.
+ */
 export function combineResolvers(...resolvers: KeyResolver[]): KeyResolver {
+  const isCompromised = (key: PublicKey) => resolvers.some((resolver) => resolver.isCompromised?.(key));
   return {
+    isCompromised,
     async resolve(query) {
       for (const resolver of resolvers) {
         const found = await resolver.resolve(query);
-        if (found) return found;
+        if (found) return isCompromised(found.key) ? { ...found, compromised: true } : found;
       }
       return undefined;
     },

@@ -2,7 +2,7 @@ import { CoreError } from './errors.js';
 import { isJsonObject, parseJson } from './json.js';
 import { bytesAsText } from './key-formats.js';
 import type { KeyResolver, OwnedKey } from './key-resolver.js';
-import { importPublicKey, thumbprint } from './keys.js';
+import { importPublicKey, type PublicKey, thumbprint } from './keys.js';
 import { quote } from './text.js';
 import type { Algorithm, JsonValue, PublicJwk } from './types.js';
 
@@ -23,6 +23,7 @@ export interface ImportKeyringOptions {
 export class Keyring implements KeyResolver {
   readonly #byKid = new Map<string, OwnedKey>();
   readonly #ownerByThumbprint = new Map<string, string>();
+  readonly #compromisedThumbprints = new Set<string>();
 
   constructor(keys: Iterable<OwnedKey> = []) {
     for (const key of keys) this.add(key);
@@ -36,17 +37,26 @@ export class Keyring implements KeyResolver {
     const source = bytesAsText(given);
     const set = typeof source === 'string' ? parseJson(source.trim()) : source;
     if (!isJsonObject(set) || !Array.isArray(set.keys)) {
-      throw new CoreError('KEYRING_MALFORMED', 'a keyring must be an object with a "keys" array');
+      throw malformed('a keyring must be an object with a "keys" array');
     }
     if (set.version !== undefined && set.version !== FORMAT_VERSION) {
       throw new CoreError('KEYRING_VERSION', `this release reads keyrings of version ${FORMAT_VERSION} only`);
     }
-    return new Keyring(await Promise.all(set.keys.map((jwk, index) => readEntry(jwk, index + 1, owner))));
+    const keyring = new Keyring();
+    for (const [index, jwk] of set.keys.entries()) {
+      try {
+        keyring.add(await readEntry(jwk, owner));
+      } catch (error) {
+        throw error instanceof CoreError
+          ? new CoreError(error.code, `key ${index + 1}: ${error.message}`)
+          : error;
+      }
+    }
+    return keyring;
   }
 
   add(entry: OwnedKey): this {
-    if ('sign' in entry.key)
-      throw new CoreError('KEY_NOT_PUBLIC', "a keyring takes a private key's publicKey");
+    assertEntry(entry);
     const { kid } = entry.key;
     if (this.#byKid.has(kid))
       throw new CoreError('KEYRING_DUPLICATE_KEY', `two keys have the id ${quote(kid)}`);
@@ -56,16 +66,22 @@ export class Keyring implements KeyResolver {
       throw new CoreError('KEYRING_DUPLICATE_KEY', `key ${quote(kid)} already belongs to another owner`);
     }
     this.#ownerByThumbprint.set(print, entry.owner);
+    if (entry.compromised) this.#compromisedThumbprints.add(print);
     this.#byKid.set(kid, entry);
     return this;
   }
 
   resolve({ kid }: { readonly kid: string }): OwnedKey | undefined {
-    return this.#byKid.get(kid);
+    const entry = this.#byKid.get(kid);
+    return entry && this.isCompromised(entry.key) ? { ...entry, compromised: true } : entry;
   }
 
-  [Symbol.iterator](): IterableIterator<OwnedKey> {
-    return this.#byKid.values();
+  isCompromised(key: PublicKey): boolean {
+    return this.#compromisedThumbprints.size > 0 && this.#compromisedThumbprints.has(thumbprint(key));
+  }
+
+  *[Symbol.iterator](): IterableIterator<OwnedKey> {
+    for (const kid of this.#byKid.keys()) yield this.resolve({ kid }) as OwnedKey;
   }
 
   toJSON(): KeyringJson {
@@ -79,28 +95,32 @@ export class Keyring implements KeyResolver {
   }
 }
 
-async function readEntry(
-  jwk: JsonValue,
-  position: number,
-  givenOwner: string | undefined,
-): Promise<OwnedKey> {
-  const malformed = (detail: string) => new CoreError('KEYRING_MALFORMED', `key ${position}: ${detail}`);
+async function readEntry(jwk: JsonValue, givenOwner: string | undefined): Promise<OwnedKey> {
   if (!isJsonObject(jwk)) throw malformed('not an object');
-  const { notBefore, notAfter, compromised } = jwk;
-  const owner = givenOwner ?? jwk.owner;
+  const { owner, notBefore, notAfter, compromised } = jwk;
+  // `add` checks the types.
+  const binding = { owner: givenOwner ?? owner, notBefore, notAfter, compromised } as Omit<OwnedKey, 'key'>;
+  return { ...binding, key: await importPublicKey(jwk) };
+}
+
+const malformed = (detail: string) => new CoreError('KEYRING_MALFORMED', detail);
+
+function assertEntry({ owner, key, notBefore, notAfter, compromised }: OwnedKey): void {
+  if (key && 'sign' in key)
+    throw new CoreError('KEY_NOT_PUBLIC', "a keyring takes a private key's publicKey");
+  if (!key?.jwk) throw malformed('"key" must be a result of importPublicKey');
   if (typeof owner !== 'string' || owner === '') throw malformed('"owner" is missing');
   if (!isOptionalTime(notBefore) || !isOptionalTime(notAfter)) {
-    throw malformed('"notBefore" and "notAfter" must be Unix seconds');
+    throw malformed('"notBefore" and "notAfter" must be whole Unix seconds');
   }
   if (compromised !== undefined && typeof compromised !== 'boolean') {
     throw malformed('"compromised" must be true or false');
   }
-  const key = await importPublicKey(jwk).catch((error: CoreError) => {
-    throw new CoreError(error.code, `key ${position}: ${error.message}`);
-  });
-  return { owner, key, notBefore, notAfter, compromised };
 }
 
-function isOptionalTime(value: unknown): value is number | undefined {
-  return value === undefined || Number.isSafeInteger(value);
+/** The year 10000. A later time is in milliseconds, and a key with that `notAfter` would never retire. */
+const LATEST_TIME = 253_402_300_800;
+
+function isOptionalTime(time: number | undefined): boolean {
+  return time === undefined || (Number.isInteger(time) && time <= LATEST_TIME);
 }

@@ -3,6 +3,7 @@ import { generateKeyPair } from 'jose/key/generate/keypair';
 import { platform } from '#platform';
 import { encodeUtf8 } from './bytes.js';
 import { digestJson } from './digest.js';
+import { isWeakEd25519Key } from './ed25519.js';
 import { CoreError } from './errors.js';
 import { ALGORITHMS, algorithmOf, type KeySource, keyMember, publicPart, readJwk } from './key-formats.js';
 import type { Algorithm, JsonObject, PrivateJwk, PublicJwk, Signer, Verifier } from './types.js';
@@ -65,6 +66,9 @@ async function toPublicKey(source: JsonObject, chosenKid: string | undefined): P
   const kid = chosenKid ?? source.kid ?? digestJson(jwk);
   if (typeof kid !== 'string' || kid === '')
     throw new CoreError('KEY_MALFORMED', 'a kid must be a non-empty string');
+  if (jwk.kty === 'OKP' && isWeakEd25519Key(jwk.x)) {
+    throw new CoreError('KEY_MALFORMED', 'the Ed25519 key has small order or is not in canonical form');
+  }
   const verify = await platform.importVerify(jwk).catch(() => {
     throw new CoreError('KEY_MALFORMED', 'the public key is not a point on its curve');
   });

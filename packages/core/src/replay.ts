@@ -37,7 +37,7 @@ export class MemoryReplayStore implements ReplayStore {
     const second = Math.ceil(expiresAt);
     // A slow verification can arrive with a `now` from before the sweep that forgot its first use.
     if (this.#ids.has(key) || !(second > this.#forgottenThrough)) return false;
-    if (this.#ids.size >= this.#maxEntries) {
+    if (!(this.#ids.size < this.#maxEntries)) {
       throw new CoreError(
         'REPLAY_STORE_FULL',
         `the replay store holds its limit of ${this.#maxEntries} entries`,

@@ -63,3 +63,34 @@ test('the first resolver that knows a kid has the last word', async () => {
   const found = await Promise.all(['a', 'b', 'c'].map((kid) => keys.resolve({ kid })));
   expect(found.map((key) => key?.owner)).toEqual(['alice', 'bob', undefined]);
 });
+
+test.each([
+  ['a Date', { notAfter: new Date(0) }],
+  ['milliseconds', { notAfter: Date.UTC(2020, 0) }],
+  ['no owner', { owner: undefined }],
+  ['a JWK for a key', { key: alice.publicKey.jwk }],
+  ['no key', { key: undefined }],
+])('an entry with %s cannot be added', (_, changes) => {
+  expect(codeOf(() => new Keyring([{ owner: 'alice', key: alice.publicKey, ...changes }]))).toBe(
+    'KEYRING_MALFORMED',
+  );
+});
+
+test('a compromised key is compromised under every kid, whichever resolver finds it', async () => {
+  const named = (kid) => ({ owner: 'alice', key: { ...alice.publicKey, kid } });
+  const keyring = new Keyring([
+    named('old'),
+    { ...named('a'), compromised: true },
+    { owner: 'bob', key: bob.publicKey },
+  ]);
+  expect([...keyring].map(({ compromised }) => compromised)).toEqual([true, true, undefined]);
+
+  const anyLabel = { resolve: ({ kid }) => named(kid) };
+  for (const keys of [
+    combineResolvers(keyring, anyLabel),
+    combineResolvers(anyLabel, combineResolvers(keyring)),
+  ]) {
+    expect(await keys.resolve({ kid: 'new' })).toMatchObject({ compromised: true });
+  }
+  expect((await combineResolvers(keyring).resolve({ kid: 'b' })).compromised).toBeUndefined();
+});

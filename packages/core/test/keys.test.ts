@@ -34,6 +34,17 @@ HwYDVR0jBBgwFoAUL+wAKjEacpDYgSMe3j+t1Vfrw2swDwYDVR0TAQH/BAUwAwEB
 lqkzx6sCICRW2KvfckQ340niiFogEY/r9OB4U+s1E7oCo1Govc6y
 -----END CERTIFICATE-----`;
 
+// y is 1, -1, 0 and that of the points of order 8; then p and p + 1, which spell 0 and 1 again.
+const WEAK_ED25519_KEYS = [
+  `01${'00'.repeat(31)}`,
+  `ec${'ff'.repeat(30)}7f`,
+  '00'.repeat(32),
+  '26e8958fc2b227b045c3f489f2ef98f0d5dfac05d3c63339b13802886d53fc05',
+  'c7176a703d4dd84fba3c0b760d10670f2a2053fa2c39ccc64ec7fd7792ac037a',
+  `ed${'ff'.repeat(30)}7f`,
+  `ee${'ff'.repeat(30)}7f`,
+];
+
 describe.each(platforms)('%s', (_, { generateKey, importPrivateKey, importPublicKey, thumbprint }) => {
   describe.each(ALGORITHMS)('%s', (alg) => {
     const { privateKey, publicKey } = newPair(alg);
@@ -100,6 +111,15 @@ describe.each(platforms)('%s', (_, { generateKey, importPrivateKey, importPublic
     ['accepted', 'the name Ed25519 for EdDSA', { ...other, alg: 'Ed25519', use: 'sig' }],
   ])('%s: %s', async (code, _, source) => {
     expect(await codeOf(() => importPublicKey(source))).toBe(code);
+  });
+
+  test.each(WEAK_ED25519_KEYS)('the Ed25519 key %s is refused with either sign', async (hex) => {
+    for (const sign of [0, 0x80]) {
+      const bytes = Buffer.from(hex, 'hex');
+      bytes[31] |= sign;
+      const weak = { ...other, x: bytes.toString('base64url') };
+      expect(await codeOf(() => importPublicKey(weak))).toBe('KEY_MALFORMED');
+    }
   });
 
   test('only the two algorithms are generated', async () => {
