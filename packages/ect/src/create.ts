@@ -4,10 +4,11 @@ import {
   decodeObject,
   encodeBase64url,
   encodeUtf8,
+  quote,
   systemClock,
 } from '@actect/core/internal';
 import { type ClaimOptions, checkClaims, type Ect, type EctClaims, type SignedEctClaims } from './claims.js';
-import { FORMAT } from './decode.js';
+import { ALGORITHMS, FORMAT } from './decode.js';
 import { EctError } from './errors.js';
 import { type EctRecorder, record } from './levels.js';
 import { TYPE } from './revisions.js';
@@ -56,6 +57,8 @@ export async function createEct(
   signer: Signer,
   options: CreateEctOptions = {},
 ): Promise<Ect<SignedEctClaims>> {
+  if (!ALGORITHMS.includes(signer.alg))
+    throw FORMAT.refuse('ALGORITHM', 'the signer must use ES256 or EdDSA');
   const { payload, claims } = writePayload(input, true, options);
   const token = withinLimit(await signJws(payload, signer, { ...options.header, typ: TYPE }), options);
   if (options.ledger) await record(token, options.ledger);
@@ -73,8 +76,9 @@ function writePayload(
   signed: boolean,
   options: CreateUnsignedEctOptions,
 ): { payload: Uint8Array; claims: EctClaims } {
+  assertKnownInput(input);
   // The reference implementations' default accepts 100 predecessors, so we write no more.
-  const { now = systemClock(), lifetime = 600, maxPredecessors = 100 } = options;
+  const { now = systemClock(), lifetime = 600, maxPredecessors = 100, ...claimOptions } = options;
   const { iss, aud, wid, exec_act, pred = [], inp_hash, out_hash, ect_ext } = input;
   const { jti = crypto.randomUUID(), iat = Math.floor(now), exp = iat + lifetime } = input;
   const audience = Array.isArray(aud) && aud.length === 1 ? aud[0] : aud;
@@ -83,7 +87,30 @@ function writePayload(
   );
   // Reading the bytes back checks what a verifier will see, and shares no object with the caller.
   const written = decodeObject(payload, 'payload', FORMAT.refuse);
-  return { payload, claims: checkClaims(written, signed, { ...options, maxPredecessors }) };
+  return { payload, claims: checkClaims(written, signed, { maxPredecessors, ...claimOptions }) };
+}
+
+const INPUT_MEMBERS = new Set<string>([
+  'iss',
+  'aud',
+  'iat',
+  'exp',
+  'jti',
+  'wid',
+  'exec_act',
+  'pred',
+  'inp_hash',
+  'out_hash',
+  'ect_ext',
+] satisfies (keyof UnsignedEctInput)[]);
+
+/** A member that was dropped would sign less than its author meant: with `par` for `pred`, a root. */
+function assertKnownInput(input: UnsignedEctInput): void {
+  for (const name in input) {
+    if (INPUT_MEMBERS.has(name)) continue;
+    const advice = name === 'lifetime' ? 'give it as an option' : `use ${[...INPUT_MEMBERS].join(', ')}`;
+    throw new EctError('ECT_CLAIM_INVALID', `${quote(name)} is not a claim that can be written; ${advice}`);
+  }
 }
 
 function withinLimit(token: string, { maxTokenBytes = DEFAULT_MAX_TOKEN_BYTES }: CreateUnsignedEctOptions) {

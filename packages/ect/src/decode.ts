@@ -13,6 +13,8 @@ import { EctError } from './errors.js';
 import { DEFAULT_MIN_LEVEL, type EctLevel, isUnsigned } from './levels.js';
 import { OLD_TYPE, type RevisionOptions, TYPE, upgradeClaims } from './revisions.js';
 
+export const ALGORITHMS: readonly Algorithm[] = ['ES256', 'EdDSA'];
+
 export const FORMAT: TokenFormat = {
   types: [TYPE, OLD_TYPE],
   refuse: (rule, detail) => new EctError(`ECT_${rule}`, detail),
@@ -35,7 +37,7 @@ export interface DecodedEct extends Ect {
 /** Reads a token and checks its shape. It verifies nothing, so anyone may have written the result. */
 export function decodeEct(token: string, options: DecodeEctOptions = {}): DecodedEct {
   if (isUnsigned(token)) return { token, claims: readUnsigned(token, options) };
-  const { algorithms = ['ES256', 'EdDSA'], maxTokenBytes } = options;
+  const { algorithms = ALGORITHMS, maxTokenBytes } = options;
   const opened = openToken(token, FORMAT, { algorithms, maxTokenBytes });
   return { token, claims: readClaims(opened, options), header: opened.header };
 }

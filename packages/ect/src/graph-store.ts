@@ -64,7 +64,7 @@ export class MemoryEctGraph implements EctGraph {
   }
 
   add(node: EctNode): boolean {
-    if (this.#size >= this.#maxEntries) {
+    if (!(this.#size < this.#maxEntries)) {
       throw new EctError('ECT_GRAPH_FULL', `the graph holds its limit of ${this.#maxEntries} tasks`);
     }
     const added = this.#index.add(node);

@@ -1,7 +1,7 @@
 // HTTP transport: the Execution-Context field, a list of tokens (RFC 9110 §5.6.1).
 import { EctError } from './errors.js';
 
-export const EXECUTION_CONTEXT = 'Execution-Context';
+export const EXECUTION_CONTEXT_FIELD = 'Execution-Context';
 
 export interface ExecutionContextOptions {
   /** The longest token in the field. Default 8,192. */
@@ -10,7 +10,7 @@ export interface ExecutionContextOptions {
   maxFieldBytes?: number;
 }
 
-/** Takes the tokens, not yet verified, from the field's value or from its several lines. */
+/** The unverified tokens in the field's value or its several lines; none if it is absent, which `verifyEcts` refuses. */
 export function parseExecutionContext(
   field: string | readonly string[] | null | undefined,
   options: ExecutionContextOptions = {},
@@ -31,6 +31,8 @@ export function formatExecutionContext(
   tokens: readonly string[],
   options: ExecutionContextOptions = {},
 ): string {
+  if (tokens.length === 0)
+    throw new EctError('ECT_FIELD_MISSING', `${EXECUTION_CONTEXT_FIELD} needs at least one token`);
   const value = tokens.join(', ');
   assertFieldSize(value, options);
   assertTokens(tokens, options);
@@ -39,17 +41,22 @@ export function formatExecutionContext(
 
 function assertFieldSize(value: string, { maxFieldBytes = 16 * 1024 }: ExecutionContextOptions): void {
   if (value.length <= maxFieldBytes) return;
-  throw new EctError('ECT_FIELD_TOO_LARGE', `${EXECUTION_CONTEXT} is over ${maxFieldBytes} bytes`);
+  throw new EctError('ECT_FIELD_TOO_LARGE', `${EXECUTION_CONTEXT_FIELD} is over ${maxFieldBytes} bytes`);
 }
 
 function assertTokens(tokens: readonly string[], { maxTokenBytes = 8 * 1024 }: ExecutionContextOptions) {
-  if (tokens.length === 0) throw new EctError('ECT_FIELD_MISSING', `${EXECUTION_CONTEXT} holds no token`);
   for (const token of tokens) {
     if (!(token.length <= maxTokenBytes)) {
-      throw new EctError('ECT_TOO_LARGE', `a token in ${EXECUTION_CONTEXT} is over ${maxTokenBytes} bytes`);
+      throw new EctError(
+        'ECT_TOO_LARGE',
+        `a token in ${EXECUTION_CONTEXT_FIELD} is over ${maxTokenBytes} bytes`,
+      );
     }
     if (!/^[\w.-]+$/.test(token)) {
-      throw new EctError('ECT_FIELD_MALFORMED', `${EXECUTION_CONTEXT} holds something other than a token`);
+      throw new EctError(
+        'ECT_FIELD_MALFORMED',
+        `${EXECUTION_CONTEXT_FIELD} holds something other than a token`,
+      );
     }
   }
 }

@@ -28,7 +28,7 @@ export { checkEctGraph, type EctGraphReport, type EctTask } from './graph-check.
 export type { EctGraphOptions, EctLinks } from './graph-rules.js';
 export { type EctGraph, type EctNode, MemoryEctGraph, type MemoryEctGraphOptions } from './graph-store.js';
 export {
-  EXECUTION_CONTEXT,
+  EXECUTION_CONTEXT_FIELD,
   type ExecutionContextOptions,
   formatExecutionContext,
   parseExecutionContext,

@@ -64,6 +64,20 @@ describe('createEct', () => {
     await expect(mint(input)).rejects.toMatchObject(coded(code));
   });
 
+  test.each([
+    [{ lifetime: 60 }, /"lifetime".*as an option/],
+    [{ par: ['first'] }, /"par".*pred/],
+  ])('does not drop %j in silence', async (input, message) => {
+    await expect(mint(input)).rejects.toMatchObject({
+      code: 'ECT_CLAIM_INVALID',
+      message: expect.stringMatching(message),
+    });
+  });
+
+  test('refuses a signer of another algorithm', async () => {
+    await expect(createEct(INPUT, { ...key, alg: 'HS256' })).rejects.toMatchObject(coded('ECT_ALGORITHM'));
+  });
+
   test('writes 100 predecessors by default, where 256 are read', async () => {
     const withPredecessors = async (count, options) => (await mint({ pred: ids(count) }, options)).token;
     expect(decodeEct(await withPredecessors(100)).claims.pred).toHaveLength(100);

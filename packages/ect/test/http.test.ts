@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, get } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import {
-  EXECUTION_CONTEXT,
+  EXECUTION_CONTEXT_FIELD,
   formatExecutionContext,
   parseExecutionContext,
   verifyEcts,
@@ -13,7 +13,7 @@ test('tokens cross a real connection, on one line or on several', async () => {
   const server = createServer(async (request, response) => {
     const tokens = parseExecutionContext(request.headersDistinct['execution-context']);
     const ects = await verifyEcts(tokens, keys, verifier());
-    response.setHeader(EXECUTION_CONTEXT, formatExecutionContext(ects.map(({ token }) => token))).end();
+    response.setHeader(EXECUTION_CONTEXT_FIELD, formatExecutionContext(ects.map(({ token }) => token))).end();
   }).listen(0, '127.0.0.1');
   onTestFinished(() => void server.close());
   await once(server, 'listening');
@@ -23,15 +23,17 @@ test('tokens cross a real connection, on one line or on several', async () => {
   for (const field of [tokens, formatExecutionContext(tokens)]) {
     const url = `http://127.0.0.1:${server.address().port}`;
     const [response] = await once(
-      get(url, { agent: false, headers: { [EXECUTION_CONTEXT]: field } }),
+      get(url, { agent: false, headers: { [EXECUTION_CONTEXT_FIELD]: field } }),
       'response',
     );
     expect(parseExecutionContext(response.resume().headers['execution-context'])).toEqual(tokens);
   }
 });
 
-test.each([null, undefined, ''])('%o is a missing field', (value) => {
-  expect(() => parseExecutionContext(value)).toThrow(expect.objectContaining(coded('ECT_FIELD_MISSING')));
+test.each([null, undefined, ''])('%o holds no tokens, which does not verify', async (value) => {
+  const tokens = parseExecutionContext(value);
+  expect(tokens).toEqual([]);
+  await expect(verifyEcts(tokens, keys, verifier())).rejects.toMatchObject(coded('ECT_FIELD_MISSING'));
 });
 
 test.each([

@@ -1,13 +1,13 @@
 // The two wire profiles: which fields carry the tokens, and what the signature covers.
 import { MANDATE_FIELD } from '@actect/act';
-import { EXECUTION_CONTEXT } from '@actect/ect';
+import { EXECUTION_CONTEXT_FIELD } from '@actect/ect';
 import type { FieldLines } from '@actect/http-sig';
 
 export const WIT_FIELD = 'workload-identity-token';
 
 export const STANDARD = {
   mandateField: MANDATE_FIELD.toLowerCase(),
-  ectField: EXECUTION_CONTEXT.toLowerCase(),
+  ectField: EXECUTION_CONTEXT_FIELD.toLowerCase(),
   /** Without a WIT the signature is not the WIMSE profile's, so it must not bear that tag. */
   tag: 'actect-mcp',
 } as const;
