@@ -34,7 +34,7 @@ const ect = await createEct({ ...identity, ...execution }, key, { now });
 const forAct = { audience: 'server', trustedIssuers: ['agent'], now };
 const forEct = { audience: 'server', replay: 'unchecked', graph: 'unchecked', now };
 const asMandate = (token) => verifyMandate(token, keys, forAct);
-const asRecord = (token) => verifyRecord(token, keys, { ...forAct, mandate: 'unchecked' });
+const asRecord = (token) => verifyRecord(token, keys, { ...forAct, authority: 'unchecked' });
 const asEct = (token, options = {}) => verifyEct(token, keys, { ...forEct, ...options });
 
 const changedRecord = (changes) =>

@@ -26,6 +26,10 @@ export const EXECUTION = { exec_act: 'files.read', pred: [], exec_ts: NOW - 5, s
 
 const mandate = [await signed()];
 const delegated = await extend([await signed(DELEGABLE)]);
+const backdated = await extend([await signed({ ...DELEGABLE, nbf: NOW })], {
+  iat: NOW - 600,
+  nbf: undefined,
+});
 const executed = (changes: Changes = {}, key = agentKey) => signed({ ...EXECUTION, ...changes }, {}, key);
 
 function record(
@@ -85,6 +89,8 @@ export const recordRecipes: Recipe[] = [
   record('failed', 'A failure, after two other records.', 'ok', executed({ status: 'failed', err: { code: 'timeout', detail: 'no answer' }, pred: ['a', 'b'] })),
   record('partial', 'The third status.', 'ok', executed({ status: 'partial' })),
   record('delegated', 'The helper records its own mandate, with Ed25519.', 'ok', executed(claimsOf(delegated[0] as string), helperKey), { mandate: delegated }),
+  record('from-ancestor-start', 'Within the tolerance of the time at which the root came into force.', 'ok', executed({ ...claimsOf(backdated[0] as string), exec_ts: NOW - 30 }, helperKey), { mandate: backdated }),
+  record('before-ancestor', 'A backdated child does not put its root in force earlier.', 'ACT_RECORD_EARLY', executed({ ...claimsOf(backdated[0] as string), exec_ts: NOW - 31 }, helperKey), { mandate: backdated }),
   record('a-year-later', 'A record outlives its mandate.', 'ok', executed(), later),
   record('mandate-offered', 'A mandate is not a record.', 'ACT_PHASE', signed()),
   record('signed-by-issuer', 'Only `sub` signs the record.', 'ACT_KEY_OWNER', executed({}, userKey)),

@@ -104,8 +104,8 @@ export const operations = {
   },
 
   async verifyRecord(given: RecordInput) {
-    const { token, mandate = 'unchecked', input, output } = given;
-    const options = { ...optionsFor(given), mandate, input, output };
+    const { token, mandate, input, output } = given;
+    const options = { ...optionsFor(given), mandate, authority: 'unchecked' as const, input, output };
     const { claims, late } = await verifyRecord(token, await resolverFor(given), options);
     return { claims, late };
   },

@@ -8,6 +8,10 @@ import { createScope, type RuleOptions, type Scope } from './constraints/rule.js
 import { findUncoveredRule } from './constraints/rule-set.js';
 import { ActError } from './errors.js';
 import { jsonEqual } from './json-equal.js';
+import { spend } from './work.js';
+
+/** What comparing even the smallest two capabilities costs. */
+const STEPS_PER_PAIR = 32;
 
 export function assertNarrows(child: MandateClaims, parent: MandateClaims, options: RuleOptions): void {
   const audiences = new Set(asList(parent.aud));
@@ -45,7 +49,14 @@ function assertCapabilitiesNarrow(child: MandateClaims, parent: MandateClaims, s
     const sources = inherited.get(action);
     if (!sources) throw new ActError('ACT_WIDENS_ACTION', `the parent does not grant ${quote(action)}`);
     for (const grant of grants) {
-      if (sources.some((source) => !findWidening(grant, source, scope))) continue;
+      if (sources.some((source) => spend(scope, STEPS_PER_PAIR) && !findWidening(grant, source, scope)))
+        continue;
+      if (scope.steps < 0) {
+        throw new ActError(
+          'ACT_WIDENS_CONSTRAINT',
+          `the constraints of ${quote(action)} take too long to compare with the parent's`,
+        );
+      }
       const { code, what } = findWidening(grant, sources[0] as Grant, scope) as Widening;
       throw new ActError(code, `${quote(action)} is wider than in the parent: ${what}`);
     }

@@ -118,9 +118,12 @@ export interface ExecutionRecord {
 export type MandateChain = string | readonly string[];
 
 export const asList = (value: string | readonly string[]): readonly string[] =>
-  typeof value === 'string' ? [value] : value;
+  Array.isArray(value) ? value : [value as string];
 
 export const depthOf = (claims: MandateClaims): number => claims.del?.depth ?? 0;
+
+/** When a mandate comes into force. */
+export const startOf = ({ iat, nbf = 0 }: MandateClaims): number => Math.max(iat, nbf);
 
 export function actionsNeedingApproval({ oversight }: MandateClaims): Set<string> {
   return new Set([

@@ -103,7 +103,7 @@ export function assertFollows(
 ): void {
   const link = () => `predecessor ${quote(jti)} of record ${quote(claims.jti)}`;
   if (!predecessor) throw new ActError('ACT_DAG_PREDECESSOR_MISSING', `${link()} is unknown`);
-  if (!(predecessor.exec_ts < claims.exec_ts + clockTolerance)) {
+  if (!(predecessor.exec_ts - claims.exec_ts < clockTolerance)) {
     throw new ActError('ACT_DAG_ORDER', `${link()} was not executed before it`);
   }
   if (sameWorkflow && predecessor.wid !== claims.wid) {

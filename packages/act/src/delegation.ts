@@ -7,7 +7,8 @@ import { readMandateClaims } from './claim-shapes.js';
 import type { Mandate, MandateChain } from './claims.js';
 import { ActError, atHop } from './errors.js';
 import { inheritCapabilities, inheritClaims } from './inheritance.js';
-import { assertKnownInput, type IssueOptions, type MandateInput } from './mandate.js';
+import { assertKnownInput } from './input.js';
+import type { IssueOptions, MandateInput } from './mandate.js';
 import { asSent, signAct } from './token.js';
 
 /** What is left out is inherited from the parent, except `jti` and `extensions`. */

@@ -43,7 +43,7 @@ export function parseActField(
 }
 
 function assertFieldSize({ length }: string, { maxFieldBytes = 65_536 }: FieldOptions): void {
-  if (length > maxFieldBytes) {
+  if (!(length <= maxFieldBytes)) {
     throw new ActError(
       'ACT_FIELD_TOO_LARGE',
       `the field has ${length} bytes, over the limit of ${maxFieldBytes}`,
@@ -52,7 +52,7 @@ function assertFieldSize({ length }: string, { maxFieldBytes = 65_536 }: FieldOp
 }
 
 function assertToken(token: string, { maxTokenBytes = 8192 }: FieldOptions): void {
-  if (token.length > maxTokenBytes) {
+  if (!(token.length <= maxTokenBytes)) {
     throw new ActError(
       'ACT_TOO_LARGE',
       `a token has ${token.length} bytes, over a field's limit of ${maxTokenBytes}`,

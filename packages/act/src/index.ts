@@ -40,6 +40,7 @@ export {
 export {
   type AllowedCall,
   type Call,
+  type EvaluateOptions,
   type Evaluation,
   evaluateCall,
   grantsAction,

@@ -1,11 +1,11 @@
 // Phase 1, draft-nennemann-act-01 §3.1.
 import type { JsonObject, Signer } from '@actect/core';
-import { quote, systemClock } from '@actect/core/internal';
-import { invalidClaim, isCount, KNOWN_CLAIMS, readMandateClaims } from './claim-shapes.js';
+import { systemClock } from '@actect/core/internal';
+import { readMandateClaims } from './claim-shapes.js';
 import type { Capability, Limits, Mandate, Oversight, Task } from './claims.js';
 import { assertEnforceable } from './constraints/policy.js';
 import type { RuleOptions } from './constraints/rule.js';
-import { ActError, invalidOption } from './errors.js';
+import { assertKnownInput } from './input.js';
 import { asSent, type SignOptions, signAct } from './token.js';
 
 export interface MandateInput {
@@ -77,34 +77,3 @@ export async function issueMandate(
 
 export const toCapability = (entry: Capability | string): Capability =>
   typeof entry === 'string' ? { action: entry } : entry;
-
-const INPUT_MEMBERS: readonly string[] = [
-  'iss',
-  'sub',
-  'aud',
-  'task',
-  'cap',
-  'limits',
-  'oversight',
-  'wid',
-  'jti',
-  'lifetime',
-  'maxDepth',
-  'extensions',
-] satisfies (keyof MandateInput)[];
-
-/** A misspelt limit that was ignored would grant more than its author meant. */
-export function assertKnownInput(input: Partial<MandateInput>, options: IssueOptions): void {
-  for (const name of ['lifetime', 'maxDepth'] as const) {
-    if (name in options) throw invalidOption(name, 'given in the input instead');
-    if (input[name] !== undefined && !isCount(input[name])) {
-      throw new ActError('ACT_CLAIM_INVALID', `"${name}" must be a whole number`);
-    }
-  }
-  const unknown = Object.keys(input).find((name) => !INPUT_MEMBERS.includes(name));
-  if (unknown !== undefined) {
-    throw new ActError('ACT_CLAIM_INVALID', `${quote(unknown)} is not one of ${INPUT_MEMBERS.join(', ')}`);
-  }
-  const taken = KNOWN_CLAIMS.find((name) => input.extensions && name in input.extensions);
-  if (taken) throw invalidClaim(taken, 'cannot be an extension');
-}

@@ -2,16 +2,19 @@
 import { digest, type KeyResolver, type OwnedKey, type Signer } from '@actect/core';
 import { authenticateToken, DEFAULT_CLOCK_TOLERANCE, quote, systemClock } from '@actect/core/internal';
 import { EXECUTION_CLAIMS, readRecordClaims } from './claim-shapes.js';
-import type {
-  ExecutionRecord,
-  Mandate,
-  MandateChain,
-  MandateClaims,
-  RecordClaims,
-  RecordStatus,
+import {
+  depthOf,
+  type ExecutionRecord,
+  type Mandate,
+  type MandateChain,
+  type MandateClaims,
+  type RecordClaims,
+  type RecordStatus,
+  startOf,
 } from './claims.js';
 import { assertPredecessorList } from './dag.js';
 import { ActError } from './errors.js';
+import { assertKnownExecution } from './input.js';
 import { jsonEqual } from './json-equal.js';
 import { ACT, asSent, decodeMandate, openAct, type SignOptions, signAct } from './token.js';
 import {
@@ -51,6 +54,7 @@ export async function createRecord(
   signer: Signer,
   options: SignOptions = {},
 ): Promise<ExecutionRecord> {
+  assertKnownExecution(execution);
   const { exec_act, err, input, output, pred = [], status = err ? 'failed' : 'completed' } = execution;
   const claims = readRecordClaims(
     asSent({
@@ -65,17 +69,20 @@ export async function createRecord(
       err,
     }),
   );
-  assertConsistent(claims, DEFAULT_CLOCK_TOLERANCE);
+  assertConsistent(claims);
+  assertNotEarly(claims.exec_ts, claims, DEFAULT_CLOCK_TOLERANCE);
   assertHashes(claims, execution);
   return { token: await signAct(claims, signer, options), claims };
 }
 
 export interface VerifyRecordOptions extends VerifyMandateOptions, ExecutionData {
+  /** The record's mandate, with its ancestors. Required, unless `authority` is `'unchecked'`. */
+  mandate?: MandateChain;
   /**
-   * The record's mandate, with its ancestors. A record bears only the executor's signature, so under
-   * `'unchecked'` its issuer and capabilities are merely the executor's word.
+   * Accepts a record without a mandate, although its issuer and capabilities are then merely the executor's
+   * word. It is not a value of `mandate`, since that may come from the executor.
    */
-  mandate: MandateChain | 'unchecked';
+  authority?: 'unchecked';
   /** Refuses a record of an execution after the mandate's expiry. By default it is reported as `late`. */
   refuseLate?: boolean;
 }
@@ -83,7 +90,7 @@ export interface VerifyRecordOptions extends VerifyMandateOptions, ExecutionData
 export interface VerifiedRecord extends ExecutionRecord {
   /** The key that signed the record. */
   readonly key: OwnedKey;
-  /** The mandate that the record was compared with, unless that was `'unchecked'`. */
+  /** The mandate that the record was compared with, if one was given. */
   readonly mandate: VerifiedMandate | undefined;
   /** Whether the execution came after the mandate's expiry. */
   readonly late: boolean;
@@ -109,9 +116,11 @@ export async function verifyRecord(
   // Step 3: the key belongs to `sub`, is valid now, and made the signature.
   const key = await authenticateToken(envelope, ACT, { keys, owner: claims.sub, now });
   // Step 4: the action was granted, and the record agrees with itself.
-  assertConsistent(claims, clockTolerance);
-  // Step 5: the time of execution.
-  if (!(claims.exec_ts <= now + clockTolerance)) {
+  assertConsistent(claims);
+  // Step 5: the time of execution. Every link counts, as a delegator can date its own mandate as it likes.
+  for (const link of mandate?.chain ?? [{ claims }])
+    assertNotEarly(claims.exec_ts, link.claims, clockTolerance);
+  if (!(claims.exec_ts - now <= clockTolerance)) {
     throw new ActError('ACT_RECORD_FUTURE', 'the execution lies in the future');
   }
   const late = claims.exec_ts - clockTolerance >= claims.exp;
@@ -131,14 +140,14 @@ async function verifyOrigin(
   options: VerifyRecordOptions,
   now: number,
 ): Promise<VerifiedMandate | undefined> {
-  if (options.mandate === 'unchecked') {
+  if (options.mandate === undefined && options.authority === 'unchecked') {
     // A delegated record does not name the root's issuer, so its own is all that can be tested.
     assertTrustedIssuer(claims.iss, options);
     assertAudience(claims, options);
     assertSubject(claims, options);
     return undefined;
   }
-  const mandate = await verifyAuthority(options.mandate, keys, options, now);
+  const mandate = await verifyAuthority(options.mandate ?? [], keys, options, now);
   assertRepeats(claims, mandate.claims);
   return mandate;
 }
@@ -154,14 +163,19 @@ function assertRepeats(record: RecordClaims, mandate: MandateClaims): void {
   }
 }
 
-function assertConsistent(claims: RecordClaims, clockTolerance: number): void {
+function assertConsistent(claims: RecordClaims): void {
   if (!claims.cap.some(({ action }) => action === claims.exec_act)) {
     throw new ActError('ACT_ACTION_NOT_GRANTED', `the mandate does not grant ${quote(claims.exec_act)}`);
   }
-  if (claims.exec_ts + clockTolerance < Math.max(claims.iat, claims.nbf ?? 0)) {
-    throw new ActError('ACT_RECORD_EARLY', 'the execution came before the mandate');
-  }
   assertPredecessorList(claims);
+}
+
+function assertNotEarly(executedAt: number, mandate: MandateClaims, clockTolerance: number): void {
+  if (!(startOf(mandate) - executedAt <= clockTolerance)) {
+    throw new ActError('ACT_RECORD_EARLY', 'the execution came before the mandate', {
+      hop: depthOf(mandate),
+    });
+  }
 }
 
 function assertHashes({ inp_hash, out_hash }: RecordClaims, { input, output }: ExecutionData): void {

@@ -64,7 +64,7 @@ export async function signAct(
 ): Promise<string> {
   if (!ALGORITHMS.includes(signer.alg)) throw ACT.refuse('ALGORITHM', 'the signer must use EdDSA or ES256');
   const token = await signToken(claims, signer, { ...header, typ: TYPE });
-  if (token.length > maxTokenBytes) {
+  if (!(token.length <= maxTokenBytes)) {
     throw ACT.refuse(
       'TOO_LARGE',
       `the token would have ${token.length} bytes, over the limit of ${maxTokenBytes}`,

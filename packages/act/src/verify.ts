@@ -9,7 +9,7 @@ import {
 } from '@actect/core/internal';
 import { assertNarrows } from './attenuation.js';
 import { type ChainOptions, type OpenedMandate, openChain, verifyLastEntry } from './chain.js';
-import { asList, depthOf, type Mandate, type MandateChain, type MandateClaims } from './claims.js';
+import { asList, depthOf, type Mandate, type MandateChain, type MandateClaims, startOf } from './claims.js';
 import type { RuleOptions } from './constraints/rule.js';
 import { ActError, atHop, invalidOption } from './errors.js';
 import { ACT } from './token.js';
@@ -138,11 +138,11 @@ function assertInForce(
   now: number,
   { clockTolerance = DEFAULT_CLOCK_TOLERANCE }: TimeOptions,
 ): void {
-  // Both are written so that NaN refuses.
+  // Both are written so that NaN refuses, and seconds given as text are not joined as text.
   if (!(now - clockTolerance < claims.exp)) {
     throw new ActError('ACT_EXPIRED', 'the mandate has expired', { hop: depthOf(claims) });
   }
-  if (!(now + clockTolerance >= Math.max(claims.iat, claims.nbf ?? 0))) {
+  if (!(startOf(claims) - now <= clockTolerance)) {
     throw new ActError('ACT_NOT_YET_VALID', 'the mandate is not valid yet', { hop: depthOf(claims) });
   }
 }

@@ -107,3 +107,24 @@ test('whatever delegation makes verifies, and its leaf alone decides as the whol
   );
   expect(delegated).toBeGreaterThan(100);
 });
+
+test.each([
+  ['one_of', (n) => [n]],
+  ['subpath', (n) => `/${n}`],
+  ['url', (n) => `https://a.test/${n}`],
+  ['glob', (n) => `${n}`],
+])('comparing two long lists under %s is bounded, and an unchanged list needs no comparing', (name, make) => {
+  const listing = (length) =>
+    unsigned(reading({ args: { a: { [name]: Array.from({ length }, (_, n) => make(n)) } } })).claims;
+  assertNarrows(listing(100), listing(101), {});
+  assertNarrows(listing(3000), listing(3000), {});
+  expect(() => assertNarrows(listing(3000), listing(3001), {})).toThrow(
+    expect.objectContaining({ code: 'ACT_WIDENS_CONSTRAINT' }),
+  );
+});
+
+test('so is comparing many capabilities for one action', () => {
+  const granting = (length) => unsigned(reading(...Array.from({ length }, (_, n) => ({ region: n })))).claims;
+  assertNarrows(granting(100), granting(100), {});
+  expect(() => assertNarrows(granting(600), granting(600), {})).toThrow(/too long to compare/);
+});

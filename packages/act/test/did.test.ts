@@ -40,9 +40,7 @@ describe('did:key', () => {
       'other',
     );
 
-    const barred = new Keyring([
-      { owner: signer.did, key: { ...agent.publicKey, kid: signer.kid }, compromised: true },
-    ]);
+    const barred = new Keyring([{ owner: signer.did, key: agent.publicKey, compromised: true }]);
     const refusal = verifyMandate(chain, combineResolvers(barred, keys, didKeyResolver()), trust);
     await expect(refusal).rejects.toMatchObject({ code: 'ACT_KEY_COMPROMISED', hop: 1 });
   });

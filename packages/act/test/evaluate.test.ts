@@ -63,7 +63,7 @@ test('an unlisted name is cut short and made printable', () => {
   expect(reason).not.toContain('\x1b');
 });
 
-test.each([null, [], 'text', 1])('arguments of %j are refused', (given) => {
+test.each([null, [], 'text', 'unchecked', 1])('arguments of %j are refused', (given) => {
   expect(evaluateCall([unsigned(reading({ args: {} }))], read(given))).toMatchObject({
     code: 'ACT_ARGUMENT_REFUSED',
   });
@@ -92,6 +92,7 @@ test('paths are reported for each hop and item, from the capability that was use
 });
 
 describe('without the arguments', () => {
+  const withheld = (chain) => evaluateCall(chain, { action: 'read' }, { argumentRules: 'unchecked' });
   const budget = (capability, maxCalls) => ({ hop: 0, capability, maxCalls });
   const counted = (subpath) => ({ ...inside(subpath), max_calls: 1 });
 
@@ -102,7 +103,7 @@ describe('without the arguments', () => {
     ['several could, and one has a budget', [counted('/a'), inside('/b')], false, false, []],
   ])('%s', (_name, alternatives, argumentsChecked, budgetsCertain, budgets) => {
     const mandate = unsigned(reading(...alternatives), { limits: { max_calls: 9 } });
-    expect(evaluateCall([mandate], read('unchecked'))).toMatchObject({
+    expect(withheld([mandate])).toMatchObject({
       allowed: true,
       argumentsChecked,
       budgetsCertain,
@@ -111,12 +112,8 @@ describe('without the arguments', () => {
   });
 
   test('the action and unknown constraints still refuse', () => {
-    expect(evaluateCall([unsigned([{ action: 'a' }])], read('unchecked')).code).toBe(
-      'ACT_ACTION_NOT_GRANTED',
-    );
-    expect(evaluateCall([unsigned(reading({ region: 'eu' }))], read('unchecked')).code).toBe(
-      'ACT_CONSTRAINT_UNKNOWN',
-    );
+    expect(withheld([unsigned([{ action: 'a' }])]).code).toBe('ACT_ACTION_NOT_GRANTED');
+    expect(withheld([unsigned(reading({ region: 'eu' }))]).code).toBe('ACT_CONSTRAINT_UNKNOWN');
   });
 });
 
@@ -155,6 +152,47 @@ describe("an application's rule", () => {
 });
 
 describe('limits on work', () => {
+  const list = (length, make) => Array.from({ length }, (_, index) => make(index));
+  const wide = Object.fromEntries(list(20_000, (index) => [`k${index}`, 0]));
+  const alternatives = (args) => reading(...list(100, () => ({ args })));
+
+  test.each([
+    [
+      'choices × items',
+      reading({ args: { a: { each: { one_of: list(3000, (n) => [n]) } } } }),
+      list(3000, () => [2999]),
+    ],
+    ['choices × members', reading({ args: { a: { one_of: list(100, () => ({})) } } }), wide],
+    [
+      'folders × items',
+      reading({ args: { a: { each: { subpath: list(3000, (n) => `/${n}`) } } } }),
+      list(3000, () => '/0'),
+    ],
+    [
+      'capabilities × URLs',
+      alternatives({ a: { each: { url: 'https://a.test' } } }),
+      [...list(1000, () => `https://a.test/${'a'.repeat(99)}`), 0],
+    ],
+    ['capabilities × members', alternatives({ a: { any: true }, '/a/b': { any: true } }), wide],
+    ['capabilities × characters', alternatives({ a: { max_length: 99_999 } }), 'a'.repeat(100_000)],
+  ])('%s cannot multiply without bound', (_name, cap, a) => {
+    // The last capability would allow the call, but must not pay for one that an earlier might.
+    expect(evaluateCall([unsigned([...cap, { action: 'read' }])], read({ a }))).toMatchObject({
+      code: 'ACT_ARGUMENT_REFUSED',
+      reason: expect.stringMatching(/too long to check/),
+    });
+  });
+
+  test('large honest arguments are within the allowance', () => {
+    expect(
+      evaluateValue(
+        { each: { subpath: '/p' } },
+        list(50_000, (n) => `/p/${'a'.repeat(40)}/${n}`),
+      ).allowed,
+    ).toBe(true);
+    expect(evaluateValue({ max_length: 2 ** 24 }, 'a'.repeat(2 ** 24)).allowed).toBe(true);
+  });
+
   test('a pattern that makes a backtracking matcher hang is decided', () => {
     const glob = `${'**a'.repeat(40)}b`;
     expect(evaluateValue({ glob }, 'a'.repeat(5000)).reason).not.toMatch(/too long/);

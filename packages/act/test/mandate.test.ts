@@ -39,6 +39,8 @@ describe('issuing', () => {
 
   test.each([
     ['a misspelt limit', { limit: { max_calls: 1 } }, 'ACT_CLAIM_INVALID'],
+    ['a constraint beside "action"', { cap: [{ action: 'read', max_calls: 1 }] }, 'ACT_CLAIM_INVALID'],
+    ['a misspelt duty of approval', { oversight: { require_approval_for: ['write'] } }, 'ACT_CLAIM_INVALID'],
     ['an extension that replaces a claim', { extensions: { exp: 9e9 } }, 'ACT_CLAIM_INVALID'],
     ['a budget that is NaN', { limits: { max_calls: Number.NaN } }, 'ACT_CLAIM_INVALID'],
     ['no lifetime', { lifetime: 0 }, 'ACT_CLAIM_INVALID'],
@@ -52,6 +54,11 @@ describe('issuing', () => {
     ['an oversized token', { task: { purpose: 'x'.repeat(65_536) } }, 'ACT_TOO_LARGE'],
   ])('refuses %s', async (_name, changes, code) => {
     await expect(issue(changes)).rejects.toMatchObject({ name: 'ActError', code });
+  });
+
+  test("keeps an application's own members of a capability", async () => {
+    const cap = [{ action: 'read', 'org.example.note': 'weekly' }];
+    expect((await verify(await issue({ cap }))).claims.cap).toEqual(cap);
   });
 
   test('refuses a lifetime given as an option, where it would be ignored', async () => {
@@ -87,6 +94,9 @@ describe('verifying', async () => {
     [{ trustedIssuers: [] }, 'ACT_ISSUER_UNTRUSTED'],
     [{ now: Number.NaN }, 'ACT_EXPIRED'],
     [{ clockTolerance: Number.NaN }, 'ACT_EXPIRED'],
+    [{ now: NOW - 31, clockTolerance: '30' }, 'ACT_NOT_YET_VALID'],
+    [{ now: `${NOW - 31}` }, 'ACT_NOT_YET_VALID'],
+    [{ maxTokenBytes: Number.NaN }, 'ACT_TOO_LARGE'],
     [{ maxChainDepth: Number.NaN }, 'ACT_CHAIN_TOO_LONG'],
   ])('a mistaken option never skips a check: %o', async (options, code) => {
     await expect(verify(root, options)).rejects.toMatchObject({ code });
@@ -98,6 +108,10 @@ describe('verifying', async () => {
 
   test('a pasted token with spaces around it gets a message that says so', () => {
     expect(() => decodeMandate(` ${root.token}\n`)).toThrow(/white space/);
+  });
+
+  test('a mandate in place of its token gets a message that says so', async () => {
+    await expect(verifyMandate(root, keys, trust)).rejects.toThrow(/must be a string/);
   });
 
   test('no key is sought for a stranger', async () => {

@@ -45,6 +45,7 @@ describe('a record', () => {
 
   test.each([
     [{ exec_act: 'delete' }, 'ACT_ACTION_NOT_GRANTED'],
+    [{ error: { code: 'timeout' } }, 'ACT_CLAIM_INVALID'],
     [{ exec_act: undefined }, 'ACT_CLAIM_INVALID'],
     [{ status: 'completed', err: { code: 'timeout' } }, 'ACT_CLAIM_INVALID'],
     [{ pred: [mandate.claims.jti] }, 'ACT_DAG_CYCLE'],
@@ -61,9 +62,27 @@ describe('a record', () => {
   test('is compared with its mandate unless that is expressly skipped', async () => {
     const { token } = await execute();
     await expect(verifyRecord(token, keys, trust)).rejects.toMatchObject({ code: 'ACT_MANDATE_MISSING' });
-    expect(await verifyRecord(token, keys, { ...trust, mandate: 'unchecked' })).toMatchObject({
+    expect(await verifyRecord(token, keys, { ...trust, authority: 'unchecked' })).toMatchObject({
       mandate: undefined,
     });
+  });
+
+  test.each([{}, { authority: 'unchecked' }])(
+    'is not excused by a mandate that reads "unchecked" (%j)',
+    async (options) => {
+      const refused = verifyRecord((await execute()).token, keys, {
+        ...trust,
+        ...options,
+        mandate: 'unchecked',
+      });
+      await expect(refused).rejects.toMatchObject({ code: 'ACT_MALFORMED' });
+    },
+  );
+
+  test('from the future is refused, even if the tolerance is text', async () => {
+    const { token } = await execute({ exec_ts: NOW + 31 });
+    const options = { ...trust, mandate: mandate.token, clockTolerance: '30' };
+    await expect(verifyRecord(token, keys, options)).rejects.toMatchObject({ code: 'ACT_RECORD_FUTURE' });
   });
 });
 
@@ -105,6 +124,11 @@ describe('the graph', () => {
     for (const record of verifyRecordGraph(records.toReversed())) graph.add(record);
     expect(graph.size).toBe(100_000);
     expect(reads).toBeLessThan(100_000 * (2 * width + 8));
+  });
+
+  test('a tolerance given as text is not joined as text', () => {
+    const run = [node('a'), node('b', ['a'], NOW - 30)];
+    expect(() => verifyRecordGraph(run, { clockTolerance: '30' })).toThrow(refusal('ACT_DAG_ORDER'));
   });
 
   test('finds a cycle of 100,000', () => {

@@ -3,7 +3,7 @@ import 'reflect-metadata/lite';
 import { BasicConstraintsExtension, X509CertificateGenerator } from '@peculiar/x509';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { ActError, verifyMandate } from '../src/index.js';
+import { ActError, combineResolvers, Keyring, verifyMandate } from '../src/index.js';
 import { x5cFromPem, x509Resolver } from '../src/trust/x509.js';
 import { holds, issue, NOW, trust, user } from './helpers.js';
 
@@ -50,7 +50,7 @@ test.each([
   ['Ed25519', { name: 'Ed25519' }],
 ])('a root may use %s', async (_name, algorithm) => {
   const other = await authority(algorithm);
-  const { chain } = await present(x5cFromPem(other.leaf), x509Resolver([root, other.root]));
+  const { chain } = await present(x5cFromPem(other.leaf), x509Resolver([root, Buffer.from(other.root)]));
   expect(chain[0].key).toMatchObject({ owner: 'user', notBefore: 0, notAfter: NOW + 61 });
 });
 
@@ -68,6 +68,7 @@ test.each([
 test('a bundle is read as people save it', () => {
   const saved = `\ufeff# The user\n${leaf}\n\n  ${root}\n`.replaceAll('\n', '\r\n');
   expect(x5cFromPem(saved)).toEqual([...x5cFromPem(leaf), ...x5cFromPem(root)]);
+  expect(x5cFromPem(Buffer.from(saved))).toEqual(x5cFromPem(saved));
   expect(() => x509Resolver('roots.pem')).toThrow(/no PEM certificate/);
 });
 
@@ -79,6 +80,12 @@ test('time and revocation are judged again when the chain is known', async () =>
   await expect(present(x5c, resolver, NOW + 61)).rejects.toMatchObject({ code: 'ACT_KEY_RETIRED' });
   revoked.add('CN=user');
   await expect(present(x5c, resolver)).rejects.toMatchObject({ code: 'ACT_X509_REVOKED' });
+});
+
+test('a key that a keyring marks as compromised cannot come back with a certificate', async () => {
+  const stolen = new Keyring([{ owner: 'user', key: { ...user.publicKey, kid: 'old' }, compromised: true }]);
+  const refusal = present(x5cFromPem(leaf), combineResolvers(stolen, x509Resolver(Buffer.from(root))));
+  await expect(refusal).rejects.toMatchObject({ code: 'ACT_KEY_COMPROMISED' });
 });
 
 test.each(['text', [5], [null], Array(9).fill(x5cFromPem(leaf)[0])].map((x5c) => [x5c]))(

@@ -34,7 +34,11 @@ export function decide(
   if (facts.guardFilesUntouched === false) {
     return { allowed: false, code: 'MCP_PATH_PROTECTED', reason: "the guard's own files are out of reach" };
   }
-  const evaluation = evaluateCall(chain, call, options);
+  const { action, arguments: args } = call;
+  const evaluation =
+    args === 'unchecked'
+      ? evaluateCall(chain, { action }, { ...options, argumentRules: 'unchecked' })
+      : evaluateCall(chain, { action, arguments: args }, options);
   if (!evaluation.allowed) return evaluation;
 
   const ungranted = call.inputActions?.find((action) => !grantsAction(chain, action));

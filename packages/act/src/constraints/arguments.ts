@@ -2,14 +2,24 @@
 import type { JsonObject, JsonValue } from '@actect/core';
 import { isJsonObject, quote } from '@actect/core/internal';
 import type { CallRefusalCode } from '../errors.js';
+import { STEPS_PER_MEMBER, spend } from '../work.js';
 import { formatArgumentKey, parseArgumentKey } from './pointer.js';
 import { InvalidConstraint, type Scope } from './rule.js';
-import { checkRules, compileRules, findUncoveredRule, listedValues, type RuleSet } from './rule-set.js';
+import {
+  checkRules,
+  compileRules,
+  findUncoveredRule,
+  listedValues,
+  type RuleSet,
+  TOO_MUCH_WORK,
+} from './rule-set.js';
 
 export interface ArgumentNode {
   readonly names: readonly string[];
   readonly key: string;
   readonly members: Map<string, ArgumentNode>;
+  /** The members' names without their case. */
+  readonly foldedNames: Set<string>;
   /** Present where `args` lists this place itself. Only then may it have members that are not listed. */
   rules?: RuleSet;
   required: boolean;
@@ -26,6 +36,7 @@ const createNode = (names: readonly string[]): ArgumentNode => ({
   names,
   key: formatArgumentKey(names),
   members: new Map(),
+  foldedNames: new Set(),
   rules: undefined,
   required: false,
 });
@@ -54,6 +65,7 @@ export function compileArguments(args: JsonValue, customNames: Set<string>): Arg
 function descend(parent: ArgumentNode, name: string): ArgumentNode {
   const node = parent.members.get(name) ?? createNode([...parent.names, name]);
   parent.members.set(name, node);
+  parent.foldedNames.add(foldCase(name));
   return node;
 }
 
@@ -73,9 +85,12 @@ export function checkArguments(value: JsonValue, node: ArgumentNode, scope: Scop
     if (violation) return refused(argument, violation.rule, violation.demand);
     if (members.size === 0) return undefined;
   }
-  if (typeof value !== 'object' || value === null) return refused(argument, 'args', 'an object or a list');
+  if (typeof value !== 'object' || value === null)
+    return refused(argument, 'args', () => 'an object or a list');
 
-  const names = Object.keys(value);
+  const names = scope.steps < 0 ? [] : Object.keys(value);
+  const steps = names.reduce((sum, name) => sum + STEPS_PER_MEMBER + name.length, members.size);
+  if (!spend(scope, steps)) return refused(argument, 'args', () => TOO_MUCH_WORK);
   for (const name of names) {
     if (!members.has(name) && (!rules || resemblesMember(name, node))) return unlisted(name, node);
   }
@@ -94,18 +109,18 @@ const isEnumerable = Object.prototype.propertyIsEnumerable;
 const foldCase = (name: string) => name.toLowerCase().toUpperCase();
 
 /** Some servers match member names without regard to case, and would take `Path` for the constrained `path`. */
-function resemblesMember(name: string, { members }: ArgumentNode): boolean {
-  const folded = foldCase(name);
-  for (const listed of members.keys()) if (foldCase(listed) === folded) return true;
-  return false;
+function resemblesMember(name: string, { foldedNames }: ArgumentNode): boolean {
+  return foldedNames.has(foldCase(name));
 }
 
-function refused(argument: string, rule: string, demand: string): Fault {
+function refused(argument: string, rule: string, demand: () => string): Fault {
   return {
     code: 'ACT_ARGUMENT_REFUSED',
     rule,
     argument,
-    reason: `the argument ${quote(argument)} must be ${demand}`,
+    get reason() {
+      return `${argument === '' ? 'the arguments' : `the argument ${quote(argument)}`} must be ${demand()}`;
+    },
   };
 }
 
@@ -137,7 +152,7 @@ export function findWiderArgument(
   scope: Scope,
 ): string | undefined {
   const values = child.rules && listedValues(child.rules);
-  if (values?.every((value) => !checkArguments(value, parent, scope))) return undefined;
+  if (values?.every((value) => spend(scope, 1) && !checkArguments(value, parent, scope))) return undefined;
 
   const rule = parent.rules && findUncoveredRule(child.rules ?? NO_RULES, parent.rules, scope);
   if (rule !== undefined) return `the rule ${quote(rule)} for the argument ${quote(parent.key)}`;

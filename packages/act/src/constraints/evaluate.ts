@@ -3,15 +3,21 @@ import { isJsonObject, quote } from '@actect/core/internal';
 import { missingMandate } from '../chain.js';
 import type { Mandate } from '../claims.js';
 import type { CallRefusalCode } from '../errors.js';
+import { MAX_STEPS } from '../work.js';
 import { checkArguments, type Fault } from './arguments.js';
 import { type Budget, findUnknownRule, type Grant, policyOf } from './policy.js';
-import { createScope, MAX_GLOB_STEPS, type PathCheck, type RuleOptions, type Scope } from './rule.js';
+import { createScope, type PathCheck, type RuleOptions, type Scope } from './rule.js';
 import { checkRules } from './rule-set.js';
 
 export interface Call {
   action: string;
-  /** Default: none. `'unchecked'` skips the rules for arguments, for an auditor who does not have them. */
-  arguments?: JsonObject | 'unchecked';
+  /** Default: none. */
+  arguments?: JsonObject;
+}
+
+export interface EvaluateOptions extends RuleOptions {
+  /** For an auditor who does not have the arguments. It is no member of the call, which a stranger writes. */
+  argumentRules?: 'unchecked';
 }
 
 export interface AllowedCall {
@@ -45,9 +51,14 @@ export type Evaluation = AllowedCall | RefusedCall;
  * Decides whether a verified chain, leaf first, allows a call. Every mandate in it must. Where a mandate has
  * several capabilities for the action, the first that fits is the one used. It reads no clock and keeps no count.
  */
-export function evaluateCall(chain: readonly Mandate[], call: Call, options: RuleOptions = {}): Evaluation {
+export function evaluateCall(
+  chain: readonly Mandate[],
+  call: Call,
+  options: EvaluateOptions = {},
+): Evaluation {
   if (chain.length === 0) throw missingMandate();
-  const { action, arguments: args = {} } = call;
+  const { action, arguments: given = {} } = call;
+  const args = options.argumentRules === 'unchecked' ? undefined : given;
   const scope = createScope(options);
   const budgets: Budget[] = [];
   let approvalRequired = false;
@@ -57,13 +68,13 @@ export function evaluateCall(chain: readonly Mandate[], call: Call, options: Rul
   for (const { claims } of chain) {
     const { hop, grants, approvals, budget } = policyOf(claims);
     scope.hop = hop;
-    scope.globSteps = MAX_GLOB_STEPS;
+    scope.steps = MAX_STEPS;
     const candidates = grants.get(action);
     const grant = candidates ? chooseGrant(candidates, args, scope) : notGranted(action);
     if ('code' in grant) return { allowed: false, hop, ...grant };
 
     let certain = true;
-    if (args === 'unchecked' && (grant.args || grant.own.tests.length > 0)) {
+    if (args === undefined && (grant.args || grant.own.tests.length > 0)) {
       argumentsChecked = false;
       certain = candidates?.length === 1 || !candidates?.some((candidate) => candidate.budget);
     }
@@ -88,10 +99,10 @@ function notGranted(action: string): Fault {
   };
 }
 
-/** The first capability that allows the call, or else why the first of them does not. */
+/** The first capability that allows the call, or else why the first of them does not. No `args` skips their rules. */
 function chooseGrant(
   candidates: readonly Grant[],
-  args: JsonObject | 'unchecked',
+  args: JsonObject | undefined,
   scope: Scope,
 ): Grant | Fault {
   const pathCount = scope.paths.length;
@@ -99,6 +110,8 @@ function chooseGrant(
   for (const grant of candidates) {
     const fault = grant.invalid ?? checkGrant(grant, args, scope);
     if (!fault) return grant;
+    // It may be this capability that fits, so no later one may pay in its place.
+    if (scope.steps < 0) return fault;
     first ??= fault;
     scope.paths.length = pathCount;
   }
@@ -107,8 +120,8 @@ function chooseGrant(
   return { ...fault, reason: `${fault.reason} (no other capability for this action fits either)` };
 }
 
-function checkGrant(grant: Grant, args: JsonObject | 'unchecked', scope: Scope): Fault | undefined {
-  if (args === 'unchecked') {
+function checkGrant(grant: Grant, args: JsonObject | undefined, scope: Scope): Fault | undefined {
+  if (args === undefined) {
     return findUnknownRule(
       grant.own.tests.map(({ name }) => name),
       scope,
@@ -118,12 +131,12 @@ function checkGrant(grant: Grant, args: JsonObject | 'unchecked', scope: Scope):
   if (unknown) return unknown;
   const violation = isJsonObject(args)
     ? checkRules(args, grant.own, scope)
-    : { rule: 'args', demand: 'an object' };
+    : { rule: 'args', demand: () => 'an object' };
   if (violation) {
     return {
       code: 'ACT_ARGUMENT_REFUSED',
       rule: violation.rule,
-      reason: `the arguments must be ${violation.demand}`,
+      reason: `the arguments must be ${violation.demand()}`,
     };
   }
   return grant.args && checkArguments(args, grant.args, scope);

@@ -1,4 +1,5 @@
 // Patterns run as a set of states, never by backtracking: the work is at most pattern length × value length.
+import { spend } from '../work.js';
 import { InvalidConstraint, type Rule, readAlternatives, type Scope, showAlternatives } from './rule.js';
 
 // A symbol is a code point, or one of these.
@@ -10,7 +11,6 @@ const FOLDER_END = -5; // only a state: the `/` that leads back to its FOLDERS
 const SLASH = 0x2f;
 
 const MAX_PATTERN_LENGTH = 1024;
-const TOO_LONG = 'the text is too long to match against a pattern';
 const PIECE = /\\.|(?<=^|\/)\*{2}\/|\*{1,2}|./gsu;
 const WILDCARDS = new Map([
   ['?', ONE],
@@ -32,14 +32,14 @@ interface Pattern {
 export const glob: Rule<Pattern[]> = {
   parse: (operand) => readAlternatives(operand).map(parsePattern),
   check(value, patterns, scope) {
-    if (typeof value !== 'string') return false;
+    if (typeof value !== 'string' || !spend(scope, value.length)) return false;
     if (PARENT_SEGMENT.test(value)) return 'no pattern matches a ".." segment';
-    if (value.length > scope.globSteps) return TOO_LONG;
     const symbols = codePoints(value);
-    return patterns.some((pattern) => accepts(pattern, symbols, scope)) || (scope.globSteps < 0 && TOO_LONG);
+    return patterns.some((pattern) => accepts(pattern, symbols, scope));
   },
   // A child's wildcard is read as a symbol that only a wildcard at least as wide can match.
   covers: (parent, child, scope) =>
+    spend(scope, parent.length * child.length) &&
     child.every(({ source, symbols }) =>
       parent.some((pattern) => pattern.source === source || accepts(pattern, symbols, scope)),
     ),
@@ -69,8 +69,7 @@ function parsePattern(source: string): Pattern {
 
 /** Gives `false` also when the scope's allowance of work runs out. */
 function accepts({ states }: Pattern, symbols: readonly number[], scope: Scope): boolean {
-  scope.globSteps -= states.length + symbols.length;
-  if (scope.globSteps < 0) return false;
+  if (!spend(scope, states.length + symbols.length)) return false;
   // The position at which each state last joined the set, so that none joins twice.
   const joined: number[] = new Array(states.length + 1).fill(-1);
   let position = 0;
@@ -88,8 +87,7 @@ function accepts({ states }: Pattern, symbols: readonly number[], scope: Scope):
   enter(0);
   for (const symbol of symbols) {
     const previous = active;
-    scope.globSteps -= previous.length;
-    if (previous.length === 0 || scope.globSteps < 0) return false;
+    if (previous.length === 0 || !spend(scope, previous.length)) return false;
     active = [];
     position++;
     const inName = symbol !== SLASH && symbol >= NAME;

@@ -1,5 +1,6 @@
 import type { JsonObject, JsonValue } from '@actect/core';
 import { isJsonObject, quote } from '@actect/core/internal';
+import { spend } from '../work.js';
 import { glob } from './glob.js';
 import { InvalidConstraint, type Rule, type RuleOptions, type Scope } from './rule.js';
 import { subpath } from './subpath.js';
@@ -27,9 +28,11 @@ export interface RuleSet {
 
 export interface Violation {
   readonly rule: string;
-  /** Completes "must be …". */
-  readonly demand: string;
+  /** Completes "must be …". It is as long as the rule, and most violations are never shown. */
+  demand(): string;
 }
+
+export const TOO_MUCH_WORK = "shorter: the arguments take too long to check against the mandate's rules";
 
 /** Compiles an argument's rules, less `optional`, and adds the names that are not built in to `customNames`. */
 export function compileRules(rules: JsonValue, customNames: Set<string>): RuleSet {
@@ -70,15 +73,20 @@ function customTest(name: string, operand: JsonValue, customNames: Set<string>):
 
 export function checkRules(value: JsonValue, { tests, each }: RuleSet, scope: Scope): Violation | undefined {
   for (const { name, rule, operand } of tests) {
-    const outcome = rule.check(value, operand, scope);
-    if (outcome !== true)
-      return { rule: name, demand: `${rule.describe(operand, scope)}${outcome ? `: ${outcome}` : ''}` };
+    const outcome = spend(scope, 1) && rule.check(value, operand, scope);
+    if (outcome === true) continue;
+    if (scope.steps < 0) return { rule: name, demand: () => TOO_MUCH_WORK };
+    return { rule: name, demand: () => `${rule.describe(operand, scope)}${outcome ? `: ${outcome}` : ''}` };
   }
   if (!each) return undefined;
-  if (!Array.isArray(value)) return { rule: 'each', demand: describeEach(describeRules(each, scope)) };
+  if (!Array.isArray(value)) return { rule: 'each', demand: () => describeEach(describeRules(each, scope)) };
+  if (!spend(scope, value.length)) return { rule: 'each', demand: () => TOO_MUCH_WORK };
   for (const item of value) {
     const violation = checkRules(item, each, scope);
-    if (violation) return { rule: violation.rule, demand: describeEach(violation.demand) };
+    if (!violation) continue;
+    return scope.steps < 0
+      ? violation
+      : { rule: violation.rule, demand: () => describeEach(violation.demand()) };
   }
   return undefined;
 }
@@ -91,7 +99,8 @@ export function listedValues({ tests }: RuleSet): readonly JsonValue[] | undefin
 
 /** The name of a rule of the parent that the child's rules do not certainly imply. */
 export function findUncoveredRule(child: RuleSet, parent: RuleSet, scope: Scope): string | undefined {
-  if (listedValues(child)?.every((value) => !checkRules(value, parent, scope))) return undefined;
+  if (listedValues(child)?.every((value) => spend(scope, 1) && !checkRules(value, parent, scope)))
+    return undefined;
   const uncovered = parent.tests.find(({ name, rule, operand }) => {
     const own = child.tests.find((test) => test.name === name);
     return !own || !rule.covers(operand, own.operand, scope);

@@ -1,4 +1,5 @@
 import { type JsonValue, printable } from '@actect/core';
+import { MAX_STEPS, type Work } from '../work.js';
 
 /** An application's own rule. Under an argument it sees that argument; beside `args`, all the arguments. */
 export interface CustomRule {
@@ -26,19 +27,14 @@ export interface PathCheck {
 }
 
 /** The state of one evaluation or comparison. */
-export interface Scope extends RuleOptions {
+export interface Scope extends RuleOptions, Work {
   readonly paths: PathCheck[];
   hop: number;
   argument: string;
-  /** What is left of the work that glob matching may do. */
-  globSteps: number;
 }
 
-/** For one mandate. Counted in steps, not time, so that an audit reaches the same decision. */
-export const MAX_GLOB_STEPS = 2 ** 22;
-
 export function createScope({ rules }: RuleOptions): Scope {
-  return { rules, paths: [], hop: 0, argument: '', globSteps: MAX_GLOB_STEPS };
+  return { rules, paths: [], hop: 0, argument: '', steps: MAX_STEPS };
 }
 
 export function findCustomRule(name: string, { rules }: RuleOptions): CustomRule | undefined {
@@ -48,7 +44,7 @@ export function findCustomRule(name: string, { rules }: RuleOptions): CustomRule
 export interface Rule<Operand = unknown> {
   /** Throws {@link InvalidConstraint}. */
   parse(operand: JsonValue): Operand;
-  /** `true`, `false`, or a refusal with advice. Advice never repeats the value. */
+  /** `true`, `false`, or a refusal with advice. Advice never repeats the value. It spends the steps that it takes. */
   check(value: JsonValue, operand: Operand, scope: Scope): boolean | string;
   /** Whether the parent's operand certainly allows all that the child's does. */
   covers(parent: Operand, child: Operand, scope: Scope): boolean;

@@ -1,6 +1,9 @@
+import { spend } from '../work.js';
 import { InvalidConstraint, type Rule, readAlternatives, showAlternatives } from './rule.js';
 
 const MAX_PATH_LENGTH = 4096;
+/** What reading even the shortest path costs. */
+const STEPS_PER_PATH = 16;
 
 /** The usual path: absolute, in normal form, and with none of the characters that need a closer look. */
 const PLAIN_PATH = /^(?:\/[\w-][\w.-]*)+$/;
@@ -59,6 +62,7 @@ export const subpath: Rule<string[]> = {
   },
   check(value, roots, scope) {
     if (typeof value !== 'string') return false;
+    if (!spend(scope, STEPS_PER_PATH + value.length + roots.length)) return false;
     const reading = readPath(value);
     if (reading.advice !== undefined) return reading.advice;
     const root = roots.find((candidate) => isWithin(reading.path, candidate));
@@ -66,6 +70,8 @@ export const subpath: Rule<string[]> = {
     scope.paths.push({ hop: scope.hop, argument: scope.argument, path: value, root });
     return true;
   },
-  covers: (parent, child) => child.every((path) => parent.some((root) => isWithin(path, root))),
+  covers: (parent, child, scope) =>
+    spend(scope, parent.length * child.length) &&
+    child.every((path) => parent.some((root) => isWithin(path, root))),
   describe: (roots) => `a path inside ${showAlternatives(roots)}`,
 };

@@ -1,3 +1,4 @@
+import { spend } from '../work.js';
 import { InvalidConstraint, type Rule, readAlternatives, showAlternatives } from './rule.js';
 import { isWithin } from './subpath.js';
 
@@ -12,6 +13,8 @@ interface Location {
 }
 
 const MAX_URL_LENGTH = 65_536;
+/** What parsing even the shortest URL costs. */
+const STEPS_PER_URL = 32;
 
 // RFC 3986 Appendix B, narrowed to URLs with a host.
 const PARTS = /^[a-z][a-z\d+.-]*:\/\/(\[[^\]/?#]*\]|[^:/?#]+)(?::\d+)?(\/[^?#]*)?(?:$|[?#])/i;
@@ -66,14 +69,17 @@ function isUnder(location: Location, { scheme, host, port, path }: Location): bo
 
 export const url: Rule<Location[]> = {
   parse: (operand) => readAlternatives(operand).map(readBase),
-  check(value, bases) {
+  check(value, bases, scope) {
     if (typeof value !== 'string') return false;
+    if (!spend(scope, STEPS_PER_URL + value.length + bases.length)) return false;
     const location = readUrl(value);
     if (typeof location === 'string') return location;
     if (bases.some((base) => isUnder(location, base))) return true;
     return location.ambiguousPath && 'write the path without ".." or encoded slashes';
   },
-  covers: (parent, child) => child.every((location) => parent.some((base) => isUnder(location, base))),
+  covers: (parent, child, scope) =>
+    spend(scope, parent.length * child.length) &&
+    child.every((location) => parent.some((base) => isUnder(location, base))),
   describe(bases) {
     const texts = bases.map(
       ({ scheme, host, port, path }) => `${scheme}//${host}${port && `:${port}`}${path}`,

@@ -2,18 +2,19 @@ import { type JsonValue, printable } from '@actect/core';
 import { isJsonObject, quote } from '@actect/core/internal';
 import { isCount } from '../claim-shapes.js';
 import { jsonEqual } from '../json-equal.js';
+import { spend, type Work } from '../work.js';
 import { findCustomRule, InvalidConstraint, type Rule, show, showAlternatives } from './rule.js';
 
 export const equals: Rule<JsonValue> = {
   parse: (operand) => operand,
-  check: (value, operand) => jsonEqual(operand, value),
+  check: (value, operand, scope) => jsonEqual(operand, value, scope),
   covers: jsonEqual,
   describe: (operand) => `exactly ${show(operand)}`,
 };
 
 export interface Choices {
   readonly all: readonly JsonValue[];
-  has(value: JsonValue): boolean;
+  has(value: JsonValue, work: Work): boolean;
 }
 
 export const oneOf: Rule<Choices> = {
@@ -21,10 +22,15 @@ export const oneOf: Rule<Choices> = {
     if (!Array.isArray(all) || all.length === 0) throw new InvalidConstraint('takes a non-empty list');
     const set = new Set(all);
     const containers = all.filter((choice) => typeof choice === 'object');
-    return { all, has: (value) => set.has(value) || containers.some((choice) => jsonEqual(choice, value)) };
+    const has = (value: JsonValue, work: Work) =>
+      set.has(value) ||
+      (typeof value === 'object' &&
+        spend(work, containers.length) &&
+        containers.some((choice) => jsonEqual(choice, value, work)));
+    return { all, has };
   },
-  check: (value, choices) => choices.has(value),
-  covers: (parent, child) => child.all.every(parent.has),
+  check: (value, choices, scope) => choices.has(value, scope),
+  covers: (parent, child, scope) => child.all.every((value) => spend(scope, 1) && parent.has(value, scope)),
   describe: ({ all }) => showAlternatives(all),
 };
 
@@ -56,11 +62,12 @@ export const maxLength: Rule<number> = {
     if (isCount(operand)) return operand;
     throw new InvalidConstraint('takes a whole number');
   },
-  check(value, limit) {
+  check(value, limit, scope) {
     if (Array.isArray(value)) return value.length <= limit;
     if (typeof value !== 'string') return false;
     // A code point is one or two UTF-16 units, so most strings need no counting.
-    return value.length <= limit || (value.length <= 2 * limit && countCodePoints(value) <= limit);
+    if (value.length <= limit) return true;
+    return value.length <= 2 * limit && spend(scope, value.length) && countCodePoints(value) <= limit;
   },
   covers: (parent, child) => child <= parent,
   describe: (limit) => `a string or list of length ${limit} at most`,

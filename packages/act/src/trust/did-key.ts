@@ -44,7 +44,7 @@ export function didKeyResolver({ maxEntries = 1000 }: DidKeyResolverOptions = {}
   return {
     resolve({ kid }) {
       const did = kid.slice(0, kid.indexOf('#'));
-      // One spelling only, so that a keyring's word on a compromised `kid` cannot be sidestepped.
+      // One spelling only, so that a keyring's entry for this `kid` cannot be sidestepped.
       if (!did.startsWith(PREFIX) || kid !== keyIdOf(did)) return undefined;
       return cache.get(did) ?? decode(did, kid);
     },

@@ -34,6 +34,7 @@ const PREFIX = 'did:web:';
 const MAX_DID_LENGTH = 1024;
 // The last label begins with a letter, since the method forbids IP addresses. No segment can be "..".
 const DID = /^did:web:((?:[a-z\d-]+\.)*[a-z][a-z\d-]*(?:%3[Aa]\d{1,5})?)((?::[\w-][\w.-]*)*)$/;
+const DATE_TIME = /^\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)$/;
 
 /** Resolves a `kid` such as `did:web:example.org#key-1` to a key that the document lists for assertions. */
 export function didWebResolver(options: DidWebResolverOptions): KeyResolver {
@@ -66,7 +67,7 @@ export function didWebResolver(options: DidWebResolverOptions): KeyResolver {
       // Only the expected signer's own document is fetched, whatever the token names.
       if (!owner.startsWith(PREFIX) || !kid.startsWith(`${owner}#`)) return undefined;
       const method = findAssertionMethod(await documentOf(owner, now), [kid, kid.slice(owner.length)]);
-      return method && { owner, key: await readKey(method, kid) };
+      return method && { owner, key: await readKey(method, kid), notAfter: readEnd(method) };
     },
   };
 }
@@ -132,6 +133,20 @@ function findAssertionMethod(document: JsonObject, ids: readonly JsonValue[]): J
     ? listed(document.verificationMethod)
     : assertions;
   return methods.filter(isJsonObject).find(({ id = null }) => ids.includes(id));
+}
+
+/** A document can keep a key listed and still end its use (Controlled Identifiers 1.0). */
+function readEnd({ expires, revoked }: JsonObject): number | undefined {
+  const ends = [expires, revoked].filter((time) => time !== undefined).map(readTime);
+  return ends.length > 0 ? Math.min(...ends) : undefined;
+}
+
+function readTime(time: JsonValue): number {
+  // Without a zone, the end would depend on where the verifier runs.
+  const milliseconds = typeof time === 'string' && DATE_TIME.test(time) ? Date.parse(time) : Number.NaN;
+  if (Number.isNaN(milliseconds))
+    throw badDocument('gives "expires" or "revoked" as other than a time with a zone');
+  return Math.floor(milliseconds / 1000);
 }
 
 async function readKey({ publicKeyJwk, publicKeyMultibase }: JsonObject, kid: string): Promise<PublicKey> {

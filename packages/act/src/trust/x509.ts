@@ -10,7 +10,6 @@ import {
 import { quote } from '@actect/core/internal';
 import { base64 } from '@scure/base';
 import QuickLRU from 'quick-lru';
-import { asList } from '../claims.js';
 import { ActError } from '../errors.js';
 import {
   assertPathRules,
@@ -39,9 +38,10 @@ export interface X509ResolverOptions {
   maxEntries?: number;
 }
 
-/** Every certificate in PEM text, in the form and order of an `x5c` header. */
-export function x5cFromPem(pem: string): string[] {
-  const blocks = [...pem.matchAll(/-----BEGIN CERTIFICATE-----([^-]*)-----END CERTIFICATE-----/g)];
+/** Every certificate in PEM text or a PEM file's bytes, in the form and order of an `x5c` header. */
+export function x5cFromPem(pem: string | Uint8Array): string[] {
+  const text = typeof pem === 'string' ? pem : new TextDecoder().decode(pem);
+  const blocks = [...text.matchAll(/-----BEGIN CERTIFICATE-----([^-]*)-----END CERTIFICATE-----/g)];
   if (blocks.length === 0) throw new ActError('ACT_X509_MALFORMED', 'the text holds no PEM certificate');
   return blocks.map(([, body = '']) => body.replace(/\s/g, ''));
 }
@@ -51,15 +51,15 @@ export function x5cFromPem(pem: string): string[] {
  * while the whole path is. Any root can vouch for any name.
  */
 export function x509Resolver(
-  roots: string | readonly string[],
+  roots: string | Uint8Array | readonly (string | Uint8Array)[],
   options: X509ResolverOptions = {},
 ): KeyResolver {
   const { extendedKeyUsage, isRevoked, maxCertificates = 8, maxEntries = 1000 } = options;
-  const anchors = asList(roots).flatMap(x5cFromPem).map(decodeCertificate);
+  const anchors = [roots].flat().flatMap(x5cFromPem).map(decodeCertificate);
   const cache = new QuickLRU<string, { key: PublicKey; paths: Certificate[][] }>({ maxSize: maxEntries });
 
   async function validate(x5c: JsonValue) {
-    if (!Array.isArray(x5c) || x5c.length === 0 || x5c.length > maxCertificates) {
+    if (!Array.isArray(x5c) || x5c.length === 0 || !(x5c.length <= maxCertificates)) {
       throw new ActError('ACT_X509_MALFORMED', `"x5c" must list from 1 to ${maxCertificates} certificates`);
     }
     const id = digest(JSON.stringify(x5c));
