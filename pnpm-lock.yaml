@@ -104,6 +104,9 @@ importers:
       pg:
         specifier: ^8.23.1
         version: 8.23.1
+      which:
+        specifier: ^2.0.2
+        version: 2.0.2
       yaml:
         specifier: ^2.8.0
         version: 2.9.1
@@ -117,6 +120,9 @@ importers:
       '@modelcontextprotocol/client':
         specifier: 'catalog:'
         version: 2.6.0
+      '@modelcontextprotocol/node':
+        specifier: 'catalog:'
+        version: 2.1.2(@modelcontextprotocol/server@2.6.0)
       '@modelcontextprotocol/sdk':
         specifier: 'catalog:'
         version: 1.32.3(@cfworker/json-schema@4.1.8)(zod@4.6.7)
@@ -132,6 +138,9 @@ importers:
       '@types/cross-spawn':
         specifier: ^6.0.6
         version: 6.0.6
+      '@types/which':
+        specifier: ^2.0.2
+        version: 2.0.2
 
   apps/poc:
     dependencies:
@@ -262,6 +271,9 @@ importers:
       '@modelcontextprotocol/server':
         specifier: 'catalog:'
         version: 2.6.0
+      actect:
+        specifier: workspace:*
+        version: link:../apps/cli
       http-message-sig:
         specifier: 0.3.0
         version: 0.3.0
@@ -277,6 +289,10 @@ importers:
       zod:
         specifier: 'catalog:'
         version: 4.6.7
+    devDependencies:
+      '@types/pg':
+        specifier: ^8.15.0
+        version: 8.23.1
 
   conformance-vectors:
     dependencies:
@@ -491,6 +507,9 @@ importers:
       '@opentelemetry/sdk-trace-node':
         specifier: ^2.0.0
         version: 2.12.2(@opentelemetry/api@1.10.0)
+      eventsource-parser:
+        specifier: ^3.1.1
+        version: 3.1.1
       express:
         specifier: ^5.1.0
         version: 5.3.0
@@ -1300,6 +1319,9 @@ packages:
 
   '@types/pg@8.23.1':
     resolution: {integrity: sha512-fKVHpikPdg4GKks3JuLEhvwSyvwzF23hnabPy6DD8ljVbC7+6J5dQzdv4arV6jqq57djnMgs1HKBxX4P8aBI3A==}
+
+  '@types/which@2.0.2':
+    resolution: {integrity: sha512-113D3mDkZDjo+EeUEHCFy0qniNc1ZpecGiAU7WSo7YDoSzolZIQKpYFHrPpjkB2nuyahcKfrmLXeQlh7gqJYdw==}
 
   '@typescript/typescript-aix-ppc64@7.1.2':
     resolution: {integrity: sha512-YsNgZa+GznqU44qLeZgixR7cwSCJO9WHuI0bf7CtPV8Z1knfzy5kIU/I+P5b4BLtNNLyz6OAbDHLzCFN+jJLpg==}
@@ -3377,6 +3399,8 @@ snapshots:
       '@types/node': 20.19.43
       pg-protocol: 1.16.1
       pg-types: 2.2.0
+
+  '@types/which@2.0.2': {}
 
   '@typescript/typescript-aix-ppc64@7.1.2':
     optional: true

@@ -1,8 +1,12 @@
-import { createRequire } from 'node:module';
 import { Command, CommanderError, Option } from 'commander';
 import { codeOf, EXIT, exitCodeOf } from './errors.js';
 import { noteError } from './output.js';
+import { defineAuditCommands } from './program/audit.js';
 import { defineKeyCommands } from './program/keys.js';
+import { defineMandateCommands } from './program/mandates.js';
+import { defineOversightCommands } from './program/oversight.js';
+import { defineRelayCommands } from './program/relays.js';
+import { VERSION } from './version.js';
 
 const FIRST_STEPS = `
 Guard a server in three commands:
@@ -31,10 +35,9 @@ export async function main(args: readonly string[]): Promise<number> {
 }
 
 export function createProgram(): Command {
-  const { version, description } = createRequire(import.meta.url)('../package.json');
   const program = new Command('actect')
-    .description(description)
-    .version(version)
+    .description('Put a signed mandate, a guard and a verifiable ledger in front of any MCP server.')
+    .version(VERSION)
     .addOption(
       new Option(
         '--home <dir>',
@@ -56,5 +59,9 @@ export function createProgram(): Command {
     .addHelpText('after', FIRST_STEPS)
     .exitOverride();
   defineKeyCommands(program);
+  defineMandateCommands(program);
+  defineRelayCommands(program);
+  defineOversightCommands(program);
+  defineAuditCommands(program);
   return program;
 }

@@ -12,7 +12,8 @@ export function note(message: string): void {
 }
 
 export function noteError(error: unknown): void {
-  note(error instanceof ActectError ? `${error.message} (${error.code})` : messageOf(error));
+  if (!(error instanceof ActectError)) note(messageOf(error));
+  else note(`${error.message}${error.cause ? `: ${messageOf(error.cause)}` : ''} (${error.code})`);
 }
 
 /** JSON in which what could steer a terminal is escaped. It parses to the same value. */

@@ -98,6 +98,13 @@ export function listed(text: string, earlier: string[] = []): string[] {
   return items.includes('') ? invalid('a name, or names with commas between them') : [...earlier, ...items];
 }
 
+export function listedFrom(choices: readonly string[]) {
+  return (text: string, earlier?: string[]): string[] => {
+    const items = listed(text, earlier);
+    return items.every((item) => choices.includes(item)) ? items : invalid(choices.join(' or '));
+  };
+}
+
 function invalid(expected: string): never {
   throw new InvalidArgumentError(`Give ${expected}.`);
 }

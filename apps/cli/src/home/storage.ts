@@ -1,6 +1,11 @@
 // The home's state and ledger, in its folder or in PostgreSQL. The drivers load only when they are needed.
-import { AppendOnlyEventArchive, FileStorage, type LedgerStorage } from '@actect/jep-ledger/node';
-import type { GuardStore } from '@actect/mcp-bind';
+import {
+  AppendOnlyEventArchive,
+  FileStorage,
+  type LedgerStorage,
+  type NewEvent,
+} from '@actect/jep-ledger/node';
+import type { GuardStore, ServerOptions } from '@actect/mcp-bind';
 import { noteError } from '../output.js';
 import type { Home } from './home.js';
 import { findKey, followKey, LOG_KEYS, liveSigner } from './keys.js';
@@ -72,6 +77,19 @@ export async function openLedgerToAppend(home: Home): Promise<AppendOnlyEventArc
   if (!log || (origin && origin !== log.owner)) return AppendOnlyEventArchive.open(storage);
   await storage.close();
   return openLedger(home);
+}
+
+/** An overseer's ledger. It is opened only to be written, since a revocation must hold even if it is broken. */
+export function ledgerOnDemand(home: Home): ServerOptions['ledger'] {
+  const ledger = {
+    origin: undefined as string | undefined,
+    appendGroup: (events: readonly NewEvent[]) =>
+      closing(openLedgerToAppend(home), (archive) => {
+        ledger.origin = archive.origin;
+        return archive.appendGroup(events);
+      }),
+  };
+  return ledger;
 }
 
 /** Runs `use`, then closes the resource whatever happened. */

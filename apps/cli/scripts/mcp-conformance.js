@@ -1,0 +1,160 @@
+// Runs @modelcontextprotocol/conformance against server-everything directly and through `actect serve`, and
+// fails if any check differs. The suite cannot sign, so a proxy signs for it. Everything stays on loopback.
+//
+//   node apps/cli/scripts/mcp-conformance.js [FOLDER]
+//
+// The suite and the Node 24 that it needs are installed in FOLDER, by default a temporary one.
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { fileURLToPath } from 'node:url';
+import { importPrivateKey } from '@actect/core';
+import { CallSigner, importTrust } from '@actect/mcp-bind';
+
+const PACKAGES = ['@modelcontextprotocol/conformance@0.1.16', 'node@24'];
+
+/** Checks that are expected to differ, each with the reason. One that stops differing fails the run too. */
+const EXPECTED_DIFFERENCES = {};
+
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const everything = here('../node_modules/@modelcontextprotocol/server-everything/dist/index.js');
+const scratch = mkdtempSync(join(tmpdir(), 'actect-conformance-'));
+const tools = resolve(process.argv[2] ?? scratch);
+const inScratch = { cwd: scratch, env: { ...process.env, ACTECT_HOME: join(scratch, 'home') } };
+const actect = (...args) => [here('../bin/actect.js'), ...args];
+const children = [];
+
+/** Starts a server, and gives the URL that it prints. */
+async function startServer(args) {
+  const child = spawn(process.execPath, args, { ...inScratch, stdio: ['ignore', 'pipe', 'ignore'] });
+  children.push(child);
+  let output = '';
+  for await (const chunk of child.stdout.iterator({ destroyOnReturn: false })) {
+    output += chunk;
+    const [, url] = /^(http:\S+)\n/m.exec(output) ?? [];
+    if (!url) continue;
+    child.stdout.resume();
+    return url;
+  }
+  throw new Error(`${args.join(' ')} did not start`);
+}
+
+async function startSigningProxy(url) {
+  const read = (path) => readFileSync(join(scratch, path), 'utf8');
+  const signedFetch = new CallSigner({
+    mandate: read('m.act'),
+    signer: await importPrivateKey(read('home/keys/agent.jwk')),
+    keys: (await importTrust(read('home/trust.json'))).keys,
+  }).fetchFor(url);
+  const proxy = createServer(async (request, response) => {
+    try {
+      const {
+        connection,
+        host,
+        'content-length': length,
+        'transfer-encoding': coding,
+        ...headers
+      } = request.headers;
+      const body = request.method === 'POST' ? (await buffer(request)).toString() : undefined;
+      const answer = await signedFetch(url, { method: request.method, headers, body });
+      response.writeHead(answer.status, Object.fromEntries(answer.headers)).flushHeaders();
+      await pipeline(answer.body ? Readable.fromWeb(answer.body) : [], response);
+    } catch {
+      response.destroy();
+    }
+  });
+  await once(proxy.listen(0, '127.0.0.1').unref(), 'listening');
+  return `http://127.0.0.1:${proxy.address().port}/mcp`;
+}
+
+/** Each check's status, by scenario and id. */
+async function runSuite(url) {
+  const out = mkdtempSync(join(scratch, 'results-'));
+  const suite = join(tools, 'node_modules/@modelcontextprotocol/conformance/dist/index.js');
+  const args = [suite, 'server', '--url', url, '--suite', 'all', '--output-dir', out];
+  await once(
+    spawn(join(tools, 'node_modules/node/bin/node'), args, { cwd: scratch, stdio: 'ignore' }),
+    'close',
+  );
+  const statuses = new Map();
+  for (const folder of readdirSync(out)) {
+    const scenario = folder.replace(/^server-|-\d{4}-\d\d-\d\dT.*$/g, '');
+    for (const { id, status } of JSON.parse(readFileSync(join(out, folder, 'checks.json'), 'utf8'))) {
+      if (status !== 'INFO') statuses.set(`${scenario}/${id}`, status);
+    }
+  }
+  if (![...statuses.values()].includes('SUCCESS')) throw new Error(`no check passed at ${url}`);
+  return statuses;
+}
+
+function compare(way, direct, through) {
+  const checks = new Set([...direct.keys(), ...through.keys()]);
+  const expected = EXPECTED_DIFFERENCES[way] ?? {};
+  const passed = (statuses) => [...statuses.values()].filter((status) => status === 'SUCCESS').length;
+  console.log(
+    `${way}: ${passed(through)} of ${through.size} checks pass; directly, ${passed(direct)} of ${direct.size}`,
+  );
+  for (const check of new Set([...checks, ...Object.keys(expected)])) {
+    const differs = direct.get(check) !== through.get(check);
+    if (differs !== check in expected) process.exitCode = 1;
+    if (differs || check in expected) {
+      console.log(
+        `  ${check}: ${direct.get(check)} -> ${through.get(check)} (${expected[check] ?? 'UNEXPECTED'})`,
+      );
+    }
+  }
+}
+
+try {
+  if (!existsSync(join(tools, 'node_modules/@modelcontextprotocol/conformance'))) {
+    execFileSync('npm', [
+      'install',
+      '--prefix',
+      tools,
+      '--no-audit',
+      '--no-fund',
+      '--loglevel=error',
+      ...PACKAGES,
+    ]);
+  }
+  const run = (...args) => execFileSync(process.execPath, actect(...args), { ...inScratch, stdio: 'pipe' });
+  run('init');
+  run(
+    'grant',
+    '--to',
+    'agent',
+    '--allow-all',
+    '--session',
+    'roots,sampling',
+    '--out',
+    'm.act',
+    '--',
+    process.execPath,
+    everything,
+  );
+
+  const upstream = await startServer([
+    '--import',
+    here('../test/fixtures/on-loopback.js'),
+    everything,
+    'streamableHttp',
+  ]);
+  const direct = await runSuite(upstream);
+  const serve = actect('serve', '--listen', '127.0.0.1:0');
+  const ways = {
+    upstream: ['--upstream', upstream],
+    stdio: ['--max-sessions-per-agent', '64', '--', process.execPath, everything],
+  };
+  for (const [way, flags] of Object.entries(ways)) {
+    compare(way, direct, await runSuite(await startSigningProxy(await startServer([...serve, ...flags]))));
+  }
+} finally {
+  await Promise.all(children.map((child) => child.kill() && once(child, 'close')));
+  rmSync(scratch, { recursive: true, force: true });
+}

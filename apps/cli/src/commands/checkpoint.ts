@@ -1,0 +1,11 @@
+import { replaceFile, STANDARD_STREAM } from '../files.js';
+import type { Home } from '../home/home.js';
+import { closing, openLedger } from '../home/storage.js';
+import { print } from '../output.js';
+
+export async function checkpoint(home: Home, { out }: { out: string }): Promise<void> {
+  const { origin, size, note } = await closing(openLedger(home), (ledger) => ledger.checkpoint());
+  replaceFile(out, note);
+  if (out !== STANDARD_STREAM)
+    print(`Sealed ${size} events of ${origin} in ${out}; keep it off this machine`);
+}

@@ -1,0 +1,127 @@
+import { appendFileSync } from 'node:fs';
+import { ActectError, type JsonObject } from '@actect/core';
+import { quote, systemClock } from '@actect/core/internal';
+import { CallSigner, deriveCall, type ImportedTrust } from '@actect/mcp-bind';
+import { errorReply, parseServerMessage } from '@actect/mcp-bind/internal';
+import { RemoteServer } from '../connect/remote-server.js';
+import { CliError, usageError } from '../errors.js';
+import { OWNER_ONLY_FILE, writing } from '../files.js';
+import type { Home } from '../home/home.js';
+import { findIdentity } from '../home/identities.js';
+import { audiencesOf } from '../home/mandate-file.js';
+import { followTrust, keysOf } from '../home/trust.js';
+import { note, noteError } from '../output.js';
+import { Agent } from '../relay/agent.js';
+import { isLoopback, sendHttp } from '../relay/http-client.js';
+import { OversizedLine, readLines, writeLine } from '../relay/lines.js';
+import { oversizedReply, requestId } from '../relay/messages.js';
+import { exitSoon, stopSignal, within } from '../relay/waiting.js';
+import { Window } from '../relay/window.js';
+import type { HeaderLine } from '../values.js';
+
+interface ConnectFlags {
+  readonly mandate: string;
+  readonly aud?: string;
+  readonly header?: HeaderLine[];
+  readonly maxMessageBytes: number;
+  readonly maxTokenBytes: number;
+  readonly maxHeaderBytes: number;
+}
+
+/** For the open calls, after the host has closed its end. */
+const SECONDS_TO_FINISH = 5;
+/** Room in a reply for its receipt. */
+const RECEIPT_BYTES = 16 * 1024;
+
+export async function connect(home: Home, flags: ConnectFlags, url: URL): Promise<void> {
+  if (url.username || url.password) throw usageError('give credentials with --header, not in the URL');
+  const trust = await followTrust(home);
+  const agent = await Agent.open(home, flags.mandate);
+  const audience = await audienceFor(home, trust.value, agent, flags.aud);
+  if (agent.file.value[0].claims.exp <= systemClock())
+    note(agent.explain(new ActectError('ACT_EXPIRED', 'the mandate has expired')));
+  if (url.protocol === 'http:' && !isLoopback(url.hostname)) {
+    note('calls are signed but not encrypted over http://, so the network can read them; use https://');
+  }
+
+  const { maxMessageBytes, maxTokenBytes, maxHeaderBytes } = flags;
+  const signedFetch = new CallSigner({
+    mandate: agent.mandate,
+    signer: agent.signer,
+    keys: { resolve: async (query) => (await trust.latest()).keys.resolve(query) },
+    fetch: (target, init) => sendHttp(String(target), init),
+    onReceipt: ({ token }) =>
+      writing(home.receiptsPath, () =>
+        appendFileSync(home.receiptsPath, `${token}\n`, { mode: OWNER_ONLY_FILE }),
+      ),
+    onError: noteError,
+    maxMessageBytes,
+    maxTokenBytes,
+    maxHeaderBytes,
+  }).fetchFor(url, { audience });
+
+  const toClient = (message: string) =>
+    writeLine(process.stdout, message).catch(() => void process.stdin.destroy());
+  const server = new RemoteServer({
+    fetch: (init) => signedFetch(url, init),
+    headers: flags.header ?? [],
+    maxMessageBytes: maxMessageBytes + RECEIPT_BYTES,
+    onMessage: ({ text }) => toClient(text),
+    explain: agent.explain,
+  });
+
+  const relay = async () => {
+    const window = new Window();
+    for await (const line of readLines(process.stdin, maxMessageBytes)) {
+      if (line instanceof OversizedLine) await toClient(oversizedReply(line, maxMessageBytes));
+      else await window.add(forward(line, server, toClient), line.length);
+    }
+    await within(SECONDS_TO_FINISH, window.drained());
+  };
+  await Promise.race([relay(), stopSignal()]);
+  process.stdin.destroy();
+  await server.close();
+  exitSoon();
+}
+
+async function forward(
+  line: Buffer,
+  server: RemoteServer,
+  toClient: (message: string) => Promise<void>,
+): Promise<void> {
+  const text = line.toString();
+  const value = parseServerMessage(text)?.value;
+  try {
+    // The guard's own strict reading, on the bytes: decoding has already mended what was not UTF-8.
+    deriveCall(line, { maxMessageBytes: line.length });
+  } catch (error) {
+    const { code, message: reason } = error as ActectError;
+    const id = value ? requestId(value) : null;
+    return id === undefined ? noteError(error) : toClient(errorReply(id, { code, reason }));
+  }
+  await server.send(text, value as JsonObject);
+}
+
+async function audienceFor(
+  home: Home,
+  trust: ImportedTrust,
+  agent: Agent,
+  name: string | undefined,
+): Promise<string> {
+  const audiences = audiencesOf(agent.file.value[0]);
+  const chosen =
+    name === undefined || audiences.includes(name) ? name : ((await findIdentity(home, trust, name)) ?? name);
+  const [audience, ...others] = audiences.filter((candidate) => candidate === (chosen ?? candidate));
+  if (audience === undefined || others.length > 0) {
+    throw usageError(
+      `the mandate is for ${audiences.join(' and ')}; say with --aud which of them is at this URL`,
+    );
+  }
+  if (keysOf(trust, audience).length === 0 && !audience.startsWith('did:key:')) {
+    throw new CliError(
+      'CLI_KEY_MISSING',
+      `no key of ${quote(audience)} is trusted here, so its receipts could not be checked; run "actect trust export" there, then "${home.command('trust', 'add', 'FILE')}"`,
+    );
+  }
+  return audience;
+}

@@ -1,0 +1,104 @@
+import { delegateMandate, issueMandate, type Mandate, verifyMandate } from '@actect/act';
+import { ActectError } from '@actect/core';
+import { systemClock } from '@actect/core/internal';
+import { codeOf, withAdvice } from '../errors.js';
+import type { Home } from '../home/home.js';
+import { requireIdentity } from '../home/identities.js';
+import { requireKey } from '../home/keys.js';
+import { readMandateFile, tokensOf } from '../home/mandate-file.js';
+import { isRevoked } from '../home/revocations.js';
+import { readTrust } from '../home/trust.js';
+import { note, shellWord } from '../output.js';
+import { capabilitiesFor, chosenActions, HOST_ACTIONS } from '../policy/capabilities.js';
+import { type PolicyFlags, policyFrom } from '../policy/flags.js';
+import { audiencesNamed, limitsOf, type OutputFlags, publish } from './grant.js';
+
+export async function delegate(
+  home: Home,
+  flags: PolicyFlags & OutputFlags & { to: string },
+  file: string,
+): Promise<void> {
+  const chain = await readMandateFile(file);
+  const [parent] = chain;
+  const trust = await readTrust(home);
+  const delegator = await requireKey(home, [parent.claims.sub], 'delegate its mandate');
+  const policy = await policyFrom(flags);
+
+  const inherited = parent.claims.cap.map(({ action }) => action);
+  const chosen = chosenActions(policy);
+  const actions =
+    chosen.length > 0
+      ? [...chosen, ...HOST_ACTIONS.filter((action) => inherited.includes(action))]
+      : inherited;
+  const isNarrowed = chosen.length + policy.roots.length + policy.ask.length > 0;
+  const asked = [...(parent.claims.oversight?.requires_approval_for ?? []), ...policy.ask];
+  const input = {
+    sub: await requireIdentity(home, trust, flags.to),
+    aud: policy.aud && (await audiencesNamed(home, trust, policy.aud)),
+    task: policy.purpose === undefined ? undefined : { purpose: policy.purpose },
+    cap: isNarrowed ? capabilitiesFor([...actions, ...policy.ask], policy) : undefined,
+    limits: limitsOf(policy),
+    oversight: policy.ask.length > 0 ? { requires_approval_for: [...new Set(asked)] } : undefined,
+    lifetime: lifetimeUnder(parent, policy.ttl),
+    maxDepth: policy.delegable === undefined ? undefined : chain.length + policy.delegable,
+  };
+  const child = await delegateMandate(tokensOf(chain), input, delegator.key).catch((error) => {
+    const advice = parent.claims.del
+      ? `a delegated mandate can only narrow its parent, which "actect inspect ${shellWord(file)}" shows`
+      : 'grant the parent again with --delegable 1';
+    throw withAdvice(error, codeOf(error) === 'ACT_EXPIRED' ? 'renew the parent first' : advice);
+  });
+  publish([child, ...chain], flags, policy.roots);
+}
+
+/** Grants the same again under a new id, with fresh budgets and a new expiry. */
+export async function renew(
+  home: Home,
+  flags: Partial<OutputFlags> & { ttl?: number },
+  file: string,
+): Promise<void> {
+  const chain = await readMandateFile(file);
+  const [{ claims }, ...ancestors] = chain;
+  const trust = await readTrust(home);
+  const issuer = await requireKey(home, [claims.iss], 'renew the mandate');
+  // The file may lie where others can write, and what it says is about to be signed.
+  const trustedIssuers = ancestors.length === 0 ? [claims.iss] : trust.issuers;
+  await verifyMandate(tokensOf(chain), trust.keys, {
+    audience: 'unchecked',
+    trustedIssuers,
+    now: claims.iat,
+  });
+  if (await isRevoked(home, chain)) {
+    throw new ActectError(
+      'MCP_MANDATE_REVOKED',
+      'the mandate is revoked; to allow it again, use "actect grant"',
+    );
+  }
+
+  const { sub, aud, task, cap, limits, oversight, wid, del } = claims;
+  const lifetime = flags.ttl ?? claims.exp - claims.iat;
+  const input = { sub, aud, task, cap, limits, oversight, wid, maxDepth: del?.max_depth };
+  const [parent] = ancestors;
+  const renewed = parent
+    ? await delegateMandate(
+        tokensOf(ancestors),
+        { ...input, lifetime: lifetimeUnder(parent, lifetime) },
+        issuer.key,
+      ).catch((error) => {
+        throw codeOf(error) === 'ACT_EXPIRED'
+          ? withAdvice(error, 'renew the parent, and delegate from it again')
+          : error;
+      })
+    : await issueMandate({ ...input, iss: claims.iss, lifetime }, issuer.key);
+  publish([renewed, ...ancestors], { out: flags.out ?? file, json: flags.json });
+}
+
+/**
+ * `--ttl 1h` under a parent of one hour means "as long as the parent", although that began a moment earlier.
+ * A lifetime longer than the parent's whole is left for the library to refuse.
+ */
+function lifetimeUnder({ claims: { iat, exp } }: Mandate, lifetime: number | undefined): number | undefined {
+  if (lifetime === undefined || lifetime > exp - iat || systemClock() + lifetime < exp) return lifetime;
+  note('the mandate ends when its parent does');
+  return undefined;
+}

@@ -1,0 +1,142 @@
+import { existsSync } from 'node:fs';
+import { extname } from 'node:path';
+import { issueMandate, type Limits, type Mandate } from '@actect/act';
+import { type ImportedTrust, toolAction } from '@actect/mcp-bind';
+import { DEFAULT_MAX_HEADER_TOKEN_BYTES } from '@actect/mcp-bind/internal';
+import { usageError } from '../errors.js';
+import { createFile, STANDARD_STREAM } from '../files.js';
+import type { Home } from '../home/home.js';
+import { findIdentity, requireIdentity } from '../home/identities.js';
+import { requireKey } from '../home/keys.js';
+import { type HeldChain, tokensOf, writeTokens } from '../home/mandate-file.js';
+import { readTrust } from '../home/trust.js';
+import { columns, note, print, printJson } from '../output.js';
+import { capabilitiesFor, chosenActions, HOST_ACTIONS } from '../policy/capabilities.js';
+import { describeGrant } from '../policy/describe.js';
+import { type PolicyFlags, policyFrom } from '../policy/flags.js';
+import type { Policy } from '../policy/policy.js';
+import type { Tool } from '../relay/list-tools.js';
+import type { ServerFlags } from '../relay/server-flags.js';
+
+const DEFAULT_TTL = 3600;
+
+export interface OutputFlags {
+  readonly out: string;
+  readonly json?: boolean;
+}
+
+interface GrantFlags extends PolicyFlags, ServerFlags, Partial<OutputFlags> {
+  readonly to?: string;
+  readonly as: string;
+  readonly allowAll?: boolean;
+  readonly listTools?: boolean;
+  readonly draft?: string;
+}
+
+export async function grant(home: Home, flags: GrantFlags, command: string[]): Promise<void> {
+  const askServer = async () => (await import('../relay/list-tools.js')).listTools(flags, command);
+  if (flags.listTools) return showTools(await askServer(), flags);
+  if (flags.draft !== undefined) return writeDraft(await askServer(), flags.draft);
+  if (!flags.allowAll && (command.length > 0 || flags.upstream)) {
+    throw usageError(
+      'a server is asked only with --allow-all, --list-tools or --draft; to allow several tools, repeat --allow',
+    );
+  }
+  const { to, out } = flags;
+  if (to === undefined || out === undefined) throw usageError('give --to NAME and --out FILE');
+
+  const trust = await readTrust(home);
+  const issuer = await requireKey(home, [flags.as], 'grant a mandate');
+  const sub = await requireIdentity(home, trust, to);
+  const policy = await policyFrom(
+    flags.allowAll ? { ...flags, session: [...(flags.session ?? []), 'resources', 'prompts'] } : flags,
+  );
+  if (policy.presets.length > 0 && policy.roots.length === 0) throw usageError('a preset needs --root DIR');
+  const offered = flags.allowAll ? (await askServer()).map(({ name }) => toolAction(name)) : [];
+  const actions = [...chosenActions(policy), ...offered, ...policy.ask];
+  if (actions.length === 0) {
+    throw usageError(
+      'the mandate would allow nothing; add --allow TOOL, --preset NAME --root DIR, --policy FILE or --allow-all',
+    );
+  }
+
+  const input = {
+    iss: issuer.owner,
+    sub,
+    aud: await audiencesNamed(home, trust, policy.aud ?? ['server']),
+    task: { purpose: policy.purpose ?? 'Not stated' },
+    cap: capabilitiesFor([...actions, ...HOST_ACTIONS], policy),
+    limits: limitsOf(policy),
+    oversight: policy.ask.length > 0 ? { requires_approval_for: [...new Set(policy.ask)] } : undefined,
+    wid: crypto.randomUUID(),
+    lifetime: policy.ttl ?? DEFAULT_TTL,
+    maxDepth: policy.delegable,
+  };
+  const mandate = await issueMandate(input, issuer.key);
+  if (!trust.issuers.includes(issuer.owner)) {
+    note(`${issuer.owner} is not an issuer here, so this home's guards will refuse the mandate`);
+  }
+  publish([mandate], { out, json: flags.json }, policy.roots);
+}
+
+/** A name that no key has is kept as it is: the server may be elsewhere, or not set up yet. */
+export async function audiencesNamed(
+  home: Home,
+  trust: ImportedTrust,
+  names: readonly string[],
+): Promise<string | string[]> {
+  const audiences = await Promise.all(
+    names.map(async (name) => {
+      const identity = await findIdentity(home, trust, name);
+      if (identity === undefined)
+        note(`no key here belongs to ${name}; only a guard with --aud ${name} will accept the mandate`);
+      return identity ?? name;
+    }),
+  );
+  return audiences.length === 1 ? (audiences[0] as string) : audiences;
+}
+
+export function limitsOf({ maxCalls, rate }: Policy): Limits | undefined {
+  return maxCalls === undefined && rate === undefined ? undefined : { max_calls: maxCalls, rate };
+}
+
+/** Writes a new mandate's file, and says what it grants. */
+export function publish(chain: HeldChain, { out, json }: OutputFlags, roots: readonly string[] = []): void {
+  const [mandate] = chain;
+  writeTokens(out, tokensOf(chain));
+  if (out === STANDARD_STREAM) for (const line of describeGrant(mandate)) note(line);
+  else if (json) printJson({ file: out, claims: mandate.claims });
+  else print(...describeGrant(mandate), `Written to ${out}`);
+  warnAbout(mandate, roots);
+}
+
+function warnAbout({ token }: Mandate, roots: readonly string[]): void {
+  for (const root of roots) if (!existsSync(root)) note(`the root ${root} does not exist on this machine`);
+  if (token.length > DEFAULT_MAX_HEADER_TOKEN_BYTES) {
+    note(
+      `the mandate has ${token.length} bytes; over HTTP, give "serve" and "connect" a --max-token-bytes of at least that`,
+    );
+  }
+}
+
+function showTools(tools: readonly Tool[], { json }: { json?: boolean }): void {
+  if (json) {
+    printJson(tools);
+    return;
+  }
+  const rows = tools.map(({ name, readOnly, inputSchema }) => [
+    name,
+    readOnly ? 'read-only' : '',
+    Object.keys(inputSchema.properties ?? {}).join(', '),
+  ]);
+  print(...columns([['TOOL', 'DECLARED', 'ARGUMENTS'], ...rows]));
+}
+
+async function writeDraft(tools: readonly Tool[], path: string): Promise<void> {
+  const { draftPolicy } = await import('../policy/draft.js');
+  const text = draftPolicy(tools, { json: extname(path).toLowerCase() === '.json' });
+  if (path === STANDARD_STREAM) return void process.stdout.write(text);
+  if (!createFile(path, text))
+    throw usageError(`${path} exists, and a draft would undo its edits; name another file`);
+  print(`Drafted ${path} with ${tools.length} tools; narrow it, then grant with --policy ${path}`);
+}

@@ -1,0 +1,199 @@
+import { decodeMandate } from '@actect/act';
+import { parseJson } from '@actect/core';
+import { DEFAULT_CLOCK_TOLERANCE, isJsonObject, quote, systemClock } from '@actect/core/internal';
+import {
+  McpBindError,
+  Overseer,
+  type PendingApproval,
+  signApproval,
+  signRevocation,
+  toolName,
+} from '@actect/mcp-bind';
+import { usageError } from '../errors.js';
+import { parseFile, STANDARD_STREAM } from '../files.js';
+import type { Home } from '../home/home.js';
+import { findKey, requireKey } from '../home/keys.js';
+import {
+  audiencesOf,
+  type HeldChain,
+  readMandateFile,
+  splitTokens,
+  tokensOf,
+  writeTokens,
+} from '../home/mandate-file.js';
+import { closing, ledgerOnDemand, openStore } from '../home/storage.js';
+import { ownersIn, readTrust } from '../home/trust.js';
+import { formatTime, note, print, printJson, toJson } from '../output.js';
+import { readToken } from '../tokens.js';
+
+interface SigningFlags {
+  readonly as?: string;
+  readonly out?: string;
+}
+
+interface AnswerFlags extends SigningFlags {
+  readonly from?: string;
+  readonly ttl?: number;
+}
+
+export async function pending(home: Home, { json }: { json?: boolean }): Promise<void> {
+  const calls = await pendingCalls(home);
+  if (json) {
+    printJson(
+      calls.map(({ id, action, arguments: args, ...rest }) => ({
+        id,
+        action,
+        arguments: args,
+        tool: toolName(action),
+        ...rest,
+      })),
+    );
+  } else if (calls.length === 0) {
+    note('no call waits for approval');
+  } else {
+    print(...calls.flatMap((call) => [...describeCall(call), '']));
+    note(`answer with "${home.command('approve', 'ID')}" or "deny"`);
+  }
+}
+
+export const approve = (home: Home, flags: AnswerFlags, id: string) => answer(home, flags, id, true);
+export const deny = (home: Home, flags: AnswerFlags, id: string) => answer(home, flags, id, false);
+
+async function answer(home: Home, flags: AnswerFlags, id: string, approved: boolean): Promise<void> {
+  const { from, out, ttl: lifetime } = flags;
+  if (from !== undefined && out === undefined)
+    throw usageError('--from needs --out, since the call waits in another home');
+  const calls = from === undefined ? await pendingCalls(home) : await readPendingFile(from);
+  const call = calls.find((candidate) => candidate.id === id.trim());
+  if (!call) {
+    throw new McpBindError(
+      'MCP_APPROVAL_UNKNOWN',
+      `no call waits under the id ${quote(id)}; it may be answered or expired: see "${home.command('pending')}"`,
+    );
+  }
+  const { approvers = [] } = await readTrust(home);
+  const issuer = decodeMandate(call.chain.at(-1) as string).claims.iss;
+  const { owner, key } = await requireKey(
+    home,
+    flags.as ? [flags.as] : [issuer, ...approvers],
+    'answer the call',
+  );
+  const token = await signApproval(call, key, { iss: owner, approved, lifetime });
+  if (out === undefined) await oversee(home, call.audience, (overseer) => overseer.submitApproval(token));
+  else writeTokens(out, [token]);
+
+  const effect = approved ? 'Approved: it runs once, when the agent makes the same call again' : 'Denied';
+  if (out !== STANDARD_STREAM) print(...describeCall(call), out === undefined ? effect : toSubmit(out));
+}
+
+export async function revoke(home: Home, { as, out }: SigningFlags, file: string): Promise<void> {
+  const chain = await readMandateFile(file);
+  const [mandate] = chain;
+  if (mandate.claims.exp + DEFAULT_CLOCK_TOLERANCE < systemClock()) {
+    return print(`The mandate expired at ${formatTime(mandate.claims.exp)}, so there is nothing to revoke`);
+  }
+  const { operators = [] } = await readTrust(home);
+  const issuers = chain.map(({ claims }) => claims.iss).reverse();
+  const { owner, key } = await requireKey(home, as ? [as] : [...issuers, ...operators], 'revoke the mandate');
+  const token = await signRevocation(mandate, key, { iss: owner });
+  if (out === undefined) return applyRevocation(home, token, chain);
+  writeTokens(out, [token, ...tokensOf(chain)]);
+  if (out !== STANDARD_STREAM) print(toSubmit(out));
+}
+
+/** The file holds an approval alone, or a revocation and then the chain that it ends. */
+export async function submit(home: Home, _flags: object, file: string): Promise<void> {
+  const { statement, chain } = await parseFile(file, 'the file', (text) => {
+    const [first = '', ...rest] = splitTokens(text);
+    const statement = readToken(first);
+    if (statement.kind !== (rest.length === 0 ? 'approval' : 'revocation')) {
+      throw new Error('it is not what "approve", "deny" or "revoke" write with --out');
+    }
+    return { statement, chain: rest.map((token) => decodeMandate(token)) };
+  });
+  const [mandate, ...ancestors] = chain;
+  if (mandate) return applyRevocation(home, statement.token, [mandate, ...ancestors]);
+  const { aud, jti, approved } = statement.claims;
+  await oversee(home, String(aud), (overseer) => overseer.submitApproval(statement.token));
+  print(`${approved ? 'Approved' : 'Denied'} ${jti}`);
+}
+
+async function applyRevocation(home: Home, token: string, chain: HeldChain): Promise<void> {
+  const [mandate] = chain;
+  const audiences = audiencesOf(mandate);
+  const keys = await Promise.all(audiences.map((audience) => findKey(home, audience)));
+  const audience = audiences.find((_, index) => keys[index]) ?? (audiences[0] as string);
+  await oversee(home, audience, (overseer) => overseer.submitRevocation(token, tokensOf(chain)));
+  const reach = home.postgres ? 'that database' : 'this home';
+  print(
+    `Revoked ${mandate.claims.jti} of ${mandate.claims.sub}, and all delegated from it, for the guards that use ${reach}`,
+  );
+  const elsewhere = audiences.filter((_, index) => !keys[index]);
+  if (elsewhere.length > 0 && !home.postgres) {
+    note(
+      `this does NOT reach ${elsewhere.join(' or ')} in another home; revoke with --out FILE, and run "actect submit FILE" there`,
+    );
+  }
+}
+
+async function oversee(
+  home: Home,
+  audience: string,
+  act: (overseer: Overseer) => Promise<void>,
+): Promise<void> {
+  const trust = await readTrust(home);
+  await closing(openStore(home, { create: false }), (store) =>
+    act(new Overseer({ audience, trust, store, ledger: ledgerOnDemand(home) })),
+  );
+}
+
+/** The pending calls of every server whose key is trusted here, oldest first. */
+async function pendingCalls(home: Home): Promise<PendingApproval[]> {
+  const trust = await readTrust(home);
+  const ledger = ledgerOnDemand(home);
+  const lists = await closing(openStore(home, { create: false }), (store) =>
+    Promise.all(
+      ownersIn(trust).map((audience) => new Overseer({ audience, trust, store, ledger }).pending()),
+    ),
+  );
+  return lists.flat().sort((left, right) => left.requestedAt - right.requestedAt);
+}
+
+function readPendingFile(path: string): Promise<PendingApproval[]> {
+  const isCall = (call: unknown) =>
+    isJsonObject(call) &&
+    [call.id, call.audience, call.subject, call.action, call.salt].every(
+      (member) => typeof member === 'string',
+    ) &&
+    isJsonObject(call.arguments) &&
+    Array.isArray(call.chain);
+  return parseFile(path, 'the file of pending calls', (text) => {
+    const calls = parseJson(text, { maxDepth: 128 });
+    if (!Array.isArray(calls) || !calls.every(isCall))
+      throw new Error('it is not what "actect pending --json" prints');
+    return calls as unknown as PendingApproval[];
+  });
+}
+
+/** Every argument in full: an approver must see all that they sign for. */
+function describeCall({
+  id,
+  action,
+  audience,
+  chain,
+  arguments: args,
+  requestedAt,
+}: PendingApproval): string[] {
+  const { sub, task } = decodeMandate(chain[0] as string).claims;
+  return [
+    `${id}  ${formatTime(requestedAt)}`,
+    `  ${sub} asks ${audience} for ${toolName(action) ?? action} (purpose: ${task.purpose})`,
+    ...Object.entries(args).map(
+      ([name, value]) => `    ${/^[\w-]+$/.test(name) ? name : toJson(name)}: ${toJson(value)}`,
+    ),
+  ];
+}
+
+function toSubmit(file: string): string {
+  return `Signed, and not yet in force: take ${file} to the guard's home and run "actect submit" on it`;
+}

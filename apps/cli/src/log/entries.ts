@@ -1,0 +1,103 @@
+// Folds a ledger's events into what `actect log` shows: one entry for each call or fact.
+import { decodeMandate } from '@actect/act';
+import type { JEPEvent } from '@actect/jep-ledger';
+import {
+  type DecisionEvidence,
+  type EntryEvidence,
+  type Outcome,
+  readEvidence,
+  toolName,
+} from '@actect/mcp-bind';
+import { chainDigest, identityOf } from '@actect/mcp-bind/internal';
+import { readToken } from '../tokens.js';
+
+export interface LogEntry {
+  /** Of its first event. */
+  readonly sequence: number;
+  readonly time?: number;
+  readonly kind: 'call' | EntryEvidence['kind'] | 'other';
+  readonly subject: string;
+  readonly action?: string;
+  readonly tool?: string;
+  /** `open` has no closing event: it is running, or its guard died. */
+  readonly outcome?: Outcome | 'open';
+  readonly enforced?: boolean;
+  readonly refusal?: DecisionEvidence['refusal'];
+  readonly approvalId?: string;
+  /** The `jti` of the mandate. */
+  readonly mandate?: string;
+  readonly detail?: string;
+}
+
+export interface ChainedEntry {
+  readonly entry: LogEntry;
+  /** The identities of its mandate and that mandate's ancestors. */
+  readonly lineage: readonly string[];
+}
+
+export class EntryReader {
+  readonly #chains = new Map<string, { jti: string; sub: string; lineage: string[] }>();
+  readonly #open = new Map<string, ChainedEntry>();
+
+  /** The entry that this event completes, if any. */
+  read(event: JEPEvent): ChainedEntry | undefined {
+    const { sequence, actor: subject, call_id: callId, execution_state: state } = event;
+    const evidence = readEvidence(event);
+    if (!evidence) {
+      if (state !== 'succeeded' && state !== 'failed') return undefined;
+      return {
+        entry: { sequence, kind: 'other', subject, action: event.tool_name, outcome: state },
+        lineage: [],
+      };
+    }
+    if (evidence.kind === 'outcome') {
+      const call = this.#open.get(callId);
+      this.#open.delete(callId);
+      return call && { ...call, entry: { ...call.entry, outcome: evidence.outcome } };
+    }
+
+    const digest =
+      evidence.kind === 'mandate' ? this.#learn(evidence.chain) : 'chain' in evidence ? evidence.chain : '';
+    const { jti: mandate, sub = 'an unknown agent', lineage = [] } = this.#chains.get(digest) ?? {};
+    const { time } = evidence;
+    if (evidence.kind !== 'decision') {
+      const detail = detailOf(evidence, `${mandate} of ${sub}`);
+      return { entry: { sequence, time, kind: evidence.kind, subject, mandate, detail }, lineage };
+    }
+    const { action, enforced, refusal, approvalId } = evidence;
+    const call = {
+      sequence,
+      time,
+      kind: 'call',
+      subject,
+      action,
+      tool: toolName(action),
+      outcome: 'open',
+    } as const;
+    this.#open.set(callId, { entry: { ...call, enforced, refusal, approvalId, mandate }, lineage });
+    return undefined;
+  }
+
+  openCalls(): ChainedEntry[] {
+    return [...this.#open.values()];
+  }
+
+  #learn(tokens: string[]): string {
+    const digest = chainDigest(tokens);
+    const chain = tokens.map((token) => decodeMandate(token).claims);
+    const [leaf] = chain;
+    if (leaf) this.#chains.set(digest, { jti: leaf.jti, sub: leaf.sub, lineage: chain.map(identityOf) });
+    return digest;
+  }
+}
+
+function detailOf(evidence: EntryEvidence, mandate: string): string {
+  if (evidence.kind === 'approval') {
+    const { approved, jti, action } = readToken(evidence.token).claims;
+    return `${approved ? 'approved' : 'denied'} ${jti} for ${toolName(String(action)) ?? action}`;
+  }
+  if (evidence.kind !== 'rejections') return mandate;
+  return Object.entries(evidence.counts)
+    .map(([code, count]) => `${count} ${code}`)
+    .join(', ');
+}

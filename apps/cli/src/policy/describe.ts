@@ -1,0 +1,56 @@
+import { type CapabilityDescription, describeMandate, type Mandate } from '@actect/act';
+import { quote, systemClock } from '@actect/core/internal';
+import { SESSION_ACTIONS, toolName } from '@actect/mcp-bind';
+import { audiencesOf } from '../home/mandate-file.js';
+import { formatTime } from '../output.js';
+import { formatDuration } from '../values.js';
+import { HOST_ACTIONS } from './capabilities.js';
+
+const PHRASES = new Map<string, string>([
+  [SESSION_ACTIONS.readResource, 'read resources'],
+  [SESSION_ACTIONS.subscribeResource, 'subscribe to resources'],
+  [SESSION_ACTIONS.unsubscribeResource, 'unsubscribe from resources'],
+  [SESSION_ACTIONS.listenResources, 'listen for changes to resources'],
+  [SESSION_ACTIONS.getPrompt, 'get prompts'],
+  [SESSION_ACTIONS.complete, 'ask for completions'],
+  [SESSION_ACTIONS.roots, "tell the server the host's roots, which may replace the server's own folders"],
+  [SESSION_ACTIONS.sampling, "let the server use the host's model"],
+]);
+
+/** What a mandate grants, in plain words, a line each. */
+export function describeGrant(mandate: Mandate): string[] {
+  const { iss, sub, exp, task } = mandate.claims;
+  const { capabilities, limits, delegation } = describeMandate(mandate);
+  const isRoutine = ({ action, approvalRequired, conditions }: CapabilityDescription) =>
+    HOST_ACTIONS.includes(action) && !approvalRequired && conditions.length === 0;
+  const hasAllRoutine =
+    new Set(capabilities.filter(isRoutine).map(({ action }) => action)).size === HOST_ACTIONS.length;
+  const left = exp - systemClock();
+  const when = left > 0 ? `in ${formatDuration(Math.ceil(left))}` : `expired ${formatDuration(-left)} ago`;
+  const details = [
+    ...capabilities
+      .filter((capability) => !(hasAllRoutine && isRoutine(capability)))
+      .flatMap(describeCapability),
+    ...(hasAllRoutine
+      ? ['connect, list tools, resources and prompts, set the log level, and follow its own tasks']
+      : []),
+  ];
+  return [
+    `${iss} lets ${sub}, at ${audiencesOf(mandate).join(' and ')}:`,
+    ...details.map((line) => `  ${line}`),
+    `Purpose: ${task.purpose}`,
+    `Limits: ${[...limits, delegation].join('; ')}`,
+    `Until: ${formatTime(exp)} (${when})`,
+  ];
+}
+
+function describeCapability({ action, approvalRequired, conditions }: CapabilityDescription): string[] {
+  const tool = toolName(action);
+  const deed =
+    tool === undefined
+      ? (PHRASES.get(action) ?? `do ${action}`)
+      : `call ${/^[\w.-]+$/.test(tool) ? tool : quote(tool)}`;
+  const heading = approvalRequired ? `${deed}, with approval for each call` : deed;
+  if (conditions.length === 0) return [tool === undefined ? heading : `${heading}: any arguments`];
+  return [`${heading}: ${conditions.join('; ')}`];
+}

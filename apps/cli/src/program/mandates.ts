@@ -1,0 +1,97 @@
+import type { Command } from 'commander';
+import { PRESET_NAMES } from '../policy/presets.js';
+import { SESSION_GROUP_NAMES } from '../policy/session.js';
+import { count, duration, headerLine, httpUrl, listed, listedFrom, rate, repeated } from '../values.js';
+import { define } from './define.js';
+
+function withPolicyOptions(command: Command): Command {
+  return command
+    .option('--allow <tool>', 'allow a tool; repeat it, or use commas', listed)
+    .option('--ask <tool>', 'allow a tool, with approval for each call', listed)
+    .option(
+      '--preset <name>',
+      `allow the filesystem server's tools: ${PRESET_NAMES.join(' or ')}`,
+      listedFrom(PRESET_NAMES),
+    )
+    .option('--root <dir>', 'hold those tools to this folder; repeat it for several', repeated())
+    .option(
+      '--session <group>',
+      `also allow ${SESSION_GROUP_NAMES.join(', ')}`,
+      listedFrom(SESSION_GROUP_NAMES),
+    )
+    .option('--policy <file>', 'rules for arguments and more, in JSON or YAML')
+    .option('--max-calls <n>', 'the most calls in all', count)
+    .option('--rate <calls/period>', 'the most calls in a period, as in 10/1m', rate)
+    .option('--delegable <depth>', 'how many levels further it may be delegated', count)
+    .option('--aud <name>', 'a server that may accept it; repeat it for several', repeated())
+    .option('--purpose <text>', 'what it is for')
+    .option('--json', 'print JSON');
+}
+
+export function defineMandateCommands(program: Command): void {
+  const delegation = () => import('../commands/delegate.js');
+  program.commandsGroup('Mandates:');
+  const grant = program
+    .command('grant')
+    .description("sign a mandate for an agent, by default for this home's server")
+    .usage('--to NAME --out FILE [options] [-- COMMAND...]')
+    .argument('[command...]', 'the server to ask, for --allow-all, --list-tools and --draft')
+    .option('--to <name>', 'the agent')
+    .option('--out <file>', 'where to write the mandate; a running guard takes it up')
+    .option('--ttl <duration>', 'how long it lasts; by default 1h', duration)
+    .option('--as <name>', 'the key that signs', 'user');
+  define(
+    withPolicyOptions(grant)
+      .option('--allow-all', 'allow every tool that the server lists now, and its resources and prompts')
+      .option('--list-tools', "only print the server's tools")
+      .option('--draft <file>', "only write a policy file from the server's tools")
+      .option('--upstream <url>', 'ask a server over HTTP', httpUrl)
+      .option('--header <line>', 'send it this field, as in "Authorization: Bearer …"', repeated(headerLine)),
+    {
+      examples: [
+        'actect grant --to agent --preset fs-read --root /srv/docs --ttl 1h --out m.act',
+        'actect grant --to agent --preset fs-write --root /srv/docs --ask write_file --out m.act',
+        'actect grant --to agent --allow search,fetch --max-calls 50 --out m.act',
+        'actect grant --draft policy.yaml -- node server.js',
+        'actect grant --to agent --policy policy.yaml --out m.act',
+        'actect grant --to agent --allow-all --out m.act -- node server.js',
+      ],
+      load: async () => (await import('../commands/grant.js')).grant,
+    },
+  );
+  const delegate = program
+    .command('delegate')
+    .description('pass a narrower mandate to another agent; what is not stated is inherited')
+    .argument('<file>', 'the parent mandate')
+    .requiredOption('--to <name>', 'the other agent')
+    .requiredOption('--out <file>', 'where to write the mandate and its ancestors')
+    .option('--ttl <duration>', 'how long it lasts', duration);
+  define(withPolicyOptions(delegate), {
+    examples: [
+      'actect delegate m.act --to helper --allow read_text_file --max-calls 5 --out helper.act',
+      'actect delegate m.act --to helper --root /srv/docs/public --ttl 10m --out helper.act',
+    ],
+    load: async () => (await delegation()).delegate,
+  });
+  define(
+    program
+      .command('renew')
+      .description('grant the same again, with fresh budgets; the old mandate lasts until it expires')
+      .argument('<file>')
+      .option('--ttl <duration>', 'how long it lasts; by default as long as before', duration)
+      .option('--out <file>', 'where to write it; by default the same file')
+      .option('--json', 'print JSON'),
+    { examples: ['actect renew m.act --ttl 8h'], load: async () => (await delegation()).renew },
+  );
+  define(
+    program
+      .command('inspect')
+      .description('show what a mandate or any other token says, and check its signature')
+      .argument('<file>', 'a file of tokens or a checkpoint, or - for standard input')
+      .option('--json', 'print JSON'),
+    {
+      examples: ['actect inspect m.act'],
+      load: async () => (await import('../commands/inspect.js')).inspect,
+    },
+  );
+}

@@ -1,0 +1,97 @@
+import type { Command } from 'commander';
+import { duration, listed, pastTime, positiveCount } from '../values.js';
+import { define } from './define.js';
+
+const signing = (command: Command) =>
+  command
+    .option('--as <name>', 'the key that signs; by default one here that may')
+    .option('--out <file>', 'only write the signed token, for "actect submit" in the home of the guard');
+
+const answering = (command: Command) =>
+  signing(command)
+    .argument('<id>', 'from "actect pending"')
+    .option('--from <file>', 'take the call from another home\'s "pending --json"; needs --out')
+    .option('--ttl <duration>', 'how long the answer holds; by default 1h', duration);
+
+export function defineOversightCommands(program: Command): void {
+  const oversight = () => import('../commands/oversight.js');
+  program.commandsGroup('Oversight:');
+  define(
+    program
+      .command('pending')
+      .description('show the calls that wait for approval')
+      .option('--json', 'print JSON'),
+    {
+      examples: ['actect pending', 'actect pending --json'],
+      load: async () => (await oversight()).pending,
+    },
+  );
+  define(
+    answering(
+      program.command('approve').description('let a pending call run once, when the agent makes it again'),
+    ),
+    {
+      examples: ['actect approve ID', 'actect approve ID --from pending.json --out approval.jwt'],
+      load: async () => (await oversight()).approve,
+    },
+  );
+  define(answering(program.command('deny').description('refuse a pending call')), {
+    examples: ['actect deny ID'],
+    load: async () => (await oversight()).deny,
+  });
+  define(
+    signing(
+      program
+        .command('revoke')
+        .description('end a mandate, and every mandate delegated from it')
+        .argument('<file>'),
+    ),
+    {
+      examples: ['actect revoke m.act', 'actect revoke m.act --out revocation.jwt'],
+      load: async () => (await oversight()).revoke,
+    },
+  );
+  define(
+    program
+      .command('submit')
+      .description('apply an approval, denial or revocation that was signed elsewhere')
+      .argument('<file>'),
+    { examples: ['actect submit approval.jwt'], load: async () => (await oversight()).submit },
+  );
+  define(
+    program
+      .command('log')
+      .description('show the calls and other entries in the ledger')
+      .option('-f, --follow', 'keep printing as entries are added')
+      .option('-n, --last <n>', 'only the last N', positiveCount)
+      .option('--since <time>', 'only from this time, or from this long ago', pastTime)
+      .option('--subject <name>', 'only by this agent or person', listed)
+      .option('--tool <name>', 'only this tool or action', listed)
+      .option(
+        '--outcome <outcome>',
+        'only calls that ended so: succeeded, failed, refused, pending, …',
+        listed,
+      )
+      .option('--mandate <file>', 'only under this mandate and its descendants')
+      .option('--all', 'also show session plumbing that went through')
+      .option('--json', 'print one JSON object a line'),
+    {
+      examples: [
+        'actect log --follow',
+        'actect log --outcome refused --since 1h',
+        'actect log --mandate m.act --tool write_file',
+      ],
+      load: async () => (await import('../commands/log.js')).log,
+    },
+  );
+  define(
+    program
+      .command('checkpoint')
+      .description('seal the ledger; a checkpoint kept elsewhere exposes a later cut or rewrite')
+      .option('--out <file>', 'where to write it', '-'),
+    {
+      examples: ['actect checkpoint --out today.checkpoint'],
+      load: async () => (await import('../commands/checkpoint.js')).checkpoint,
+    },
+  );
+}

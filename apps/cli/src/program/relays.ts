@@ -1,0 +1,148 @@
+import { Argument, type Command, Option } from 'commander';
+import {
+  address,
+  duration,
+  formatDuration,
+  headerLine,
+  httpUrl,
+  positiveCount,
+  repeated,
+  timeout,
+} from '../values.js';
+import { define } from './define.js';
+
+export const HOSTS = ['claude-desktop', 'claude-code', 'cursor', 'vscode'] as const;
+export type Host = (typeof HOSTS)[number];
+
+const KIB = 1024;
+
+function timeoutOption(flags: string, description: string, seconds: number): Option {
+  return new Option(flags, description).argParser(timeout).default(seconds, formatDuration(seconds));
+}
+
+function withMessageLimit(command: Command): Command {
+  return command.option('--max-message-bytes <n>', 'the longest message', positiveCount, 16 * KIB * KIB);
+}
+
+function withHeaderLimits(command: Command): Command {
+  return command
+    .option('--max-token-bytes <n>', 'the longest token in a header field', positiveCount, 8 * KIB)
+    .option('--max-header-bytes <n>', "the most in a request's header", positiveCount, 80 * KIB);
+}
+
+function withGuardOptions(command: Command): Command {
+  return withMessageLimit(
+    command
+      .option('--aud <name>', "the server's name; a new one gets a key", 'server')
+      .option('--observe', 'record what the mandate would refuse, and let it through')
+      .option(
+        '--keep-requests <duration>',
+        'keep request bodies in the store this long, for audits; by default not at all',
+        duration,
+      )
+      .option('--protect <path>', 'keep this file or folder out of reach too, as the home is', repeated())
+      .addOption(
+        new Option(
+          '--files <where>',
+          "remote: the server's files are not on this machine, so links are not resolved",
+        ).choices(['local', 'remote']),
+      )
+      .addOption(
+        timeoutOption(
+          '--call-timeout <duration>',
+          'give up on a call after this long without reply or progress',
+          300,
+        ),
+      )
+      .addOption(
+        timeoutOption(
+          '--junk-timeout <duration>',
+          'the same, once the server has printed something other than MCP',
+          5,
+        ),
+      ),
+  );
+}
+
+export function defineRelayCommands(program: Command): void {
+  program.commandsGroup('Running servers:');
+  const guard = program
+    .command('guard')
+    .description('run a stdio server behind the guard')
+    .usage('--mandate FILE [options] -- COMMAND...')
+    .argument('<command...>', "the server's program and arguments")
+    .requiredOption('--mandate <file>', 'the mandate; it is read again whenever it is replaced');
+  define(withGuardOptions(guard), {
+    examples: [
+      'actect guard --mandate m.act -- npx -y @modelcontextprotocol/server-filesystem /srv',
+      'actect guard --mandate m.act --observe --keep-requests 7d -- node server.js',
+    ],
+    load: async () => (await import('../commands/guard.js')).guard,
+  });
+
+  const serve = program
+    .command('serve')
+    .description('put a server behind the guard over HTTP, for callers who sign')
+    .usage('--listen HOST:PORT [options] (--upstream URL | -- COMMAND...)')
+    .argument('[command...]', 'a stdio server, started once for each session')
+    .requiredOption('--listen <host:port>', 'where to listen; port 0 takes a free one', address)
+    .option('--upstream <url>', 'a server that speaks streamable HTTP', httpUrl)
+    .option(
+      '--header <line>',
+      'send the upstream this field, as in "Authorization: Bearer …"',
+      repeated(headerLine),
+    )
+    .option('--public-url <url>', 'the URL that callers use, if a proxy changes its path', httpUrl)
+    .option('--allow-origin <url>', 'accept requests that carry this Origin', repeated(httpUrl))
+    .option('--max-sessions <n>', 'the most server processes', positiveCount, 64)
+    .option('--max-sessions-per-agent <n>', 'the most for one agent', positiveCount, 16)
+    .addOption(
+      timeoutOption(
+        '--idle-timeout <duration>',
+        'end a process that has had nothing open for this long',
+        600,
+      ),
+    )
+    .addOption(
+      timeoutOption('--drain-timeout <duration>', 'how long open calls may go on after SIGTERM', 25),
+    );
+  define(withHeaderLimits(withGuardOptions(serve)), {
+    examples: [
+      'actect serve --listen 127.0.0.1:8080 -- npx -y @modelcontextprotocol/server-filesystem /srv',
+      'actect serve --listen 0.0.0.0:8080 --upstream http://127.0.0.1:3000/mcp --postgres postgres://db/actect',
+    ],
+    load: async () => (await import('../commands/serve.js')).serve,
+  });
+
+  const connect = program
+    .command('connect')
+    .description('let a stdio host call a guarded HTTP server: signs each call and checks its receipt')
+    .argument('<url>', "the server's MCP endpoint", httpUrl)
+    .requiredOption('--mandate <file>', 'the mandate; it is read again whenever it is replaced')
+    .option('--aud <name>', 'which server is there, if the mandate names several')
+    .option('--header <line>', 'send this field too, as in "Authorization: Bearer …"', repeated(headerLine));
+  define(withHeaderLimits(withMessageLimit(connect)), {
+    examples: ['actect connect https://mcp.example.org/mcp --mandate m.act'],
+    load: async () => (await import('../commands/connect.js')).connect,
+  });
+
+  define(
+    program
+      .command('config')
+      .description("print the entry for a host's configuration")
+      .usage('HOST --mandate FILE [options] (--url URL | -- COMMAND...)')
+      .addArgument(new Argument('<host>').choices(HOSTS))
+      .argument('[command...]', 'a stdio server, for "actect guard"')
+      .requiredOption('--mandate <file>', 'the mandate')
+      .option('--url <url>', 'a guarded HTTP server, for "actect connect"', httpUrl)
+      .option('--aud <name>', "the server's name in the mandate")
+      .option('--name <name>', "the entry's name; by default the mandate file's"),
+    {
+      examples: [
+        'actect config claude-desktop --mandate docs.act -- npx -y @modelcontextprotocol/server-filesystem /srv',
+        'actect config vscode --mandate m.act --url https://mcp.example.org/mcp',
+      ],
+      load: async () => (await import('../commands/config.js')).config,
+    },
+  );
+}

@@ -1,0 +1,49 @@
+// The agent's side of `guard` and `connect`: its mandate and its key, both of which may be replaced at any time.
+import type { Mandate } from '@actect/act';
+import { ActectError, type Signer } from '@actect/core';
+import { usageError } from '../errors.js';
+import { absolutePath, STANDARD_STREAM } from '../files.js';
+import type { Home } from '../home/home.js';
+import { followKey, type LocalKey, requireKey } from '../home/keys.js';
+import { LiveFile } from '../home/live-file.js';
+import { type HeldChain, readMandateFile, tokensOf } from '../home/mandate-file.js';
+
+const RENEWABLE = ['MCP_MANDATE_EXPIRED', 'ACT_EXPIRED', 'ACT_KEY_RETIRED'];
+
+export class Agent {
+  readonly file: LiveFile<HeldChain>;
+  readonly #home: Home;
+  #key: LiveFile<LocalKey> | undefined;
+
+  private constructor(home: Home, file: LiveFile<HeldChain>) {
+    this.#home = home;
+    this.file = file;
+  }
+
+  static async open(home: Home, mandatePath: string): Promise<Agent> {
+    if (mandatePath === STANDARD_STREAM)
+      throw usageError('standard input carries MCP, so --mandate needs a file');
+    const path = absolutePath(mandatePath);
+    const agent = new Agent(home, await LiveFile.open(path, () => readMandateFile(path)));
+    await agent.signer(agent.file.value[0]);
+    return agent;
+  }
+
+  readonly mandate = async (): Promise<string[]> => tokensOf(await this.file.latest());
+
+  readonly signer = async ({ claims: { sub } }: Mandate): Promise<Signer> => {
+    const held = await this.#key?.latest();
+    if (held?.owner === sub) return held.key;
+    const { name, key } = await requireKey(this.#home, [sub], 'act under the mandate');
+    this.#key = await followKey(this.#home, name);
+    return key;
+  };
+
+  /** An error's message, with the way to renew the mandate if that would help. */
+  readonly explain = (error: unknown): string => {
+    if (!(error instanceof ActectError)) return 'actect failed';
+    if (!RENEWABLE.includes(error.code)) return error.message;
+    const renew = this.#home.command('renew', this.file.path);
+    return `${error.message}; its issuer can renew it with "${renew}", or replace that file with "actect grant"; no restart is needed`;
+  };
+}

@@ -1,0 +1,111 @@
+// A server's process. It leads a process group, so that what `npx` or a shell starts for it ends with it.
+import { type ChildProcessByStdio, spawn as spawnDirectly } from 'node:child_process';
+import { once } from 'node:events';
+import type { Readable, Writable } from 'node:stream';
+import { quote } from '@actect/core/internal';
+import spawn from 'cross-spawn';
+import which from 'which';
+import { CliError } from '../errors.js';
+import { systemReason } from '../files.js';
+import { within } from './waiting.js';
+
+const HAS_GROUPS = process.platform !== 'win32';
+
+/** Hosts allow two seconds between SIGTERM and SIGKILL, and the ledger must be closed within them. */
+const SECONDS_TO_OBEY = 1;
+
+/** Ends the group if this process is killed outright, which closes the pipe without a line. */
+const WATCHDOG = 'read _ || { kill -s TERM -- "-$0" && sleep 1 && kill -s KILL -- "-$0"; }';
+
+type Process = ChildProcessByStdio<Writable, Readable, null>;
+
+export class Child {
+  readonly input: Writable;
+  readonly output: Readable;
+  /** Resolves when the process and its group have ended, with how: "exited with code 3". */
+  readonly ended: Promise<string>;
+  readonly #process: Process;
+  #hasEnded = false;
+
+  private constructor(child: Process) {
+    this.#process = child;
+    this.input = child.stdin;
+    this.output = child.stdout;
+    // Each write reports its own failure.
+    child.stdin.on('error', () => {});
+    const dismissWatchdog = HAS_GROUPS ? startWatchdog(child.pid as number) : undefined;
+    this.ended = once(child, 'exit').then(([code, signal]) => {
+      this.#signal('SIGKILL');
+      this.#hasEnded = true;
+      dismissWatchdog?.();
+      child.stdin.destroy();
+      return signal ? `was ended by ${signal}` : `exited with code ${code}`;
+    });
+  }
+
+  static async start([program = '', ...args]: readonly string[]): Promise<Child> {
+    // These name the home and may hold a database's password.
+    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^ACTECT_/i.test(name)));
+    try {
+      const child = spawn(program, args, {
+        env,
+        stdio: ['pipe', 'pipe', 'inherit'],
+        detached: HAS_GROUPS,
+        windowsHide: true,
+      });
+      await once(child, 'spawn');
+      return new Child(child as Process);
+    } catch (error) {
+      throw unstartable(program, systemReason(error));
+    }
+  }
+
+  get succeeded(): boolean {
+    return this.#process.exitCode === 0;
+  }
+
+  /** Ends it as MCP asks: by closing its input, and after `seconds` by signals. */
+  async close(seconds: number): Promise<void> {
+    this.input.end();
+    if (!(await within(seconds, this.ended))) await this.kill('SIGTERM');
+  }
+
+  async kill(signal: NodeJS.Signals): Promise<void> {
+    this.#signal(signal);
+    if (!(await within(SECONDS_TO_OBEY, this.ended))) this.#signal('SIGKILL');
+    await this.ended;
+  }
+
+  #signal(signal: NodeJS.Signals): void {
+    if (this.#hasEnded) return;
+    try {
+      if (HAS_GROUPS) process.kill(-(this.#process.pid as number), signal);
+      else this.#process.kill(signal);
+    } catch {
+      // Nothing of the group is left.
+    }
+  }
+}
+
+/** For a command that is started only later, so that a slip shows now. */
+export function assertStartable([program = '']: readonly string[]): void {
+  if (!which.sync(program, { nothrow: true })) throw unstartable(program, 'no such program');
+}
+
+function unstartable(program: string, reason: string): CliError {
+  return new CliError(
+    'CLI_SERVER_UNSTARTABLE',
+    `cannot start ${quote(program)}: ${reason}; after "--", give the program and each argument as words of their own`,
+  );
+}
+
+function startWatchdog(group: number): () => void {
+  const watchdog = spawnDirectly('/bin/sh', ['-c', WATCHDOG, String(group)], {
+    stdio: ['pipe', 'ignore', 'ignore'],
+    detached: true,
+  });
+  // Without a shell, as in a minimal container, the server still sees its input close.
+  watchdog.on('error', () => {});
+  watchdog.stdin?.on('error', () => {});
+  return () => watchdog.stdin?.end('\n');
+}

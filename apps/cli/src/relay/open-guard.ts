@@ -1,0 +1,139 @@
+// What `guard` and `serve` share: a Guard on the home's keys, trust, store and ledger.
+import { existsSync, lstatSync, statSync } from 'node:fs';
+import type { ActectError } from '@actect/core';
+import { Guard, type GuardOptions, type GuardStore, type ImportedTrust } from '@actect/mcp-bind';
+import { localFiles } from '@actect/mcp-bind/node';
+import { usageError } from '../errors.js';
+import { absolutePath } from '../files.js';
+import type { Home } from '../home/home.js';
+import { addKey } from '../home/identities.js';
+import {
+  findKey,
+  followKey,
+  isLogKey,
+  keyNames,
+  keyPath,
+  type LocalKey,
+  liveSigner,
+  requireKey,
+} from '../home/keys.js';
+import type { LiveFile } from '../home/live-file.js';
+import { openLedger, openStore } from '../home/storage.js';
+import { editTrust, followTrust } from '../home/trust.js';
+import { note, noteError } from '../output.js';
+import type { ServerLimits } from './server-flags.js';
+
+export interface GuardFlags extends ServerLimits {
+  readonly aud: string;
+  readonly observe?: boolean;
+  readonly keepRequests?: number;
+  readonly protect?: string[];
+  readonly files?: 'local' | 'remote';
+}
+
+export interface OpenGuard {
+  readonly guard: Guard;
+  readonly store: GuardStore;
+  readonly trust: LiveFile<ImportedTrust>;
+  /** Takes in a replaced trust file or key. It never rejects. */
+  refresh(): Promise<unknown>;
+  close(): Promise<void>;
+}
+
+/** How soon an open stream learns of a replaced trust file. A new call learns of it at once. */
+const REFRESH_MS = 1000;
+const MAX_NOTES_A_MINUTE = 60;
+
+/** The key of the server that `--aud` names. A new name gets a new key, which has no role and only signs receipts. */
+export async function serverKey(home: Home, name: string): Promise<LocalKey> {
+  home.assertExists();
+  if (['', 'unchecked'].includes(name) || isLogKey(name)) throw usageError(`--aud cannot be "${name}"`);
+  if (name === 'server') return requireKey(home, [name], 'sign receipts');
+  return editTrust(home, async (draft) => {
+    const existing = await findKey(home, name);
+    if (existing) return existing;
+    const made = await addKey(home, draft, name, name);
+    draft.save();
+    note(`made a key for the server ${name}`);
+    return made;
+  });
+}
+
+export async function openGuard(
+  home: Home,
+  server: LocalKey,
+  flags: GuardFlags,
+  { command, ...options }: { command: readonly string[] } & Pick<GuardOptions, 'publicUrl' | 'maxTokenBytes'>,
+): Promise<OpenGuard> {
+  const trust = await followTrust(home);
+  const key = await followKey(home, server.name);
+  const store = await openStore(home);
+  const ledger = await openLedger(home).catch(async (error) => {
+    await store.close();
+    throw error;
+  });
+  const guard = new Guard({
+    ...options,
+    audience: server.owner,
+    trust: () => trust.value,
+    signer: liveSigner(key),
+    store,
+    ledger,
+    mode: flags.observe ? 'observe' : 'enforce',
+    keepRequestsFor: flags.keepRequests,
+    maxMessageBytes: flags.maxMessageBytes,
+    facts:
+      flags.files === 'remote'
+        ? undefined
+        : localFiles({ protect: protectedPaths(home, flags), serverFolders: foldersIn(command) }),
+    onError: throttledNotes(),
+  });
+  if (flags.observe) note('observe mode: calls outside the mandate are recorded and let through');
+
+  const refresh = () => Promise.all([trust.refresh(), key.refresh()]);
+  const timer = setInterval(refresh, REFRESH_MS).unref();
+  async function close() {
+    clearInterval(timer);
+    await guard.close().finally(() => Promise.all([ledger.close(), store.close()]));
+  }
+  return { guard, store, trust, refresh, close };
+}
+
+function protectedPaths(home: Home, { protect = [] }: GuardFlags): string[] {
+  // Any of these may be a link to a place outside the home, as a mounted secret is.
+  const { keysPath, trustPath, ledgerPath, statePath } = home;
+  const parts = [
+    keysPath,
+    trustPath,
+    ledgerPath,
+    statePath,
+    ...keyNames(home).map((name) => keyPath(home, name)),
+  ];
+  const linked = parts.filter((path) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink());
+  // On Linux this holds the guard's environment and memory.
+  const ownProcess = `/proc/${process.pid}`;
+  return [home.path, ...linked, ownProcess, ...protect.map((path) => absolutePath(path))];
+}
+
+/** A server that is given folders resolves relative paths against them, and otherwise against its own. */
+function foldersIn([, ...args]: readonly string[]): string[] | undefined {
+  const folders = args.map((word) => absolutePath(word.replace(/^--?[\w-]+=/, ''))).filter(isFolder);
+  return folders.length > 0 ? folders : undefined;
+}
+
+function isFolder(path: string): boolean {
+  return existsSync(path) && statSync(path).isDirectory();
+}
+
+/** Strangers can cause these at will, and must not fill the disk with them. */
+function throttledNotes(): (error: ActectError) => void {
+  let minute = 0;
+  let notes = 0;
+  return (error) => {
+    const now = Math.floor(Date.now() / 60_000);
+    notes = now === minute ? notes + 1 : 1;
+    minute = now;
+    if (notes <= MAX_NOTES_A_MINUTE) noteError(error);
+    if (notes === MAX_NOTES_A_MINUTE) note('further errors in this minute are not shown');
+  };
+}

@@ -1,0 +1,30 @@
+const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** Waits for `work`, but no longer than `seconds`, and says whether it settled. */
+export async function within(seconds: number, work: Promise<unknown>): Promise<boolean> {
+  const done = () => true;
+  let timer: NodeJS.Timeout | undefined;
+  const late = new Promise<boolean>((resolve) => {
+    timer = setTimeout(resolve, seconds * 1000, false);
+  });
+  try {
+    return await Promise.race([work.then(done, done), late]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** The next signal to stop. From now on no such signal ends the process, so that the ledger gets closed. */
+export function stopSignal(): Promise<NodeJS.Signals> {
+  return new Promise((resolve) => {
+    for (const signal of STOP_SIGNALS) process.on(signal, resolve);
+  });
+}
+
+/** How long a client that has gone may leave its last replies unread. */
+const SECONDS_TO_FLUSH = 1;
+
+/** A write to a full pipe would otherwise keep the process alive for good. */
+export function exitSoon(): void {
+  setTimeout(() => process.exit(), SECONDS_TO_FLUSH * 1000).unref();
+}

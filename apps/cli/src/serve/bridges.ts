@@ -1,0 +1,131 @@
+// Gives each session a server process of its own. A caller without a session gets one for its mandate.
+import type { JsonObject } from '@actect/core';
+import { type Caller, callerOf, McpBindError, type McpHandler } from '@actect/mcp-bind';
+import { identityOf } from '@actect/mcp-bind/internal';
+import { noteError } from '../output.js';
+import { Child } from '../relay/child.js';
+import { ownRevision, requestId, SESSION_FIELD } from '../relay/messages.js';
+import type { ServerLimits } from '../relay/server-flags.js';
+import { Bridge } from './bridge.js';
+import { type Backend, problem } from './gateway.js';
+
+export interface BridgeLimits extends ServerLimits {
+  readonly maxSessions: number;
+  readonly maxSessionsPerAgent: number;
+  readonly idleTimeout: number;
+}
+
+interface Slot {
+  readonly subject: string;
+  readonly starting: Promise<Bridge>;
+  bridge?: Bridge;
+}
+
+export class Bridges implements Backend {
+  readonly #command: readonly string[];
+  readonly #limits: BridgeLimits;
+  readonly #byKey = new Map<string, Slot>();
+  /** Every process, with those that are on their way out. */
+  readonly #slots = new Set<Slot>();
+
+  constructor(command: readonly string[], limits: BridgeLimits) {
+    this.#command = command;
+    this.#limits = limits;
+  }
+
+  readonly handle: McpHandler = async (request, { authInfo, parsedBody }) => {
+    const caller = callerOf(authInfo) as Caller;
+    const value = parsedBody as JsonObject | undefined;
+    const text = await request.text();
+    const sessionId = request.headers.get(SESSION_FIELD);
+    if (value?.method === 'initialize') {
+      const fresh = crypto.randomUUID();
+      return (await this.#start(sessionKey(caller, fresh), caller, fresh)).post(request, text, value);
+    }
+    if (sessionId !== null) {
+      const bridge = this.#find(sessionKey(caller, sessionId))?.bridge;
+      if (!bridge) return problem(404, 'MCP_SESSION_UNKNOWN', 'the session has ended; begin another');
+      if (value) return bridge.post(request, text, value);
+      if (request.method === 'GET') return bridge.listen();
+      void bridge.close();
+      return new Response(null, { status: 200 });
+    }
+
+    if (!value)
+      return problem(405, 'MCP_HTTP_METHOD', 'without a session there is only POST', { allow: 'POST' });
+    // It could be about any request of this caller's, so it is about none.
+    if (requestId(value) === undefined) return new Response(null, { status: 202 });
+    if (ownRevision(value) === undefined) {
+      return problem(400, 'MCP_MESSAGE_MALFORMED', 'the request needs a session, which "initialize" opens');
+    }
+    const key = JSON.stringify(['mandate', caller.subject, identityOf(caller.mandate.claims)]);
+    return (await (this.#find(key)?.starting ?? this.#start(key, caller, undefined))).post(
+      request,
+      text,
+      value,
+    );
+  };
+
+  async close(signal: NodeJS.Signals): Promise<void> {
+    await Promise.allSettled([...this.#slots].map(async ({ starting }) => (await starting).close(signal)));
+  }
+
+  #find(key: string): Slot | undefined {
+    const slot = this.#byKey.get(key);
+    return slot?.bridge?.isClosing ? undefined : slot;
+  }
+
+  #start(key: string, { subject }: Caller, sessionId: string | undefined): Promise<Bridge> {
+    const room = this.#makeRoom(subject);
+    const forget = () => {
+      this.#slots.delete(slot);
+      if (this.#byKey.get(key) === slot) this.#byKey.delete(key);
+    };
+    const start = async () => {
+      try {
+        await room;
+        slot.bridge = new Bridge(await Child.start(this.#command), { ...this.#limits, sessionId });
+        void slot.bridge.ended.then(forget);
+        return slot.bridge;
+      } catch (error) {
+        forget();
+        noteError(error);
+        throw new McpBindError(
+          'MCP_UPSTREAM_FAILED',
+          "the server could not be started; the gateway's log says why",
+        );
+      }
+    };
+    const slot: Slot = { subject, starting: start() };
+    this.#slots.add(slot);
+    this.#byKey.set(key, slot);
+    return slot.starting;
+  }
+
+  /** Clients often leave without a word, so an agent at the limit gives up its own longest idle process. */
+  #makeRoom(subject: string): Promise<void> | undefined {
+    const { maxSessions, maxSessionsPerAgent } = this.#limits;
+    const live = [...this.#slots].filter(({ bridge }) => !bridge?.isClosing);
+    const own = live.filter((slot) => slot.subject === subject);
+    const leaving = [...this.#slots].flatMap(({ bridge }) => (bridge?.isClosing ? bridge.ended : []));
+    if (live.length < maxSessions && own.length < maxSessionsPerAgent) {
+      return this.#slots.size < maxSessions ? undefined : Promise.race(leaving);
+    }
+    const [oldest] = own
+      .flatMap(({ bridge }) => (bridge?.idleSince === undefined ? [] : bridge))
+      .sort((left, right) => (left.idleSince as number) - (right.idleSince as number));
+    if (oldest) return oldest.close();
+    const limit =
+      own.length < maxSessionsPerAgent
+        ? `${maxSessions} (--max-sessions)`
+        : `${maxSessionsPerAgent} for one agent (--max-sessions-per-agent)`;
+    throw new McpBindError(
+      'MCP_QUOTA_EXCEEDED',
+      `the gateway's sessions are at their limit of ${limit}; end one, or try later`,
+    );
+  }
+}
+
+function sessionKey({ subject }: Caller, sessionId: string): string {
+  return JSON.stringify(['session', subject, sessionId]);
+}
