@@ -37,11 +37,11 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-function decodeText(bytes: Uint8Array): string {
+export function decodeText(bytes: Uint8Array): string {
   try {
     return utf8.decode(bytes);
   } catch {
-    throw new CoreError('JSON_ENCODING', 'the JSON text is not valid UTF-8');
+    throw new CoreError('JSON_ENCODING', 'the text is not valid UTF-8');
   }
 }
 

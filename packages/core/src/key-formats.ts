@@ -2,7 +2,7 @@ import { exportJWK } from 'jose/key/export';
 import { importPKCS8, importSPKI, importX509 } from 'jose/key/import';
 import { decodeBase64url } from './bytes.js';
 import { CoreError } from './errors.js';
-import { isJsonObject, parseJson } from './json.js';
+import { decodeText, isJsonObject, parseJson } from './json.js';
 import { quote } from './text.js';
 import type { Algorithm, JsonObject, JsonValue, PublicJwk } from './types.js';
 
@@ -32,7 +32,7 @@ export async function readJwk(given: KeySource, kid: string | undefined): Promis
 }
 
 export function bytesAsText(source: KeySource): string | object {
-  return source instanceof Uint8Array ? new TextDecoder().decode(source) : source;
+  return source instanceof Uint8Array ? decodeText(source) : source;
 }
 
 function readJson(text: string) {
@@ -51,7 +51,9 @@ const PEM_READERS = new Map([
 ]);
 
 async function readPem(text: string): Promise<JsonObject> {
-  const [block, label = ''] = /-----BEGIN ([A-Z0-9 ]+)-----[^-]*-----END \1-----/.exec(text) ?? [];
+  const blocks = [...text.matchAll(/-----BEGIN ([A-Z0-9 ]+)-----[^-]*-----END \1-----/g)];
+  // A server's file often holds its certificates and its key, in either order.
+  const [block, label = ''] = blocks.find(([, kind]) => kind?.endsWith('PRIVATE KEY')) ?? blocks[0] ?? [];
   if (!block) throw new CoreError('KEY_MALFORMED', 'the PEM block is incomplete');
   const read = PEM_READERS.get(label);
   if (!read) {

@@ -83,6 +83,19 @@ describe.each(platforms)('%s', (_, { generateKey, importPrivateKey, importPublic
     expect((await importPublicKey(CERTIFICATE)).jwk).toEqual(jwkOf(createPublicKey(CERTIFICATE)));
   });
 
+  test('a private key is found before or after certificates', async () => {
+    for (const bundle of [`${CERTIFICATE}\n${pemOf(privateKey)}`, pemOf(privateKey) + CERTIFICATE]) {
+      expect((await importPrivateKey(bundle)).publicKey.jwk).toEqual(jwk);
+      expect(await codeOf(() => importPublicKey(bundle))).toBe('KEY_NOT_PUBLIC');
+    }
+  });
+
+  test('a file in UTF-16 gets a message that names the encoding', async () => {
+    await expect(importPublicKey(Buffer.from(`\ufeff${pemOf(publicKey)}`, 'utf16le'))).rejects.toThrow(
+      /UTF-8/,
+    );
+  });
+
   test('a kid chooses from a set, and nothing else does', async () => {
     const set = { keys: [{ ...jwk, kid: 'a' }, other] };
     expect((await importPublicKey(set, { kid: 'a' })).jwk).toEqual(jwk);
