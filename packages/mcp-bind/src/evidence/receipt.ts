@@ -8,7 +8,7 @@ import { editJson, setJson } from '../wire/json-edit.js';
 import { MAX_CALL_AGE } from '../wire/limits.js';
 import { asObject } from '../wire/message.js';
 import { NONCE_KEY, RECEIPT_EXTENSION, RECEIPT_KEY } from '../wire/names.js';
-import { parseServerMessage, type ServerMessage } from '../wire/reply.js';
+import { ownReply, parseServerMessage, type ServerMessage } from '../wire/reply.js';
 import { OUTCOMES, type Outcome } from './format.js';
 import type { LedgerPosition } from './recorder.js';
 
@@ -32,13 +32,15 @@ function carrierOf({ result, error }: JsonObject): ['result' | 'error', string] 
 }
 
 /** The hash of the result or error less the receipt, once `nonce`, if given, is in it. */
-export function hashReply({ value, exact }: ServerMessage, nonce?: string): string | undefined {
-  if (!exact) return undefined;
+export function hashReply(reply: ServerMessage, nonce?: string): string | undefined {
+  const { value, exact } = reply;
+  // What is inexact may be just what the receipt replaces, and the caller judges by the text that arrives.
+  if (!exact) return nonce === undefined ? undefined : hashReply(ownReply(attachReceipt(reply, nonce, '')));
   const [part, carrier] = carrierOf(value);
-  const payload = asObject(value[part]);
-  const { [RECEIPT_KEY]: _receipt, ...carried } = asObject(payload[carrier]);
+  const { [carrier]: given, ...payload } = asObject(value[part]);
+  const { [RECEIPT_KEY]: _receipt, ...carried } = asObject(given);
   if (nonce !== undefined) carried[NONCE_KEY] = nonce;
-  return digestJson({ ...payload, [carrier]: carried });
+  return digestJson({ [carrier]: carried, ...payload });
 }
 
 /** The reply's text with the nonce and the receipt in it, in place of any that the server put there. */

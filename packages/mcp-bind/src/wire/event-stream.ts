@@ -1,12 +1,18 @@
 import { McpBindError } from '../errors.js';
 
-/** One server-sent event. Its other lines, comments included, are carried along untouched. */
+/** One server-sent event. Its comments, type, id and retry time are carried along untouched. */
 export interface StreamEvent {
   readonly otherLines: readonly string[];
   readonly data: string | undefined;
 }
 
 const LINE_END = /\r\n?|\n/;
+
+/**
+ * A reader ignores any other line, unless it comes first and is `data` behind a byte order mark. Passed on,
+ * such a line could bring the reader a message that nobody has checked.
+ */
+const COMMENT_OR_KNOWN_FIELD = /^(:|(event|id|retry)(:|$))/;
 
 /**
  * Splits a `text/event-stream` (WHATWG HTML §9.2.6) wherever its chunks are cut. The parsers on npm
@@ -41,8 +47,8 @@ export class EventSplitter {
       this.#unfinishedLine = '';
       if (line === 'data' || line.startsWith('data:'))
         this.#dataLines.push(line.slice(line[5] === ' ' ? 6 : 5));
-      else if (line !== '') this.#otherLines.push(line);
-      else events.push(this.#takeEvent());
+      else if (line === '') events.push(this.#takeEvent());
+      else if (COMMENT_OR_KNOWN_FIELD.test(line)) this.#otherLines.push(line);
     }
     this.#count(rest);
     this.#unfinishedLine += rest;

@@ -7,11 +7,17 @@ type Change = (value: string | undefined) => string | undefined;
 
 /** Changes the value at `path` in an object, making the objects on the way if need be. */
 export function editJson(object: string, [name, ...rest]: readonly string[], change: Change): string {
-  const members = splitItems(object);
-  const isNamed = members.map((member) => memberName(member) === name);
-  // Of repeated members JSON.parse reads the last. Only that one is kept.
-  const position = isNamed.lastIndexOf(true);
-  const current = position === -1 ? undefined : memberValue(members[position] as string);
+  const members: string[] = [];
+  let position: number | undefined;
+  let current: string | undefined;
+  for (const member of splitItems(object)) {
+    if (memberName(member) !== name) members.push(member);
+    else {
+      // Of repeated members JSON.parse reads the last. Only that one is kept.
+      position = members.length;
+      current = memberValue(member);
+    }
+  }
 
   let next: string | undefined;
   if (rest.length === 0) next = change(current);
@@ -21,11 +27,8 @@ export function editJson(object: string, [name, ...rest]: readonly string[], cha
     if (next === '{}') next = current;
   }
 
-  const replacement = next === undefined ? [] : [`${JSON.stringify(name)}:${next}`];
-  const edited = members.flatMap((member, index) =>
-    index === position ? replacement : isNamed[index] ? [] : member,
-  );
-  return `{${(position === -1 ? [...edited, ...replacement] : edited).join(',')}}`;
+  if (next !== undefined) members.splice(position ?? members.length, 0, `${JSON.stringify(name)}:${next}`);
+  return `{${members.join(',')}}`;
 }
 
 export function setJson(object: string, path: readonly string[], value: unknown): string {
