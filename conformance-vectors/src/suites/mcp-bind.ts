@@ -185,5 +185,6 @@ export const codesWithoutCase = {
   MCP_MANDATE_EXPIRED: SIGNER,
   MCP_APPROVAL_DENIED: RANDOM_ID,
   MCP_APPROVAL_UNKNOWN: RANDOM_ID,
+  MCP_MESSAGE_TOO_SLOW: 'it takes a body that arrives over time',
   MCP_REQUEST_ID_IN_USE: 'it takes two requests in flight at once',
 } satisfies Partial<Record<McpBindErrorCode, string>>;

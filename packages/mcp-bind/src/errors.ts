@@ -3,6 +3,7 @@ import { ActectError } from '@actect/core';
 /** The message is not one that the guard will read. */
 type MessageCode =
   | 'MCP_MESSAGE_TOO_LARGE'
+  | 'MCP_MESSAGE_TOO_SLOW'
   | 'MCP_MESSAGE_MALFORMED'
   | 'MCP_MESSAGE_BATCH'
   | 'MCP_MESSAGE_AMBIGUOUS'

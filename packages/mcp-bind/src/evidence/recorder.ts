@@ -82,7 +82,7 @@ export class Recorder {
 }
 
 function metadataOf(evidence: DecisionEvidence | OutcomeEvidence | EntryEvidence, time: number) {
-  return { actect: { ...evidence, version: EVIDENCE_VERSION, time } };
+  return { actect: { version: EVIDENCE_VERSION, time, ...evidence } };
 }
 
 function opening(call: CallEvents, decision: DecisionEvidence, time: number): NewEvent[] {

@@ -86,7 +86,7 @@ export function admit(state: StateTransaction, request: AdmissionRequest): Admis
     const salt = judgement.approval?.salt;
     state.set(keep.key, salt === undefined ? keep.row : { ...keep.row, approvalSalt: salt }, keep.until);
   }
-  return { ...judgement, overQuota, store: state.storeId, order: state.order };
+  return { overQuota, store: state.storeId, order: state.order, ...judgement };
 }
 
 /** Counts the rows that the request adds against its root mandate, and registers mandates seen for the first time. */

@@ -50,10 +50,16 @@ const MAX_CACHED_CHAINS = 1000;
 /** A resolver such as did:web may change its answer, so signatures are checked again this often. */
 const SECONDS_CACHED = 60;
 
+/** The end of the leaf's signature. It only finds the entry: hashing a whole chain costs far more than comparing it. */
+function cacheKey(sent: string): string {
+  const comma = sent.indexOf(',');
+  return (comma === -1 ? sent : sent.slice(0, comma)).slice(-48);
+}
+
 /** Saves checking a chain's signatures on every call. Times are checked on every use all the same. */
 export class ChainCache {
   readonly #settings: ServerSettings;
-  readonly #chains = new QuickLRU<string, Chain>({ maxSize: MAX_CACHED_CHAINS });
+  readonly #chains = new QuickLRU<string, { sent: string; chain: Chain }>({ maxSize: MAX_CACHED_CHAINS });
   #trust: Trust | undefined;
 
   constructor(settings: ServerSettings) {
@@ -66,13 +72,15 @@ export class ChainCache {
     if (trust !== this.#trust) this.#chains.clear();
     this.#trust = trust;
 
-    const known = this.#chains.get(sent);
+    const key = cacheKey(sent);
+    const entry = this.#chains.get(key);
+    const known = entry?.sent === sent ? entry.chain : undefined;
     if (known && Math.abs(now - known.verifiedAt) < SECONDS_CACHED) {
       assertMandateCurrent(known.mandate, { now, clockTolerance: this.#settings.clockTolerance });
       return known;
     }
     const chain = await verifyChain(split(sent), this.#settings, now);
-    if (trust === this.#trust) this.#chains.set(sent, chain);
+    if (trust === this.#trust) this.#chains.set(key, { sent, chain });
     return chain;
   }
 

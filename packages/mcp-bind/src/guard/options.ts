@@ -36,6 +36,8 @@ export interface Quotas {
   maxPending?: number;
   /** Sessions and delegated mandates first seen in a day. Default 100,000. */
   maxSessions?: number;
+  /** Bytes of HTTP bodies over 64 KiB that are arriving at one time. Default: eight times `maxMessageBytes`. */
+  maxArrivingBytes?: number;
 }
 
 /** A call, with the paths in it that `subpath` rules accepted by their spelling. */
@@ -109,6 +111,7 @@ export function guardSettings(options: GuardOptions): GuardSettings {
     maxRefusals = 1000,
     maxPending = 100,
     maxSessions = 100_000,
+    maxArrivingBytes = 8 * maxMessageBytes,
   } = options.quotas ?? {};
   requireOption(options.signer, '"signer" is required');
   requireOption(mode === 'enforce' || mode === 'observe', '"mode" must be "enforce" or "observe"');
@@ -116,7 +119,7 @@ export function guardSettings(options: GuardOptions): GuardSettings {
     publicUrl === undefined ? !profiles.includes('poc') : URL.canParse(publicUrl),
     '"publicUrl" must be a URL, and "poc" needs it',
   );
-  const quotas = { maxRequests, maxRefusals, maxPending, maxSessions };
+  const quotas = { maxRequests, maxRefusals, maxPending, maxSessions, maxArrivingBytes };
   return { ...options, ...serverSettings(options), profiles, mode, maxMessageBytes, quotas };
 }
 

@@ -6,36 +6,22 @@ import type { DecisionEvidence, OutcomeEvidence } from '../evidence/format.js';
 import { attachReceipt, hashReply } from '../evidence/receipt.js';
 import { refuseIfUnavailable, rowKeys } from '../state/rows.js';
 import { SESSION_ACTIONS } from '../wire/actions.js';
-import { type Call, callOf, taskIdsOf } from '../wire/call.js';
-import { type AuthenticEct, assertBindings, ECT_ALGORITHMS, type Profile } from '../wire/call-token.js';
+import { taskIdsOf } from '../wire/call.js';
+import { ECT_ALGORITHMS } from '../wire/call-token.js';
 import { identityOf, rootOf } from '../wire/identity.js';
 import { MAX_CALL_AGE } from '../wire/limits.js';
-import { type ClientMessage, isRequestId, parseMessage } from '../wire/message.js';
+import { type ClientMessage, isRequestId } from '../wire/message.js';
 import { PROTOCOL_VERSION_KEY } from '../wire/names.js';
 import { newNonce, removeNonce } from '../wire/nonce.js';
 import { errorReply, ownReply, type Refusal, toolErrorReply } from '../wire/reply.js';
 import { type Admission, admit, keysOf, quotaExceeded } from './admission.js';
 import { callDigest, claimApproval } from './approval-step.js';
-import type { Chain } from './chains.js';
+import { type Arrival, authenticate, type Request } from './authentication.js';
 import { hideCapabilities } from './disclosure.js';
 import { Exchange } from './exchange.js';
 import { type Channel, requestKey } from './request-table.js';
 import type { Services } from './services.js';
 import type { Operation } from './telemetry.js';
-
-/** What a transport knows of a request, and the steps that differ between transports. */
-export interface Arrival {
-  readonly profile: Profile;
-  readonly transport: 'tcp' | 'pipe';
-  /** Absent for HTTP's GET and DELETE. */
-  readonly body: Uint8Array | string | undefined;
-  readonly session?: string;
-  channel(subject: string): Channel | undefined;
-  /** Refuses a message that disagrees with its envelope. */
-  checkEnvelope?(message: ClientMessage | undefined): void;
-  verifyChain(now: number): Promise<Chain>;
-  verifySender(subject: string, inputHash: string, now: number): Promise<{ ect: AuthenticEct; wit?: string }>;
-}
 
 export type Verdict =
   | { readonly exchange: Exchange /** The message for the server. */; readonly forward: string | undefined }
@@ -46,22 +32,10 @@ export type Verdict =
       readonly hasId: boolean;
     };
 
-interface Request {
-  readonly arrival: Arrival;
-  readonly now: number;
-  readonly text: string | undefined;
-  readonly message: ClientMessage | undefined;
-  readonly call: Call;
-  readonly chain: Chain;
-  readonly ect: AuthenticEct;
-  readonly wit: string | undefined;
-}
-
-const utf8 = new TextDecoder();
-
 /** Gives a recorded verdict. It throws for a request that is malformed, unauthenticated or cannot be recorded. */
 export function receive(services: Services, arrival: Arrival): Promise<Verdict> {
   return services.admit(async () => {
+    // Steps 1 to 4: who sent what, under which mandate.
     const request = await authenticate(services, arrival);
     const { message, chain } = request;
     const channel = arrival.channel(chain.mandate.claims.sub);
@@ -80,25 +54,6 @@ export function receive(services: Services, arrival: Arrival): Promise<Verdict> 
       if (key !== undefined && !idInUse && !verdict?.exchange) services.requests.release(key);
     }
   });
-}
-
-async function authenticate({ settings }: Services, arrival: Arrival): Promise<Request> {
-  const { body, profile } = arrival;
-  const now = settings.clock();
-  // Step 1: limits, then a strict parse of one message.
-  const message = body === undefined ? undefined : parseMessage(body, settings);
-  const call = callOf(message);
-  arrival.checkEnvelope?.(message);
-  // Step 2: the mandate and its chain, up to a trusted issuer.
-  const chain = await arrival.verifyChain(now);
-  // Step 3: the ECT and, over HTTP, the signature.
-  const mandate = chain.mandate.claims;
-  const inputHash = digest(body ?? '');
-  const { ect, wit } = await arrival.verifySender(mandate.sub, inputHash, now);
-  // Step 4: the ECT is for this body, action, subject and chain.
-  assertBindings(ect.claims, { profile, mandate, chainDigest: chain.digest, action: call.action, inputHash });
-  const text = typeof body === 'object' ? utf8.decode(body) : body;
-  return { arrival, now, text, message, call, chain, ect, wit };
 }
 
 interface Routing {

@@ -6,6 +6,7 @@ import { signReceipt } from '../evidence/receipt.js';
 import { type LedgerPosition, Recorder } from '../evidence/recorder.js';
 import { ChainCache } from './chains.js';
 import type { Exchange } from './exchange.js';
+import { Intake } from './intake.js';
 import type { GuardSettings } from './options.js';
 import { Rejections } from './rejections.js';
 import { RequestTable } from './request-table.js';
@@ -19,6 +20,7 @@ export class Services {
   readonly settings: GuardSettings;
   readonly recorder: Recorder;
   readonly chains: ChainCache;
+  readonly intake: Intake;
   readonly watcher: MandateWatcher;
   readonly telemetry = new Telemetry();
   readonly requests = new RequestTable<Exchange>();
@@ -32,6 +34,7 @@ export class Services {
     this.settings = settings;
     this.recorder = new Recorder(settings.ledger);
     this.chains = new ChainCache(settings);
+    this.intake = new Intake(settings.maxMessageBytes, settings.quotas.maxArrivingBytes);
     this.watcher = new MandateWatcher(settings, this.chains);
     this.#rejections = new Rejections(settings, this.recorder);
   }

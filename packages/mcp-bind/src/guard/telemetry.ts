@@ -62,9 +62,9 @@ export class Telemetry {
       context: trace.setSpan(parent, span),
       decided(decision, subject) {
         span.setAttributes({
-          ...count(decision),
           'actect.action': decision.action,
           'actect.subject': subject,
+          ...count(decision),
         });
         // A refused name is the caller's invention, and would make labels without end.
         if (tool === undefined || decision.verdict !== 'allowed') return;
@@ -76,7 +76,7 @@ export class Telemetry {
           labels['error.type'] = errorType;
           span.setStatus({ code: SpanStatusCode.ERROR });
         }
-        span.setAttributes({ ...labels, 'actect.outcome': outcome }).end();
+        span.setAttributes({ 'actect.outcome': outcome, ...labels }).end();
         this.#duration.record((performance.now() - startedAt) / 1000, labels);
       },
     };

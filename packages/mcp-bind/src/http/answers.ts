@@ -27,6 +27,7 @@ export function jsonAnswer(status: number, body: string, headers?: Record<string
 
 const STATUSES = new Map([
   ['MCP_MESSAGE_TOO_LARGE', 413],
+  ['MCP_MESSAGE_TOO_SLOW', 408],
   ['MCP_HTTP_METHOD', 405],
   ['MCP_CONTENT_TYPE', 415],
   ['MCP_METHOD_UNKNOWN', 400],

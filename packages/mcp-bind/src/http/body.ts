@@ -14,25 +14,35 @@ export function sourceOf(stream: ReadableStream<Uint8Array> | null): BodySource 
   };
 }
 
-export async function readWhole(source: BodySource, maxBytes: number): Promise<Uint8Array> {
-  const chunks: Uint8Array[] = [];
+export async function readWhole(
+  source: BodySource,
+  maxBytes: number,
+  onChunk?: (bytes: number) => void,
+): Promise<Uint8Array> {
+  let whole: Uint8Array = new Uint8Array(0);
   let length = 0;
   for (let chunk = await source.read(); chunk; chunk = await source.read()) {
-    length += chunk.length;
-    if (length > maxBytes) {
+    const end = length + chunk.length;
+    if (end > maxBytes) {
       source.cancel();
       throw tooLarge(maxBytes);
     }
-    chunks.push(chunk);
+    // Chunks are copied and not kept, since each one costs a hundred bytes however few it holds.
+    if (length === 0) whole = chunk;
+    else {
+      if (end > whole.length) whole = enlarged(whole, Math.min(2 * end, maxBytes));
+      whole.set(chunk, length);
+    }
+    length = end;
+    onChunk?.(chunk.length);
   }
-  if (chunks.length === 1) return chunks[0] as Uint8Array;
-  const whole = new Uint8Array(length);
-  let offset = 0;
-  for (const chunk of chunks) {
-    whole.set(chunk, offset);
-    offset += chunk.length;
-  }
-  return whole;
+  return whole.subarray(0, length);
+}
+
+function enlarged(bytes: Uint8Array, length: number): Uint8Array {
+  const larger = new Uint8Array(length);
+  larger.set(bytes);
+  return larger;
 }
 
 const decoder = new TextDecoder();

@@ -66,9 +66,9 @@ export class Credentials {
       if (!workloads)
         throw new McpBindError('MCP_SIGNER_MISMATCH', 'this guard trusts no Workload Identity Tokens');
       const { wit, signResponse } = await verifyWimseRequest(message, workloads, {
+        audience,
         ...common,
         ...standardCoverage(this.#fields),
-        audience,
       });
       if (signResponse)
         throw new McpBindError(
@@ -82,15 +82,16 @@ export class Credentials {
     const ect = await verifyCallToken(token, keys, { audience, now, clockTolerance });
     const policy =
       this.profile === 'poc'
-        ? { ...POC_COVERAGE, requiredParameters: ['keyid', 'wimse-aud'] }
+        ? { requiredParameters: ['keyid', 'wimse-aud'], ...common, ...POC_COVERAGE }
         : {
-            ...standardCoverage(this.#fields),
             tag: STANDARD.tag,
             requiredParameters: ['expires', 'nonce', 'keyid', 'wimse-aud'],
+            ...common,
+            ...standardCoverage(this.#fields),
           };
     const findKey = async (signature: SignatureInfo) =>
       (await subjectKey(signature, { keys, ect, subject, now })).key;
-    const { parameters } = await verifyMessage(message, findKey, { ...common, ...policy });
+    const { parameters } = await verifyMessage(message, findKey, policy);
     if (parameters['wimse-aud'] !== audience) {
       throw new McpBindError(
         'MCP_SIGNATURE_AUDIENCE',

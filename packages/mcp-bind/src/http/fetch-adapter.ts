@@ -1,8 +1,9 @@
 import type { JsonValue, MaybePromise } from '@actect/core';
 import { type CallerAuthInfo, withCaller } from '../guard/caller.js';
+import type { IncomingBody } from '../guard/intake.js';
 import type { Services } from '../guard/services.js';
 import type { HttpAnswer } from './answers.js';
-import { readWhole, sourceOf, streamOf } from './body.js';
+import { type BodySource, readWhole, sourceOf, streamOf } from './body.js';
 import { receiveHttp } from './receive.js';
 import { ResponseRelay } from './response-relay.js';
 
@@ -21,7 +22,7 @@ export function guardHandler(services: Services, handler: McpHandler): GuardedHa
       method,
       target: url.slice(url.indexOf('/', url.indexOf('//') + 2)),
       headers: [...request.headers],
-      readBody: (maxBytes) => readWhole(sourceOf(request.body), maxBytes),
+      body: bodyOf(request),
     });
     if ('status' in admitted) return toResponse(admitted, admitted.body);
 
@@ -60,6 +61,17 @@ export function guardHandler(services: Services, handler: McpHandler): GuardedHa
     const answer = await relay.run();
     const body = typeof answer.body === 'string' ? answer.body : streamOf(answer.body, () => relay.hangUp());
     return toResponse(answer, body, serverHeaders);
+  };
+}
+
+function bodyOf(request: Request): IncomingBody {
+  let source: BodySource | undefined;
+  return {
+    read(maxBytes, onChunk) {
+      source = sourceOf(request.body);
+      return readWhole(source, maxBytes, onChunk);
+    },
+    cancel: () => source?.cancel(),
   };
 }
 

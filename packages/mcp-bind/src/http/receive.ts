@@ -1,5 +1,6 @@
 import type { FieldLines } from '@actect/http-sig';
 import type { Exchange } from '../guard/exchange.js';
+import type { IncomingBody } from '../guard/intake.js';
 import { receive } from '../guard/pipeline.js';
 import type { Channel } from '../guard/request-table.js';
 import type { Services } from '../guard/services.js';
@@ -14,7 +15,7 @@ export interface HttpRequest {
   /** The path and query, as received. */
   readonly target: string;
   readonly headers: FieldLines;
-  readBody(maxBytes: number): Promise<Uint8Array>;
+  readonly body: IncomingBody;
 }
 
 export interface Admitted {
@@ -42,9 +43,9 @@ export async function receiveHttp(services: Services, request: HttpRequest): Pro
   try {
     if (Number(fields.get('content-length')) > maxMessageBytes) throw tooLarge(maxMessageBytes);
     // Ahead of its turn, so that a stranger cannot make the guard hold a body. The pipeline's own check is then cached.
-    await credentials.verifyChain(clock());
+    const chain = await credentials.verifyChain(clock());
     assertHttpEnvelope(method, fields);
-    const body = await request.readBody(maxMessageBytes);
+    const body = await services.intake.read(request.body, chain);
     if (method !== 'POST' && body.length > 0) throw malformed(`a ${method} request has no body`);
 
     const session = fields.get('mcp-session-id');
@@ -67,7 +68,7 @@ export async function receiveHttp(services: Services, request: HttpRequest): Pro
     });
     if (!verdict.exchange) return refusalAnswer(verdict, profile);
     const withheld = profile === 'poc' ? [...WITHHELD, POC.mandateField] : WITHHELD;
-    return { ...verdict, channel: channel(verdict.exchange.parts.caller.subject), withheld };
+    return { channel: channel(verdict.exchange.parts.caller.subject), withheld, ...verdict };
   } catch (error) {
     return rejectionAnswer(services.reject(error), profile, credentials.hasWit);
   }

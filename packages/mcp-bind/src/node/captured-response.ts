@@ -5,6 +5,9 @@ import type { ServerResponse } from '../http/response-relay.js';
 
 const HIGH_WATER_MARK = 64 * 1024;
 
+/** A stream's head waits this long for its first event. Most replies then take one packet, and wake the client once. */
+const HEAD_DELAY_MS = 25;
+
 type Output = Pick<NodeResponse, 'writeHead' | 'flushHeaders' | 'write' | 'end'>;
 
 /**
@@ -140,11 +143,13 @@ export async function sendAnswer(
   }
   response.setHeader('transfer-encoding', 'chunked');
   output.writeHead(status);
-  output.flushHeaders();
+  const flushHead = setTimeout(() => output.flushHeaders(), HEAD_DELAY_MS);
   for await (const text of body) {
+    clearTimeout(flushHead);
     if (response.destroyed) continue;
-    // The callback comes once the socket has taken the text, or has closed.
-    await new Promise((resolve) => output.write(text, resolve));
+    // If the socket is full, the callback comes once it has taken the text, or has closed.
+    await new Promise<unknown>((resolve) => output.write(text, resolve) && resolve(undefined));
   }
+  clearTimeout(flushHead);
   output.end();
 }

@@ -35,7 +35,7 @@ export function guardMiddleware(guard: Guard): GuardMiddleware {
       method,
       target,
       headers,
-      readBody: (maxBytes) => read(request, maxBytes),
+      body: { read: (maxBytes, onChunk) => read(request, maxBytes, onChunk), cancel: () => request.pause() },
     });
     if ('status' in admitted) return sendAnswer(response, admitted);
 
@@ -51,7 +51,11 @@ export function guardMiddleware(guard: Guard): GuardMiddleware {
   };
 }
 
-async function read(request: IncomingMessage, maxBodyBytes: number): Promise<Uint8Array> {
+async function read(
+  request: IncomingMessage,
+  maxBodyBytes: number,
+  onChunk: (bytes: number) => void,
+): Promise<Uint8Array> {
   if (request.readableDidRead) {
     throw new McpBindError(
       'MCP_GUARD_FAILED',
@@ -59,7 +63,9 @@ async function read(request: IncomingMessage, maxBodyBytes: number): Promise<Uin
     );
   }
   try {
-    return await readBody(request, { maxBodyBytes });
+    const reading = readBody(request, { maxBodyBytes });
+    request.on('data', (chunk) => onChunk(chunk.length));
+    return await reading;
   } catch (error) {
     const isTooLarge = error instanceof HttpSigError && error.code === 'SIG_BODY_TOO_LARGE';
     throw isTooLarge ? tooLarge(maxBodyBytes) : malformed('the body did not arrive whole');
@@ -70,9 +76,11 @@ function prepareForServer(request: GuardedRequest, { exchange, forward, withheld
   // `headers` is built from `rawHeaders` on first use, so it goes first.
   for (const name of withheld) if (name in request.headers) delete request.headers[name];
   const lines = request.rawHeaders;
-  request.rawHeaders = lines.filter(
-    (_, index) => !withheld.includes((lines[index - (index % 2)] as string).toLowerCase()),
-  );
+  request.rawHeaders = [];
+  for (let index = 0; index < lines.length; index += 2) {
+    const name = lines[index] as string;
+    if (!withheld.includes(name.toLowerCase())) request.rawHeaders.push(name, lines[index + 1] as string);
+  }
   request.auth = withCaller(exchange.parts.caller, request.auth);
   if (forward === undefined) return;
   request.body = JSON.parse(forward);

@@ -102,9 +102,10 @@ export class CallSigner {
     const wit = (
       typeof this.#options.wit === 'function' ? await this.#options.wit() : this.#options.wit
     )?.trim();
-    const method = (init.method ?? 'GET').toUpperCase();
-    const fields = new Map(init.headers instanceof Headers ? init.headers : new Headers(init.headers));
-    const call = await this.#run.sign(init.body, audience);
+    const { method: givenMethod = 'GET', headers: given, body, redirect: _overridden, ...passedOn } = init;
+    const method = givenMethod.toUpperCase();
+    const fields = new Map(given instanceof Headers ? given : new Headers(given));
+    const call = await this.#run.sign(body, audience);
     try {
       const target = url.origin + url.pathname + url.search;
       const headers = await signRequest(call, {
@@ -120,11 +121,11 @@ export class CallSigner {
       await this.#keep(call, { kind: 'ect', token: call.ect.token, wit });
       // A redirect would carry the mandate to wherever it points.
       const response = await (this.#options.fetch ?? fetch)(target, {
-        ...init,
         method,
         headers,
         body: call.body,
         redirect: 'manual',
+        ...passedOn,
       });
       return await checker.check(response, call, fields.get('mcp-session-id'));
     } catch (error) {
@@ -166,7 +167,8 @@ export class CallSigner {
   }
 
   async #onlyAudience(): Promise<string> {
-    const [audience, ...others] = [(await this.#run.credentials()).mandate.claims.aud].flat();
+    const { aud } = (await this.#run.credentials()).mandate.claims;
+    const [audience, ...others] = typeof aud === 'string' ? [aud] : aud;
     requireOption(
       audience && others.length === 0,
       'the mandate has several audiences; give fetchFor the "audience"',

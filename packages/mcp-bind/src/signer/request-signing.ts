@@ -52,10 +52,10 @@ function createSignature(
   const message = { method, url, headers, body: call.body ?? null, bodySha256 };
   if (profile === 'poc') {
     const parameters = { created: true, keyid: true, alg: true, 'wimse-aud': audience } as const;
-    return signMessage(message, call.signer, { ...POC_COVERAGE, parameters, now });
+    return signMessage(message, call.signer, { parameters, now, ...POC_COVERAGE });
   }
-  const common = { ...standardCoverage(fields), now, lifetime: CALL_LIFETIME };
-  if (wit !== undefined) return signWimseRequest(message, call.signer, { ...common, wit, audience });
+  const common = { now, lifetime: CALL_LIFETIME, ...standardCoverage(fields) };
+  if (wit !== undefined) return signWimseRequest(message, call.signer, { wit, audience, ...common });
   const parameters = {
     created: true,
     expires: true,
@@ -64,7 +64,7 @@ function createSignature(
     tag: STANDARD.tag,
     'wimse-aud': audience,
   } as const;
-  return signMessage(message, call.signer, { ...common, parameters });
+  return signMessage(message, call.signer, { parameters, ...common });
 }
 
 function assertHeaderSize(lines: readonly [string, string][], maxBytes: number): void {

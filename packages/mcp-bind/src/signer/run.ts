@@ -92,7 +92,7 @@ export class Run {
       this.#held = held;
     }
     const held = this.#held;
-    return { ...held, signer: typeof signer === 'function' ? await signer(held.mandate) : signer };
+    return { signer: typeof signer === 'function' ? await signer(held.mandate) : signer, ...held };
   }
 
   /** `given` is absent for HTTP's GET and DELETE. */
@@ -139,7 +139,7 @@ export class Run {
     });
     if (this.#profile === 'poc' && toolName(action) !== undefined) this.#addLatest([ect]);
     const id = message?.kind === 'request' ? message.id : undefined;
-    return { ...held, ect, body, id, finished: () => end([ect]), lost: () => end(predecessors) };
+    return { ect, body, id, finished: () => end([ect]), lost: () => end(predecessors), ...held };
   }
 
   #workflowOf({ mandate }: HeldMandate): string | undefined {

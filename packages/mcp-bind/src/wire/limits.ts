@@ -1,6 +1,9 @@
 export const DEFAULT_MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
 export const DEFAULT_MAX_HEADER_TOKEN_BYTES = 8 * 1024;
 
+/** Up to this size, holding or parsing a stranger's message costs little. */
+export const SMALL_MESSAGE_BYTES = 64 * 1024;
+
 /** The oldest ECT or signature that a guard accepts, in seconds. It bounds how long replay rows live. */
 export const MAX_CALL_AGE = 300;
 

@@ -1,0 +1,63 @@
+// Steps 1 to 4 of the pipeline, which touch neither the store nor the ledger.
+import { digest } from '@actect/core';
+import { type Call, callOf } from '../wire/call.js';
+import { type AuthenticEct, assertBindings, type Profile } from '../wire/call-token.js';
+import { SMALL_MESSAGE_BYTES } from '../wire/limits.js';
+import { type ClientMessage, type MessageLimits, parseMessage } from '../wire/message.js';
+import type { Chain } from './chains.js';
+import type { Channel } from './request-table.js';
+import type { Services } from './services.js';
+
+/** What a transport knows of a request, and the steps that differ between transports. */
+export interface Arrival {
+  readonly profile: Profile;
+  readonly transport: 'tcp' | 'pipe';
+  /** Absent for HTTP's GET and DELETE. */
+  readonly body: Uint8Array | string | undefined;
+  readonly session?: string;
+  channel(subject: string): Channel | undefined;
+  /** Refuses a message that disagrees with its envelope. */
+  checkEnvelope?(message: ClientMessage | undefined): void;
+  verifyChain(now: number): Promise<Chain>;
+  verifySender(subject: string, inputHash: string, now: number): Promise<{ ect: AuthenticEct; wit?: string }>;
+}
+
+export interface Request {
+  readonly arrival: Arrival;
+  readonly now: number;
+  readonly text: string | undefined;
+  readonly message: ClientMessage | undefined;
+  readonly call: Call;
+  readonly chain: Chain;
+  readonly ect: AuthenticEct;
+  readonly wit: string | undefined;
+}
+
+const utf8 = new TextDecoder();
+
+export async function authenticate({ settings }: Services, arrival: Arrival): Promise<Request> {
+  const { body, profile } = arrival;
+  const now = settings.clock();
+  // Step 1: limits, then a strict parse of one message. A large one can take twenty times its size once
+  // parsed, so over HTTP it waits until step 3 has shown who sent it.
+  const isDeferred = arrival.transport === 'tcp' && (body?.length ?? 0) > SMALL_MESSAGE_BYTES;
+  const parsed = isDeferred ? undefined : readMessage(arrival, settings);
+  // Step 2: the mandate and its chain, up to a trusted issuer.
+  const chain = await arrival.verifyChain(now);
+  // Step 3: the ECT and, over HTTP, the signature.
+  const mandate = chain.mandate.claims;
+  const inputHash = digest(body ?? '');
+  const { ect, wit } = await arrival.verifySender(mandate.sub, inputHash, now);
+  const { message, call } = parsed ?? readMessage(arrival, settings);
+  // Step 4: the ECT is for this body, action, subject and chain.
+  assertBindings(ect.claims, { profile, mandate, chainDigest: chain.digest, action: call.action, inputHash });
+  const text = typeof body === 'object' ? utf8.decode(body) : body;
+  return { arrival, now, text, message, call, chain, ect, wit };
+}
+
+function readMessage({ body, checkEnvelope }: Arrival, limits: MessageLimits) {
+  const message = body === undefined ? undefined : parseMessage(body, limits);
+  const call = callOf(message);
+  checkEnvelope?.(message);
+  return { message, call };
+}
