@@ -5,6 +5,7 @@ from hashlib import sha256
 import jwt
 
 import tokens
+from act_calls import evaluate
 from act_claims import EXECUTION_CLAIMS, actions, check_claims, check_narrows
 from verdicts import Unsupported, require
 
@@ -97,16 +98,17 @@ def verify_record(given):
     options = options_of(given)
     token = read(given["token"], options, is_record=True)
     claims, tolerance = token.claims, options["clockTolerance"]
+    chain = verify_chain(given["mandate"], given, options) if "mandate" in given else [claims]
     if "mandate" in given:
         repeated = {name: value for name, value in claims.items() if name not in EXECUTION_CLAIMS}
-        require(repeated == verify_chain(given["mandate"], given, options)[-1], "ACT_RECORD_MISMATCH")
+        require(repeated == chain[-1], "ACT_RECORD_MISMATCH")
     else:
         require(claims["iss"] in given["trustedIssuers"], "ACT_ISSUER_UNTRUSTED")
         check_parties(claims, given, options)
     token.authenticate(claims["sub"], given)
 
     require(claims["exec_act"] in actions(claims), "ACT_ACTION_NOT_GRANTED")
-    require(claims["exec_ts"] + tolerance >= start_of(claims), "ACT_RECORD_EARLY")
+    require(claims["exec_ts"] + tolerance >= max(map(start_of, chain)), "ACT_RECORD_EARLY")
     require(claims["jti"] not in claims["pred"], "ACT_DAG_CYCLE")
     require(len(set(claims["pred"])) == len(claims["pred"]), "ACT_DAG_PREDECESSOR_REPEATED")
     require(claims["exec_ts"] <= given["now"] + tolerance, "ACT_RECORD_FUTURE")
@@ -138,6 +140,7 @@ def record(given):
 OPERATIONS = {
     "verifyMandate": verify_mandate,
     "verifyRecord": verify_record,
+    "evaluate": evaluate,
     "issue": issue,
     "delegate": delegate,
     "record": record,

@@ -3,8 +3,10 @@
 import math
 import re
 
+from act_arguments import is_within, read_args
+from act_rules import keeps_unknown, same
 from tokens import audiences, check_shapes, is_audience, is_digest, is_integer, is_name, is_object, list_of
-from verdicts import Unsupported, require
+from verdicts import Refusal, require
 
 BUDGETS = {"max_calls", "rate"}
 APPROVAL_LISTS = ("requires_approval_for", "requires_human_approval_for")
@@ -80,17 +82,21 @@ def within_budget(child, parent):
     return child["rate"]["calls"] * periods <= parent["rate"]["calls"]
 
 
+def keeps(name, child, parent):
+    if name != "args" or same(child, parent):
+        return keeps_unknown(name, child, parent)
+    try:
+        return is_within(read_args(child)[0], read_args(parent)[0])
+    except Refusal:
+        return False
+
+
 def widening(child, parent):
     """The code for how one capability's constraints exceed another's, if they do."""
     for name in parent.keys() - BUDGETS:
         if name not in child:
             return "ACT_WIDENS_CONSTRAINT"
-        if child[name] == parent[name]:
-            continue
-        if name == "args":
-            raise Unsupported("comparing two different sets of argument rules")
-        are_maxima = name.startswith("max_") and {type(child[name]), type(parent[name])} <= {int, float}
-        if not (are_maxima and child[name] < parent[name]):
+        if not keeps(name, child[name], parent[name]):
             return "ACT_WIDENS_CONSTRAINT"
     return None if within_budget(child, parent) else "ACT_WIDENS_BUDGET"
 

@@ -8,6 +8,7 @@ import act
 import ect
 import http_sig
 import ledger
+import mcp_bind
 import wimse
 from verdicts import Refusal, Unsupported
 
@@ -16,6 +17,7 @@ SUITES = {
     "ect": ect.OPERATIONS,
     "http-sig": http_sig.OPERATIONS | wimse.OPERATIONS,
     "jep-ledger": ledger.OPERATIONS,
+    "mcp-bind": mcp_bind.OPERATIONS,
 }
 
 
