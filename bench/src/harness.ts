@@ -1,3 +1,9 @@
+import { execFile } from 'node:child_process';
+import { mkdtemp, readdir, rm, stat } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+
 /** A median with its quartiles. */
 export interface Figure {
   median: number;
@@ -68,6 +74,9 @@ export function summarize(samples: readonly number[]): Figure {
   return { median: quantile(samples, 0.5), low: quantile(samples, 0.25), high: quantile(samples, 0.75) };
 }
 
+/** For what is measured once. */
+export const exactly = (value: number): Figure => summarize([value]);
+
 /** Divides round by round, so that each ratio compares neighbours in time. */
 export function ratio(numerators: readonly number[], denominators: readonly number[]): Figure {
   return summarize(numerators.map((value, round) => value / (denominators[round] ?? Number.NaN)));
@@ -76,4 +85,24 @@ export function ratio(numerators: readonly number[], denominators: readonly numb
 export function missesTarget({ figure, target }: Row): boolean {
   if (!target) return false;
   return !('atMost' in target ? figure.median <= target.atMost : figure.median >= target.atLeast);
+}
+
+/** Set TMPDIR to measure another disk. A folder in memory makes every flush free. */
+export async function inTemporaryFolder<Result>(work: (folder: string) => Promise<Result>): Promise<Result> {
+  const folder = await mkdtemp(join(tmpdir(), 'actect-bench-'));
+  try {
+    return await work(folder);
+  } finally {
+    await rm(folder, { recursive: true });
+  }
+}
+
+export async function bytesIn(folder: string): Promise<number> {
+  const files = await Promise.all((await readdir(folder)).map((name) => stat(join(folder, name))));
+  return files.reduce((sum, { size }) => sum + size, 0);
+}
+
+/** Runs a program that prints one JSON value. */
+export async function measureIn<Result>(command: string, args: string[]): Promise<Result> {
+  return JSON.parse((await promisify(execFile)(command, args)).stdout);
 }

@@ -1,9 +1,4 @@
 // What the two ledger suites share.
-import { execFile } from 'node:child_process';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { promisify } from 'node:util';
 import {
   AppendOnlyEventArchive,
   type ArchiveOptions,
@@ -19,16 +14,6 @@ const CALL = { actor: 'agent:researcher', tool_name: 'docs.search', authority_sc
 /** About 500 bytes on its line. */
 export const EVENT: NewEvent = { ...CALL, execution_state: 'requested' };
 
-/** Set TMPDIR to measure another disk. A folder in memory makes every flush free. */
-export async function inTemporaryFolder<Result>(work: (folder: string) => Promise<Result>): Promise<Result> {
-  const folder = await mkdtemp(join(tmpdir(), 'actect-bench-'));
-  try {
-    return await work(folder);
-  } finally {
-    await rm(folder, { recursive: true });
-  }
-}
-
 /** Writes whole calls until the archive has at least this many events. */
 export async function fillArchive(path: string, events: number, options?: ArchiveOptions): Promise<void> {
   const archive = await AppendOnlyEventArchive.open(path, options);
@@ -38,11 +23,6 @@ export async function fillArchive(path: string, events: number, options?: Archiv
   };
   await timeEach(Math.ceil(events / 3), writeCall, 512);
   await archive.close();
-}
-
-/** Runs a program that prints one JSON value. */
-export async function measureIn<Result>(command: string, args: string[]): Promise<Result> {
-  return JSON.parse((await promisify(execFile)(command, args)).stdout);
 }
 
 /** A Python that has jep-mcp-wrapper. Without one, the rows that compare with it are left out. */

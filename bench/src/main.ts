@@ -26,13 +26,13 @@ function formatRow(row: Row): string {
   return `| ${work} | ${measure} | ${number(figure.median)} ${unit}${spread} | ${verdict} |`;
 }
 
-console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0]?.model}\n`);
-console.log('| Work | Measure | Median (quartiles) | Target |\n|---|---|---|---|');
+console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0]?.model}`);
 let missed = 0;
 for (const name of chosen.length > 0 ? chosen : available) {
   const { suite } = (await import(`./suites/${name}.js`)) as { suite: Suite };
   if (suite.long && chosen.length === 0) continue;
   const rows = await suite.run({ quick: flags.quick });
+  console.log(`\n### ${name}\n\n| Work | Measure | Median (quartiles) | Target |\n|---|---|---|---|`);
   for (const row of rows) console.log(formatRow(row));
   missed += rows.filter(missesTarget).length;
 }

@@ -7,8 +7,17 @@ import {
   type StorageDecision,
   type StorageQuery,
 } from '@actect/jep-ledger/node';
-import { interleave, type Row, ratio, type Suite, summarize, timeEach } from '../harness.js';
-import { CALLERS, EVENT, fillArchive, findPython, inTemporaryFolder, measureIn } from '../ledger-parts.js';
+import {
+  inTemporaryFolder,
+  interleave,
+  measureIn,
+  type Row,
+  ratio,
+  type Suite,
+  summarize,
+  timeEach,
+} from '../harness.js';
+import { CALLERS, EVENT, fillArchive, findPython } from '../ledger-parts.js';
 
 interface Archives {
   folder: string;

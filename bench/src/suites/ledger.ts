@@ -4,8 +4,17 @@ import { copyFile, type FileHandle, open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { AppendOnlyEventArchive, generateKey, type NewEvent } from '@actect/jep-ledger/node';
-import { interleave, type Row, ratio, type Suite, summarize, timeEach } from '../harness.js';
-import { CALLERS, EVENT, fillArchive, findPython, inTemporaryFolder, measureIn } from '../ledger-parts.js';
+import {
+  inTemporaryFolder,
+  interleave,
+  measureIn,
+  type Row,
+  ratio,
+  type Suite,
+  summarize,
+  timeEach,
+} from '../harness.js';
+import { CALLERS, EVENT, fillArchive, findPython } from '../ledger-parts.js';
 
 /** The least that a durable chain can do: stringify, SHA-256, and one write and flush for each batch. */
 function bareAppender(file: FileHandle): (event: NewEvent) => Promise<void> {

@@ -1,0 +1,74 @@
+// `tools/call` over HTTP with everything on, against the same client and server with nothing on.
+import { join } from 'node:path';
+import { assertLedgerHolds, type CallCost, Deployment } from '../calls/deployment.js';
+import { createParties } from '../calls/parties.js';
+import type { Setup } from '../calls/server.js';
+import { inTemporaryFolder, interleave, type Row, ratio, type Suite, summarize } from '../harness.js';
+
+const CALLS_PER_TURN = 400;
+
+const NAMES: Record<Setup, string> = {
+  stream: 'SDK 1, sessions',
+  json: 'SDK 1, sessions, JSON replies',
+  stateless: 'SDK 2, stateless',
+};
+
+async function measure(setup: Setup, folder: string, rounds: number): Promise<Row[]> {
+  const parties = await createParties();
+  const [guarded, plain] = await Promise.all([
+    Deployment.start({ setup, guard: { parties, storage: { folder } } }),
+    Deployment.start({ setup }),
+  ]);
+  await Promise.all([guarded.warmUp(), plain.warmUp()]);
+  const costs = await interleave(
+    { guarded: () => guarded.call(CALLS_PER_TURN), plain: () => plain.call(CALLS_PER_TURN) },
+    rounds,
+  );
+  await Promise.all([guarded.stop(), plain.stop()]);
+  await assertLedgerHolds(join(folder, 'ledger.jsonl'), parties, rounds * CALLS_PER_TURN);
+
+  const work = `\`tools/call\`, ${NAMES[setup]}`;
+  const times = (samples: CallCost[]) => samples.map(({ time }) => time);
+  const details = (name: string, samples: CallCost[]): Row[] => [
+    {
+      work,
+      measure: `${name} rate`,
+      figure: summarize(samples.map(({ time }) => 1e6 / time)),
+      unit: 'calls/s',
+    },
+    {
+      work,
+      measure: `${name} client CPU`,
+      figure: summarize(samples.map((cost) => cost.clientCpu)),
+      unit: 'µs',
+    },
+    {
+      work,
+      measure: `${name} server CPU`,
+      figure: summarize(samples.map((cost) => cost.serverCpu)),
+      unit: 'µs',
+    },
+  ];
+  return [
+    {
+      work,
+      measure: 'guarded rate ÷ unguarded',
+      figure: ratio(times(costs.plain), times(costs.guarded)),
+      unit: '×',
+      target: { atLeast: 0.5 },
+    },
+    ...details('guarded', costs.guarded),
+    ...details('unguarded', costs.plain),
+  ];
+}
+
+export const suite: Suite = {
+  async run({ quick }) {
+    const rows: Row[] = [];
+    for (const setup of (process.env.SETUPS?.split(',') as Setup[]) ??
+      (quick ? (['stream'] as const) : (Object.keys(NAMES) as Setup[]))) {
+      rows.push(...(await inTemporaryFolder((folder) => measure(setup, folder, quick ? 9 : 25))));
+    }
+    return rows;
+  },
+};
