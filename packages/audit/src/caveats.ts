@@ -8,7 +8,7 @@ type Wording<Code extends string> = Record<Code, (count: number) => string>;
 
 export const UNCHECKED: Wording<UncheckedCode> = {
   COMPLETENESS: (count) =>
-    `Whether ${count === 1 ? 'the ledger was' : `${count} ledgers were`} cut short or rewritten: that takes a checkpoint or a receipt held elsewhere.`,
+    `A cut or a rewrite of ${plural(count, 'ledger')} whose completeness is unknown: that takes a checkpoint or a receipt held elsewhere.`,
   SELECTION: () =>
     'Whether anything was left out: a bundle is a selection, which proves presence, not completeness.',
   SHARED_BUDGETS: () =>

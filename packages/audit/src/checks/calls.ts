@@ -13,7 +13,6 @@ import {
   MAX_WRITE_DELAY,
   obtain,
   ran,
-  type Step,
   type Task,
 } from '../context.js';
 import type { CallVerdict } from '../run.js';
@@ -37,8 +36,6 @@ type Admitted = { task: Task; claims: SignedEctClaims; key: OwnedKey } | { task?
 export class Calls {
   readonly #checks: Checks;
   readonly #context: Context;
-  /** The orders that each store has given out. */
-  readonly #orders = new Map<string, Set<number>>();
 
   constructor(checks: Checks, context: Context) {
     this.#checks = checks;
@@ -96,19 +93,6 @@ export class Calls {
       (await judge(this.#checks, decision, evidence, mandate, await readRequest?.(admitted.claims)));
     if (!decision.isCopy) showDecision(this.#checks, decision, evidence, chain, judgement);
     return { ...entry, id: decision.id, verdict, decision };
-  }
-
-  /** Two steps with one order mean that a store was rolled back or copied, or that the order is invented. */
-  checkOrder(step: Step): void {
-    const orders = obtain(this.#orders, step.store, () => new Set());
-    if (orders.has(step.order)) {
-      this.#context.notes.notice(
-        'AUDIT_ORDER_REUSED',
-        step,
-        `its store gave the order ${step.order} to another step too`,
-      );
-    }
-    orders.add(step.order);
   }
 
   async #admit(use: TokenUse, entry: Entry): Promise<Admitted> {
@@ -173,7 +157,6 @@ export class Calls {
       );
     task.decision ??= decision;
     decisions.push(decision);
-    this.checkOrder(decision);
     if (ran(decision)) for (const link of task.chain.links) link.firstRun ??= decision;
     return decision;
   }

@@ -3,6 +3,7 @@ import { Approvals } from './approvals.js';
 import { Budgets } from './budgets.js';
 import { Calls } from './calls.js';
 import { Mandates } from './mandates.js';
+import { checkOrders } from './orders.js';
 import { Receipts } from './receipts.js';
 import { Records } from './records.js';
 import { Revocations } from './revocations.js';
@@ -37,8 +38,9 @@ export class Checks {
 
   async finish(): Promise<void> {
     this.mandates.finish();
-    // The graph is linked first, since a revocation's check follows its edges.
+    // The graph is linked first, since the check of orders follows its edges.
     this.tasks.finish();
+    checkOrders(this.context);
     this.budgets.finish();
     this.rounds.finish(this.tasks);
     await this.approvals.finish(this.mandates);

@@ -1,5 +1,6 @@
-import { decodeRecord, type RecordClaims, verifyRecord, verifyRecordGraph } from '@actect/act';
+import { decodeRecord, type RecordClaims, RecordGraph, verifyRecord } from '@actect/act';
 import { quote } from '@actect/core/internal';
+import { checkEctGraph } from '@actect/ect';
 import { type Chain, type Context, type Entry, obtain, payloadOf } from '../context.js';
 import type { Tasks } from './tasks.js';
 
@@ -55,23 +56,42 @@ export class Records {
     const records = [...this.#byIdentity.values()];
     // Ids are the issuers' own, so where two issuers chose the same one, it means the first.
     const byJti = new Map(records.toReversed().map((record) => [record.claims.jti, record]));
-    const vertices = records.map(({ id, claims }) => {
-      const pred = claims.pred.flatMap((jti) => {
-        const earlier = byJti.get(jti);
-        const from = earlier?.id ?? tasks.predecessor(claims.sub, jti)?.id;
+    const vertices = records.map((record) => {
+      const { sub, jti, pred } = record.claims;
+      for (const named of pred) {
+        const from = byJti.get(named)?.id ?? tasks.predecessor(sub, named)?.id;
         if (from === undefined) notes.caveat('PREDECESSORS');
-        else run?.edges.push({ kind: 'precedes', from, to: id });
-        return earlier ? [earlier.id] : [];
-      });
-      return { claims: { ...claims, jti: id, pred } };
+        else run?.edges.push({ kind: 'precedes', from, to: record.id });
+      }
+      const name = byJti.get(jti) === record ? jti : record.id;
+      return {
+        record,
+        claims: { jti: name, iat: 0, pred: pred.filter((named) => byJti.has(named)) },
+        level: 2 as const,
+      };
     });
-    try {
-      verifyRecordGraph(vertices, { clockTolerance: settings.clockTolerance });
-    } catch (error) {
-      // The error names the record at fault last, and only in its message.
-      const named = [...String((error as Error).message).matchAll(/"(r\d+)"/g)].at(-1)?.[1];
-      const spot = records.find(({ id }) => id === named) ?? {};
-      notes.refusal('AUDIT_GRAPH', spot, 'the record breaks the graph', error);
+
+    // ACT's check of a whole run stops at its first fault, so ECT's walk sorts the records and each is added in turn.
+    const { order, faults } = checkEctGraph(vertices);
+    for (const { task } of faults) {
+      notes.report(
+        'error',
+        'AUDIT_GRAPH',
+        task.record,
+        'the record is on a cycle, or follows one',
+        'ACT_DAG_CYCLE',
+      );
+    }
+    const graph = new RecordGraph({ clockTolerance: settings.clockTolerance });
+    for (const {
+      record,
+      claims: { jti, pred },
+    } of order) {
+      try {
+        graph.add({ claims: { ...record.claims, jti, pred: pred.filter((named) => graph.has(named)) } });
+      } catch (error) {
+        notes.refusal('AUDIT_GRAPH', record, 'the record breaks the graph', error);
+      }
     }
   }
 }

@@ -10,7 +10,6 @@ import {
   payloadOf,
   ran,
   type Step,
-  type Task,
 } from '../context.js';
 import { readStatementClaims } from './statement.js';
 
@@ -80,12 +79,7 @@ export class Revocations {
    * written after a revocation that it came before, but only by the same store and at about the same time.
    */
   #standing(call: Decision, revocation: Step): Standing {
-    const followsInStore = (step: Step | undefined) =>
-      step?.store === revocation.store && step.order >= revocation.order;
-    if (followsInStore(call)) return 'after';
-    if (call.followsAdmitted && (call.task.pred as Task[]).some(({ decision }) => followsInStore(decision))) {
-      if (call.store === revocation.store) return 'after';
-    }
+    if (call.store === revocation.store && call.order >= revocation.order) return 'after';
     const isLater = call.time > revocation.time + this.#context.settings.clockTolerance;
     const isWrittenLater = call.source === revocation.source && call.line > revocation.line;
     if (!isLater && !isWrittenLater) return 'before';

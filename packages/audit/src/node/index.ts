@@ -1,5 +1,6 @@
 import { constants, createReadStream } from 'node:fs';
 import { access, stat } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
 import { printable } from '@actect/core';
 import { FileStorage } from '@actect/jep-ledger/node';
 import { AuditError } from '../errors.js';
@@ -11,7 +12,8 @@ export interface FileSource extends Source {
 }
 
 /** A ledger or bundle in a file, with the checkpoints beside it. A missing file is refused, never taken as empty. */
-export async function fileSource(path: string): Promise<FileSource> {
+export async function fileSource(file: string | URL): Promise<FileSource> {
+  const path = typeof file === 'string' ? file : fileURLToPath(file);
   const unreadable = (reason: string, cause?: unknown) =>
     new AuditError('AUDIT_SOURCE_UNREADABLE', printable(`cannot read ${path}: ${reason}`), { cause });
   const refuse = (cause: NodeJS.ErrnoException): never => {

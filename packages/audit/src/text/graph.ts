@@ -80,8 +80,9 @@ export function formatGraph(run: Run, options: GraphOptions = {}): string {
 const ARROWS = { delegates: '==>', authorizes: '-.->', precedes: '-->', continues: '-- continues -->' };
 
 /** Mermaid reads quotes, HTML, Markdown and its own directives in a label, so only a few characters stay as they are. */
+const UNSAFE_IN_LABEL = /[^\p{L}\p{N} .,()/:_-]|:(?! )|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu;
 const escapeLabel = (text: string) =>
-  text.replace(/[^\p{L}\p{N} .,()/-]/gu, (character) => `#${character.codePointAt(0)};`);
+  text.replace(UNSAFE_IN_LABEL, (character) => `#${character.codePointAt(0)};`);
 
 /** A Mermaid flowchart. */
 export function formatMermaid(run: Run, options: GraphOptions = {}): string {

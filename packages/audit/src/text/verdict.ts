@@ -12,29 +12,43 @@ const HEADLINES: Record<AuditStatus, string> = {
 
 /** A source's three verdicts in words. They are safe for a terminal; a page must still escape them. */
 export function describeSource(source: SourceVerdict): Record<'intact' | 'sealed' | 'complete', string> {
-  const { kind, events, intact, sealed, origin = '', complete } = source;
-  const count = plural(events, 'event');
-  const signer = `by ${printable(origin)}`;
-  const whole = kind === 'bundle' ? `yes, ${count}, each with its proof` : `yes, ${count}`;
-  const unknown =
-    kind === 'bundle'
-      ? 'unknown: a selection proves presence, not completeness'
-      : 'unknown: no checkpoint or receipt held elsewhere was given';
-  const through = (size: number) => `the first ${size.toLocaleString('en')} of ${count}`;
   return {
-    intact: !intact ? 'no' : events === 0 ? 'empty' : whole,
-    sealed: !sealed
-      ? 'no'
-      : isFullySealed(source) && intact
-        ? `yes, ${signer}`
-        : `only ${kind === 'bundle' ? 'in part' : through(sealed.size)}, ${signer}`,
-    complete:
-      complete.status === 'complete'
-        ? `${complete.size < events ? `for ${through(complete.size)}` : `yes, through all ${count}`}, by evidence held elsewhere`
-        : complete.status === 'unknown'
-          ? unknown
-          : 'no: evidence held elsewhere contradicts it',
+    intact: describeChain(source),
+    sealed: describeSeal(source),
+    complete: describeCompleteness(source),
   };
+}
+
+const firstOf = (size: number, events: number) =>
+  `the first ${size.toLocaleString('en')} of ${plural(events, 'event')}`;
+
+function describeChain({ kind, intact, events }: SourceVerdict): string {
+  if (!intact) return 'no';
+  if (events === 0) return 'empty';
+  return `yes, ${plural(events, 'event')}${kind === 'bundle' ? ', each with its proof' : ''}`;
+}
+
+function describeSeal(source: SourceVerdict): string {
+  const { kind, intact, sealed, events, origin = '' } = source;
+  if (!sealed || sealed.size === 0) return 'no';
+  const signer = `by ${printable(origin)}`;
+  if (!intact)
+    return `${kind === 'bundle' ? 'only the events whose proofs hold' : `only the first ${plural(sealed.size, 'event')}`}, ${signer}`;
+  return `${isFullySealed(source) ? 'yes' : `only ${firstOf(sealed.size, events)}`}, ${signer}`;
+}
+
+function describeCompleteness({ kind, complete, events }: SourceVerdict): string {
+  if (complete.status === 'contradicted') return 'no: evidence held elsewhere contradicts it';
+  if (complete.status === 'complete') {
+    const reach =
+      complete.size < events
+        ? `for ${firstOf(complete.size, events)}`
+        : `yes, through all ${plural(events, 'event')}`;
+    return `${reach}, by evidence held elsewhere`;
+  }
+  return kind === 'bundle'
+    ? 'unknown: a selection proves presence, not completeness'
+    : 'unknown: no checkpoint or receipt held elsewhere speaks of it';
 }
 
 /** The verdict for a terminal. */

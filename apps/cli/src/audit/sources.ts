@@ -1,0 +1,58 @@
+// The evidence that a command line names, or the home's own.
+import { existsSync, statSync } from 'node:fs';
+import { type Source, storageSource } from '@actect/audit';
+import { fileSource } from '@actect/audit/node';
+import { readKeptRequest } from '@actect/mcp-bind';
+import { CliError, messageOf, usageError } from '../errors.js';
+import type { Home } from '../home/home.js';
+import { closing, openLedgerStorage, openStore } from '../home/storage.js';
+
+/** `size` is in bytes, where it is known. */
+export type SizedSource = Source & { readonly size?: number };
+
+export function openFile(path: string): Promise<SizedSource> {
+  return fileSource(path).catch((error) => {
+    throw new CliError('CLI_FILE_UNREADABLE', messageOf(error));
+  });
+}
+
+/** A home's ledger that has gone reads as empty, and so fails, rather than as bad usage. */
+export function withHomeLedger<Result>(
+  home: Home,
+  use: (source: SizedSource) => Promise<Result>,
+): Promise<Result> {
+  return closing(openLedgerStorage(home, { create: false }), (storage) => {
+    if (home.postgres)
+      return use(storageSource(`PostgreSQL schema ${home.postgres.schema ?? 'actect'}`, storage));
+    const size = statSync(home.ledgerPath, { throwIfNoEntry: false })?.size;
+    return use({ ...storageSource(home.ledgerPath, storage), size });
+  });
+}
+
+const hasStore = (home: Home) => home.postgres !== undefined || existsSync(home.statePath);
+
+/** Adds the requests that the home's guards kept. It creates no store where there is none. */
+export function withRequests<Result>(
+  home: Home,
+  source: SizedSource,
+  use: (source: SizedSource) => Promise<Result>,
+): Promise<Result> {
+  if (!hasStore(home)) return use(source);
+  return closing(openStore(home, { create: false }), (store) =>
+    use({ ...source, readRequest: (ect) => readKeptRequest(ect, store) }),
+  );
+}
+
+/** A slip on the command line must not destroy the evidence. */
+export function assertNotEvidence(home: Home, out: string, inputs: readonly (string | undefined)[]): void {
+  const identify = (path: string) => {
+    const stats = existsSync(path) ? statSync(path, { bigint: true }) : undefined;
+    return stats?.isFile() ? `${stats.dev} ${stats.ino}` : undefined;
+  };
+  const target = identify(out);
+  const kept = [...inputs, home.ledgerPath, home.trustPath, home.statePath, home.receiptsPath];
+  const isEvidence = (path: string | undefined) =>
+    path !== undefined && [path, `${path}.checkpoints`].map(identify).includes(target);
+  if (target !== undefined && kept.some(isEvidence))
+    throw usageError(`--out would overwrite ${out}, which is evidence; name another file`);
+}

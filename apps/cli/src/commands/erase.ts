@@ -1,0 +1,25 @@
+import { eraseKeptRequests } from '@actect/mcp-bind';
+import { usageError } from '../errors.js';
+import type { Home } from '../home/home.js';
+import { readMandateFile } from '../home/mandate-file.js';
+import { closing, openStore } from '../home/storage.js';
+import { print, printJson } from '../output.js';
+
+interface EraseOptions {
+  readonly mandate?: string;
+  readonly before?: number;
+  readonly all?: boolean;
+  readonly json?: boolean;
+}
+
+export async function erase(home: Home, { mandate: path, before, all, json }: EraseOptions): Promise<void> {
+  if (path === undefined && before === undefined && !all) {
+    throw usageError('say which requests to erase: --mandate FILE, --before TIME or --all');
+  }
+  const mandate = path === undefined ? undefined : (await readMandateFile(path))[0].claims;
+  const erased = await closing(openStore(home, { create: false }), (store) =>
+    eraseKeptRequests(store, { mandate, before }),
+  );
+  if (json) printJson({ erased });
+  else print(`Erased ${erased} kept ${erased === 1 ? 'request' : 'requests'}. The ledger is unchanged.`);
+}

@@ -1,0 +1,59 @@
+import { existsSync } from 'node:fs';
+import { type Bundle, exportBundle } from '@actect/audit';
+import {
+  assertNotEvidence,
+  openFile,
+  type SizedSource,
+  withHomeLedger,
+  withRequests,
+} from '../audit/sources.js';
+import { replaceFile, STANDARD_STREAM } from '../files.js';
+import type { Home } from '../home/home.js';
+import { readMandateFile } from '../home/mandate-file.js';
+import { openLedgerToAppend } from '../home/storage.js';
+import { note, print, printJson } from '../output.js';
+
+interface ExportOptions {
+  readonly mandate?: string;
+  readonly withArguments?: boolean;
+  readonly out: string;
+  readonly json?: boolean;
+}
+
+export async function exportEvidence(home: Home, options: ExportOptions, path?: string): Promise<void> {
+  const { out, withArguments } = options;
+  assertNotEvidence(home, out, [path, options.mandate]);
+  const mandate =
+    options.mandate === undefined ? undefined : (await readMandateFile(options.mandate))[0].claims;
+  const take = (source: SizedSource) => exportBundle(source, { mandate, withArguments });
+  const takeFrom = (source: SizedSource) => (withArguments ? withRequests(home, source, take) : take(source));
+
+  if (path === undefined) await sealTail(home);
+  const bundle = await (path === undefined ? withHomeLedger(home, takeFrom) : openFile(path).then(takeFrom));
+  // A large bundle would not fit in one string.
+  replaceFile(out, Buffer.concat(bundle.lines.map((line) => Buffer.from(line))));
+  describe(bundle, options);
+}
+
+/** A proof needs a checkpoint, and a running guard signs one only now and then. Opening the ledger seals it. */
+async function sealTail(home: Home): Promise<void> {
+  if (home.postgres || existsSync(home.ledgerPath)) await (await openLedgerToAppend(home)).close();
+}
+
+function describe(
+  { events, calls, requests, unsealed }: Bundle,
+  { out, withArguments, json }: ExportOptions,
+): void {
+  if (unsealed > 0) note(`left out ${unsealed} of the latest events, which no checkpoint covers yet`);
+  if (withArguments && requests < calls) {
+    note(
+      `${calls - requests} of ${calls} calls have no arguments: a guard keeps them only under --keep-requests, until they expire or are erased`,
+    );
+  }
+  if (out === STANDARD_STREAM) return;
+  if (json) printJson({ out, events, calls, requests, unsealed });
+  else
+    print(
+      `Wrote ${out}: ${calls} ${calls === 1 ? 'call' : 'calls'}, ${requests === 0 ? 'without' : `${requests} with`} arguments.`,
+    );
+}

@@ -1,0 +1,129 @@
+import { type Audit, formatAudit, formatGraph, formatMermaid, verifyEvidence } from '@actect/audit';
+import { decodeCheckpoint, splitCheckpoints } from '@actect/jep-ledger';
+import { progressLine } from '../audit/progress.js';
+import {
+  assertNotEvidence,
+  openFile,
+  type SizedSource,
+  withHomeLedger,
+  withRequests,
+} from '../audit/sources.js';
+import { EXIT, messageOf, usageError } from '../errors.js';
+import { malformedFile, parseFile, readTextFile, replaceFile, STANDARD_STREAM } from '../files.js';
+import type { Home } from '../home/home.js';
+import { findKey } from '../home/keys.js';
+import { splitTokens } from '../home/mandate-file.js';
+import { logKeyName } from '../home/storage.js';
+import { readTrust, readTrustFile } from '../home/trust.js';
+import { note, printJson } from '../output.js';
+import { renderReport } from '../report-page.js';
+
+interface EvidenceOptions {
+  readonly trust?: string;
+  readonly checkpoint?: readonly string[];
+  readonly receipts?: readonly string[];
+  readonly allowUnsealed?: boolean;
+  readonly strict?: boolean;
+  readonly withArguments?: boolean;
+  readonly json?: boolean;
+}
+
+interface VerifyOptions extends EvidenceOptions {
+  readonly graph?: boolean;
+  readonly mermaid?: boolean;
+  readonly plumbing?: boolean;
+}
+
+/** Room for some 300,000 receipts, and still within what one string can hold. */
+const MAX_RECEIPTS_BYTES = 256 * 1024 * 1024;
+
+export async function verify(home: Home, options: VerifyOptions, paths: string[]): Promise<number> {
+  const result = await audit(home, options, paths, Boolean(options.graph || options.mermaid));
+  const { run } = result;
+  if (options.json) printJson(result);
+  else if (options.mermaid && run) {
+    process.stdout.write(formatMermaid(run, options));
+    note(result.summary);
+  } else {
+    const graph = run && formatGraph(run, options).replace(/^(?=.)/gm, '  ');
+    process.stdout.write(formatAudit(result) + (graph ? `\nGraph\n${graph}` : ''));
+  }
+  return exitCodeOf(result, options);
+}
+
+/** The page is written whatever the verdict, since a failure is what most needs showing. */
+export async function report(
+  home: Home,
+  options: EvidenceOptions & { out: string },
+  paths: string[],
+): Promise<number> {
+  const { out, trust, checkpoint = [], receipts = [] } = options;
+  assertNotEvidence(home, out, [...paths, trust, ...checkpoint, ...receipts]);
+  const result = await audit(home, options, paths, true);
+  replaceFile(out, await renderReport(result));
+  if (out === STANDARD_STREAM) note(result.summary);
+  else {
+    if (options.json) printJson({ ...result, run: undefined });
+    else process.stdout.write(formatAudit(result));
+    note(`wrote ${out}`);
+  }
+  return exitCodeOf(result, options);
+}
+
+function exitCodeOf({ status }: Audit, { strict }: EvidenceOptions): number {
+  return status === 'failed' || (strict && status !== 'verified') ? EXIT.refused : EXIT.success;
+}
+
+async function audit(home: Home, options: EvidenceOptions, paths: string[], run: boolean): Promise<Audit> {
+  if (options.trust === undefined && !home.exists && paths.length > 0) {
+    throw usageError(
+      "give --trust FILE with the public keys that you trust; a home's trust.json is such a file, and keys in the evidence never count",
+    );
+  }
+  const trust = await (options.trust === undefined ? readTrust(home) : readTrustFile(options.trust));
+  if (trust.issuers.length === 0 && trust.logs.length === 0) {
+    note(
+      'the trust file gives nobody a role, so no mandate or seal can verify; list them in its "issuers" and "logs"',
+    );
+  }
+  const heldCheckpoints = await Promise.all((options.checkpoint ?? []).map(readCheckpoints));
+  const receipts = (options.receipts ?? []).flatMap(readReceipts);
+  const seal = options.allowUnsealed ? 'unchecked' : undefined;
+  const check = (sources: SizedSource[]) => {
+    const progress = progressLine(sources);
+    return verifyEvidence(sources, trust, {
+      heldCheckpoints,
+      receipts,
+      seal,
+      run,
+      onProgress: progress.show,
+    }).finally(progress.clear);
+  };
+  if (paths.length > 0) return check(await Promise.all(paths.map(openFile)));
+
+  // A ledger in PostgreSQL may be another machine's. The one in the folder can only be this home's own.
+  const origin = home.postgres ? undefined : (await findKey(home, logKeyName(home)))?.owner;
+  const result = await withHomeLedger(home, (ledger) =>
+    withRequests(home, { ...ledger, origin }, (source) => check([source])),
+  );
+  for (const call of options.withArguments ? [] : (result.run?.calls ?? [])) call.arguments = undefined;
+  return result;
+}
+
+function readCheckpoints(path: string): Promise<string> {
+  return parseFile(path, 'the checkpoint file', (text) => {
+    for (const checkpoint of splitCheckpoints(text)) decodeCheckpoint(checkpoint);
+    return text;
+  });
+}
+
+function readReceipts(path: string): string[] {
+  const text = readTextFile(path, 'the receipts file', MAX_RECEIPTS_BYTES);
+  try {
+    const tokens = splitTokens(text);
+    if (tokens.length === 0) throw new Error('it is empty');
+    return tokens;
+  } catch (error) {
+    throw malformedFile(path, 'the receipts file', messageOf(error));
+  }
+}

@@ -1,0 +1,80 @@
+import { type Command, Option } from 'commander';
+import { pastTime, repeated } from '../values.js';
+import { define } from './define.js';
+
+/** What `verify` and `report` both take. */
+function withEvidence(command: Command): Command {
+  return command
+    .argument('[sources...]', "ledgers and bundles, checked together; by default this home's ledger")
+    .option('--trust <file>', "the public keys and roles to trust; by default this home's")
+    .option('--checkpoint <file>', 'a checkpoint held elsewhere, which exposes a cut or rewrite', repeated())
+    .option('--receipts <file>', 'receipts that a caller kept, one a line, which do the same', repeated())
+    .option('--allow-unsealed', "accept a guard's ledger that no trusted log key has sealed")
+    .option('--strict', 'also exit with 1 if an event is unsealed, or observe mode let a call through')
+    .option('--with-arguments', "show the arguments that this home's guard kept; they are checked either way")
+    .option('--json', 'print JSON');
+}
+
+export function defineAuditCommands(program: Command): void {
+  program.commandsGroup('Audit:');
+  define(
+    withEvidence(
+      program.command('verify').description('check ledgers or bundles offline, and decide every call again'),
+    )
+      .option('--graph', 'also print the mandates and their calls')
+      .addOption(
+        new Option('--mermaid', 'print only the graph, as a Mermaid flowchart').conflicts(['json', 'graph']),
+      )
+      .option('--plumbing', 'show in the graph the calls that only keep up a session'),
+    {
+      examples: [
+        'actect verify --graph',
+        'actect verify server.jsonl agent.jsonl --trust trust.json --checkpoint monday.note',
+        'actect verify --receipts receipts.txt --json',
+      ],
+      load: async () => (await import('../commands/verify.js')).verify,
+    },
+  );
+  define(
+    withEvidence(
+      program.command('report').description('verify, and write the verdict and the run as one HTML file'),
+    ).requiredOption('--out <file>', 'where to write the page'),
+    {
+      examples: [
+        'actect report --out run.html',
+        'actect report run.bundle --trust trust.json --out run.html',
+      ],
+      load: async () => (await import('../commands/verify.js')).report,
+    },
+  );
+  define(
+    program
+      .command('export')
+      .description("write one mandate's evidence as a bundle, with proofs and nobody else's calls")
+      .argument('[ledger]', "by default this home's")
+      .option('--mandate <file>', 'only this mandate and its descendants; by default all')
+      .option('--with-arguments', 'add the requests that a guard kept under --keep-requests')
+      .requiredOption('--out <file>', 'where to write the bundle')
+      .option('--json', 'print JSON'),
+    {
+      examples: [
+        'actect export --mandate m.act --out run.bundle',
+        'actect export --with-arguments --out all.bundle',
+      ],
+      load: async () => (await import('../commands/export.js')).exportEvidence,
+    },
+  );
+  define(
+    program
+      .command('erase')
+      .description('erase the requests that a guard kept; the ledger still verifies')
+      .option('--mandate <file>', 'only those under this mandate and its descendants')
+      .option('--before <time>', 'only those older than a duration such as 30d, or a time', pastTime)
+      .addOption(new Option('--all', 'all of them').conflicts(['mandate', 'before']))
+      .option('--json', 'print JSON'),
+    {
+      examples: ['actect erase --mandate m.act', 'actect erase --before 30d', 'actect erase --all'],
+      load: async () => (await import('../commands/erase.js')).erase,
+    },
+  );
+}
