@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { JEPMCPWrapper, ReplayVerifier } from '../src/node/index.js';
-import { readText, storedEvents, tempPath } from './helpers.js';
+import { collect, readText, storedEvents, tempPath } from './helpers.js';
 
 function setup(options?) {
   const path = tempPath();
@@ -86,6 +86,18 @@ describe('a wrapped tool', () => {
     expect(states()).toEqual(['requested', 'running']);
     await expect(pending).rejects.toThrow('late');
     expect(states()).toEqual(['requested', 'running', 'failed']);
+  });
+
+  test('stays an async generator, or an async function that was bound', async () => {
+    const { wrapper, states } = setup();
+    async function* pages() {
+      yield 1;
+    }
+    expect(await collect(wrapper.wrapTool('pages', pages)())).toEqual([1]);
+    const pending = wrapper.wrapTool('bound', (async () => 2).bind(null))();
+    // It has not blocked to write.
+    expect(states()).toHaveLength(3);
+    expect(await pending).toBe(2);
   });
 
   test('does not run if it cannot be recorded', async () => {

@@ -1,5 +1,5 @@
-import { isAsyncFunction } from 'node:util/types';
 import type { AppendOnlyEventArchive as PortableArchive } from '../archive.js';
+import { LedgerError } from '../errors.js';
 import { AppendOnlyEventArchive, type FileArchiveOptions, isPath, type Path } from './archive.js';
 import { interceptToolCalls, type TraceableServer } from './mcp-server.js';
 import { type DelegateOptions, derive, type RuntimeOptions, ToolDelegationRuntime } from './runtime.js';
@@ -38,6 +38,9 @@ export class JEPMCPWrapper<Trace extends boolean = false> {
   readonly #recordErrorText: boolean;
 
   constructor(archive: Path | PortableArchive, options: WrapperOptions<Trace> = {}) {
+    if (options.key && !isPath(archive)) {
+      throw new LedgerError('LEDGER_OPTIONS', 'this archive is already made, so give "key" to it instead');
+    }
     this.archive = isPath(archive) ? new AppendOnlyEventArchive(archive, options) : archive;
     this.runtime = new ToolDelegationRuntime(options);
     this.tracer = new MCPExecutionTracer(this.archive, this.runtime);
@@ -106,4 +109,9 @@ export class JEPMCPWrapper<Trace extends boolean = false> {
   #unwrap(trace: ToolCallResult<unknown>): unknown {
     return this.returnTrace ? trace : trace.value;
   }
+}
+
+/** Unlike `util.types.isAsyncFunction`, true of a bound async function and false of an async generator. */
+function isAsyncFunction(tool: Tool): boolean {
+  return Reflect.get(tool, Symbol.toStringTag) === 'AsyncFunction';
 }
