@@ -2,6 +2,7 @@ import type { Tip } from './chain.js';
 import { ArchiveTamperError, asLedgerError, LedgerError } from './errors.js';
 import type { EventTemplate, NewEvent, UnhashedEvent } from './event.js';
 import { DEFAULT_MAX_LINE_BYTES } from './lines.js';
+import { assertAtLeast } from './options.js';
 import { assertLink, type JEPEvent } from './record.js';
 import { readEvents } from './replay/chain-reader.js';
 import type { LedgerStorage } from './storage.js';
@@ -32,8 +33,11 @@ export class AppendOnlyEventArchive {
   constructor(storage: LedgerStorage, options: ArchiveOptions = {}) {
     this.storage = storage;
     this.maxLineBytes = options.maxLineBytes ?? DEFAULT_MAX_LINE_BYTES;
-    this.#session = new Session(storage, new Follower(options.origin, this.maxLineBytes));
-    this.#sealer = options.key && new Sealer(this.#session, options.key, options);
+    assertAtLeast(1, { maxLineBytes: this.maxLineBytes });
+    const { key, previousKeys = [], origin } = options;
+    const keys = key && [key.publicKey, ...previousKeys];
+    this.#session = new Session(storage, new Follower({ origin, keys }, this.maxLineBytes));
+    this.#sealer = key && new Sealer(this.#session, key, options);
     this.#queue = new AppendQueue(this.#session, () => this.#sealer?.schedule());
   }
 
@@ -54,12 +58,12 @@ export class AppendOnlyEventArchive {
 
   /** As of this writer's last open or append. */
   get lastHash(): string | null {
-    return this.#session.follower.cursor.tip.hash;
+    return this.#session.follower.tip.hash;
   }
 
   /** As of this writer's last open or append. */
   get nextSequence(): number {
-    return this.#session.follower.cursor.tip.size;
+    return this.#session.follower.tip.size;
   }
 
   /** This archive as a ledger of ACT records and level 3 ECTs. */

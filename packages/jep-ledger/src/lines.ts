@@ -1,4 +1,5 @@
 import { LedgerError } from './errors.js';
+import { assertAtLeast } from './options.js';
 
 export const DEFAULT_MAX_LINE_BYTES = 1024 * 1024;
 
@@ -27,6 +28,7 @@ export class LineSplitter {
   #lineNumber = 1;
 
   constructor(maxLineBytes: number) {
+    assertAtLeast(1, { maxLineBytes });
     this.#maxLineBytes = maxLineBytes;
   }
 

@@ -50,3 +50,18 @@ test('after a failed flush the writer acknowledges nothing more', async () => {
   expect(codeOf(() => archive.appendGroupSync(call()))).toBe('LEDGER_STORAGE_FAILED');
   expect((await open(archive.path)).nextSequence).toBe(3);
 });
+
+test('a synchronous flush that fails beside one in flight fails both', async () => {
+  const archive = await open(tempPath());
+  const flushing = new Promise((resolve) => fdatasync.mockImplementationOnce((_, done) => resolve(done)));
+  const append = archive.appendGroup(call());
+  const endFlush = await flushing;
+  fdatasyncSync.mockImplementationOnce(() => {
+    throw Object.assign(new Error('i/o error'), { code: 'EIO', syscall: 'fdatasync' });
+  });
+  expect(codeOf(() => archive.appendGroupSync(call()))).toBe('LEDGER_STORAGE_FAILED');
+  endFlush(null);
+  await expect(append).rejects.toMatchObject({ code: 'LEDGER_STORAGE_FAILED' });
+  // On one descriptor, the kernel would have told only the first of them.
+  expect(fdatasync.mock.lastCall[0]).not.toBe(fdatasyncSync.mock.lastCall[0]);
+});

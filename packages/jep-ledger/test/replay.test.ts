@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { MemoryStorage, newId, ReplayVerifier, replayArchive } from '../src/node/index.js';
 import { IdTable } from '../src/replay/id-table.js';
 import { call, collect, key, keys, located, open, rechain, tempPath, toText } from './helpers.js';
+import { run } from './processes.js';
 
 const storage = new MemoryStorage();
 const events = rechain([...call({ text: 'é😀\u2028' }), ...call({}, 'web.fetch')]);
@@ -142,6 +143,14 @@ test('a missing file is an empty archive, and verifying it creates nothing', asy
   const path = tempPath();
   expect(await new ReplayVerifier(path).replay()).toMatchObject({ verified: true, events: [] });
   expect(readdirSync(dirname(path))).toEqual([]);
+});
+
+test.skipIf(process.platform === 'win32')('a pipe is read, not taken for an empty file', async () => {
+  const path = tempPath();
+  await run('mkfifo', [path]);
+  const writing = run('sh', ['-c', 'echo forged > "$0"', path]);
+  expect(located(await new ReplayVerifier(path).verify())).toEqual([['LEDGER_INVALID_RECORD', 1]]);
+  await writing;
 });
 
 test("answers Python's questions", async () => {

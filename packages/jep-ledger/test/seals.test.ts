@@ -1,6 +1,7 @@
 import { appendFileSync, rmSync, writeFileSync } from 'node:fs';
 import { describe, expect, test, vi } from 'vitest';
 import {
+  AppendOnlyEventArchive,
   ArchiveTamperError,
   decodeCheckpoint,
   generateKey,
@@ -8,7 +9,7 @@ import {
   ReplayVerifier,
   splitCheckpoints,
 } from '../src/node/index.js';
-import { call, key, keys, open, readText, rechain, tempPath, toText, writeCalls } from './helpers.js';
+import { call, codeOf, key, keys, open, readText, rechain, tempPath, toText, writeCalls } from './helpers.js';
 
 const sizes = async ({ storage }) =>
   splitCheckpoints(await storage.readCheckpoints()).map((note) => decodeCheckpoint(note).size);
@@ -73,6 +74,12 @@ describe('a checkpoint is signed', () => {
       findings: [],
       sealed: { size: 6 },
     });
+  });
+
+  test('by no other key, which is refused before it can add an event', async () => {
+    const path = tempPath();
+    await writeCalls(path, 1, { key });
+    expect(codeOf(() => new AppendOnlyEventArchive(path, { key: otherKey }))).toBe('LEDGER_NOTE_UNKNOWN_KEY');
   });
 
   test('only with a fitting key and origin', async () => {
@@ -141,6 +148,40 @@ describe('a sealed archive', () => {
     dropLastCheckpoint(archive.path);
     await expect(archive.checkpoint()).rejects.toMatchObject({ code: 'LEDGER_CHECKPOINT_ROLLBACK' });
     await expect(archive.appendGroup(call())).rejects.toMatchObject({ code: 'LEDGER_CHECKPOINT_ROLLBACK' });
+  });
+
+  test('keeps and reports a checkpoint that is spoilt in a way that no crash explains', async () => {
+    const path = tempPath();
+    await writeCalls(path, 1, { key });
+    rmSync(`${path}.tree`);
+    edit(`${path}.checkpoints`, (text) => text.replaceAll('—', 'â€”'));
+    const spoilt = readText(`${path}.checkpoints`);
+    const code = 'LEDGER_NOTE_MALFORMED';
+    expect(await verify(path)).toMatchObject({ verified: false, findings: [{ code }] });
+    await expect(open(path, { key })).rejects.toMatchObject({ name: 'ArchiveTamperError', code });
+    expect(readText(`${path}.checkpoints`)).toBe(spoilt);
+  });
+
+  test('is continued wherever a crash cuts the writing of a checkpoint', async () => {
+    const path = tempPath();
+    await writeCalls(path, 1, { key });
+    const whole = Buffer.from(readText(`${path}.checkpoints`));
+    for (let length = 0; length < whole.length; length += 7) {
+      rmSync(`${path}.tree`, { force: true });
+      writeFileSync(`${path}.checkpoints`, whole.subarray(0, length));
+      await writeCalls(path, 0, { key });
+      expect(await verify(path)).toMatchObject({ findings: [], sealed: { size: 3 } });
+    }
+  });
+
+  test('whose line endings were changed says how to go on', async () => {
+    const path = tempPath();
+    await writeCalls(path, 2, { key });
+    edit(path, (text) => text.replaceAll('\n', '\r\n'));
+    await expect(open(path, { key })).rejects.toThrow(/line endings.*remove its \.tree file/);
+    rmSync(`${path}.tree`);
+    await writeCalls(path, 1, { key });
+    expect(await verify(path)).toMatchObject({ findings: [], sealed: { size: 9 } });
   });
 
   test('leaves an edit further back for replay to find', async () => {

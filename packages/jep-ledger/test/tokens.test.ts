@@ -103,3 +103,11 @@ test('answers nothing from a chain that was edited', async () => {
     code: 'LEDGER_HASH_MISMATCH',
   });
 });
+
+test("leaves the writer's place as it was", async () => {
+  const archive = await open(tempPath());
+  const { event_hash } = (await archive.appendGroup(call())).at(-1);
+  const found = archive.tokens.hasToken('token');
+  expect([archive.nextSequence, archive.lastHash]).toEqual([3, event_hash]);
+  expect(await found).toBe(false);
+});

@@ -1,7 +1,6 @@
 import {
   closeSync,
   createReadStream,
-  existsSync,
   fdatasync,
   fdatasyncSync,
   fstatSync,
@@ -17,9 +16,18 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { sha256Hex } from '@actect/core/internal';
 import { LedgerError } from '../errors.js';
+import { assertAtLeast } from '../options.js';
 import type { LedgerStorage, StorageDecision, StorageQuery } from '../storage.js';
 import { FileLock } from './file-lock.js';
-import { appendWhole, errorCode, flushFolderOf, ifPresent, OWNER_ONLY, readRange } from './files.js';
+import {
+  appendWhole,
+  errorCode,
+  flushFolderOf,
+  ifPresent,
+  isRegularFile,
+  OWNER_ONLY,
+  readRange,
+} from './files.js';
 import { readCheckpointsFile, readSeal, writeSeal } from './seal-files.js';
 
 export interface FileStorageOptions {
@@ -29,6 +37,11 @@ export interface FileStorageOptions {
 
 interface OpenFile {
   fd: number;
+  /**
+   * For flushes off the main thread. Linux reports a failed write once to each descriptor, so of two
+   * flushes that overlapped on one, the second would succeed.
+   */
+  backgroundFd: number;
   inode: number;
 }
 
@@ -48,13 +61,14 @@ export class FileStorage implements LedgerStorage {
   readonly #lockTimeoutMs: number;
   #lock: FileLock | undefined;
   #file: OpenFile | undefined;
-  /** Descriptors of files that were replaced. A flush may still be using one. */
-  readonly #retired: number[] = [];
+  /** All that were opened. A flush may still be using that of a file that has been replaced. */
+  readonly #descriptors: number[] = [];
   #flushFailure: LedgerError | undefined;
 
   constructor(path: string | URL, { lockTimeoutMs = 30_000 }: FileStorageOptions = {}) {
     const absolute = typeof path === 'string' ? resolve(path) : fileURLToPath(path);
-    this.#path = existsSync(absolute) ? realpathSync(absolute) : absolute;
+    assertAtLeast(0, { lockTimeoutMs });
+    this.#path = isRegularFile(absolute) ? realpathSync(absolute) : absolute;
     this.#lockTimeoutMs = lockTimeoutMs;
   }
 
@@ -62,9 +76,9 @@ export class FileStorage implements LedgerStorage {
     // Every request that arrived in this turn of the event loop gets to join the batch.
     await nextTurn();
     try {
-      const fd = await this.#openLock().hold(() => this.#apply(query, decide));
-      if (fd === undefined) return;
-      const failure = await new Promise((done) => fdatasync(fd, done));
+      const file = await this.#openLock().hold(() => this.#apply(query, decide));
+      if (!file) return;
+      const failure = (await new Promise((done) => fdatasync(file.backgroundFd, done))) ?? this.#flushFailure;
       if (failure) this.#failFlush(failure);
     } catch (error) {
       throw this.#explain(error);
@@ -73,8 +87,8 @@ export class FileStorage implements LedgerStorage {
 
   transactSync(query: StorageQuery, decide: StorageDecision): void {
     try {
-      const fd = this.#openLock().holdSync(() => this.#apply(query, decide));
-      if (fd !== undefined) this.#flushSync(fd);
+      const file = this.#openLock().holdSync(() => this.#apply(query, decide));
+      if (file) this.#flushSync(file.fd);
     } catch (error) {
       throw this.#explain(error);
     }
@@ -83,7 +97,9 @@ export class FileStorage implements LedgerStorage {
   /** A missing file is an empty archive. Reading stops at the size that the file had at the start. */
   async *readArchive(): AsyncGenerator<Uint8Array> {
     try {
-      const size = ifPresent(() => statSync(this.#path))?.size;
+      const stats = ifPresent(() => statSync(this.#path));
+      // A pipe has a size of zero, and must not pass for an empty archive.
+      const size = stats && (stats.isFile() ? stats.size : Infinity);
       if (size) yield* createReadStream(this.#path, { end: size - 1, highWaterMark: 256 * 1024 });
     } catch (error) {
       throw this.#explain(error);
@@ -99,9 +115,8 @@ export class FileStorage implements LedgerStorage {
   }
 
   close(): void {
-    if (this.#file) this.#retired.push(this.#file.fd);
     this.#file = undefined;
-    for (const fd of this.#retired.splice(0)) closeSync(fd);
+    for (const fd of this.#descriptors.splice(0)) closeSync(fd);
     this.#lock?.close();
   }
 
@@ -117,32 +132,39 @@ export class FileStorage implements LedgerStorage {
     return this.#lock;
   }
 
-  #openFile(): OpenFile & { size: number } {
-    const fd = openSync(this.#path, 'a+', OWNER_ONLY);
-    if (this.#file) this.#retired.push(this.#file.fd);
+  #openFile(): { file: OpenFile; size: number } {
+    const fd = this.#open();
     const { ino, size } = fstatSync(fd);
-    this.#file = { fd, inode: ino };
+    const file = { fd, backgroundFd: this.#open(), inode: ino };
     flushFolderOf(this.#path);
-    return { ...this.#file, size };
+    this.#file = file;
+    return { file, size };
+  }
+
+  #open(): number {
+    const fd = openSync(this.#path, 'a+', OWNER_ONLY);
+    this.#descriptors.push(fd);
+    return fd;
   }
 
   /** Goes by the path: lines added to a file that was removed or replaced would be acknowledged and lost. */
-  #currentFile(): { fd: number; size: number } {
+  #currentFile(): { file: OpenFile; size: number } {
     const stats = statSync(this.#path, { throwIfNoEntry: false });
     return stats && stats.ino === this.#file?.inode
-      ? { fd: this.#file.fd, size: stats.size }
+      ? { file: this.#file, size: stats.size }
       : this.#openFile();
   }
 
-  /** Runs under the lock, and returns the descriptor to flush if there is one. */
-  #apply({ offset, maxBytes, seal }: StorageQuery, decide: StorageDecision): number | undefined {
-    const { fd, size } = this.#currentFile();
+  /** Runs under the lock, and returns the file to flush if there is one. */
+  #apply({ offset, maxBytes, seal }: StorageQuery, decide: StorageDecision): OpenFile | undefined {
+    const { file, size } = this.#currentFile();
+    const { fd } = file;
     const bytes = readRange(fd, offset, Math.min(size, offset + maxBytes));
     const change = decide({ size, bytes, seal: seal ? readSeal(this.#path) : undefined });
     if (!change) return undefined;
     if (change.cutAt !== undefined) this.#setAside(fd, change.cutAt, size);
     if (change.lines) appendWhole(fd, change.cutAt ?? size, change.lines);
-    if (!change.seal) return fd;
+    if (!change.seal) return file;
     // The checkpoint may cover lines that their writer has not flushed yet.
     this.#flushSync(fd);
     writeSeal(this.#path, change.seal);

@@ -1,4 +1,13 @@
-import { closeSync, fsyncSync, ftruncateSync, openSync, readSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  ftruncateSync,
+  openSync,
+  readSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
 
 export const OWNER_ONLY = 0o600;
@@ -16,6 +25,8 @@ export function ifPresent<Result>(read: () => Result): Result | undefined {
     throw error;
   }
 }
+
+export const isRegularFile = (path: string) => existsSync(path) && statSync(path).isFile();
 
 export function withFile<Result>(path: string, flags: string, use: (fd: number) => Result): Result {
   const fd = openSync(path, flags, OWNER_ONLY);

@@ -8,6 +8,9 @@ import { appendWhole, flushFolderOf, ifPresent, OWNER_ONLY, readRange, withFile 
 /** Enough for the last checkpoint, even with many cosignatures and a torn one after it. */
 const TAIL_BYTES = 64 * 1024;
 
+/** Origin, size, root, an empty line and a signature. */
+const CHECKPOINT_LINES = 5;
+
 /** A whole Ed25519 signature line that has lost only its newline. */
 const UNENDED_SIGNATURE = new RegExp(`^${SIGNATURE_PREFIX}\\S+ \\S{91}=$`);
 
@@ -53,9 +56,16 @@ function readTail(fd: number): { text: string; end: number } {
   return { text: bytes.toString('utf8', 0, length), end: start + length };
 }
 
-/** The length up to the end of the last whole signature line. */
+/** The length without a torn last checkpoint. Other damage stays in, to be reported and never cut off. */
 function wholeLength(bytes: Buffer): number {
   if (UNENDED_SIGNATURE.test(bytes.toString('utf8', bytes.lastIndexOf('\n') + 1))) return bytes.length;
+  const length = signedLength(bytes);
+  const endedLines = bytes.toString('utf8', length).trimStart().split('\n').length - 1;
+  return endedLines < CHECKPOINT_LINES ? length : bytes.length;
+}
+
+/** The length up to the end of the last whole signature line. */
+function signedLength(bytes: Buffer): number {
   const wholeLines = bytes.subarray(0, bytes.lastIndexOf('\n') + 1);
   const signature = wholeLines.lastIndexOf(`\n${SIGNATURE_PREFIX}`);
   return signature === -1 ? 0 : wholeLines.indexOf('\n', signature + 1) + 1;

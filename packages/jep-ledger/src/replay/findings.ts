@@ -1,4 +1,5 @@
 import type { LedgerErrorCode } from '../errors.js';
+import { assertAtLeast } from '../options.js';
 
 export interface Finding {
   code: LedgerErrorCode;
@@ -20,6 +21,7 @@ export class Findings {
   readonly #max: number;
 
   constructor(max: number) {
+    assertAtLeast(0, { maxFindings: max });
     this.#max = max;
   }
 

@@ -18,7 +18,7 @@ export type HeldEvent = Pick<JEPEvent, 'sequence' | 'event_hash'>;
 export interface SealEvidence {
   /** The log keys that the verifier trusts. Without any, nothing counts as sealed. */
   keys?: readonly PublicKey[] | undefined;
-  /** The log that this must be. Default: the one that its first checkpoint names. */
+  /** The log that this must be. Default: the one that its latest checkpoint names. */
   origin?: string | undefined;
   /** The checkpoints stored with the archive. Read them first if it is being written to. */
   checkpoints?: string | undefined;

@@ -5,6 +5,7 @@ import { LedgerError } from '../errors.js';
 import { hashFromBase64, hashToBase64 } from './base64.js';
 import {
   isKeyName,
+  keyId,
   type LogKey,
   type NoteVerifier,
   parseNote,
@@ -71,6 +72,13 @@ export function assertOrigin({ origin }: Checkpoint, expected: string | undefine
     const message = `the checkpoint belongs to the log ${quote(origin)}, not to ${quote(expected)}`;
     throw new LedgerError('LEDGER_ORIGIN_MISMATCH', message);
   }
+}
+
+/** Whether a signature claims to be by one of the keys. It proves nothing, but needs no await. */
+export function namesSigner({ note, origin }: Checkpoint, keys: readonly PublicKey[]): boolean {
+  return parseNote(note).signatures.some(
+    ({ name, id }) => name === origin && keys.some((key) => keyId({ name, key }) === id),
+  );
 }
 
 /**

@@ -1,10 +1,11 @@
+import type { PublicKey } from '@actect/core';
 import { equalBytes } from '@actect/core/internal';
 import { extend, type Tip } from '../chain.js';
 import { ArchiveTamperError, asLedgerError, type LedgerErrorCode } from '../errors.js';
 import { concatBytes, LF, type Line, LineSplitter, lineText, lineTooLong } from '../lines.js';
 import { assertHash, assertLink, type JEPEvent, readRecord } from '../record.js';
 import type { StorageQuery, StorageView, StoredSeal } from '../storage.js';
-import { assertOrigin, type Checkpoint, decodeCheckpoint } from '../tlog/checkpoint.js';
+import { assertOrigin, type Checkpoint, decodeCheckpoint, namesSigner } from '../tlog/checkpoint.js';
 import { rootOf } from '../tlog/tree.js';
 import { isTorn } from '../torn.js';
 import { type Cursor, restoreTree, START } from './cursor.js';
@@ -18,6 +19,13 @@ export interface ArchiveEnd {
   damage?: { kind: 'torn_line' | 'missing_newline'; bytes: Uint8Array };
 }
 
+/** The log that a writer means to continue. */
+export interface ExpectedLog {
+  origin: string | undefined;
+  /** Those that may have signed its last checkpoint. A writer that signs nothing has none. */
+  keys: readonly PublicKey[] | undefined;
+}
+
 /** Reading stops after about this much, so that catching up never holds the lock for long. */
 const STEP_BYTES = 256 * 1024;
 
@@ -26,7 +34,7 @@ export class Follower {
   cursor = START;
   /** The latest checkpoint seen. Its signature is for the sealer to check. */
   checkpoint: Checkpoint | undefined;
-  readonly #origin: string | undefined;
+  readonly #log: ExpectedLog;
   readonly #maxLineBytes: number;
   /** What this writer had verified before it last resumed from a seal. The chain must pass through it. */
   #known: Tip = START.tip;
@@ -36,9 +44,14 @@ export class Follower {
   /** `next` is the sequence of the first event that it has not been given. */
   #watcher: { next: number; visit(event: JEPEvent): void } | undefined;
 
-  constructor(origin: string | undefined, maxLineBytes: number) {
-    this.#origin = origin;
+  constructor(log: ExpectedLog, maxLineBytes: number) {
+    this.#log = log;
     this.#maxLineBytes = maxLineBytes;
+  }
+
+  /** The furthest point verified. The cursor is behind it while it reads part of the archive again. */
+  get tip(): Tip {
+    return this.cursor.tip.size > this.#known.size ? this.cursor.tip : this.#known;
   }
 
   /** Goes back to the first event, and from now on hands over every one, once and in order. */
@@ -101,8 +114,14 @@ export class Follower {
     }
     if (note === this.checkpoint?.note) return false;
 
-    const checkpoint = decodeCheckpoint(note);
-    assertOrigin(checkpoint, this.checkpoint?.origin ?? this.#origin);
+    const checkpoint = this.#decode(note);
+    // Found now, the wrong key does not add events that it could never seal.
+    if (this.#log.keys && !namesSigner(checkpoint, this.#log.keys)) {
+      this.refuse(
+        'LEDGER_NOTE_UNKNOWN_KEY',
+        'its last checkpoint is by neither `key` nor one of `previousKeys`',
+      );
+    }
     if (checkpoint.size < (this.checkpoint?.size ?? 0)) {
       this.refuse('LEDGER_CHECKPOINT_ROLLBACK', 'its latest checkpoints are gone');
     }
@@ -117,8 +136,19 @@ export class Follower {
     return true;
   }
 
+  #decode(note: string): Checkpoint {
+    try {
+      const checkpoint = decodeCheckpoint(note);
+      assertOrigin(checkpoint, this.checkpoint?.origin ?? this.#log.origin);
+      return checkpoint;
+    } catch (error) {
+      const { code, message } = asLedgerError(error);
+      return this.refuse(code, `at the end of its checkpoints, ${message}`);
+    }
+  }
+
   #moveTo(cursor: Cursor): void {
-    if (this.cursor.tip.size > this.#known.size) this.#known = this.cursor.tip;
+    this.#known = this.tip;
     this.cursor = cursor;
   }
 
@@ -146,7 +176,7 @@ export class Follower {
     } catch (error) {
       if (error === this.#refusal) throw error;
       const { code, message } = asLedgerError(error);
-      return this.refuse(code, `after ${this.cursor.tip.size} events, ${message}`);
+      return this.refuse(code, `after ${this.cursor.tip.size} events, ${message}${this.#offsetHint()}`);
     }
   }
 
@@ -186,6 +216,15 @@ export class Follower {
 
   #assertReached({ size }: Tip): void {
     const expected = Math.max(this.checkpoint?.size ?? 0, this.#known.size);
-    if (size < expected) this.refuse('LEDGER_TRUNCATED', `it had ${expected} events, and now ends earlier`);
+    if (size >= expected) return;
+    this.refuse('LEDGER_TRUNCATED', `it had ${expected} events, and now ends earlier${this.#offsetHint()}`);
+  }
+
+  /** The saved tree holds a byte offset, which an editor or git can spoil without touching an event. */
+  #offsetHint(): string {
+    const { offset, line } = this.cursor;
+    return offset > 0 && line.length === 0
+      ? '; if only its line endings or blank lines have changed, remove its .tree file'
+      : '';
   }
 }

@@ -1,6 +1,7 @@
 import type { PublicKey } from '@actect/core';
 import { asLedgerError } from '../errors.js';
 import { newId } from '../id.js';
+import { assertAtLeast } from '../options.js';
 import { type Checkpoint, signCheckpoint, verifyCheckpoint } from '../tlog/checkpoint.js';
 import { keyId, type LogKey } from '../tlog/note.js';
 import { rootOf } from '../tlog/tree.js';
@@ -37,6 +38,8 @@ export class Sealer {
   #stopped = false;
 
   constructor(session: Session, key: LogKey, options: SealOptions) {
+    assertAtLeast(1, { checkpointEvery: options.checkpointEvery });
+    assertAtLeast(0, { checkpointInterval: options.checkpointInterval });
     this.#session = session;
     this.#key = key;
     this.#options = options;
@@ -55,9 +58,9 @@ export class Sealer {
   /** Called after each write. */
   schedule(): void {
     if (this.#stopped) return;
-    const { cursor, checkpoint } = this.#session.follower;
+    const { tip, checkpoint } = this.#session.follower;
     const { checkpointEvery = 10_000, checkpointInterval = 10 } = this.#options;
-    if (cursor.tip.size - Math.max(checkpoint?.size ?? 0, this.#triedAt) >= checkpointEvery) {
+    if (tip.size - Math.max(checkpoint?.size ?? 0, this.#triedAt) >= checkpointEvery) {
       this.#sealInBackground();
     } else if (this.#timer === undefined) {
       this.#timer = setTimeout(
@@ -77,7 +80,7 @@ export class Sealer {
   #sealInBackground(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    this.#triedAt = this.#session.follower.cursor.tip.size;
+    this.#triedAt = this.#session.follower.tip.size;
     this.seal().catch((error) => {
       this.schedule();
       this.#options.onCheckpointError?.(error);
@@ -88,7 +91,7 @@ export class Sealer {
   async #seal(): Promise<Checkpoint> {
     const session = this.#session;
     await session.run({ readSeal: true });
-    const wanted = session.follower.cursor.tip.size;
+    const wanted = session.follower.tip.size;
     for (;;) {
       const { cursor, checkpoint: latest } = session.follower;
       if (latest && (await this.#isOwn(latest)) && latest.size >= wanted) return latest;
