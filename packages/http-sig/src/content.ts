@@ -5,7 +5,7 @@ import type { Component } from './components.js';
 import type { MessageContext } from './context.js';
 import { checkDigests, createDigest, type DigestAlgorithm } from './digest.js';
 import { HttpSigError } from './errors.js';
-import { hasContent, type Message } from './message.js';
+import type { Message } from './message.js';
 import { serializeBase64url } from './structured-fields/serialize.js';
 import type { Member } from './structured-fields/types.js';
 
@@ -32,7 +32,7 @@ export function checkContent(
   const body = bodyOf(context);
   const covered = components.filter(isContentDigest);
   if (covered.length === 0) {
-    if (!hasContent(context.message)) return;
+    if (body.length === 0) return;
     throw new HttpSigError(
       'SIG_BODY_NOT_COVERED',
       'the message has content, but content-digest is not covered',
@@ -60,8 +60,8 @@ function sha256Field({ body, bodySha256 }: Message): string {
   return `sha-256=${serializeBase64url(bodySha256 ?? digest(body ?? ''))}`;
 }
 
-/** A caller who forgot the body must not be told that a message without one was verified. */
-function bodyOf({ message: { body }, headers }: MessageContext): Uint8Array | string {
+/** A caller who forgot the body must not have the message signed or verified as one without any. */
+export function bodyOf({ message: { body }, headers }: MessageContext): Uint8Array | string {
   if (typeof body === 'string' || body instanceof Uint8Array) return body;
   const isAnnounced = headers.has('transfer-encoding') || Number(headers.get('content-length')) > 0;
   if (body === null || (body === undefined && !isAnnounced)) return '';

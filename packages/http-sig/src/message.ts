@@ -29,5 +29,3 @@ export interface ResponseMessage extends MessageParts {
 export type Message = RequestMessage | ResponseMessage;
 
 export const isRequest = (message: Message): message is RequestMessage => 'method' in message;
-
-export const hasContent = ({ body }: Message): boolean => Boolean(body?.length);

@@ -4,11 +4,10 @@ import { encodeBase64url, encodeUtf8, quote, systemClock } from '@actect/core/in
 import { checkNamedAlgorithm, definitionOf } from './algorithms.js';
 import { createBase, serializeInput } from './base.js';
 import { type Component, parseComponent, toCoverage } from './components.js';
-import { contentDigestField, isContentDigest } from './content.js';
+import { bodyOf, contentDigestField, isContentDigest } from './content.js';
 import { type AnyMessage, type MessageContext, type MessageOptions, openMessage } from './context.js';
 import type { DigestAlgorithm } from './digest.js';
 import { HttpSigError } from './errors.js';
-import { hasContent } from './message.js';
 import { checkOptions } from './options.js';
 import { type ParameterTemplate, toSignatureParameters } from './parameters.js';
 import { type Limits, readSignatures, type SignatureInfo } from './signature-fields.js';
@@ -116,7 +115,7 @@ function registeredName(alg: string): string {
 function chooseComponents(context: MessageContext, options: SignOptions): Component[] {
   const components = options.components.map(parseComponent);
   for (const component of options.componentsIfPresent?.map(parseComponent) ?? []) {
-    const isPresent = context.has(component) || (isDigestHeader(component) && hasContent(context.message));
+    const isPresent = context.has(component) || (isDigestHeader(component) && bodyOf(context).length > 0);
     if (isPresent && !components.some(({ id }) => id === component.id)) components.push(component);
   }
   return components;

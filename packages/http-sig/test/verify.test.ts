@@ -74,6 +74,12 @@ test('a body that was left out or parsed is not taken for an empty one', async (
   await refuses(verify({ ...bodiless, headers: {} }), 'SIG_OPTIONS');
 });
 
+test('nor is it left unsigned where content is to be covered if present', async () => {
+  const options = { components: [], componentsIfPresent: ['content-digest'] };
+  await refuses(signMessage({ ...POST, body: new Blob(['x']) }, key, options), 'SIG_BODY_UNAVAILABLE');
+  await refuses(signMessage(withLines(GET, [['Content-Length', '5']]), key, options), 'SIG_BODY_UNAVAILABLE');
+});
+
 test("a hash that the caller has made stands in for the body's", async () => {
   const options = { components: ['content-digest'] };
   const { headers } = await signMessage({ ...POST, bodySha256: digest(POST.body) }, key, options);

@@ -11,6 +11,7 @@ import type { SignatureInfo } from '../signature-fields.js';
 import { checkSignature } from '../verify.js';
 import {
   checkForbidden,
+  hasSignature,
   type ProfileOptions,
   profileComponents,
   revisionOf,
@@ -85,7 +86,8 @@ export async function verifyWimseResponse(
   const context = await openMessage(response, options, true);
   const sent = () => selectSignature(context.request, options).info.parameters;
   // -06 alone lets a response that nobody asked to be signed go without the request's nonce.
-  const needsNonce = revision === 6 ? asksForSignature(sent(), options) : revision >= 4;
+  const wasNotAsked = () => hasSignature(context.request, options) && !asksForSignature(sent(), options);
+  const needsNonce = revision >= 4 && !(revision === 6 && wasNotAsked());
   return verify(context, wits, options, {
     required: needsNonce ? ['wimse-req-nonce'] : [],
     // The drafts do not say that this is fatal. We refuse, as it marks a signature made for a request.
