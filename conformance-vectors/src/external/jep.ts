@@ -20,6 +20,7 @@ interface PythonResult {
   verified: boolean;
   raises?: string;
   event_count: number;
+  failure_kind: string | null;
   failure_kinds: string[];
   errors: string[];
   lineage_by_call: object;
@@ -56,7 +57,8 @@ async function checkArchive(bytes: Buffer, expected: PythonResult): Promise<void
   // Python crashed, so there is nothing to compare with but the refusal.
   if (expected.raises) return;
   assert.deepEqual(result.errors, expected.errors);
-  assert.deepEqual([...new Set(result.findings.map(kindOf))], expected.failure_kinds);
+  const kinds = [...new Set(result.findings.map(kindOf))];
+  assert.deepEqual([kinds[0] ?? null, kinds], [expected.failure_kind, expected.failure_kinds]);
   assert.equal(result.events.length, expected.event_count);
   assert.equal(result.lastHash, expected.last_hash);
   assert.deepEqual(Object.fromEntries(result.terminalStates), expected.terminal_states);

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { Buffer } from 'node:buffer';
 import {
+  CoreError,
   HttpSigError,
   importSigner,
   importVerifier,
@@ -90,10 +91,15 @@ async function checkComponents({
   }
 }
 
+/** A key that does not fit the algorithm (RFC 9421 §7.3.6) is refused as soon as it is imported. */
+function isRefusal(error: unknown): boolean {
+  if (error instanceof CoreError) return error.code === 'KEY_UNSUPPORTED';
+  return error instanceof HttpSigError && error.code !== 'SIG_OPTIONS';
+}
+
 async function checkSignature(test: SignatureCase, keys: Jwk[]): Promise<void> {
   const { message, request, structuredFields, label, alg, now } = test;
   const jwk = keys.find(({ kid }) => kid === test.keyid) ?? assert.fail(`no key has the id ${test.keyid}`);
-  const key = await importVerifier(publicJwk(jwk), { alg });
   const context = { request, structuredFields, label };
   const { items, parameters } = parseList(test.signatureParams)[0] as InnerList;
   // The examples set no policy. Content is checked wherever they cover its digest.
@@ -106,11 +112,13 @@ async function checkSignature(test: SignatureCase, keys: Jwk[]): Promise<void> {
     clockTolerance: 0,
     content,
   } as const;
-  const verify = (signed: Message, chosen: string) =>
-    verifyMessage(signed, key, { ...context, ...policy, now, label: chosen });
+  const verify = async (signed: Message, chosen: string) => {
+    const key = await importVerifier(publicJwk(jwk), { alg });
+    return verifyMessage(signed, key, { ...context, ...policy, now, label: chosen });
+  };
 
   if (test.signatureBase) assert.equal(await signatureBase(message, context), test.signatureBase);
-  if (!test.valid) return assert.rejects(verify(message, label), HttpSigError);
+  if (!test.valid) return assert.rejects(verify(message, label), isRefusal);
   await verify(message, label);
 
   if (jwk.d === undefined && jwk.k === undefined) return;

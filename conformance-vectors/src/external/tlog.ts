@@ -1,4 +1,5 @@
-// RFC 9162 trees and proofs, and C2SP signed notes. Each is both verified and made again.
+// RFC 9162 trees and proofs, and C2SP signed notes. Each is verified, and made again where the
+// file has its leaves or its private key.
 import assert from 'node:assert/strict';
 import { Buffer } from 'node:buffer';
 import {
@@ -52,7 +53,7 @@ function* fileChecks(file: TlogFile): Iterable<Check> {
   for (const { leafIndex: index, treeSize: size, leafHash: leaf, root: rootHash, path } of inclusion) {
     const run = () => {
       verifyInclusion(leaf, { index, path }, { size, rootHash });
-      assert.deepEqual(inclusionPath(hashes.slice(0, size), index), path);
+      if (file.leaves) assert.deepEqual(inclusionPath(hashes.slice(0, size), index), path);
     };
     yield { id: `inclusion of ${index} in ${size}`, run };
   }
@@ -62,7 +63,7 @@ function* fileChecks(file: TlogFile): Iterable<Check> {
         { first: { size: first, rootHash: firstRoot }, path },
         { size: second, rootHash: secondRoot },
       );
-      assert.deepEqual(consistencyPath(hashes.slice(0, second), first), path);
+      if (file.leaves) assert.deepEqual(consistencyPath(hashes.slice(0, second), first), path);
     };
     yield { id: `consistency of ${first} with ${second}`, run };
   }

@@ -78,7 +78,12 @@ function* domainChecks({ revision, trustDomain, keys, cases = [], wits = [] }: D
   for (const test of cases) {
     const run = async () => {
       const options = { ...readPolicy(test.policy).options, revision, audience: test.audiences ?? [] };
-      const verified = await judge(test.expect === 'accept', verify(test, await trusting(test), options));
+      const result = verify(test, await trusting(test), options);
+      // A service that has no name is refused before any message is read.
+      if (test.audiences?.length === 0 && 'method' in test.message && test.expect !== 'accept') {
+        return assert.rejects(result, { code: 'SIG_OPTIONS' });
+      }
+      const verified = await judge(test.expect === 'accept', result);
       if (verified) await checkBase(test, verified.label);
     };
     yield { id: test.id, run };
