@@ -2,12 +2,34 @@
 // repository, so this builds the workspace and installs the command, with all that it needs, into the
 // root's dist/, which is what npm then packs. Under pnpm it does nothing.
 import { execSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
 
 if (process.env.npm_config_user_agent?.startsWith('npm/')) {
-  const { bin, packageManager } = JSON.parse(readFileSync('package.json', 'utf8'));
+  const { name, bin, packageManager } = JSON.parse(readFileSync('package.json', 'utf8'));
   // npm prepares a fresh clone twice.
   if (!existsSync(bin.actect)) installCommand(packageManager);
+  if (process.env.npm_config_global && process.env._PACOTE_NO_PREPARE_) unlinkClone(name);
+}
+
+/**
+ * With --global, the `npm install` that npm runs in its temporary clone is global too, and links the
+ * clone into place. npm would unpack through that link, delete the clone, and report success.
+ */
+function unlinkClone(name) {
+  const installed = join(execSync('npm root --global', { encoding: 'utf8' }).trim(), name);
+  if (existsSync(installed) && realpathSync(installed) === realpathSync('.')) {
+    unlinkSync(installed);
+    mkdirSync(installed);
+  }
 }
 
 function installCommand(pnpm) {
