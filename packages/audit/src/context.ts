@@ -44,6 +44,8 @@ export interface Link extends Entry {
 export interface Chain {
   /** Leaf first. */
   readonly links: readonly Link[];
+  /** As sent. A link keeps the first signature seen, and a child is tied to its own parent's very bytes. */
+  readonly tokens: readonly string[];
   readonly leaf: Link;
   readonly verified: VerifiedMandate | undefined;
 }

@@ -233,3 +233,45 @@ test.each([
   expect(findings.map(({ cause, code }) => cause ?? code)).toEqual(expected);
   expect(codesOf(unchecked).includes('PREDECESSORS')).toBe(preds.flat().includes('elsewhere'));
 });
+
+test('a mandate has one record', async () => {
+  const world = createWorld();
+  const own = await world.openLedger('agent-log');
+  const { signer } = world.agent(await world.grant([]), { ledger: own.ledger });
+  for (const status of ['completed', 'failed']) await signer.finish({ status });
+  expect(errorsOf(await audit((await own.copy()).source()))).toMatchObject([
+    { code: 'AUDIT_GRAPH', cause: 'ACT_DAG_DUPLICATE', line: 9 },
+  ]);
+});
+
+test.each([
+  ['ACT_EXPIRED', { time: 1_700_000_045 }],
+  ['ACT_AUDIENCE', { audience: 'unchecked' }],
+])('a mandate must hold for the time and the server of each call: %s', async (cause, claimed) => {
+  const world = createWorld();
+  const server = await world.server();
+  await world.agent(await world.grant(['mcp.echo'], { lifetime: 10 })).call(server, 'echo');
+  const cheated = await (await server.copy()).rewritten((events) => allow(events, 0, claimed));
+  expect(errorsOf(await audit(cheated.source()))).toMatchObject([{ code: 'AUDIT_MANDATE_INVALID', cause }]);
+});
+
+test("an approval or a round may lie in another replica's ledger", async () => {
+  const world = createWorld();
+  const store = new MemoryStore();
+  const replicas = await Promise.all(
+    ['log', 'log2', 'agent-log'].map((origin) => world.server({ store, origin })),
+  );
+  const agent = world.agent(
+    await world.grant(['mcp.ask'], { oversight: { requires_approval_for: ['mcp.ask'] } }),
+  );
+  await agent.call(replicas[0], 'ask');
+  await replicas[1].answer();
+  await agent.call(replicas[0], 'ask');
+  await agent.call(replicas[2], 'ask', {}, { requestState: 'state' });
+  const ledgers = await Promise.all(replicas.map((replica) => replica.copy()));
+  expect(await audit(ledgers.toReversed().map((ledger) => ledger.source()))).toMatchObject({
+    findings: [],
+    counts: { allowed: 2, approvals: 1 },
+  });
+  expect(codesOf((await audit(ledgers[1].source())).unchecked)).toContain('APPROVALS');
+});

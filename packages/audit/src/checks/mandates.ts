@@ -120,7 +120,7 @@ export class Mandates {
       const spot = { ...entry, id: leaf?.genuine ? undefined : leaf?.id };
       notes.refusal('AUDIT_MANDATE_INVALID', spot, 'the mandate does not verify', fault);
     }
-    return leaf && { links, leaf, verified };
+    return leaf && { links, tokens, leaf, verified };
   }
 
   #link({ token, claims }: Mandate, parent: Link | undefined, entry: Entry, genuine: boolean): Link {

@@ -19,7 +19,7 @@ export class Records {
     this.#context = context;
   }
 
-  async add(token: string, { links, leaf }: Chain, entry: Entry): Promise<void> {
+  async add(token: string, { tokens, leaf }: Chain, entry: Entry): Promise<void> {
     const { notes, trust, settings, run } = this.#context;
     let id: string | undefined;
     try {
@@ -30,7 +30,7 @@ export class Records {
         return item.id;
       });
       const { late } = await verifyRecord(token, trust.keys, {
-        mandate: links.map((link) => link.token),
+        mandate: tokens,
         audience: 'unchecked',
         trustedIssuers: trust.issuers,
         now: entry.time,
