@@ -62,7 +62,11 @@ function tools() {
   const server = new McpServer({ name: 'example', version: '1' });
   const say = (text) => ({ content: [{ type: 'text', text }] });
   server.registerTool('greet', {}, ({ http }) => say(`Hello, ${callerOf(http.authInfo).subject}`));
-  server.registerTool('measure', {}, () => ({ ...say('Measured'), structuredContent: AWKWARD }));
+  server.registerTool('measure', {}, async ({ mcpReq }) => {
+    // In a stream this comes before the reply, and has no receipt.
+    await mcpReq.notify({ method: 'notifications/progress', params: { progressToken: 1, progress: 1 } });
+    return { ...say('Measured'), structuredContent: AWKWARD };
+  });
   server.registerTool('3d_print', {}, () => say('Printed'));
   return server;
 }

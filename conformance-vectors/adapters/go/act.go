@@ -168,12 +168,20 @@ func verifyRecord(in *actInput) (any, error) {
 	differs := func(data, hash *string) bool {
 		return data != nil && (hash == nil || *hash != base64url.EncodeToString(digest(*data)))
 	}
+	start := max(record.Iat, record.Nbf)
+	for _, text := range in.Mandate {
+		link, err := in.read(text, false)
+		if err != nil {
+			return nil, err
+		}
+		start = max(start, link.Iat, link.Nbf)
+	}
 	tolerance := in.Options.ClockTolerance
 	late := record.ExecTs-tolerance >= record.Exp
 	switch {
 	case !record.grants(record.ExecAct):
 		return nil, refusal("ACT_ACTION_NOT_GRANTED")
-	case record.ExecTs+tolerance < max(record.Iat, record.Nbf):
+	case record.ExecTs+tolerance < start:
 		return nil, refusal("ACT_RECORD_EARLY")
 	case slices.Contains(record.Pred, record.Jti):
 		return nil, refusal("ACT_DAG_CYCLE")

@@ -14,7 +14,7 @@ import (
 
 const ectType, oldEctType = "exec+jwt", "wimse-exec+jwt"
 
-var uuid = regexp.MustCompile(`(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+var uuidPattern = regexp.MustCompile(`(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
 type ectInput struct {
 	verifier
@@ -128,7 +128,7 @@ func (in *ectInput) read(text string) (*task, error) {
 
 func (in *ectInput) checkClaims(t *task) error {
 	o := in.Options
-	isNotUUID := func(id string) bool { return id != "" && !uuid.MatchString(id) }
+	isNotUUID := func(id string) bool { return id != "" && !uuidPattern.MatchString(id) }
 	extension, err := compactJSON(t.Ext)
 	switch {
 	case err != nil:

@@ -5,6 +5,8 @@ go 1.26.0
 require (
 	github.com/dunglas/httpsfv v1.1.2
 	github.com/go-jose/go-jose/v4 v4.1.9
+	github.com/go-json-experiment/json v1.27.2
+	github.com/google/uuid v1.6.0
 	github.com/yaronf/httpsign v0.5.2
 	golang.org/x/mod v0.44.0
 )

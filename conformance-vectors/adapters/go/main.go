@@ -76,6 +76,13 @@ var suites = map[string]map[string]operation{
 		"signCheckpoint":    typed(signCheckpoint),
 		"verifyProofFile":   typed(verifyProofFile),
 	},
+	"mcp-bind": {
+		"deriveAction":     typed(deriveAction),
+		"signRequest":      typed(signCall),
+		"verifyReply":      typed(verifyReply),
+		"verifyApproval":   typed(verifyApproval),
+		"verifyRevocation": typed(verifyRevocation),
+	},
 }
 
 type request struct {
