@@ -1,5 +1,5 @@
 // A kill cannot show whether data reached the disk, so these tests watch the flushes themselves.
-import { fdatasync, fdatasyncSync, fstatSync, statSync } from 'node:fs';
+import { fdatasync, fdatasyncSync, fstatSync, statSync, truncateSync } from 'node:fs';
 import { beforeEach, expect, test, vi } from 'vitest';
 import { call, codeOf, key, open, readText, storedEvents, tempPath } from './helpers.js';
 
@@ -64,4 +64,19 @@ test('a synchronous flush that fails beside one in flight fails both', async () 
   await expect(append).rejects.toMatchObject({ code: 'LEDGER_STORAGE_FAILED' });
   // On one descriptor, the kernel would have told only the first of them.
   expect(fdatasync.mock.lastCall[0]).not.toBe(fdatasyncSync.mock.lastCall[0]);
+});
+
+test('a writer remembers what it acknowledged, even if the token ledger was first used during the flush', async () => {
+  const archive = await open(tempPath());
+  await archive.appendGroup(call());
+  const { size } = statSync(archive.path);
+  const flushing = new Promise((resolve) => fdatasync.mockImplementationOnce((_, done) => resolve(done)));
+  const append = archive.appendGroup(call());
+  const endFlush = await flushing;
+  const { tokens } = archive;
+  endFlush(null);
+  await append;
+  expect(archive.nextSequence).toBe(6);
+  truncateSync(archive.path, size);
+  await expect(tokens.hasToken('token')).rejects.toMatchObject({ code: 'LEDGER_TRUNCATED' });
 });

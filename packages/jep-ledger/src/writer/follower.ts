@@ -36,7 +36,7 @@ export class Follower {
   checkpoint: Checkpoint | undefined;
   readonly #log: ExpectedLog;
   readonly #maxLineBytes: number;
-  /** What this writer had verified before it last resumed from a seal. The chain must pass through it. */
+  /** What this writer had verified or written before its cursor went back. The chain must pass through it. */
   #known: Tip = START.tip;
   #started = false;
   #wantsSeal = true;
@@ -60,10 +60,15 @@ export class Follower {
     this.#moveTo(START);
   }
 
-  /** Takes note of this writer's own events, now that they are stored. */
-  advance(cursor: Cursor, events: readonly JEPEvent[]): void {
-    this.cursor = cursor;
-    if (this.#watcher) for (const event of events) this.#show(event);
+  /** Takes note of this writer's own events, which it added at `from`, now that they are stored. */
+  advance(from: Cursor, cursor: Cursor, events: readonly JEPEvent[]): void {
+    if (this.cursor === from) {
+      this.cursor = cursor;
+      if (this.#watcher) for (const event of events) this.#show(event);
+    } else if (cursor.tip.size > this.tip.size) {
+      // During the flush it was sent back, and not past these events as by a synchronous append.
+      this.#known = cursor.tip;
+    }
   }
 
   query(seal: boolean): StorageQuery {

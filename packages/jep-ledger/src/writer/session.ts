@@ -92,8 +92,7 @@ class Attempt {
     if (!this.#decided) return false;
     const follower = this.#follower;
     const { cursor, checkpoint, written, sealed } = this.#decided;
-    // A synchronous append that ran during the flush has already read past this write.
-    if (written && follower.cursor === cursor) follower.advance(written.cursor, written.events);
+    if (written) follower.advance(cursor, written.cursor, written.events);
     if (sealed && follower.checkpoint === checkpoint) follower.checkpoint = sealed;
     return true;
   }
