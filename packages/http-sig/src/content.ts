@@ -61,9 +61,9 @@ function sha256Field({ body, bodySha256 }: Message): string {
 }
 
 /** A caller who forgot the body must not have the message signed or verified as one without any. */
-export function bodyOf({ message: { body }, headers }: MessageContext): Uint8Array | string {
+export function bodyOf({ message: { body, unframed }, headers }: MessageContext): Uint8Array | string {
   if (typeof body === 'string' || body instanceof Uint8Array) return body;
   const isAnnounced = headers.has('transfer-encoding') || Number(headers.get('content-length')) > 0;
-  if (body === null || (body === undefined && !isAnnounced)) return '';
+  if (body === null || (body === undefined && !isAnnounced && !unframed)) return '';
   throw new HttpSigError('SIG_BODY_UNAVAILABLE', 'give the content as sent in "body", as bytes or text');
 }

@@ -6,6 +6,8 @@ interface MessageParts {
   readonly trailers?: FieldLines;
   /** The content as sent: after any content coding, without chunking. Text is UTF-8; `null` is none. */
   readonly body?: Uint8Array | string | null;
+  /** There may be content that no field announces, so an absent `body` does not mean that there is none. */
+  readonly unframed?: boolean;
   /** The SHA-256 of `body` in unpadded base64url, if the caller has it already. It is taken on trust. */
   readonly bodySha256?: string;
 }

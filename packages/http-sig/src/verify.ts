@@ -76,6 +76,12 @@ export async function verifyMessage<Key extends Verifier<string>>(
     // Step 5: the key.
     const key = typeof keys === 'function' ? await keys(signature.info) : keys;
     if (!key) continue;
+    if (typeof key.verify !== 'function') {
+      throw new HttpSigError(
+        'SIG_OPTIONS',
+        'a key must be a verifier: a "publicKey", or from importVerifier',
+      );
+    }
     try {
       await checkSignature(context, signature, key, options.algorithms);
       if (checksContent) await checkContent(context, signature.coverage.components);

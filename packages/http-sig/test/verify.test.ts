@@ -74,7 +74,10 @@ test('a body that was left out or parsed is not taken for an empty one', async (
   await refuses(verify({ ...bodiless, headers: {} }), 'SIG_OPTIONS');
 });
 
-test('nor is it left unsigned where content is to be covered if present', async () => {
+test('a key that cannot verify is named as the mistake', () =>
+  refuses(verifyMessage(signed, key, { ...ANY, now: NOW }), 'SIG_OPTIONS'));
+
+test('a body is not left unsigned where content is to be covered if present', async () => {
   const options = { components: [], componentsIfPresent: ['content-digest'] };
   await refuses(signMessage({ ...POST, body: new Blob(['x']) }, key, options), 'SIG_BODY_UNAVAILABLE');
   await refuses(signMessage(withLines(GET, [['Content-Length', '5']]), key, options), 'SIG_BODY_UNAVAILABLE');

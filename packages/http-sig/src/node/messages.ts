@@ -24,6 +24,7 @@ export function fromNodeRequest(
     headers: toLines(request.rawHeaders),
     trailers: toLines(request.rawTrailers),
     body,
+    unframed: request.httpVersionMajor > 1,
   };
 }
 
@@ -32,8 +33,15 @@ export function fromNodeResponse(
   response: IncomingMessage,
   { body }: NodeMessageOptions = {},
 ): ResponseMessage {
-  const { statusCode, rawHeaders, rawTrailers } = response;
-  return { status: statusCode as number, headers: toLines(rawHeaders), trailers: toLines(rawTrailers), body };
+  const status = response.statusCode as number;
+  return {
+    status,
+    headers: toLines(response.rawHeaders),
+    trailers: toLines(response.rawTrailers),
+    body,
+    // Without a length, content runs until the connection closes (RFC 9112 §6.3).
+    unframed: response.headers['content-length'] === undefined && status !== 204 && status !== 304,
+  };
 }
 
 /**
