@@ -16,9 +16,13 @@ catalog:
   "@scure/base": ^2.0.0
   commander: ^14.0.0
   jose: ^6.2.10
-  pg: ^8.16.0
+  pg: ^8.23.1
   quick-lru: ^7.3.0
   zod: ^4.2.0
 
 # Their install scripts only check the prebuilt binary.
 ignoredBuiltDependencies: [esbuild, fd-lock]
+
+# The OpenTelemetry SDKs that the tests use do not accept a later API yet.
+overrides:
+  "@opentelemetry/api": ~1.9.0
