@@ -1,0 +1,67 @@
+// Drives the command in a folder of stored-format fixtures, for their writer and their test.
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { promisify } from 'node:util';
+import { root } from './workspace.js';
+
+export const FIXTURES = join(root, 'test/fixtures');
+
+/** 2026-12-01T12:00:00Z, the time of everything in a set. */
+export const WRITTEN_AT = 1_796_126_400;
+
+const SERVER = `require('node:readline').createInterface(process.stdin).on('line', (line) => {
+  console.log(JSON.stringify({ jsonrpc: '2.0', id: JSON.parse(line).id, result: { content: [] } }));
+});`;
+
+/** The command's clock stands still at `now`. */
+export function fixtureHome(folder, now) {
+  const clock = `data:text/javascript,Date.now = () => ${now * 1000}`;
+  const command = ['--import', clock, join(root, 'apps/cli/bin/actect.js')];
+  const env = { ...process.env, ACTECT_HOME: join(folder, 'home'), ACTECT_POSTGRES_URL: undefined };
+  const options = { cwd: folder, env };
+
+  /** Returns what the command printed, or rejects if it failed. */
+  async function actect(...args) {
+    return (await promisify(execFile)(process.execPath, [...command, ...args], options)).stdout;
+  }
+
+  /** Makes each call through a guard, in turn. Gives `ran`, or the refusal's code, for each. */
+  async function callTools(mandate, calls) {
+    const args = [
+      'guard',
+      '--mandate',
+      mandate,
+      '--keep-requests',
+      '1d',
+      '--',
+      process.execPath,
+      '-e',
+      SERVER,
+    ];
+    const guard = spawn(process.execPath, [...command, ...args], options);
+    const closed = once(guard, 'close');
+    let complaints = '';
+    guard.stderr.on('data', (chunk) => {
+      complaints += chunk;
+    });
+    const replies = createInterface(guard.stdout)[Symbol.asyncIterator]();
+    const outcomes = [];
+    try {
+      for (const [id, params] of calls.entries()) {
+        guard.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id, method: 'tools/call', params })}\n`);
+        const { value, done } = await replies.next();
+        if (done) throw new Error(`The guard stopped: ${complaints}`);
+        const { result, error } = JSON.parse(value);
+        const refusal = (result?._meta ?? error?.data)?.['actect/refusal'];
+        outcomes.push(refusal?.code ?? error?.message ?? 'ran');
+      }
+    } finally {
+      guard.stdin.end();
+      await closed;
+    }
+    return outcomes;
+  }
+  return { actect, callTools };
+}

@@ -1,0 +1,62 @@
+// Each set in fixtures/ was written by the release that it is named after. Every later one must open it.
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { FIXTURES, fixtureHome, WRITTEN_AT } from '../scripts/fixture-home.js';
+
+const echo = { name: 'echo', arguments: { text: 'again' } };
+const pay = { name: 'pay', arguments: { amount: 5 } };
+const COUNTS = { errors: 0, mandates: 2, toolCalls: 5, allowed: 3, refused: 1, pending: 1, revocations: 1 };
+
+describe.each(readdirSync(FIXTURES))('the files of %s', (version) => {
+  /** A copy, ten minutes after it was written. */
+  function open() {
+    const folder = mkdtempSync(join(tmpdir(), 'actect-fixtures-'));
+    onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+    cpSync(join(FIXTURES, version), folder, { recursive: true });
+    const home = fixtureHome(folder, WRITTEN_AT + 600);
+    const json = async (...args) => JSON.parse(await home.actect(...args, '--json'));
+    const held = Number(readFileSync(join(folder, 'held.checkpoint'), 'utf8').split('\n')[1]);
+    return { ...home, json, held };
+  }
+
+  test('the ledger verifies, complete through the held checkpoint', async () => {
+    const { json, held } = open();
+    expect(await json('verify', '--checkpoint', 'held.checkpoint')).toMatchObject({
+      status: 'verified',
+      counts: COUNTS,
+      sources: [{ origin: 'log@fixture', intact: true, complete: { status: 'complete', size: held } }],
+    });
+  });
+
+  test('the bundle verifies with the trust file alone, and holds the arguments', async () => {
+    const { json } = open();
+    const elsewhere = ['--home', 'empty', '--trust', 'home/trust.json'];
+    const audit = await json('verify', 'agent.bundle', ...elsewhere, '--graph');
+    expect(audit).toMatchObject({ status: 'verified', counts: COUNTS, sources: [{ kind: 'bundle' }] });
+    expect(audit.run.mandates.map(({ claims }) => [claims.sub, claims.task.purpose])).toEqual([
+      ['agent@fixture', 'Pay the café'],
+      ['helper@fixture', 'Pay the café'],
+    ]);
+    expect(audit.run.calls[0].arguments).toEqual({ text: 'hello' });
+  });
+
+  test('the revocation holds', async () => {
+    expect(await open().callTools('helper.act', [echo])).toEqual(['MCP_MANDATE_REVOKED']);
+  });
+
+  test('the pending call can be approved, the budget goes on, and the ledger grows from its seal', async () => {
+    const { actect, callTools, json, held } = open();
+    const pending = await json('pending');
+    expect(pending).toMatchObject([{ action: 'mcp.pay', arguments: pay.arguments }]);
+    await actect('approve', pending[0].id);
+
+    // Three of the five calls were spent, one of them by the helper.
+    expect(await callTools('agent.act', [pay, echo, echo])).toEqual(['ran', 'ran', 'MCP_BUDGET_SPENT']);
+
+    const audit = await json('verify', '--checkpoint', 'held.checkpoint');
+    expect(audit).toMatchObject({ status: 'verified', counts: { allowed: 5, refused: 2, approvals: 1 } });
+    expect(audit.sources[0].sealed.size).toBeGreaterThan(held);
+  });
+});
