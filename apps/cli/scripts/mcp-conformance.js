@@ -20,12 +20,26 @@ import { CallSigner, importTrust } from '@actect/mcp-bind';
 const PACKAGES = ['@modelcontextprotocol/conformance@0.1.16', 'node@24'];
 
 /** Checks that are expected to differ, each with the reason. One that stops differing fails the run too. */
-const EXPECTED_DIFFERENCES = {};
+const DIFFERENT_EITHER_WAY = {
+  'dns-rebinding-protection/localhost-host-rebinding-rejected':
+    'the gateway checks Origin, and the server does not',
+  'ping/ping': 'the suite wants an empty result, and this one holds a receipt in _meta',
+  'logging-set-level/logging-set-level': 'the same',
+};
+const EXPECTED_DIFFERENCES = {
+  upstream: DIFFERENT_EITHER_WAY,
+  stdio: {
+    ...DIFFERENT_EITHER_WAY,
+    'server-sse-multiple-streams/server-sse-streams-functional':
+      'a prompt reply is sent as JSON, so the check does not apply',
+  },
+};
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 const everything = here('../node_modules/@modelcontextprotocol/server-everything/dist/index.js');
 const scratch = mkdtempSync(join(tmpdir(), 'actect-conformance-'));
 const tools = resolve(process.argv[2] ?? scratch);
+const suite = join(tools, 'node_modules/@modelcontextprotocol/conformance/dist/index.js');
 const inScratch = { cwd: scratch, env: { ...process.env, ACTECT_HOME: join(scratch, 'home') } };
 const actect = (...args) => [here('../bin/actect.js'), ...args];
 const children = [];
@@ -76,7 +90,6 @@ async function startSigningProxy(url) {
 /** Each check's status, by scenario and id. */
 async function runSuite(url) {
   const out = mkdtempSync(join(scratch, 'results-'));
-  const suite = join(tools, 'node_modules/@modelcontextprotocol/conformance/dist/index.js');
   const args = [suite, 'server', '--url', url, '--suite', 'all', '--output-dir', out];
   await once(
     spawn(join(tools, 'node_modules/node/bin/node'), args, { cwd: scratch, stdio: 'ignore' }),
@@ -112,7 +125,7 @@ function compare(way, direct, through) {
 }
 
 try {
-  if (!existsSync(join(tools, 'node_modules/@modelcontextprotocol/conformance'))) {
+  if (!existsSync(suite)) {
     execFileSync('npm', [
       'install',
       '--prefix',
@@ -125,19 +138,10 @@ try {
   }
   const run = (...args) => execFileSync(process.execPath, actect(...args), { ...inScratch, stdio: 'pipe' });
   run('init');
-  run(
-    'grant',
-    '--to',
-    'agent',
-    '--allow-all',
-    '--session',
-    'roots,sampling',
-    '--out',
-    'm.act',
-    '--',
-    process.execPath,
-    everything,
-  );
+  // The suite calls tools that this server lacks. They are granted, so that the server itself says so.
+  const suiteTools = new Set(readFileSync(suite, 'utf8').match(/\btest_[a-z0-9_]+/g));
+  const grant = ['--allow-all', '--allow', [...suiteTools].join(), '--session', 'roots,sampling'];
+  run('grant', '--to', 'agent', ...grant, '--out', 'm.act', '--', process.execPath, everything);
 
   const upstream = await startServer([
     '--import',

@@ -54,7 +54,7 @@ export function createProgram(): Command {
         'ACTECT_POSTGRES_SCHEMA',
       ),
     )
-    .configureHelp({ showGlobalOptions: true })
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
     .showHelpAfterError('Add --help for the options and examples.')
     .addHelpText('after', FIRST_STEPS)
     .exitOverride();

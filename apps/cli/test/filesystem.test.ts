@@ -2,11 +2,11 @@
 import { existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { Site, stockServer, WAYS } from './helpers.js';
+import { type Host, Site, stockServer, WAYS } from './helpers.js';
 
 describe.each(WAYS)('through %s', (way) => {
-  let site;
-  let host;
+  let site: Site;
+  let host: Host;
   const at = (path) => `${site.folder}/${path}`;
   const codeOf = async (tool, args) => (await host.call(tool, args)).code;
   const read = (path) => host.call('read_text_file', { path });

@@ -197,3 +197,12 @@ export function outcomeOf({ result, error }) {
   const { code, approvalId } = (result?._meta ?? error?.data)?.['actect/refusal'] ?? {};
   return { text: error?.message ?? result.content?.[0]?.text, code, approvalId };
 }
+
+/** Node's options that keep a stock HTTP server on a free loopback port, and make it print its URL. */
+export const ON_LOOPBACK = ['--import', new URL('fixtures/on-loopback.js', import.meta.url).href];
+
+export async function startHttpServer(command) {
+  const run = start(command);
+  await eventually(() => expect(run.stdout, run.stderr).toMatch(/^http:.*\n/m));
+  return /^http:.*/m.exec(run.stdout)[0];
+}

@@ -1,9 +1,9 @@
 // What passes between a host and a server, and what happens when either misbehaves.
 import { readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { eventually, isAlive, outcomeOf, PROBE, Site, WAYS } from './helpers.js';
+import { eventually, type Host, isAlive, outcomeOf, PROBE, Site, WAYS } from './helpers.js';
 
-let site;
+let site: Site;
 beforeAll(async () => {
   site = await Site.create();
   await site.grant('m.act', '--allow-all', '--', ...PROBE);
@@ -13,9 +13,9 @@ const call = (id, name, args) =>
   `{"jsonrpc":"2.0","id":${id},"method":"tools/call","params":{"name":"${name}","arguments":${args}}}`;
 
 describe.each(WAYS)('through %s', (way) => {
-  let host;
+  let host: Host;
   beforeAll(async () => {
-    const flags = ['--call-timeout', '3s', '--junk-timeout', '1s', '--max-message-bytes', '2000000'];
+    const flags = ['--junk-timeout', '1s', '--max-message-bytes', '2000000'];
     host = await (await site.host(way, 'm.act', PROBE, flags)).initialize();
   });
 
@@ -64,10 +64,9 @@ describe.each(WAYS)('through %s', (way) => {
     expect(seen).not.toContain(site.home);
   });
 
-  test('junk and silence end a call with a reason, and the server is told', async () => {
+  test('junk ends a call with a reason, and the server is told', async () => {
     expect((await host.call('noisy')).text).toBe('done');
     expect((await host.call('junk')).text).toContain('not JSON-RPC');
-    expect((await host.call('hang')).text).toContain('no reply or progress for 3s');
     expect(JSON.parse((await host.call('received')).text)).toContain('notifications/cancelled');
     expect(host.run.stdout + host.run.stderr + host.gateway?.stderr).not.toContain('hunter2');
   });
@@ -90,10 +89,21 @@ describe.each(WAYS)('through %s', (way) => {
     if (way === 'guard') expect(await host.run.exited).toBe(1);
     // The session went with its process, so `connect` opens another.
     else expect((await host.call('count')).text).toBe('1');
-    const calls = await site.log('--outcome', 'open,interrupted', '-n', '4');
+    const calls = await site.log('--outcome', 'open,interrupted', '-n', '3');
     expect(calls.map(({ tool, outcome }) => `${tool} ${outcome}`)).toEqual(
-      ['big', 'junk', 'hang', 'crash'].map((tool) => `${tool} interrupted`),
+      ['big', 'junk', 'crash'].map((tool) => `${tool} interrupted`),
     );
+  });
+
+  test('silence ends a call with a reason', async () => {
+    const silent = await site.host(
+      way,
+      'm.act',
+      [process.execPath, '-e', 'process.stdin.resume()'],
+      ['--call-timeout', '1s'],
+    );
+    const { error } = await silent.request('initialize', { protocolVersion: '2025-11-25', capabilities: {} });
+    expect(error.message).toContain('no reply or progress for 1s');
   });
 });
 

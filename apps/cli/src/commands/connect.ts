@@ -29,7 +29,7 @@ interface ConnectFlags {
 }
 
 /** For the open calls, after the host has closed its end. */
-const SECONDS_TO_FINISH = 5;
+const SECONDS_TO_FINISH = 8;
 /** Room in a reply for its receipt. */
 const RECEIPT_BYTES = 16 * 1024;
 
@@ -76,7 +76,8 @@ export async function connect(home: Home, flags: ConnectFlags, url: URL): Promis
       if (line instanceof OversizedLine) await toClient(oversizedReply(line, maxMessageBytes));
       else await window.add(forward(line, server, toClient), line.length);
     }
-    await within(SECONDS_TO_FINISH, window.drained());
+    if (!(await within(SECONDS_TO_FINISH, window.drained())))
+      note('the input has ended, so the open calls are given up');
   };
   await Promise.race([relay(), stopSignal()]);
   process.stdin.destroy();

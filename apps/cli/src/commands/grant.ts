@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { extname } from 'node:path';
+import { extname, relative } from 'node:path';
 import { issueMandate, type Limits, type Mandate } from '@actect/act';
 import { type ImportedTrust, toolAction } from '@actect/mcp-bind';
 import { DEFAULT_MAX_HEADER_TOKEN_BYTES } from '@actect/mcp-bind/internal';
@@ -75,6 +75,11 @@ export async function grant(home: Home, flags: GrantFlags, command: string[]): P
   const mandate = await issueMandate(input, issuer.key);
   if (!trust.issuers.includes(issuer.owner)) {
     note(`${issuer.owner} is not an issuer here, so this home's guards will refuse the mandate`);
+  }
+  for (const root of policy.roots.filter((root) => !relative(root, home.path).startsWith('..'))) {
+    note(
+      `${root} holds the home, which stays out of reach; a search or tree of a folder above the home is refused`,
+    );
   }
   publish([mandate], { out, json: flags.json }, policy.roots);
 }

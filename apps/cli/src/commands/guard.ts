@@ -16,7 +16,7 @@ import { exitSoon, stopSignal, within } from '../relay/waiting.js';
 import { Window } from '../relay/window.js';
 
 /** After the client has closed its end: seconds for the server to finish its open calls, or to leave if it has none. */
-const SECONDS_TO_FINISH = 5;
+const SECONDS_TO_FINISH = 8;
 const SECONDS_TO_LEAVE = 1;
 const SECONDS_FOR_LAST_WORDS = 0.25;
 

@@ -31,14 +31,14 @@ export async function* messagesIn(
     const splitter = new EventSplitter(maxBytes);
     for (let chunk = await source.read(); chunk; chunk = await source.read()) {
       for (const { otherLines, data } of splitter.push(chunk)) {
-        const valueOf = (name: string) =>
+        const fieldOf = (name: string) =>
           otherLines
             .findLast((line) => line.startsWith(`${name}:`))
             ?.slice(name.length + 1)
             .trim();
-        position.lastEventId = valueOf('id') ?? position.lastEventId;
-        position.retryMs = Number(valueOf('retry')) || position.retryMs;
-        if (data && (valueOf('event') || 'message') === 'message') yield* parse(data);
+        position.lastEventId = fieldOf('id') ?? position.lastEventId;
+        position.retryMs = Number(fieldOf('retry')) || position.retryMs;
+        if (data && (fieldOf('event') || 'message') === 'message') yield* parse(data);
       }
     }
   } finally {

@@ -3,7 +3,6 @@ import type { JsonObject } from '@actect/core';
 import {
   asObject,
   DEFAULT_MAX_MESSAGE_BYTES,
-  errorReply,
   PROTOCOL_VERSION_KEY,
   replyId,
   type ServerMessage,
@@ -24,6 +23,7 @@ export interface Tool {
 
 /** Long enough for `npx` to fetch a server first. */
 const LIMITS = { maxMessageBytes: DEFAULT_MAX_MESSAGE_BYTES, callTimeout: 120, junkTimeout: 30 };
+const METHOD_NOT_FOUND = -32601;
 const MAX_PAGES = 1000;
 const clientInfo = { name: 'actect', version: VERSION };
 /** Some servers offer a tool only to a host that can do what it needs. */
@@ -48,12 +48,12 @@ export async function listTools(flags: ServerFlags, command: readonly string[]):
     const { id, method } = message.value;
     if (replyId(message) === lastId) settle(message.value);
     else if (method !== undefined && (typeof id === 'string' || typeof id === 'number')) {
-      await link
-        .send(errorReply(id, { code: 'MCP_METHOD_UNKNOWN', reason: 'this client only lists tools' }))
-        .catch(() => {});
+      const refusal = { error: { code: METHOD_NOT_FOUND, message: 'this client only lists tools' } };
+      await send({ id, ...(method === 'roots/list' ? { result: { roots: [] } } : refusal) });
     }
   });
-  const send = (message: object) => link.send(JSON.stringify({ jsonrpc: '2.0', ...message })).catch(() => {});
+  const send = (message: object): Promise<unknown> =>
+    link.send(JSON.stringify({ jsonrpc: '2.0', ...message })).catch(() => {});
   const ask = (method: string, params: object) =>
     new Promise<JsonObject>((resolve) => {
       settle = resolve;

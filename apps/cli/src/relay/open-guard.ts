@@ -49,7 +49,10 @@ export async function serverKey(home: Home, name: string): Promise<LocalKey> {
   home.assertExists();
   if (['', 'unchecked'].includes(name) || isLogKey(name)) throw usageError(`--aud cannot be "${name}"`);
   if (name === 'server') return requireKey(home, [name], 'sign receipts');
+  const known = await findKey(home, name);
+  if (known) return known;
   return editTrust(home, async (draft) => {
+    // Another guard may have made it while we waited for the lock.
     const existing = await findKey(home, name);
     if (existing) return existing;
     const made = await addKey(home, draft, name, name);

@@ -22,6 +22,8 @@ export interface BridgeOptions extends ServerLimits {
 
 interface OpenCall {
   readonly http: HttpCall;
+  /** Kept because its signal stops following the connection once it is collected. */
+  readonly request: Request;
   readonly method: unknown;
   /** As the client sent them. */
   readonly id: RequestId;
@@ -105,7 +107,7 @@ export class Bridge {
       sent = setJson(sent, ['params', '_meta', 'progressToken'], alias);
 
     const key = alias ?? id;
-    const call = { http, method: value.method, id, progressToken };
+    const call = { http, request, method: value.method, id, progressToken };
     this.#calls.set(key, call);
     this.#noteActivity();
     // If the process is gone, its end tells the call why.

@@ -1,0 +1,179 @@
+import { readdirSync, readFileSync, renameSync, statSync } from 'node:fs';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { createProgram } from '../src/main.js';
+import { Host, PROBE, Site, start } from './helpers.js';
+
+let site: Site;
+beforeAll(async () => {
+  site = await Site.create();
+  await site.ok('keygen', 'helper');
+});
+
+const refusal = (code, pattern) => ({ code, stdout: '', stderr: expect.stringMatching(pattern) });
+
+describe('examples', () => {
+  const all = (command) => [command, ...command.commands.flatMap(all)];
+  const helps = all(createProgram()).map((command) => {
+    let text = '';
+    command.configureOutput({ writeOut: (piece) => (text += piece) }).outputHelp();
+    return text;
+  });
+  const pages = ['command', 'policy', 'deployment'].map((name) =>
+    readFileSync(new URL(`../../../docs/${name}.md`, import.meta.url), 'utf8'),
+  );
+  const lines = [...helps, ...pages].flatMap(
+    (text) => text.replaceAll('\\\n', '').match(/^ *actect [a-z].*/gm) ?? [],
+  );
+
+  test('in the help and the manual all parse', async () => {
+    expect(lines.length).toBeGreaterThan(40);
+    for (const line of lines) {
+      const program = createProgram();
+      let hasRun = false;
+      for (const command of all(program).filter(({ commands }) => commands.length === 0)) {
+        command.action(() => {
+          hasRun = true;
+        });
+      }
+      const [, ...words] = line.replace(/ [#>].*/, '').match(/"[^"]*"|\S+/g);
+      await program.parseAsync(
+        words.map((word) => word.replaceAll('"', '')),
+        { from: 'user' },
+      );
+      expect(hasRun, line).toBe(true);
+    }
+  });
+
+  test('the manual names every option of these commands', () => {
+    const audit = ['verify', 'export', 'report', 'erase'];
+    const commands = all(createProgram()).filter(
+      (command) => !audit.includes(command.name()) || command.parent.parent,
+    );
+    const missing = commands
+      .flatMap(({ options }) => options.map(({ long }) => long))
+      .filter((flag) => !pages.join().includes(flag));
+    expect(missing).toEqual([]);
+  });
+});
+
+describe('keys', () => {
+  const snapshot = () =>
+    ['trust.json', ...readdirSync(`${site.home}/keys`).map((name) => `keys/${name}`)].map((name) => ({
+      mode: statSync(`${site.home}/${name}`).mode & 0o777,
+      text: site.read(`home/${name}`),
+    }));
+
+  test('are private and never overwritten, even one that was moved away', async () => {
+    const before = snapshot();
+    expect(new Set(before.map(({ mode }) => mode))).toEqual(new Set([0o600]));
+    renameSync(`${site.home}/keys/user.jwk`, site.path('user.jwk'));
+    expect(await site.ok('init')).toMatch(/user@test +held elsewhere/);
+    expect(await site.run('grant', '--to', 'agent', '--allow', 'a', '--out', 'm.act')).toEqual(
+      refusal(2, /CLI_KEY_MISSING/),
+    );
+    renameSync(site.path('user.jwk'), `${site.home}/keys/user.jwk`);
+    expect(await site.run('keygen', 'agent')).toEqual(refusal(2, /actect rotate agent.*CLI_KEY_EXISTS/));
+    expect(snapshot()).toEqual(before);
+  });
+
+  test('made at the same moment are all trusted', async () => {
+    await Promise.all(['a', 'b', 'c'].map((name) => site.ok('keygen', name)));
+    expect((await site.json('trust', 'list')).map(({ owner }) => owner)).toEqual(
+      expect.arrayContaining(['a@test', 'b@test', 'c@test']),
+    );
+  });
+
+  test("from a file cannot slip in under a known owner's name", async () => {
+    const namesake = await Site.create();
+    site.write('theirs.json', await namesake.ok('trust', 'export', 'user'));
+    expect(await site.run('trust', 'add', 'theirs.json')).toEqual(
+      refusal(1, /--update user@test.*CLI_NAME_TAKEN/),
+    );
+    expect(await site.ok('trust', 'add', 'theirs.json', '--update', 'user@test')).toContain(
+      'Added user@test',
+    );
+  });
+});
+
+describe('mandates', () => {
+  beforeAll(() =>
+    site.grant(
+      'm.act',
+      '--preset',
+      'fs-write',
+      '--root',
+      '/p',
+      '--ask',
+      'move_file',
+      '--max-calls',
+      '9',
+      '--delegable',
+      '1',
+    ),
+  );
+  const delegate = (...flags) =>
+    site.run('delegate', 'm.act', '--to', 'helper', '--out', 'child.act', ...flags);
+
+  test('a grant says what it grants, as text, and leaves out roots and sampling', async () => {
+    const words = await site.grant('echo.act', '--allow', 'echo', '--purpose', 'a\n\u001b[2J');
+    expect(words).toContain('user@test lets agent@test, at server@test:\n  call echo: any arguments\n');
+    expect(words).toContain('Purpose: a\\u{a}\\u{1b}[2J\n');
+    site.write('pasted.act', `\ufeff\r\n  ${site.read('echo.act').trim()} \r\n\r\n`);
+    const [{ status, claims }] = await site.json('inspect', 'pasted.act');
+    expect(status).toBe('valid');
+    expect(JSON.stringify(claims.cap)).not.toMatch(/roots|sampling|read_resource/);
+  });
+
+  test('a delegation narrows, and inherits the rest', async () => {
+    expect((await delegate('--root', '/p/sub', '--ask', 'write_file', '--ttl', '1h')).code).toBe(0);
+    const [{ claims, status }, parent] = await site.json('inspect', 'child.act');
+    expect([status, parent.status]).toEqual(['valid', 'valid']);
+    expect(claims).toMatchObject({
+      sub: 'helper@test',
+      exp: parent.claims.exp,
+      limits: { max_calls: 9 },
+      oversight: { requires_approval_for: ['mcp.move_file', 'mcp.write_file'] },
+    });
+    expect(JSON.stringify(claims.cap)).not.toContain('"/p"');
+  });
+
+  test.each([
+    ['--allow', 'echo', 'ACT_WIDENS_ACTION'],
+    ['--root', '/', 'ACT_WIDENS_CONSTRAINT'],
+    ['--ttl', '2h', 'ACT_WIDENS_LIFETIME'],
+  ])('a delegation with %s %s is refused', async (flag, value, code) => {
+    expect(await delegate(flag, value)).toEqual(refusal(1, code));
+  });
+
+  test('an altered mandate is invalid and is not renewed, and neither is a revoked one', async () => {
+    const [header, payload, signature] = site.read('m.act').trim().split('.');
+    const widened = Buffer.from(payload, 'base64url').toString().replaceAll('"/p"', '"/"');
+    site.write('forged.act', [header, Buffer.from(widened).toString('base64url'), signature].join('.'));
+    expect(await site.run('inspect', 'forged.act')).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('mandate: invalid'),
+    });
+    expect(await site.run('renew', 'forged.act')).toEqual(refusal(1, /ACT_SIGNATURE/));
+    await site.ok('revoke', 'm.act');
+    expect(await site.run('renew', 'child.act')).toEqual(refusal(1, /MCP_MANDATE_REVOKED/));
+  });
+});
+
+test.each([
+  ['grant --to nobody --allow a --out x', /actect keygen nobody.*CLI_NAME_UNKNOWN/],
+  ['grant --to agent --allow echo --root /p --out x', /a root holds only the tools of the presets/],
+  ['grant --to agent --preset fs-read --out x', /needs --root/],
+  ['grant --to agent --allow a --ttl soon --out x', /Give a duration/],
+  ['pending --home missing', /actect init --home.*CLI_HOME_MISSING/],
+  ['guard --mandate absent.act -- server', /no such file.*CLI_FILE_UNREADABLE/],
+  ['serve --listen 127.0.0.1:0', /--upstream URL, or by its command/],
+])('"%s" is bad usage', async (line, pattern) => {
+  expect(await site.run(...line.split(' '))).toEqual(refusal(2, pattern));
+});
+
+test("a host's entry works from another folder, with no environment", async () => {
+  await site.grant('probe.act', '--allow', 'count');
+  const { servers } = JSON.parse(await site.ok('config', 'vscode', '--mandate', 'probe.act', '--', ...PROBE));
+  const host = new Host(start([servers.probe.command, ...servers.probe.args], { cwd: '/', env: {} }));
+  expect((await host.call('count')).text).toBe('1');
+});

@@ -1,0 +1,115 @@
+import { readFileSync } from 'node:fs';
+import { evaluateCall, generateKey, issueMandate } from '@actect/act';
+import { describe, expect, test } from 'vitest';
+import { capabilitiesFor, chosenActions } from '../src/policy/capabilities.js';
+import { draftPolicy } from '../src/policy/draft.js';
+import { policyFrom } from '../src/policy/flags.js';
+import { confinedArguments, PRESETS } from '../src/policy/presets.js';
+import { policyJsonSchema } from '../src/policy/schema.js';
+import { listTools } from '../src/relay/list-tools.js';
+import { Site, stockServer } from './helpers.js';
+
+const site = new Site();
+const read = (content, name = 'policy.yaml', flags = {}) =>
+  policyFrom({ ...flags, policy: site.write(name, content) });
+
+async function allows(policy, tool, args) {
+  const cap = capabilitiesFor(chosenActions(policy), policy);
+  const mandate = await issueMandate(
+    { iss: 'a', sub: 'b', task: { purpose: 'Test' }, cap },
+    await generateKey(),
+  );
+  return evaluateCall([mandate], { action: `mcp.${tool}`, arguments: args }).allowed;
+}
+
+test('the published schema is the one in force', () => {
+  expect(JSON.parse(readFileSync(new URL('../policy.schema.json', import.meta.url), 'utf8'))).toEqual(
+    policyJsonSchema(),
+  );
+});
+
+test('every policy in the manual is accepted', async () => {
+  const page = readFileSync(new URL('../../../docs/policy.md', import.meta.url), 'utf8');
+  const examples = [...page.matchAll(/^```yaml\n([\s\S]*?)^```/gm)];
+  expect(examples.length).toBeGreaterThan(0);
+  for (const [, text] of examples) expect(await allows(await read(text), 'unlisted', {})).toBe(false);
+});
+
+describe('against the real filesystem server', async () => {
+  const tools = await listTools({}, [...stockServer('filesystem'), site.folder]);
+
+  test('the presets know every tool and argument, and confine every path', () => {
+    expect(PRESETS['fs-write'].toSorted()).toEqual(tools.map(({ name }) => name).sort());
+    expect(PRESETS['fs-read'].toSorted()).toEqual(
+      tools.flatMap(({ name, readOnly }) => (readOnly ? name : [])).sort(),
+    );
+    for (const { name, inputSchema } of tools) {
+      const rules = confinedArguments(name, ['/p']);
+      expect(Object.keys(rules).sort()).toEqual(Object.keys(inputSchema.properties ?? {}).sort());
+      for (const [argument, rule] of Object.entries(rules)) {
+        expect((rule.each ?? rule).subpath).toBe(/path|source|destination/.test(argument) ? '/p' : undefined);
+      }
+    }
+  });
+
+  test.each(['draft.yaml', 'draft.json'])(
+    '%s allows each tool, and asks for those that write',
+    async (name) => {
+      const policy = await read(draftPolicy(tools, { json: name.endsWith('json') }), name, { root: ['/p'] });
+      expect(policy.ask.toSorted()).toEqual(
+        ['create_directory', 'edit_file', 'move_file', 'write_file'].map((tool) => `mcp.${tool}`),
+      );
+      expect(await allows(policy, 'read_text_file', { path: '/p/a', head: 1 })).toBe(true);
+      expect(await allows(policy, 'read_text_file', { path: '/q/a' })).toBe(false);
+      expect(await allows(policy, 'read_multiple_files', { paths: ['/q/a'] })).toBe(false);
+    },
+  );
+});
+
+test("a stated rule adds to the root's, and a flag never drops a file's rule", async () => {
+  const text =
+    'preset: fs-write\nroot: docs\ntools:\n  write_file:\n    args: { path: { glob: "**/*.md" } }\n';
+  const policy = await read(text, 'policy.yaml', { allow: ['write_file'] });
+  const write = (path) => allows(policy, 'write_file', { path: site.path(path), content: '' });
+  expect([await write('docs/a.md'), await write('docs/a.sh'), await write('else/a.md')]).toEqual([
+    true,
+    false,
+    false,
+  ]);
+});
+
+test('a file as Windows saves it reads the same', async () => {
+  const text = 'ttl: 1h30m\ntools:\n  echo:\n\n  add: { max_calls: 2 }\n';
+  const clean = await read(text);
+  expect(clean).toMatchObject({
+    ttl: 5400,
+    entries: new Map([
+      ['mcp.echo', [{}]],
+      ['mcp.add', [{ max_calls: 2 }]],
+    ]),
+  });
+  expect({ ...(await read(`\ufeff${text.replaceAll('\n', '\r\n')}`)) }).toEqual(clean);
+});
+
+test.each([
+  ['tool: {}', 'Unrecognized key: "tool"'],
+  ['tools: { a: { args: { p: { subpth: /p } } } }', 'at tools.a.args.p: Unrecognized key: "subpth"'],
+  ['tools: { a: { ask: no } }', 'at tools.a.ask: expected boolean'],
+  ['tools: { a: false }', 'at tools.a: expected null or true or object or array'],
+  ['tools: { a: {}, a: {} }', 'Map keys must be unique at line 1'],
+  ['tools: { "read_*": {} }', 'no wildcards'],
+  ['tools:\n\ta: {}', 'Tabs are not allowed'],
+  ['ttl: soon', 'at ttl: expected a duration'],
+  ['preset: fs', 'at preset: expected fs-read or fs-write'],
+  ['\nmax_calls: 9007199254740993', 'the number on line 2'],
+  ['max_calls: 010', 'the number on line 1'],
+  ['version: 2', 'at version: expected 1'],
+  ['a: 1\n---\nb: 2', 'multiple documents'],
+  [' \n', 'it is empty'],
+  [Buffer.from('\ufeffttl: 1h', 'utf16le'), 'save it as UTF-8'],
+])('%j is refused with its cause', async (text, cause) => {
+  await expect(read(text)).rejects.toMatchObject({
+    code: 'CLI_FILE_MALFORMED',
+    message: expect.stringContaining(cause),
+  });
+});

@@ -1,0 +1,147 @@
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
+import { dirname, join, relative } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import fc from 'fast-check';
+import { afterAll, describe, expect, test } from 'vitest';
+import { localFiles } from '../src/node/local-files.js';
+
+const base = realpathSync(mkdtempSync(join(tmpdir(), 'actect-files-')));
+afterAll(() => rmSync(base, { recursive: true }));
+const at = (path) => `${base}/${path}`;
+
+const FILES = [
+  'p/a',
+  'p/sub/b',
+  'p/tidy/deep/c',
+  'q/secret',
+  'p/nest/home/keys/k',
+  'p/lone/m.act',
+  'p/e\u0301te\u0301/d',
+];
+const LINKS = {
+  'p/out': '../q',
+  'p/in': 'sub',
+  'p/chain': 'out',
+  'p/dangling': '../q/new',
+  'p/dangling-in': 'sub/new',
+  'p/loop': 'loop',
+  'p/unsure': 'missing/../out',
+  'p/cafe\u0301': '../q',
+  'p/\u212a': '../q',
+  'p/box/out': at('q'),
+  'p/climber/deep/up': '../../a',
+  'p/tidy/deep/up': '../deep/c',
+  'p/to-keys': 'nest/home/keys',
+  'p/way/home': '../nest/home',
+  'root-link': 'p',
+};
+for (const name of [...FILES, ...Object.keys(LINKS)]) mkdirSync(dirname(at(name)), { recursive: true });
+for (const name of FILES) writeFileSync(at(name), '');
+for (const [name, target] of Object.entries(LINKS)) symlinkSync(target, at(name));
+
+describe('pathsStayInside', () => {
+  async function staysInside(path, { root = 'p', tool = 'read_file', ...options } = {}) {
+    const paths = [{ hop: 0, argument: 'path', path: at(path), root: at(root) }];
+    return (await localFiles(options)({ action: `mcp.${tool}`, arguments: { path: at(path) }, paths }))
+      .pathsStayInside;
+  }
+
+  test.each([
+    'p',
+    'p/a',
+    'p/./sub//b/',
+    'p/in/b',
+    'p/new/deeper/file',
+    'p/a/below-a-file',
+    'p/dangling-in',
+    'p/\u00e9t\u00e9/d',
+  ])('is true of %s', async (path) => expect(await staysInside(path)).toBe(true));
+
+  test.each([
+    'out',
+    'out/secret',
+    'out/new/file',
+    'chain/secret',
+    'dangling',
+    'dangling/x',
+    'loop',
+    'unsure/secret',
+    'caf\u00e9/secret',
+    'caf\u00e9/new',
+    'K/secret',
+  ])('is false of p/%s', async (path) => expect(await staysInside(`p/${path}`)).toBe(false));
+
+  test('follows a granted root that is itself a link', async () => {
+    expect(await staysInside('root-link/a', { root: 'root-link' })).toBe(true);
+    expect(await staysInside('root-link/out/secret', { root: 'root-link' })).toBe(false);
+  });
+
+  test('is false of a move that would carry a way out', async () => {
+    const move = (path, options) => staysInside(path, { tool: 'move_file', ...options });
+    expect(await Promise.all(['p/a', 'p/new', 'p/tidy'].map((path) => move(path)))).toEqual([
+      true,
+      true,
+      true,
+    ]);
+    expect(await Promise.all(['p/box', 'p/climber'].map((path) => move(path)))).toEqual([false, false]);
+    expect(await move('p/tidy', { maxMovedEntries: 2 })).toBe(false);
+  });
+
+  test('agrees with the system on every path that exists', async () => {
+    const segment = fc.constantFrom('in', 'out', 'chain', 'sub', 'box', 'way', 'home', 'keys', '.');
+    await fc.assert(
+      fc.asyncProperty(fc.array(segment, { maxLength: 2 }), async (segments) => {
+        const path = ['p', ...segments].join('/');
+        const real = await (async () => realpathSync.native(at(path)))().catch(() => undefined);
+        fc.pre(real !== undefined);
+        expect(await staysInside(path)).toBe(!relative(at('p'), real).startsWith('..'));
+      }),
+    );
+  });
+});
+
+describe('guardFilesUntouched', () => {
+  const facts = localFiles({ protect: [at('p/way/home'), at('p/lone/m.act')], serverFolders: [at('p')] });
+  const isUntouched = async (tool, args) =>
+    (await facts({ action: `mcp.${tool}`, arguments: args, paths: [] })).guardFilesUntouched;
+  const key = at('p/nest/home/keys/k');
+
+  test.each([
+    ['read_file', { path: key }],
+    ['read_file', { path: at('p/to-keys/k') }],
+    ['read_file', { path: 'to-keys/k' }],
+    ['read_file', { path: 'home/keys/k' }],
+    ['read_file', { path: `~/${relative(homedir(), key)}` }],
+    ['read_file', { path: ` "${key}" ` }],
+    ['read_file', { path: at(`${'./'.repeat(20_000)}p/nest/home/keys/k`) }],
+    ['read_file', { path: at('p/out/../nest/home/keys/k') }],
+    ['read_file', { path: at('p/to-keys/../trust.json') }],
+    ['fetch', { url: pathToFileURL(key).href }],
+    ['anything', { jobs: [{ input: key }] }],
+    ['write_file', { path: at('p/nest/home/new') }],
+    ['write_file', { path: at('p/lone/m.act') }],
+    ['list_directory', { path: at('p/nest/home') }],
+    ['move_file', { source: at('p/nest'), destination: at('p/new') }],
+    ['move_file', { source: 'way', destination: 'new' }],
+    ['move_file', { source: at('p/lone'), destination: at('p/new') }],
+    ['directory_tree', { path: '.' }],
+    ['search_files', { path: at('p'), pattern: '*' }],
+    ['grepFiles', { directory: at('p/lone') }],
+    ['list', { dir: at('p'), recursive: true }],
+  ])('is false for %s, case %#', async (tool, args) => expect(await isUntouched(tool, args)).toBe(false));
+
+  test.each([
+    ['read_file', { path: at('p/nest/home-made') }],
+    ['list_directory', { path: at('p/nest') }],
+    ['search_files', { path: at('p/lone'), pattern: '*' }],
+    ['move_file', { source: at('p/sub'), destination: at('p/nest/sub') }],
+    ['write_file', { path: at('p/a'), content: key }],
+    ['git_status', { repo_path: at('p') }],
+    ['post', { text: `see/${'x'.repeat(50_000)}` }],
+  ])('is true for %s, case %#', async (tool, args) => expect(await isUntouched(tool, args)).toBe(true));
+
+  test('is not looked into when nothing could be a path', async () => {
+    expect(await isUntouched('search', { query: 'home', limit: 3 })).toBeUndefined();
+  });
+});
