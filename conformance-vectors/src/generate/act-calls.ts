@@ -118,5 +118,5 @@ export const callRecipes: Recipe[] = [
     { bare: 'https://ok.test', 'path-and-query': 'https://ok.test/a?to=b@c#d', 'default-port': 'HTTPS://OK.test:443/' },
     { 'user-name': 'https://ok.test@evil.test', 'user-name-on-host': 'https://a@ok.test', 'longer-host': 'https://ok.test.evil.test', subdomain: 'https://a.ok.test', scheme: 'http://ok.test', port: 'https://ok.test:8443', backslash: 'https://ok.test\\@evil.test', tab: 'https://ok.\ttest', 'no-slashes': 'https:ok.test', 'three-slashes': 'https:///ok.test', 'encoded-host': 'https://ok%2etest', 'kelvin-sign': 'https://o\u212a.test', relative: '//ok.test' }),
   ...values('url/prefix-', { url: 'https://ok.test/api' }, { itself: 'https://ok.test/api?a=../b', below: 'https://ok.test/api/v1' }, { sibling: 'https://ok.test/api-admin', parent: 'https://ok.test/x/../api', 'encoded-slash': 'https://ok.test/api/..%2fadmin', semicolon: 'https://ok.test/api/..;/admin' }),
-  ...values('url/wildcard-', { url: 'https://*.ok.test' }, { subdomain: 'https://a.b.ok.test' }, { itself: 'https://ok.test', lookalike: 'https://notok.test', semicolon: 'https://evil.test;.ok.test' }),
+  ...values('url/wildcard-', { url: 'https://*.ok.test' }, { subdomain: 'https://a.b.ok.test' }, { itself: 'https://ok.test', lookalike: 'https://notok.test', semicolon: 'https://evil.test;.ok.test', pattern: 'https://*.ok.test' }),
 ];

@@ -74,6 +74,7 @@ export const url: Rule<Location[]> = {
     if (!spend(scope, STEPS_PER_URL + value.length + bases.length)) return false;
     const location = readUrl(value);
     if (typeof location === 'string') return location;
+    if (location.host.startsWith('*')) return 'write a host, not a pattern';
     if (bases.some((base) => isUnder(location, base))) return true;
     return location.ambiguousPath && 'write the path without ".." or encoded slashes';
   },
