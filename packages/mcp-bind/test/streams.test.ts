@@ -153,6 +153,21 @@ describe('roots and sampling', () => {
   });
 });
 
+test.each([undefined, 'e1'])(
+  'a second, different reply to one call is dropped (event id %s)',
+  async (eventId) => {
+    const stream = openStream();
+    const world = await createWorld({ serve: withSession(() => stream.response) });
+    const send = world.client(await world.grant(['mcp.search']));
+    await send(request('initialize', {}));
+    const call = toolCall('search');
+    for (const version of [1, 2]) stream.send({ id: call.id, result: { version } }, eventId);
+    stream.close();
+    const text = await (await send.fetch(ENDPOINT, post(call, IN_SESSION))).text();
+    expect(messagesIn(text)).toMatchObject([{ result: { version: 1 } }]);
+  },
+);
+
 describe('a session', () => {
   async function setUp(serve) {
     const world = await createWorld({ serve: withSession(serve) });

@@ -42,7 +42,7 @@ export class Exchange {
   /** Dropped at the end, since an ended exchange may linger and arguments can be large. */
   #arguments: Call['arguments'];
   #ending: Promise<string | undefined> | undefined;
-  #seal: { nonce: string; receipt: string } | undefined;
+  #seal: { nonce: string; receipt: string; outputHash: string | undefined } | undefined;
 
   constructor(services: Services, parts: ExchangeParts, args: Call['arguments']) {
     this.#services = services;
@@ -136,7 +136,7 @@ export class Exchange {
         reply && (await this.#services.signReceipt(caller.ect.claims, evidence, caller.enforced, position));
       operation.end(outcome, errorType);
       if (!reply || !receipt) return undefined;
-      if (outcome !== 'interrupted') this.#seal = { nonce, receipt };
+      if (outcome !== 'interrupted') this.#seal = { nonce, receipt, outputHash: evidence.outputHash };
       return attachReceipt(reply, nonce, receipt);
     } catch (cause) {
       const { code, message } = this.#services.report(cause);
@@ -148,8 +148,10 @@ export class Exchange {
   /** A resumed stream repeats a reply, which gets the same receipt. Any other late reply is dropped. */
   async #settleAgain(reply: ServerMessage): Promise<string | undefined> {
     await this.#ending;
-    const shown = this.#seal && (await this.#screen(reply).catch(() => undefined));
-    return this.#seal && shown && attachReceipt(shown, this.#seal.nonce, this.#seal.receipt);
+    const seal = this.resumable ? this.#seal : undefined;
+    const shown = seal && (await this.#screen(reply).catch(() => undefined));
+    if (!shown || hashReply(shown, seal.nonce) !== seal.outputHash) return undefined;
+    return attachReceipt(shown, seal.nonce, seal.receipt);
   }
 
   /** The reply as this caller may see it. */
