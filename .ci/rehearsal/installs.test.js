@@ -39,7 +39,7 @@ test('the command works when installed from git', async () => {
   await useCommand(project, LOCAL);
 });
 
-test('the command works when installed globally from git', async () => {
+test('the command works when installed globally from git', { tags: ['once'] }, async () => {
   const project = await emptyProject();
   await project.run('npm', 'install', '--global', `--prefix=${join(project.folder, 'global')}`, gitUrl);
   await useCommand(project, GLOBAL);

@@ -7,6 +7,7 @@ import { emptyProject, registryEnv } from './project.js';
 import { tool } from './shell.js';
 
 const PORTABLE = ['@actect/act', '@actect/ect', '@actect/http-sig'];
+const ONCE = { tags: ['once'] };
 const ours = new Set(published.map(({ name }) => name));
 
 describe.each(published)('$name, installed alone from the registry', (source) => {
@@ -40,16 +41,16 @@ describe.each(published)('$name, installed alone from the registry', (source) =>
     expect(needed).toEqual(needed.map(([other]) => [other, manifest.version]));
   });
 
-  test('passes publint', () => project.run(tool('publint'), 'run', '--strict', tarball));
+  test('passes publint', ONCE, () => project.run(tool('publint'), 'run', '--strict', tarball));
 
   if (entries.length > 0) {
-    test('passes attw', () => project.run(tool('attw'), '--profile', 'esm-only', tarball));
+    test('passes attw', ONCE, () => project.run(tool('attw'), '--profile', 'esm-only', tarball));
 
     test('loads every entry point', () =>
       project.run('node', '--input-type=module', '--eval', importsOf(entries)));
 
     // Without skipLibCheck, a declaration that names a development dependency fails here.
-    test('has declarations that compile for a user', async () => {
+    test('has declarations that compile for a user', ONCE, async () => {
       await writeFile(join(project.folder, 'types.ts'), importsOf(entries));
       const types = ['--types', 'node', '--typeRoots', join(root, 'node_modules/@types')];
       const tsc = join(root, 'node_modules/.bin/tsc');
@@ -80,7 +81,7 @@ describe.each(published)('$name, installed alone from the registry', (source) =>
       expect(files.filter((file) => /\.(node|gyp|wasm)$/.test(file))).toEqual([]);
     });
 
-    test('loads in Chromium, and its example logs there what it does on Node', async () => {
+    test('loads in Chromium, and its example logs there what it does on Node', ONCE, async () => {
       await project.copyExample(name);
       const program = join(project.folder, 'browser.js');
       const portable = entries.filter((specifier) => !specifier.endsWith('/node'));
