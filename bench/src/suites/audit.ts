@@ -21,6 +21,8 @@ const ENDPOINT = 'https://mcp.test/mcp';
 interface Sample {
   /** Microseconds for each call. */
   time: number;
+  /** The same on all threads together. */
+  processorTime?: number;
   megabytes?: number;
 }
 
@@ -29,11 +31,13 @@ const AUDIT = `
 const [path, trustText, calls, entry, nodeEntry] = process.argv.slice(1);
 const { importTrust, verifyEvidence } = await import(entry);
 const { fileSource } = await import(nodeEntry);
-const start = performance.now();
+const [start, usage] = [performance.now(), process.cpuUsage()];
 const { status, counts } = await verifyEvidence([await fileSource(path)], await importTrust(trustText));
 if (status !== 'verified' || counts.allowed !== Number(calls)) throw new Error('the ledger does not verify');
 const time = (performance.now() - start) * 1000 / calls;
-console.log(JSON.stringify({ time, megabytes: process.resourceUsage().maxRSS * 1024 / 1e6 }));
+const { user, system } = process.cpuUsage(usage);
+const processorTime = (user + system) / calls;
+console.log(JSON.stringify({ time, processorTime, megabytes: process.resourceUsage().maxRSS * 1024 / 1e6 }));
 `;
 
 // The clock runs only over the cryptography, on input that is read and decoded beforehand: one signature
@@ -146,6 +150,16 @@ async function measure(folder: string, calls: number, rounds: number): Promise<R
   const atMost = (limit: number) => (rounds > 1 ? { atMost: limit } : undefined);
   return [
     { work, measure: 'time for each call', figure: summarize(times('audit')), unit: 'µs' },
+    // Signatures are checked on other threads, so this is what one core would need.
+    {
+      work,
+      measure: 'processor time ÷ bare signatures and hashes',
+      figure: ratio(
+        samples.audit.map(({ processorTime }) => processorTime ?? Number.NaN),
+        times('bare'),
+      ),
+      unit: '×',
+    },
     { work, measure: 'peak memory', figure: memory, unit: 'MB', target: { atMost: 400 } },
     {
       work,

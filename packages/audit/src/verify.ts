@@ -2,6 +2,7 @@ import type { RuleOptions } from '@actect/act';
 import { DEFAULT_CLOCK_TOLERANCE, quote, systemClock } from '@actect/core/internal';
 import { type ImportedTrust, splitMandate as splitTokens } from '@actect/mcp-bind';
 import { Checks } from './checks/checks.js';
+import { Lookahead } from './checks/lookahead.js';
 import { Context } from './context.js';
 import { AuditError } from './errors.js';
 import { readSource } from './reading/read-source.js';
@@ -62,7 +63,7 @@ export async function verifyEvidence(
     );
   }
   const context = new Context(trust, { now, clockTolerance, maxFindings, run, rules });
-  const checks = new Checks(context);
+  const checks = new Checks(context, await Lookahead.create(trust, clockTolerance));
   const { notes } = context;
 
   const held = readHeldCheckpoints(options.heldCheckpoints ?? []);

@@ -12,6 +12,7 @@ export { isDigest } from './digest.js';
 export { closingQuote, isJsonObject } from './json.js';
 export { DEFAULT_MAX_TOKEN_BYTES, decodeJws, decodeObject, signChecked } from './jws.js';
 export { assertKeyUsable, type KeyRule } from './key-resolver.js';
+export { inBackground } from './keys.js';
 export { quote } from './text.js';
 export { DEFAULT_CLOCK_TOLERANCE, systemClock } from './time.js';
 export {

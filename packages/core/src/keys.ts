@@ -61,6 +61,11 @@ export function thumbprint(key: PublicKey): string {
   return digestJson(key.jwk);
 }
 
+/** The same key, verifying on other threads, for a caller that has many signatures in hand. */
+export async function inBackground(key: PublicKey): Promise<PublicKey> {
+  return { ...key, verify: await platform.importVerify(key.jwk, { background: true }) };
+}
+
 async function toPublicKey(source: JsonObject, chosenKid: string | undefined): Promise<PublicKey> {
   const jwk = publicPart(source);
   const kid = chosenKid ?? source.kid ?? digestJson(jwk);

@@ -65,6 +65,7 @@ export async function readBundle(
       });
     if (!event) continue;
     next = event.sequence + 1;
+    book.verdict.events++;
     await take(event, line, (ect) => item.request ?? source.readRequest?.(ect));
   }
   if (opened && items !== opened.header.events) {

@@ -49,8 +49,9 @@ export class Calls {
     entry: Entry,
   ): Promise<void> {
     const { token, wit, chain: chainDigest } = evidence;
+    const begun = this.#checks.lookahead.begunFor(evidence);
     // The entry names no profile, and `poc` is the one that asks less of a token.
-    const use = { token, wit, chain, chainDigest, audience: 'unchecked', profile: 'poc' } as const;
+    const use = { token, wit, chain, chainDigest, audience: 'unchecked', profile: 'poc', begun } as const;
     const admitted = await this.#admit(use, entry);
     const spot = { ...entry, id: admitted.task ? admitted.task.id : admitted.id };
     this.#checks.mandates.genuine(chain, spot);
@@ -70,9 +71,10 @@ export class Calls {
     const book = this.#context.bookOf(entry);
     book.audiences.add(audience);
 
+    const begun = this.#checks.lookahead.begunFor(evidence);
     const chain = book.chains.has(chainDigest) ? mandates.find(chainDigest) : undefined;
     const admitted = chain
-      ? await this.#admit({ token, wit, chain, chainDigest, audience, profile, action }, entry)
+      ? await this.#admit({ token, wit, chain, chainDigest, audience, profile, action, begun }, entry)
       : { id: tasks.newCall(action) };
     if (!chain || !admitted.task) {
       const call = { ...entry, id: (admitted as { id: string }).id, verdict } as const;
@@ -92,7 +94,7 @@ export class Calls {
       mandate &&
       (await judge(this.#checks, decision, evidence, mandate, await readRequest?.(admitted.claims)));
     if (!decision.isCopy) showDecision(this.#checks, decision, evidence, chain, judgement);
-    return { ...entry, id: decision.id, verdict, decision };
+    return { source: entry.source, line: entry.line, time: entry.time, id: decision.id, verdict, decision };
   }
 
   async #admit(use: TokenUse, entry: Entry): Promise<Admitted> {

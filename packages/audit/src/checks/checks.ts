@@ -2,6 +2,7 @@ import type { Context } from '../context.js';
 import { Approvals } from './approvals.js';
 import { Budgets } from './budgets.js';
 import { Calls } from './calls.js';
+import type { Lookahead } from './lookahead.js';
 import { Mandates } from './mandates.js';
 import { checkOrders } from './orders.js';
 import { Receipts } from './receipts.js';
@@ -13,6 +14,7 @@ import { Tasks } from './tasks.js';
 /** Each check takes its evidence as the sources stream past, and judges at the end what spans them. */
 export class Checks {
   readonly context: Context;
+  readonly lookahead: Lookahead;
   readonly mandates: Mandates;
   readonly tasks: Tasks;
   readonly calls: Calls;
@@ -23,8 +25,9 @@ export class Checks {
   readonly receipts: Receipts;
   readonly records: Records;
 
-  constructor(context: Context) {
+  constructor(context: Context, lookahead: Lookahead) {
     this.context = context;
+    this.lookahead = lookahead;
     this.mandates = new Mandates(context);
     this.tasks = new Tasks(context);
     this.calls = new Calls(this, context);

@@ -1,4 +1,3 @@
-import type { OwnedKey } from '@actect/core';
 import { quote } from '@actect/core/internal';
 import { checkEctGraph, type SignedEctClaims } from '@actect/ect';
 import { McpBindError, type Profile, toolName } from '@actect/mcp-bind';
@@ -11,6 +10,7 @@ import {
 } from '@actect/mcp-bind/internal';
 import { type Chain, type Context, type Entry, payloadOf, type Task } from '../context.js';
 import type { Spot } from '../notes.js';
+import type { VerifiedToken } from './lookahead.js';
 
 /** An ECT with what its ledger says it was used for. An agent's own entry says less than a decision does. */
 export interface TokenUse {
@@ -21,6 +21,8 @@ export interface TokenUse {
   readonly audience: string;
   readonly profile: Profile;
   readonly action?: string;
+  /** Its verification by itself, if that has been begun already. */
+  readonly begun: Promise<VerifiedToken> | undefined;
 }
 
 /** The ECTs of all sources, and the graph that they form. */
@@ -36,7 +38,7 @@ export class Tasks {
   }
 
   /** Throws unless the token is genuine at that time, and bound to the chain and the action. */
-  async verify(use: TokenUse, now: number): Promise<{ claims: SignedEctClaims; key: OwnedKey }> {
+  async verify(use: TokenUse, now: number): Promise<VerifiedToken> {
     const { trust, settings } = this.#context;
     const { token, wit, chain, chainDigest, audience, profile } = use;
     const { clockTolerance } = settings;
@@ -50,7 +52,8 @@ export class Tasks {
       }
       keys = workloadKeys(await trust.workloads.verify(wit, { now, clockTolerance }));
     }
-    const ect = await verifyCallToken(token, keys, { audience, now, clockTolerance });
+    const ect = await (use.begun ?? verifyCallToken(token, keys, { audience, now, clockTolerance }));
+    if (use.begun) this.#context.noteKey(ect.key);
     // The body is compared where there is one, but no call's ECT may lack its hash.
     const { exec_act, inp_hash: inputHash = '' } = ect.claims;
     const action = use.action ?? exec_act;

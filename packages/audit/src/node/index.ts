@@ -25,7 +25,7 @@ export async function fileSource(file: string | URL): Promise<FileSource> {
   return {
     name: path,
     size: stats.size,
-    readArchive: () => createReadStream(path),
+    readArchive: () => createReadStream(path, { highWaterMark: 256 * 1024 }),
     readCheckpoints: async () =>
       stats.isFile() ? new FileStorage(path).readCheckpoints().catch(refuse) : '',
   };

@@ -141,7 +141,7 @@ export class EvidenceReader {
       return;
     }
     const { id, verdict, decision } = call;
-    const spot = { ...entry, id };
+    const spot = { source: entry.source, line: entry.line, id };
     const went = outcome === 'succeeded' || outcome === 'input_required';
     if (event.execution_state !== (went ? 'succeeded' : 'failed')) {
       this.#misfit(spot, `the event's state is "${event.execution_state}", and its outcome "${outcome}"`);

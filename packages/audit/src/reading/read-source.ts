@@ -67,7 +67,6 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
       return { log, held: held.map(({ note }) => note) };
     },
     take(event, line, readRequest = source.readRequest?.bind(source)) {
-      verdict.events++;
       lines.add(event.sequence, line);
       const pending = reader.read(event, line, readRequest);
       log?.advance(event.sequence, book.latest);
@@ -116,14 +115,19 @@ async function readLedger(
 ) {
   const { notes, settings } = checks.context;
   const { log, held } = begin(originOf(splitCheckpoints(checkpoints).at(-1)));
+  const queue = checks.lookahead.queue(take);
   const { intact, sealed, complete, findings } = await replayArchive(bytes, {
     checkpoints,
     heldCheckpoints: held,
     keys: log.keys,
     origin: book.verdict.origin,
     maxFindings: settings.maxFindings,
-    onEvent: take,
+    onEvent(event, line) {
+      book.verdict.events++;
+      return queue.add(event, line);
+    },
   });
+  await queue.drain();
   for (const { severity, code, line, message } of findings) {
     // That the log has no trusted key at all is said better by AUDIT_UNSEALED.
     if (code !== 'LEDGER_NOTE_UNKNOWN_KEY' || severity === 'error')

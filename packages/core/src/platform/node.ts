@@ -23,10 +23,15 @@ export const platform: Platform = {
     return bytes.toString('base64url') === text ? bytes : undefined;
   },
 
-  async importVerify(jwk) {
+  async importVerify(jwk, { background } = {}) {
     const key = { key: createPublicKey({ key: jwk, format: 'jwk' }), dsaEncoding } as const;
     const digest = digestFor(jwk);
-    return (message, signature) => verify(digest, message, key, signature);
+    if (!background) return (message, signature) => verify(digest, message, key, signature);
+    // A signature of the wrong length is an error here, where the other form just gives false.
+    return (message, signature) =>
+      new Promise((resolve) =>
+        verify(digest, message, key, signature, (error, valid) => resolve(!error && valid)),
+      );
   },
 
   async importSign(jwk) {

@@ -16,6 +16,7 @@ export interface Platform {
   encodeBase64url(data: Uint8Array | string): string;
   /** Gives `undefined` unless the text is the one unpadded encoding of its bytes. */
   decodeBase64url(text: string): Uint8Array | undefined;
-  importVerify(jwk: PublicJwk): Promise<Verifier['verify']>;
+  /** `background` keeps the work off this thread. That is slower for one signature, and faster for many at once. */
+  importVerify(jwk: PublicJwk, options?: { background?: boolean }): Promise<Verifier['verify']>;
   importSign(jwk: PrivateJwk): Promise<Signer['sign']>;
 }
