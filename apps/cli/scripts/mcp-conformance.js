@@ -1,5 +1,5 @@
 // Runs @modelcontextprotocol/conformance against server-everything directly and through `actect serve`, and
-// fails if any check differs. The suite cannot sign, so a proxy signs for it. Everything stays on loopback.
+// fails on any unexplained difference. The suite cannot sign, so a proxy signs for it. Everything stays on loopback.
 //
 //   node apps/cli/scripts/mcp-conformance.js [FOLDER]
 //
@@ -19,19 +19,24 @@ import { CallSigner, importTrust } from '@actect/mcp-bind';
 
 const PACKAGES = ['@modelcontextprotocol/conformance@0.1.16', 'node@24'];
 
-/** Checks that are expected to differ, each with the reason. One that stops differing fails the run too. */
-const DIFFERENT_EITHER_WAY = {
+const HAS_RECEIPT = 'the suite wants an empty result, and this one holds a receipt in _meta';
+const IS_JSON = 'a prompt reply is sent as JSON, so this check of event streams is not made';
+const EITHER_WAY = {
   'dns-rebinding-protection/localhost-host-rebinding-rejected':
     'the gateway checks Origin, and the server does not',
-  'ping/ping': 'the suite wants an empty result, and this one holds a receipt in _meta',
-  'logging-set-level/logging-set-level': 'the same',
+  'ping/ping': HAS_RECEIPT,
+  'logging-set-level/logging-set-level': HAS_RECEIPT,
 };
+
+/** The checks that differ, each with the reason. One that stops differing fails the run too. */
 const EXPECTED_DIFFERENCES = {
-  upstream: DIFFERENT_EITHER_WAY,
+  upstream: EITHER_WAY,
   stdio: {
-    ...DIFFERENT_EITHER_WAY,
-    'server-sse-multiple-streams/server-sse-streams-functional':
-      'a prompt reply is sent as JSON, so the check does not apply',
+    ...EITHER_WAY,
+    'server-sse-multiple-streams/server-sse-streams-functional': IS_JSON,
+    'server-sse-polling/incoming-sse-event': IS_JSON,
+    'server-sse-polling/server-sse-priming-event': IS_JSON,
+    'server-sse-polling/server-sse-retry-field': IS_JSON,
   },
 };
 

@@ -58,7 +58,9 @@ export async function parseFile<Value>(
   try {
     return await parse(text);
   } catch (error) {
-    throw malformedFile(path, what, messageOf(error));
+    const advice =
+      codeOf(error) === 'JSON_SYNTAX' ? '; JSON takes no comments, trailing commas or other text' : '';
+    throw malformedFile(path, what, messageOf(error) + advice);
   }
 }
 

@@ -131,6 +131,13 @@ describe('guard', () => {
     expect((await reply).text).toBe('late');
   });
 
+  test('gives up on a program that prints only junk', async () => {
+    const program = [process.execPath, '-e', 'console.log("usage"); process.stdin.resume()'];
+    const host = await site.host('guard', 'm.act', program, ['--junk-timeout', '1s']);
+    await eventually(() => expect(host.run.stderr).toContain('the line is dropped'));
+    expect((await host.call('count')).text).toContain('printed only what is not JSON-RPC');
+  });
+
   test('names a program that cannot be started', async () => {
     const { code, stdout, stderr } = await site.run('guard', '--mandate', 'm.act', '--', './no-such-server');
     expect([code, stdout]).toEqual([2, '']);

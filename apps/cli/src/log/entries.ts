@@ -56,6 +56,8 @@ export class EntryReader {
       return call && { ...call, entry: { ...call.entry, outcome: evidence.outcome } };
     }
 
+    // Each guard records a mandate when it first sees it.
+    if (evidence.kind === 'mandate' && this.#chains.has(chainDigest(evidence.chain))) return undefined;
     const digest =
       evidence.kind === 'mandate' ? this.#learn(evidence.chain) : 'chain' in evidence ? evidence.chain : '';
     const { jti: mandate, sub = 'an unknown agent', lineage = [] } = this.#chains.get(digest) ?? {};

@@ -43,6 +43,7 @@ export class StdioServer {
   readonly #listener: ServerListener;
   readonly #open = new Map<RequestId, OpenRequest>();
   #junkLines = 0;
+  #hasSpoken = false;
 
   constructor(child: Child, limits: ServerLimits, listener: ServerListener) {
     this.child = child;
@@ -84,6 +85,9 @@ export class StdioServer {
       this.#forget(id);
       this.#open.set(id, request);
       this.#wait(id, request);
+      // A program that has printed only junk is probably no MCP server.
+      if (this.#junkLines > 0 && !this.#hasSpoken)
+        this.#hurry('the server has printed only what is not JSON-RPC');
     }
     return writeLine(this.child.input, text);
   }
@@ -125,6 +129,7 @@ export class StdioServer {
   /** A reply ends a request's wait. Progress, or a question to the client, begins it again. */
   #noteLife(message: ServerMessage): void {
     const { value } = message;
+    this.#hasSpoken = true;
     this.#forget(replyId(message));
     const isQuestion = value.method !== undefined && value.method !== 'ping' && value.id !== undefined;
     const progressed = this.progressedId(value);
@@ -132,9 +137,13 @@ export class StdioServer {
     for (const [id, request] of this.#open) if (isQuestion || id === progressed) this.#wait(id, request);
   }
 
-  /** Junk may be a stray log line, or all that is left of a reply. So the open requests get a little longer. */
   #noteJunk(fault: string): void {
     if (++this.#junkLines <= MAX_JUNK_NOTES) note(`${fault}; the line is dropped`);
+    this.#hurry(fault);
+  }
+
+  /** Junk may be a stray log line, or all that is left of a reply. So the open requests get a little longer. */
+  #hurry(fault: string): void {
     const seconds = Math.min(this.#limits.junkTimeout, this.#limits.callTimeout);
     for (const [id, request] of this.#open) {
       if (request.followsJunk) continue;
