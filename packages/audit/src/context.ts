@@ -120,6 +120,7 @@ export class Context {
   /** The run's calls by id. */
   readonly shown = new Map<string, RunCall>();
   retiredKeyUses = 0;
+  readonly #names = new Map<string, string>();
 
   constructor(trust: ImportedTrust, settings: Settings) {
     this.settings = settings;
@@ -136,6 +137,11 @@ export class Context {
   noteKey(key: OwnedKey | undefined): OwnedKey | undefined {
     if (key?.notAfter !== undefined && key.notAfter <= this.settings.now) this.retiredKeyUses++;
     return key;
+  }
+
+  /** One copy of a name that most calls repeat. */
+  intern(name: string): string {
+    return obtain(this.#names, name, () => name);
   }
 
   bookOf({ source }: Place): Book {

@@ -127,7 +127,7 @@ export class Calls {
   ): Decision {
     const { books, decisions, notes } = this.#context;
     const { source, line, time } = entry;
-    const { audience, store, order } = evidence;
+    const [audience, store] = [this.#context.intern(evidence.audience), this.#context.intern(evidence.store)];
     const earlier = task.decision ? books.flatMap((book) => book.decisions.get(task) ?? []) : [];
     const original = earlier.find((other) => other.eventHash === eventHash);
     const decision: Decision = {
@@ -137,7 +137,7 @@ export class Calls {
       time,
       audience,
       store,
-      order,
+      order: evidence.order,
       task,
       eventHash,
       verdict,

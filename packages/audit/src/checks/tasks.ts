@@ -8,7 +8,7 @@ import {
   verifyCallToken,
   workloadKeys,
 } from '@actect/mcp-bind/internal';
-import { type Chain, type Context, type Entry, payloadOf, type Task } from '../context.js';
+import { type Chain, type Context, type Entry, obtain, payloadOf, type Task } from '../context.js';
 import type { Spot } from '../notes.js';
 import type { VerifiedToken } from './lookahead.js';
 
@@ -31,6 +31,8 @@ export class Tasks {
   readonly #byJti = new Map<string, Task>();
   /** Those whose `jti` another issuer had used first, by identity. */
   readonly #namesakes = new Map<string, Task>();
+  /** One copy of each list. */
+  readonly #audiences = new Map<string, readonly string[]>();
   readonly #context: Context;
 
   constructor(context: Context) {
@@ -73,7 +75,7 @@ export class Tasks {
 
   /** The token's task, new or known. A second payload under a known identity has none. */
   register({ token, chain }: TokenUse, claims: SignedEctClaims, entry: Entry): Task | undefined {
-    const { jti, wid, iat, aud, exec_act: action, inp_hash: inputHash } = claims;
+    const { jti, iat, inp_hash: inputHash } = claims;
     const iss = chain.leaf.claims.sub;
     const payload = payloadOf(token);
     const known = this.find(iss, jti);
@@ -82,6 +84,9 @@ export class Tasks {
     const pred = claims.pred
       .filter((id) => !chain.links.some((link) => link.claims.jti === id))
       .map((id) => this.find(iss, id) ?? id);
+    const action = this.#context.intern(claims.exec_act);
+    const wid = claims.wid && this.#context.intern(claims.wid);
+    const aud = obtain(this.#audiences, JSON.stringify(claims.aud), () => claims.aud);
     const { source, line } = entry;
     const id = this.newCall(action);
     const task = {
@@ -125,6 +130,7 @@ export class Tasks {
     const { notes, settings } = this.#context;
     for (const task of this.all) {
       if (!task.decision) notes.caveat('DECISIONS');
+      if (task.pred.every((named) => typeof named !== 'string')) continue;
       const linked = task.pred
         .map((named) => (typeof named === 'string' ? this.predecessor(task.iss, named) : named))
         .filter((found) => found !== undefined);
