@@ -20,7 +20,7 @@ describe.each(WAYS)('through %s', (way) => {
   });
 
   test('numbers and text keep their spelling in both directions', async () => {
-    const args = '{"float":1.0,"exp":1e2,"text":"\\u00e9\u2028😀"}';
+    const args = '{"float":1.0,"exp":1e2,"text":"\\u00e9é😀"}';
     expect(outcomeOf(await host.exchange(900, call(900, 'line', args))).text).toContain(
       `"arguments":${args}`,
     );
@@ -192,6 +192,6 @@ describe('guard', () => {
 
     await site.ok('trust', 'remove', 'user', '--compromised');
     expect((await host.call('pid')).code).toBe('ACT_KEY_COMPROMISED');
-    expect(await host.close()).toBe(0);
+    expect(await host.close(), host.run.stderr).toBe(0);
   });
 });

@@ -34,8 +34,9 @@ export class AppendOnlyEventArchive {
     this.storage = storage;
     this.maxLineBytes = options.maxLineBytes ?? DEFAULT_MAX_LINE_BYTES;
     assertAtLeast(1, { maxLineBytes: this.maxLineBytes });
-    const { key, previousKeys = [], origin } = options;
-    const keys = key && [key.publicKey, ...previousKeys];
+    const { key, origin } = options;
+    // Read at each use, as the sealer does, so that a long-lived writer can follow a rotation.
+    const keys = key && (() => [key.publicKey, ...(options.previousKeys ?? [])]);
     this.#session = new Session(storage, new Follower({ origin, keys }, this.maxLineBytes));
     this.#sealer = key && new Sealer(this.#session, key, options);
     this.#queue = new AppendQueue(this.#session, () => this.#sealer?.schedule());

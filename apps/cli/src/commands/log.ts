@@ -3,8 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ActectError } from '@actect/core';
 import { quote } from '@actect/core/internal';
 import { JEPEvent, type LedgerStorage } from '@actect/jep-ledger';
-import type { Outcome } from '@actect/mcp-bind';
-import { identityOf, isPlumbing } from '@actect/mcp-bind/internal';
+import { identityOf, isPlumbing, OUTCOMES } from '@actect/mcp-bind/internal';
 import { messageOf, usageError } from '../errors.js';
 import type { Home } from '../home/home.js';
 import { readMandateFile } from '../home/mandate-file.js';
@@ -26,18 +25,7 @@ interface LogFlags {
   readonly json?: boolean;
 }
 
-const OUTCOMES: readonly string[] = [
-  ...([
-    'succeeded',
-    'failed',
-    'input_required',
-    'refused',
-    'pending',
-    'cancelled',
-    'interrupted',
-  ] satisfies Outcome[]),
-  'open',
-];
+const SHOWN_OUTCOMES: readonly string[] = [...OUTCOMES, 'open'];
 const MAX_LINE_BYTES = 1024 * 1024;
 const POLL_MS = 250;
 
@@ -135,8 +123,9 @@ async function readFrom(storage: LedgerStorage, offset: number): Promise<Uint8Ar
 
 async function filterFrom(flags: LogFlags): Promise<(found: ChainedEntry) => boolean> {
   const { since, subject, tool, outcome, all } = flags;
-  const unknown = outcome?.find((name) => !OUTCOMES.includes(name));
-  if (unknown !== undefined) throw usageError(`${quote(unknown)} is no outcome; give ${OUTCOMES.join(', ')}`);
+  const unknown = outcome?.find((name) => !SHOWN_OUTCOMES.includes(name));
+  if (unknown !== undefined)
+    throw usageError(`${quote(unknown)} is no outcome; give ${SHOWN_OUTCOMES.join(', ')}`);
   const mandate =
     flags.mandate === undefined ? undefined : identityOf((await readMandateFile(flags.mandate))[0].claims);
   const isRoutine = ({ action = '', outcome, refusal }: LogEntry) =>

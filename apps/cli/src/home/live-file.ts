@@ -5,6 +5,8 @@ export class LiveFile<Value> {
   readonly path: string;
   readonly #load: () => Promise<Value>;
   #stamp: string | undefined;
+  /** Of the file from which `#state` was read. */
+  #loadedStamp: string | undefined;
   #loading: Promise<void> = Promise.resolve();
   #state: { value: Value } | { error: unknown } = { error: undefined };
 
@@ -32,6 +34,10 @@ export class LiveFile<Value> {
     return 'value' in this.#state;
   }
 
+  get isCurrent(): boolean {
+    return stampOf(this.path) === this.#loadedStamp;
+  }
+
   /** Costs one `stat` if nothing has changed. It never rejects. */
   refresh(): Promise<void> {
     const stamp = stampOf(this.path);
@@ -40,9 +46,11 @@ export class LiveFile<Value> {
     this.#loading = this.#loading.then(this.#load).then(
       (value) => {
         this.#state = { value };
+        this.#loadedStamp = stamp;
       },
       (error) => {
         this.#state = { error };
+        this.#loadedStamp = stamp;
         // The cause may pass, as a lack of descriptors does, with no change to the file.
         this.#stamp = undefined;
       },

@@ -46,11 +46,17 @@ export async function openLedger(home: Home): Promise<AppendOnlyEventArchive> {
   const log = await followKey(home, logKeyName(home));
   const storage = await openLedgerStorage(home);
   const origin = log.value.owner;
-  // Another writer may have sealed with a key newer than any we know. Looking after each read of a seal leaves no gap.
+  // Another writer may have sealed with a key newer than any we know. Looking while the ledger is locked leaves no gap.
   const followingRotation: LedgerStorage = {
     async transact(query, decide) {
-      await storage.transact(query, decide);
-      if (query.seal) await Promise.all([trust.refresh(), log.refresh()]);
+      let isBehind = false;
+      await storage.transact(query, (view) => {
+        isBehind = query.seal && !(trust.isCurrent && log.isCurrent);
+        return isBehind ? undefined : decide(view);
+      });
+      if (!isBehind) return;
+      await Promise.all([trust.refresh(), log.refresh()]);
+      return followingRotation.transact(query, decide);
     },
     readArchive: () => storage.readArchive(),
     readCheckpoints: () => storage.readCheckpoints(),

@@ -23,7 +23,7 @@ export interface ArchiveEnd {
 export interface ExpectedLog {
   origin: string | undefined;
   /** Those that may have signed its last checkpoint. A writer that signs nothing has none. */
-  keys: readonly PublicKey[] | undefined;
+  keys: (() => readonly PublicKey[]) | undefined;
 }
 
 /** Reading stops after about this much, so that catching up never holds the lock for long. */
@@ -121,7 +121,7 @@ export class Follower {
 
     const checkpoint = this.#decode(note);
     // Found now, the wrong key does not add events that it could never seal.
-    if (this.#log.keys && !namesSigner(checkpoint, this.#log.keys)) {
+    if (this.#log.keys && !namesSigner(checkpoint, this.#log.keys())) {
       this.refuse(
         'LEDGER_NOTE_UNKNOWN_KEY',
         'its last checkpoint is by neither `key` nor one of `previousKeys`',
