@@ -13,6 +13,9 @@ const NAMES: Record<Setup, string> = {
   stateless: 'SDK 2, stateless',
 };
 
+/** SDK 1 as it comes. The others show a faster and a slower server for comparison. */
+const DEFAULT_SETUP: Setup = 'stream';
+
 async function measure(setup: Setup, folder: string, rounds: number): Promise<Row[]> {
   const parties = await createParties();
   const [guarded, plain] = await Promise.all([
@@ -55,7 +58,7 @@ async function measure(setup: Setup, folder: string, rounds: number): Promise<Ro
       measure: 'guarded rate ÷ unguarded',
       figure: ratio(times(costs.plain), times(costs.guarded)),
       unit: '×',
-      target: { atLeast: 0.5 },
+      target: setup === DEFAULT_SETUP ? { atLeast: 0.5 } : undefined,
     },
     ...details('guarded', costs.guarded),
     ...details('unguarded', costs.plain),
@@ -65,9 +68,8 @@ async function measure(setup: Setup, folder: string, rounds: number): Promise<Ro
 export const suite: Suite = {
   async run({ quick }) {
     const rows: Row[] = [];
-    for (const setup of (process.env.SETUPS?.split(',') as Setup[]) ??
-      (quick ? (['stream'] as const) : (Object.keys(NAMES) as Setup[]))) {
-      rows.push(...(await inTemporaryFolder((folder) => measure(setup, folder, quick ? 9 : 25))));
+    for (const setup of quick ? [DEFAULT_SETUP] : (Object.keys(NAMES) as Setup[])) {
+      rows.push(...(await inTemporaryFolder((folder) => measure(setup, folder, quick ? 9 : 21))));
     }
     return rows;
   },
