@@ -95,7 +95,7 @@ describe.each(published)('$name, installed alone from the registry', (source) =>
       );
       const inChromium = (await runInChromium(program)).map((values) => JSON.stringify(values)).join('\n');
       expect(inChromium).not.toBe('');
-      expect(withoutKeyIds(inChromium)).toBe(withoutKeyIds(onNode));
+      expect(withoutFreshValues(inChromium)).toBe(withoutFreshValues(onNode));
     });
   }
 });
@@ -104,5 +104,7 @@ function importsOf(specifiers) {
   return specifiers.map((specifier, index) => `export * as entry${index} from '${specifier}';`).join('\n');
 }
 
-/** Each run generates its own keys. */
-const withoutKeyIds = (text) => text.replace(/"[\w-]{43}"/g, '"kid"');
+/** Each run has its own key ids, UUIDs and times. */
+function withoutFreshValues(json) {
+  return json.replace(/"[\w-]{43}"|"[\da-f-]{36}"|\b\d{10}\b/g, '"fresh"');
+}
