@@ -21,5 +21,8 @@ export async function erase(home: Home, { mandate: path, before, all, json }: Er
     eraseKeptRequests(store, { mandate, before }),
   );
   if (json) printJson({ erased });
-  else print(`Erased ${erased} kept ${erased === 1 ? 'request' : 'requests'}. The ledger is unchanged.`);
+  else
+    print(
+      `Erased ${erased} kept or pending ${erased === 1 ? 'request' : 'requests'}. The ledger is unchanged.`,
+    );
 }

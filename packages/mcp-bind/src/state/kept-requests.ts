@@ -1,7 +1,17 @@
 // Request bodies that a guard kept by choice. They lie outside the ledger, so erasing them breaks no hash.
+import { decodeMandate } from '@actect/act';
 import { systemClock } from '@actect/core/internal';
 import { identityOf, type TokenId } from '../wire/identity.js';
-import { getRow, listRows, REQUEST_PREFIX, type RequestRow, refuseIfUnavailable, rowKeys } from './rows.js';
+import {
+  APPROVAL_PREFIX,
+  type ApprovalRow,
+  getRow,
+  listRows,
+  REQUEST_PREFIX,
+  type RequestRow,
+  refuseIfUnavailable,
+  rowKeys,
+} from './rows.js';
 import type { GuardStore } from './store.js';
 
 /** A body as it was signed. With the salt, an auditor can check the call's approval against it. */
@@ -28,14 +38,19 @@ export interface EraseOptions {
 
 const ROWS_ERASED_AT_ONCE = 500;
 
-/** Erases kept bodies, and says how many. */
+/**
+ * Erases kept bodies, and says how many. A call that waits for approval holds its arguments too, so it is
+ * withdrawn with any answer to it, and counted. Made again, it waits anew.
+ */
 export async function eraseKeptRequests(store: GuardStore, options: EraseOptions = {}): Promise<number> {
   const { mandate, before = Number.POSITIVE_INFINITY, now = systemClock() } = options;
   const identity = mandate && identityOf(mandate);
+  const isChosen = (time: number, mandates: string[]) =>
+    time < before && (identity === undefined || mandates.includes(identity));
   const keys: string[] = [];
   // Listing as of time 0 also finds the rows that have expired and are not swept yet.
   for await (const { key, row } of listRows<RequestRow>(store, REQUEST_PREFIX, 0)) {
-    if (row.time < before && (identity === undefined || row.mandates.includes(identity))) keys.push(key);
+    if (isChosen(row.time, row.mandates)) keys.push(key);
   }
   for (let start = 0; start < keys.length; start += ROWS_ERASED_AT_ONCE) {
     await store
@@ -44,5 +59,24 @@ export async function eraseKeptRequests(store: GuardStore, options: EraseOptions
       })
       .catch(refuseIfUnavailable);
   }
-  return keys.length;
+
+  const waiting: { key: string; root: string }[] = [];
+  for await (const { key, row } of listRows<ApprovalRow>(store, APPROVAL_PREFIX, 0)) {
+    const mandates = row.chain.map((token) => identityOf(decodeMandate(token).claims));
+    if (isChosen(row.requestedAt, mandates)) waiting.push({ key, root: mandates.at(-1) as string });
+  }
+  for (const { key, root } of waiting) await withdraw(store, key, root, now).catch(refuseIfUnavailable);
+  return keys.length + waiting.length;
+}
+
+/** Deletes a waiting call, and gives its place back to its root mandate's quota. */
+function withdraw(store: GuardStore, key: string, root: string, now: number): Promise<void> {
+  const [quotaKey, rootKey] = [rowKeys.quota(root), rowKeys.mandate(root)];
+  return store.transact([quotaKey, rootKey], now, (state) => {
+    state.delete(key);
+    const [quota, mandate] = [getRow(state, quotaKey), getRow(state, rootKey)];
+    if (!quota || !mandate) return;
+    const { [key]: _withdrawn, ...pending } = quota.pending;
+    state.set(quotaKey, { ...quota, pending }, mandate.until);
+  });
 }
