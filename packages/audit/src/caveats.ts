@@ -8,7 +8,7 @@ type Wording<Code extends string> = Record<Code, (count: number) => string>;
 
 export const UNCHECKED: Wording<UncheckedCode> = {
   COMPLETENESS: (count) =>
-    `A cut or a rewrite of ${plural(count, 'ledger')} whose completeness is unknown: that takes a checkpoint or a receipt held elsewhere.`,
+    `Whether ${plural(count, 'ledger')} ${count === 1 ? 'was' : 'were'} cut short or rewritten: that takes a checkpoint or a receipt held elsewhere.`,
   SELECTION: () =>
     'Whether anything was left out: a bundle is a selection, which proves presence, not completeness.',
   SHARED_BUDGETS: () =>
@@ -16,12 +16,14 @@ export const UNCHECKED: Wording<UncheckedCode> = {
   HELD_CHECKPOINTS: (count) =>
     `${plural(count, 'held checkpoint')} of another size than the bundle's: only the whole ledger can tie them together.`,
   ARGUMENTS: (count) => `The constraints on ${plural(count, 'call')}: the arguments were withheld.`,
+  CUSTOM_RULES: (count) =>
+    `An application's own rules, on ${plural(count, 'call')}: the mandate names them, and this audit does not have them.`,
   CAPABILITY_BUDGETS: (count) =>
-    `The capability budgets of ${plural(count, 'call')}: the withheld arguments decide which capability pays.`,
+    `The capability budgets of ${plural(count, 'call')}: withheld arguments or missing rules decide which capability pays.`,
   APPROVED_ARGUMENTS: (count) =>
     `Whether ${plural(count, 'approved call')} had the arguments that were approved: they were withheld.`,
   CONTINUED_ARGUMENTS: (count) =>
-    `Whether ${plural(count, 'later round')} kept the arguments of the round before: they were withheld.`,
+    `Whether ${plural(count, 'later round')}, free of budget and approval, really continued the same call: the requests were withheld.`,
   LINKS: (count) =>
     `Where the paths of ${plural(count, 'call')} really led: the guard did not resolve links.`,
   PREDECESSORS: (count) => `${plural(count, 'link')} to a predecessor that is in none of the sources.`,

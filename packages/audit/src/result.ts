@@ -142,6 +142,7 @@ export type FindingCode =
   // Receipts
   | 'AUDIT_RECEIPT_INVALID'
   | 'AUDIT_RECEIPT_MISMATCH'
+  | 'AUDIT_RECEIPT_UNMATCHED'
   | 'AUDIT_CALL_MISSING';
 
 export type UncheckedCode =
@@ -150,6 +151,7 @@ export type UncheckedCode =
   | 'SHARED_BUDGETS'
   | 'HELD_CHECKPOINTS'
   | 'ARGUMENTS'
+  | 'CUSTOM_RULES'
   | 'CAPABILITY_BUDGETS'
   | 'APPROVED_ARGUMENTS'
   | 'CONTINUED_ARGUMENTS'

@@ -57,6 +57,7 @@ export function showDecision(
   call.audience = evidence.audience;
   call.verdict = spot.verdict;
   call.rule = chain && decidingRule(evidence, chain, judgement?.ruling, context.settings);
+  if (call.rule && judgement?.lacksRules && judgement.ruling.allowed) call.rule.confirmed = false;
   call.arguments = judgement?.arguments;
   call.facts = evidence.facts;
   call.approvalId = evidence.approvalId;

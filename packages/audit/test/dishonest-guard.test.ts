@@ -190,6 +190,15 @@ catchEach([
     decision(STEP.revoked),
   ],
   [
+    "the same, with the revocation passed off as another server's",
+    reseal((events) => {
+      allow(events, STEP.revoked);
+      Object.assign(evidenceOf(events, 'revocation'), { audience: 'elsewhere', store: 'fresh' });
+    }),
+    'AUDIT_REVOCATION_INVALID',
+    entry('revocation'),
+  ],
+  [
     "a stranger's revocation",
     reseal(async (events, { mandate }) => {
       evidenceOf(events, 'revocation').token = await signRevocation(mandate, keys.mallory, {

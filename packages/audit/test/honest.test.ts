@@ -362,3 +362,18 @@ test.each([
 ])('refuses unusable arguments (%#)', async (sources, trusted, options) => {
   await expect(verifyEvidence(sources, trusted, options)).rejects.toMatchObject({ code: 'AUDIT_OPTIONS' });
 });
+
+test.each([1, 65_536])(
+  'a ledger saved with a byte order mark and CRLF verifies, read %i bytes at a time',
+  async (size) => {
+    const { ledger } = await story();
+    const saved = (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`;
+    const bytes = new TextEncoder().encode(saved(ledger.text));
+    const readArchive = () =>
+      Array.from({ length: Math.ceil(bytes.length / size) }, (_, index) =>
+        bytes.subarray(index * size, (index + 1) * size),
+      );
+    const source = ledger.source({ readArchive, readCheckpoints: () => saved(ledger.checkpoints) });
+    expect(await audit(source)).toEqual(await audit(ledger.source()));
+  },
+);

@@ -1,6 +1,6 @@
 // What spans calls, stores and servers: budgets, rates, rounds, denials, revocations, identities and records.
 import { digest } from '@actect/core';
-import { MemoryStore } from '@actect/mcp-bind';
+import { eraseKeptRequests, MemoryStore } from '@actect/mcp-bind';
 import { expect, test } from 'vitest';
 import { allow, audit, callOf, codesOf, createWorld, errorsOf, evidenceOf, without } from './world.js';
 
@@ -274,4 +274,41 @@ test("an approval or a round may lie in another replica's ledger", async () => {
     counts: { allowed: 2, approvals: 1 },
   });
   expect(codesOf((await audit(ledgers[1].source())).unchecked)).toContain('APPROVALS');
+});
+
+test('a revocation that is entered long after it was signed is noticed, and hides no refusal', async () => {
+  const world = createWorld();
+  const server = await world.server();
+  const mandate = await world.grant(['mcp.echo']);
+  await server.revoke(mandate);
+  world.time.now += 100;
+  for (const _ of [1, 2]) await world.agent(mandate).call(server, 'echo');
+  const ledger = await server.copy();
+  const postponed = { time: world.time.now, order: 99 };
+  const moved = await ledger.rewritten((events) => {
+    const revocation = callOf(events, 'revocation', 0);
+    Object.assign(evidenceOf(events, 'revocation'), postponed);
+    for (const index of [0, 1]) allow(events, index);
+    return [...without(events, revocation), ...revocation];
+  });
+  expect(await findingsOf(moved)).toEqual(Array(2).fill('notice AUDIT_REVOCATION_UNSHARED'));
+  const masking = await ledger.rewritten((events) => {
+    Object.assign(evidenceOf(events, 'revocation'), postponed);
+    allow(events, 1);
+  });
+  expect(await findingsOf(masking)).toEqual(['error AUDIT_RAN_REVOKED']);
+});
+
+test("erasing withdraws a mandate's waiting calls, frees their quota, and leaves the ledger sound", async () => {
+  const world = createWorld();
+  const server = await world.server({ quotas: { maxPending: 1 }, keepRequestsFor: undefined });
+  const ask = () => world.grant(['mcp.send'], { oversight: { requires_approval_for: ['mcp.send'] } });
+  const [mandate, other] = [await ask(), await ask()];
+  await world.agent(mandate).call(server, 'send', { to: 'secret' });
+  await world.agent(other).call(server, 'send', { to: 'kept' });
+  const erase = (options) => eraseKeptRequests(server.store, { now: world.clock(), ...options });
+  expect([await erase({ before: world.clock() }), await erase({ mandate: mandate.claims })]).toEqual([0, 1]);
+  await world.agent(mandate).call(server, 'send', { to: 'next' });
+  expect((await server.overseer.pending()).map((call) => call.arguments.to)).toEqual(['kept', 'next']);
+  expect(await findingsOf(await server.copy())).toEqual([]);
 });

@@ -101,6 +101,16 @@ catchEach([
     outcome(-1),
     ({ receipts }) => ({ receipts: receipts.slice(-1) }),
   ],
+  ...[
+    ['a cut', -3],
+    ['a cut of every call', 3],
+  ].map(([name, size]) => [
+    `${name} sealed as another trusted log, against a receipt`,
+    ({ ledger }) => new Copy(ledger.text, '', 'log2').rewritten((events) => events.slice(0, size)),
+    'AUDIT_RECEIPT_UNMATCHED',
+    () => undefined,
+    heldReceipts,
+  ]),
   [
     'a dropped outcome, against its receipt',
     reseal((events) => events.slice(0, -1)),

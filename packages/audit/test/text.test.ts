@@ -21,7 +21,7 @@ test('the verdict comes first, and keeps intact, sealed and complete apart', asy
     Not checked
       - The constraints on 1 call: the arguments were withheld.
       - Whether 1 approved call had the arguments that were approved: they were withheld.
-      - Whether 1 later round kept the arguments of the round before: they were withheld.
+      - Whether 1 later round, free of budget and approval, really continued the same call: the requests were withheld.
 
     Rests on
       - The guard's word for outcomes, for times within each ECT's short life, and that no tool ran unrecorded.

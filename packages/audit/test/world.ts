@@ -199,7 +199,7 @@ export function createWorld() {
     openLedger,
     server,
     agent,
-    grant(cap, more = {}) {
+    grant(cap, more = {}, options = {}) {
       const input = {
         iss: 'user',
         sub: 'agent',
@@ -207,13 +207,19 @@ export function createWorld() {
         task: { purpose: 'test' },
         lifetime: 3600,
       };
-      return issueMandate({ ...input, cap: [...SESSION, ...cap], ...more }, keys.user, { now: clock() });
+      return issueMandate({ ...input, cap: [...SESSION, ...cap], ...more }, keys.user, {
+        now: clock(),
+        ...options,
+      });
     },
-    async delegate(parent, input = {}) {
+    async delegate(parent, input = {}, options = {}) {
       const chain = [parent].flat();
       const signer = keys[chain[0].claims.sub];
       return [
-        await delegateMandate(tokensOf(chain), { sub: 'helper', ...input }, signer, { now: clock() }),
+        await delegateMandate(tokensOf(chain), { sub: 'helper', ...input }, signer, {
+          now: clock(),
+          ...options,
+        }),
         ...chain,
       ];
     },

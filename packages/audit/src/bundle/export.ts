@@ -84,6 +84,6 @@ async function select(source: Source, checkpoints: string, mandate: TokenId | un
     },
   });
   const fault = findings.find(({ severity }) => severity === 'error');
-  if (fault) throw damaged(fault.line, fault.code);
+  if (fault) throw damaged(fault.line, `${fault.message} [${fault.code}]`);
   return selection.finish();
 }

@@ -9,6 +9,7 @@ import { quote } from '@actect/core/internal';
 import { chainDigest, identityOf } from '@actect/mcp-bind/internal';
 import { type Chain, type Context, type Entry, type Link, obtain, payloadOf } from '../context.js';
 import type { Spot } from '../notes.js';
+import { withStandIns } from './stand-ins.js';
 
 /** The mandates of all sources. A chain's signatures are checked once, and its times at every use. */
 export class Mandates {
@@ -64,9 +65,7 @@ export class Mandates {
     } catch (error) {
       notes.refusal('AUDIT_MANDATE_INVALID', spot, 'at the time of the call', error);
     }
-    const isFor = ({ claims: { aud } }: Mandate) =>
-      typeof aud === 'string' ? aud === audience : aud.includes(audience);
-    if (!mandate.chain.every(isFor)) {
+    if (!isAddressedTo(mandate.chain, audience)) {
       notes.report(
         'error',
         'AUDIT_MANDATE_INVALID',
@@ -107,7 +106,8 @@ export class Mandates {
         trustedIssuers: trust.issuers,
         now: nearestTimeInForce(decoded, entry.time),
         clockTolerance: settings.clockTolerance,
-        rules: settings.rules,
+        // Every mandate of a chain must allow each call, so nothing rests on whether a missing rule narrows.
+        rules: withStandIns(settings).rules,
       });
     } catch (error) {
       fault = error;
@@ -131,6 +131,12 @@ export class Mandates {
     link.genuine ||= genuine;
     return link;
   }
+}
+
+export function isAddressedTo(chain: readonly Mandate[], audience: string): boolean {
+  return chain.every(({ claims: { aud } }) =>
+    typeof aud === 'string' ? aud === audience : aud.includes(audience),
+  );
 }
 
 /** An agent may record a mandate outside its period, as with a late record. Only a call needs it in force. */

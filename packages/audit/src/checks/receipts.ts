@@ -74,6 +74,7 @@ export class Receipts {
   finish(tasks: Tasks): void {
     const { notes, books, shown } = this.#context;
     notes.counts.receipts = this.#byPayload.size;
+    const absentLogs = new Set<string | undefined>();
     for (const receipt of this.#byPayload.values()) {
       const task = tasks.find(receipt.caller, receipt.call);
       if (task && !isFor(receipt, task)) {
@@ -81,8 +82,10 @@ export class Receipts {
         notes.error('AUDIT_RECEIPT_INVALID', receipt, message);
         continue;
       }
-      const compared = booksFor(receipt, task, books).filter((book) => this.#compare(receipt, task, book));
+      const meant = booksFor(receipt, task, books);
+      const compared = meant.filter((book) => this.#compare(receipt, task, book));
       if (compared.length === 0) notes.caveat('RECEIPTS');
+      if (meant.length === 0) this.#checkOtherLog(receipt, task, absentLogs);
 
       const call = task && shown.get(task.id);
       if (!call || !receipt.token) continue;
@@ -90,6 +93,22 @@ export class Receipts {
       if (!task.decision)
         Object.assign(call, { outcome: receipt.statement.outcome, outputHash: receipt.outputHash });
     }
+  }
+
+  /** Whoever has two log keys could drop a call, and seal what is left under the other's name. */
+  #checkOtherLog(receipt: HeldReceipt, task: Task | undefined, reported: Set<string | undefined>): void {
+    const { server, call, statement } = receipt;
+    const { notes, books } = this.#context;
+    const hasDecisions = books.some(({ audiences }) => audiences.size > 0);
+    // With no decision left, a ledger names no server. Only an agent's own is excused, by holding the call.
+    const book = books.find(({ verdict, audiences }) =>
+      hasDecisions ? audiences.has(server) && verdict.kind === 'ledger' : !task && verdict.kind === 'ledger',
+    );
+    if (!book || reported.has(statement.log)) return;
+    reported.add(statement.log);
+    const log = statement.log === undefined ? 'an unnamed log' : `the log ${quote(statement.log)}`;
+    const message = `a receipt from ${quote(server)} puts the call ${quote(call)} in ${log}, and no source is that log or holds that call (give all of the server's ledgers)`;
+    notes.error('AUDIT_RECEIPT_UNMATCHED', { source: book.index }, message);
   }
 
   /** Says whether the source could be compared with the receipt at all. */

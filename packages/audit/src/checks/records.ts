@@ -2,6 +2,7 @@ import { decodeRecord, type RecordClaims, RecordGraph, verifyRecord } from '@act
 import { quote } from '@actect/core/internal';
 import { checkEctGraph } from '@actect/ect';
 import { type Chain, type Context, type Entry, obtain, payloadOf } from '../context.js';
+import { withStandIns } from './stand-ins.js';
 import type { Tasks } from './tasks.js';
 
 interface HeldRecord extends Entry {
@@ -35,7 +36,7 @@ export class Records {
         trustedIssuers: trust.issuers,
         now: entry.time,
         clockTolerance: settings.clockTolerance,
-        rules: settings.rules,
+        rules: withStandIns(settings).rules,
       });
       const { sub, jti, pred, exec_ts, wid } = claims;
       const record = { ...entry, id, claims: { sub, jti, pred, exec_ts, wid } };

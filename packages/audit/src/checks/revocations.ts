@@ -11,15 +11,19 @@ import {
   ran,
   type Step,
 } from '../context.js';
+import { isAddressedTo } from './mandates.js';
 import { readStatementClaims } from './statement.js';
 
 /** How a call that ran stands to a revocation, from harmless to damning. */
-const STANDINGS = ['before', 'unshared', 'in flight', 'after'] as const;
+const STANDINGS = ['before', 'undelivered', 'unshared', 'in flight', 'after'] as const;
 type Standing = (typeof STANDINGS)[number];
 
+/** `signedAt` is the revoker's own word, and only an entry has it. */
+type Knowledge = Step & { readonly signedAt?: number };
+
 export class Revocations {
-  /** By the mandate's identity, then by source and server: the first step at which that server knew. */
-  readonly #steps = new Map<string, Map<string, Step>>();
+  /** By the mandate's identity, then by source and server: the first entry and the first refusal there. */
+  readonly #steps = new Map<string, Map<string, Knowledge>>();
   readonly #ids = new Map<string, string>();
   readonly #context: Context;
 
@@ -40,7 +44,12 @@ export class Revocations {
     });
     try {
       await verifyRevocation(token, trust, { chain: chain.links, now: step.time });
-      this.known(chain.leaf, step);
+      this.known(chain.leaf, { ...step, signedAt: claims.iat });
+      // Otherwise a server could pass its own revocation off as one that only another was given.
+      if (!isAddressedTo(chain.links, step.audience)) {
+        const message = `the revocation is entered for ${quote(step.audience)}, and the mandate is not for that server`;
+        notes.report('error', 'AUDIT_REVOCATION_INVALID', { ...step, id }, message, 'ACT_AUDIENCE');
+      }
     } catch (error) {
       notes.refusal('AUDIT_REVOCATION_INVALID', { ...step, id }, 'the revocation does not verify', error);
     }
@@ -48,9 +57,9 @@ export class Revocations {
   }
 
   /** A refusal on that ground also shows that the server knew, even if the entry is elsewhere or was removed. */
-  known({ identity }: Link, step: Step): void {
+  known({ identity }: Link, step: Knowledge): void {
     const steps = obtain(this.#steps, identity, () => new Map());
-    obtain(steps, `${step.source} ${step.audience}`, () => step);
+    obtain(steps, `${step.source} ${step.signedAt === undefined} ${step.audience}`, () => step);
   }
 
   finish(): void {
@@ -69,6 +78,12 @@ export class Revocations {
           call,
           `${message}; the guard says that it had admitted the call just before`,
         );
+      if (worst.standing === 'undelivered')
+        notes.notice(
+          'AUDIT_REVOCATION_UNSHARED',
+          call,
+          `${message} was signed; the ledger says that it arrived only later`,
+        );
       if (worst.standing === 'unshared')
         notes.notice('AUDIT_REVOCATION_UNSHARED', call, `${message}, which its server was not given`);
     }
@@ -78,11 +93,13 @@ export class Revocations {
    * A store's order can condemn a call but not clear it, since a guard could invent one. An honest call may be
    * written after a revocation that it came before, but only by the same store and at about the same time.
    */
-  #standing(call: Decision, revocation: Step): Standing {
+  #standing(call: Decision, revocation: Knowledge): Standing {
+    const { clockTolerance } = this.#context.settings;
     if (call.store === revocation.store && call.order >= revocation.order) return 'after';
-    const isLater = call.time > revocation.time + this.#context.settings.clockTolerance;
+    const isLater = call.time > revocation.time + clockTolerance;
     const isWrittenLater = call.source === revocation.source && call.line > revocation.line;
-    if (!isLater && !isWrittenLater) return 'before';
+    if (!isLater && !isWrittenLater)
+      return call.time > (revocation.signedAt ?? revocation.time) + clockTolerance ? 'undelivered' : 'before';
     if (call.store !== revocation.store) return call.audience === revocation.audience ? 'after' : 'unshared';
     return isLater || call.time < revocation.time - MAX_WRITE_DELAY ? 'after' : 'in flight';
   }

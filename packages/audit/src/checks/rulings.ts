@@ -12,10 +12,13 @@ import {
 } from '@actect/mcp-bind';
 import { type Context, type Decision, ran } from '../context.js';
 import type { Checks } from './checks.js';
+import { withCertainBudgets, withStandIns } from './stand-ins.js';
 
 export interface Judgement {
   readonly ruling: Ruling;
   readonly arguments: JsonObject | undefined;
+  /** Whether the ruling passed over a rule that the auditor does not have. */
+  readonly lacksRules: boolean;
 }
 
 export async function judge(
@@ -28,8 +31,18 @@ export async function judge(
   const { context } = checks;
   const call = request && readBody(context, decision, evidence, request.body);
   const { action } = decision.task;
-  const withheld = { action, arguments: 'unchecked', inputActions: evidence.inputActions } as const;
-  const ruling = decide(mandate.chain, call ?? withheld, evidence.facts, context.settings);
+  const withheld = { action, inputActions: evidence.inputActions };
+  // A guard that allows a call claims to know its rules. One that refuses may have lacked them too.
+  const standIns = decision.verdict === 'allowed' ? withStandIns(context.settings) : undefined;
+  let ruling = decide(mandate.chain, call ?? withheld, evidence.facts, {
+    rules: (standIns ?? context.settings).rules,
+    argumentRules: call ? undefined : 'unchecked',
+  });
+  const lacksRules = Boolean(standIns?.missing.size);
+  if (lacksRules && ruling.allowed) {
+    ruling = withCertainBudgets(ruling, mandate.chain, action);
+    if (!decision.isCopy) context.notes.caveat('CUSTOM_RULES');
+  }
   if (call) decision.argumentsHash = digestJson(call.arguments);
   if (!decision.isCopy) noteCaveats(context, decision, evidence, ruling);
 
@@ -45,7 +58,7 @@ export async function judge(
     if (ruling.approvalRequired)
       await checks.approvals.use(decision, evidence, call?.arguments, request?.approvalSalt);
   }
-  return { ruling, arguments: call?.arguments };
+  return { ruling, arguments: call?.arguments, lacksRules };
 }
 
 /** What the body asks for, if it is the one that the agent signed. */
