@@ -16,18 +16,19 @@ const POLICY = [
 ].join('; ');
 
 /** Each call brings its tokens, and past this the file is more than a browser will open. */
-const MAX_CALLS = 50_000;
+export const MAX_REPORT_CALLS = 50_000;
 
-/** The report as one HTML document. Without an audit, the page only offers to verify files. */
+/**
+ * The report as one HTML document. Past {@link MAX_REPORT_CALLS} it holds only the verdict. Without an audit,
+ * the page only offers to verify files.
+ */
 export function renderReport(audit?: Audit): string {
-  const calls = audit?.run?.calls.length ?? 0;
-  if (calls > MAX_CALLS) {
-    throw new RangeError(
-      `a report holds at most ${MAX_CALLS} calls, not ${calls}; export one mandate's bundle and report on that`,
-    );
-  }
+  const isTooLarge = (audit?.run?.calls.length ?? 0) > MAX_REPORT_CALLS;
   // Only `<` can end a script element, or open a comment in one.
-  const data = JSON.stringify(audit ?? null).replaceAll('<', '\\u003c');
+  const data = JSON.stringify(isTooLarge ? { ...audit, run: undefined } : (audit ?? null)).replaceAll(
+    '<',
+    '\\u003c',
+  );
   return `<!doctype html>
 <html lang="en">
 <head>

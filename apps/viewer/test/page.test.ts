@@ -38,6 +38,21 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
       ]);
     });
 
+    test('counts routine session actions, and lists those that carry authority', async () => {
+      const audit = structuredClone(honest.audit);
+      for (const name of ['list_prompts', 'cancel_task', 'roots']) {
+        audit.run.mandates[0].grants.capabilities.push({ action: `mcp.session.${name}`, conditions: [] });
+      }
+      const text = await textOf(await open(audit), '#mandates');
+      expect(text).toMatch(/May use mcp.session.roots Also 2 routine session actions/);
+      expect(text).not.toContain('list_prompts');
+    });
+
+    test('says so when it holds only the verdict', async () => {
+      const page = await open({ ...honest.audit, run: undefined });
+      expect(await textOf(page, '#verdict')).toMatch(/Verified .* holds only the verdict on \d+ calls/);
+    });
+
     test('filters its timeline', async () => {
       const page = await open(honest.audit);
       await page.getByLabel('Refusals').check();

@@ -38,6 +38,10 @@ test('the built module needs no other, and the page carries the licences of what
   expect(alone.renderReport()).toMatch(/\/\*! @dagrejs\/dagre [\d.]+\n[^*]*Permission is hereby granted/);
 });
 
-test('too many calls are refused with the limit and a way out', () => {
-  expect(() => renderReport({ run: { calls: Array(50_001) } })).toThrow(/at most 50000 calls.*export/);
+test('past the limit of calls, the page keeps the verdict and leaves the run out', () => {
+  const verdict = { status: 'failed', summary: 'One error.' };
+  const dataOf = (calls) =>
+    JSON.parse(renderReport({ ...verdict, run: { calls: Array(calls) } }).match(/id="audit">([^<]*)/)[1]);
+  expect(dataOf(50_000).run.calls).toHaveLength(50_000);
+  expect(dataOf(50_001)).toEqual(verdict);
 });

@@ -4,10 +4,13 @@ import { badge } from './badge.js';
 import { type Child, code, growingList, html, link, note, party, section } from './dom.js';
 import { groupBy } from './group-by.js';
 import { type Actions, isRoutine, type Mandate, type Story, standingOf } from './story.js';
-import { number, sentence, shortened, when } from './words.js';
+import { count, number, sentence, shortened, when } from './words.js';
 
-/** They carry no authority, so one line stands for them. Any other session action is listed. */
+/** Every mandate needs these, and they carry no authority, so they go unsaid. */
 const CONNECTING = ['mcp.session.initialize', 'mcp.session.list_tools', 'mcp.session.other'];
+/** `actect grant` adds these to every mandate. They read no content and start nothing, so they are only counted. */
+const ROUTINE =
+  /^mcp\.session\.(list_[a-z_]+|set_log_level|get_task|get_task_result|update_task|cancel_task)$/;
 const MAX_PURPOSE_LENGTH = 400;
 
 export function mandatesSection(story: Story, actions: Actions): Child {
@@ -74,10 +77,11 @@ function card(mandate: Mandate, story: Story, actions: Actions): HTMLElement {
 }
 
 export function grants({ grants: { capabilities, limits, delegation } }: Mandate): Child {
-  const listed = capabilities.filter(
-    ({ action, approvalRequired, conditions }) =>
-      !CONNECTING.includes(action) || approvalRequired || conditions.length > 0,
-  );
+  const isFree = ({ approvalRequired, conditions }: (typeof capabilities)[number]) =>
+    !approvalRequired && conditions.length === 0;
+  const said = capabilities.filter((grant) => !(isFree(grant) && CONNECTING.includes(grant.action)));
+  const listed = said.filter((grant) => !(isFree(grant) && ROUTINE.test(grant.action)));
+  const routine = said.length - listed.length;
   return [
     growingList({ class: 'grants' }, listed, ({ action, approvalRequired, conditions }) => {
       const tool = toolName(action);
@@ -94,6 +98,8 @@ export function grants({ grants: { capabilities, limits, delegation } }: Mandate
       ];
     }),
     listed.length === 0 && html('p', {}, 'May call no tool.'),
+    routine > 0 &&
+      note(`Also ${count(routine, 'routine session action')}, for listings, logging or its own tasks.`),
     note([...limits, delegation].map(sentence).join(' ')),
   ];
 }

@@ -72,6 +72,11 @@ export function finding(found: Finding, story: Story, actions?: Actions): Child 
 
 /** Routine plumbing is left out, so that the figures agree with the graph and the timeline. */
 function figures({ audit, calls }: Story): Child {
+  if (!audit.run) {
+    return note(
+      `This page holds only the verdict on ${count(audit.counts.calls, 'call')}. To see calls, report on one mandate's bundle.`,
+    );
+  }
   const work = calls.filter(({ plumbing }) => !plumbing);
   const having = (verdict: string) => work.filter((call) => call.verdict === verdict).length;
   const always: [string, number][] = [
@@ -90,13 +95,10 @@ function figures({ audit, calls }: Story): Child {
     ['Calls without evidence', audit.counts.plainCalls],
   ];
   const tiles = [...always, ...ifAny.filter(([, value]) => value > 0)];
-  return (
-    audit.run &&
-    html(
-      'dl',
-      { class: 'figures' },
-      tiles.map(([label, value]) => html('div', {}, html('dt', {}, label), html('dd', {}, number(value)))),
-    )
+  return html(
+    'dl',
+    { class: 'figures' },
+    tiles.map(([label, value]) => html('div', {}, html('dt', {}, label), html('dd', {}, number(value)))),
   );
 }
 
