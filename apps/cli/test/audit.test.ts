@@ -1,4 +1,5 @@
 import { copyFileSync, rmSync, statSync } from 'node:fs';
+import { AppendOnlyEventArchive, entryEvents, splitCheckpoints } from '@actect/jep-ledger/node';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { noPostgres, useCluster } from '../../../packages/store/test/support/cluster.js';
 import { progressLine } from '../src/audit/progress.js';
@@ -29,7 +30,7 @@ const auditor = new Site();
 beforeAll(async () => {
   site = await Site.create();
   await operate(site);
-  auditor.write('trust.json', site.read('home/trust.json'));
+  await site.ok('trust', 'export', '--out', auditor.path('trust.json'));
   await site.ok('checkpoint', '--out', auditor.path('held.note'));
 });
 
@@ -76,10 +77,67 @@ test('tampering exits with 1 and names the line, and an unsealed ledger passes o
   const runs = await Promise.all([
     verify(bare),
     verify(bare, '--allow-unsealed'),
-    verify(bare, '--allow-unsealed', '--strict'),
     verify(handOver('empty.jsonl', () => '', false)),
   ]);
-  expect(runs.map(({ code }) => code)).toEqual([1, 0, 1, 1]);
+  expect(runs.map(({ code }) => code)).toEqual([1, 0, 1]);
+});
+
+const exitsOf = async (...runs) => (await Promise.all(runs)).map(({ code }) => code);
+
+async function appendPlainCall(path) {
+  const archive = await AppendOnlyEventArchive.open(path);
+  await archive.appendGroup(entryEvents({ actor: 'agent@test', tool_name: 'wire_money', metadata: {} }));
+  await archive.close();
+}
+
+test('evidence from someone else is no success with a forged tail, stripped checkpoints or no tokens', async () => {
+  const verify = (...args) => auditor.run('verify', '--trust', 'trust.json', ...args);
+  const [forged, stripped, plain] = [
+    handOver('forged.jsonl'),
+    handOver('stripped.jsonl'),
+    auditor.path('plain.jsonl'),
+  ];
+  auditor.write('stripped.jsonl.checkpoints', splitCheckpoints(site.read(`${LEDGER}.checkpoints`))[0]);
+  for (const path of [forged, plain]) await appendPlainCall(path);
+  for (const run of await Promise.all([forged, stripped, plain].map((path) => verify(path)))) {
+    expect(run).toMatchObject({ code: 1, stderr: expect.stringContaining('--allow-unsealed') });
+  }
+  expect(
+    await exitsOf(
+      verify(stripped, '--checkpoint', 'held.note'),
+      auditor.run('verify', plain, '--allow-unsealed'),
+    ),
+  ).toEqual([0, 0]);
+});
+
+test("a crash and observe mode pass in the home's own ledger, and elsewhere on request", async () => {
+  const own = await Site.create();
+  expect(await own.run('verify')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('nothing to verify'),
+  });
+  await own.grant('m.act', '--allow', 'count');
+  const host = await (await own.host('guard', 'm.act', PROBE, ['--observe'])).initialize();
+  await host.call('pid');
+  host.run.child.kill('SIGKILL');
+  await host.run.exited;
+  // On a slow machine the guard's timer may have sealed the tail.
+  own.write(`${LEDGER}.checkpoints`, splitCheckpoints(own.read(`${LEDGER}.checkpoints`))[0]);
+  rmSync(own.path(`${LEDGER}.tree`), { force: true });
+  const outside = (...flags) =>
+    auditor.run('verify', own.path(LEDGER), '--trust', own.path('home/trust.json'), ...flags);
+  expect(await exitsOf(own.run('verify'), own.run('verify', LEDGER), own.run('verify', '--strict'))).toEqual([
+    0, 0, 1,
+  ]);
+  expect(
+    await exitsOf(
+      outside('--allow-unsealed'),
+      outside('--allow-unenforced'),
+      outside('--allow-unsealed', '--allow-unenforced'),
+    ),
+  ).toEqual([1, 1, 0]);
+  await appendPlainCall(own.path(LEDGER));
+  expect((await own.run('verify')).code).toBe(1);
 });
 
 test('unreadable input exits with 2 and names the file', async () => {

@@ -31,6 +31,26 @@ export function withHomeLedger<Result>(
 
 const hasStore = (home: Home) => home.postgres !== undefined || existsSync(home.statePath);
 
+/** A new home has nothing to verify. That is no fault, and no success either: a wiped home looks the same. */
+export function assertHasRecorded(home: Home): void {
+  if (hasStore(home) || [home.ledgerPath, `${home.ledgerPath}.checkpoints`].some(existsSync)) return;
+  throw new CliError(
+    'CLI_FILE_UNREADABLE',
+    `there is nothing to verify: ${home.ledgerPath} does not exist until "actect guard" or "actect serve" has run`,
+  );
+}
+
+/** Tells a file by what it is, under whatever path. */
+function identify(path: string): string | undefined {
+  const stats = existsSync(path) ? statSync(path, { bigint: true }) : undefined;
+  return stats?.isFile() ? `${stats.dev} ${stats.ino}` : undefined;
+}
+
+export function isOwnLedger(home: Home, paths: readonly string[]): boolean {
+  const own = identify(home.ledgerPath);
+  return paths.every((path) => own !== undefined && identify(path) === own);
+}
+
 /** Adds the requests that the home's guards kept. It creates no store where there is none. */
 export function withRequests<Result>(
   home: Home,
@@ -45,10 +65,6 @@ export function withRequests<Result>(
 
 /** A slip on the command line must not destroy the evidence. */
 export function assertNotEvidence(home: Home, out: string, inputs: readonly (string | undefined)[]): void {
-  const identify = (path: string) => {
-    const stats = existsSync(path) ? statSync(path, { bigint: true }) : undefined;
-    return stats?.isFile() ? `${stats.dev} ${stats.ino}` : undefined;
-  };
   const target = identify(out);
   const kept = [...inputs, home.ledgerPath, home.trustPath, home.statePath, home.receiptsPath];
   const isEvidence = (path: string | undefined) =>

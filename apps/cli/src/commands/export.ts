@@ -47,7 +47,7 @@ function describe(
   if (unsealed > 0) note(`left out ${unsealed} of the latest events, which no checkpoint covers yet`);
   if (withArguments && requests < calls) {
     note(
-      `${calls - requests} of ${calls} calls have no arguments: a guard keeps them only under --keep-requests, until they expire or are erased`,
+      `${calls - requests} of ${calls} calls have no arguments: a guard keeps those of a call with a body, only under --keep-requests, until they expire or are erased`,
     );
   }
   if (out === STANDARD_STREAM) return;

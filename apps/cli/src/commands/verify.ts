@@ -1,8 +1,18 @@
-import { type Audit, formatAudit, formatGraph, formatMermaid, verifyEvidence } from '@actect/audit';
+import {
+  type Audit,
+  formatAudit,
+  formatGraph,
+  formatMermaid,
+  importTrust,
+  verifyEvidence,
+} from '@actect/audit';
 import { decodeCheckpoint, splitCheckpoints } from '@actect/jep-ledger';
+import { type Allowances, shortfallsOf } from '../audit/acceptance.js';
 import { progressLine } from '../audit/progress.js';
 import {
+  assertHasRecorded,
   assertNotEvidence,
+  isOwnLedger,
   openFile,
   type SizedSource,
   withHomeLedger,
@@ -16,14 +26,12 @@ import { splitTokens } from '../home/mandate-file.js';
 import { logKeyName } from '../home/storage.js';
 import { readTrust, readTrustFile } from '../home/trust.js';
 import { note, printJson } from '../output.js';
-import { renderReport } from '../report-page.js';
+import { MAX_REPORT_CALLS, renderReport } from '../report-page.js';
 
-interface EvidenceOptions {
+interface EvidenceOptions extends Allowances {
   readonly trust?: string;
   readonly checkpoint?: readonly string[];
   readonly receipts?: readonly string[];
-  readonly allowUnsealed?: boolean;
-  readonly strict?: boolean;
   readonly withArguments?: boolean;
   readonly json?: boolean;
 }
@@ -48,7 +56,7 @@ export async function verify(home: Home, options: VerifyOptions, paths: string[]
     const graph = run && formatGraph(run, options).replace(/^(?=.)/gm, '  ');
     process.stdout.write(formatAudit(result) + (graph ? `\nGraph\n${graph}` : ''));
   }
-  return exitCodeOf(result, options);
+  return conclude(result, options, isOwnLedger(home, paths));
 }
 
 /** The page is written whatever the verdict, since a failure is what most needs showing. */
@@ -60,24 +68,34 @@ export async function report(
   const { out, trust, checkpoint = [], receipts = [] } = options;
   assertNotEvidence(home, out, [...paths, trust, ...checkpoint, ...receipts]);
   const result = await audit(home, options, paths, true);
-  replaceFile(out, await renderReport(result));
+  replaceFile(out, renderReport(result));
   if (out === STANDARD_STREAM) note(result.summary);
   else {
     if (options.json) printJson({ ...result, run: undefined });
     else process.stdout.write(formatAudit(result));
     note(`wrote ${out}`);
   }
-  return exitCodeOf(result, options);
+  if (result.counts.calls > MAX_REPORT_CALLS) {
+    note(
+      `past ${MAX_REPORT_CALLS.toLocaleString('en')} calls the page holds only the verdict; to see calls, report on a bundle from "actect export --mandate"`,
+    );
+  }
+  return conclude(result, options, isOwnLedger(home, paths));
 }
 
-function exitCodeOf({ status }: Audit, { strict }: EvidenceOptions): number {
-  return status === 'failed' || (strict && status !== 'verified') ? EXIT.refused : EXIT.success;
+function conclude(result: Audit, options: Allowances, isOwn: boolean): number {
+  if (result.status === 'failed') return EXIT.refused;
+  const shortfalls = shortfallsOf(result, options, isOwn);
+  for (const shortfall of shortfalls) note(`not accepted: ${shortfall}`);
+  return shortfalls.length > 0 ? EXIT.refused : EXIT.success;
 }
 
-async function audit(home: Home, options: EvidenceOptions, paths: string[], run: boolean): Promise<Audit> {
+async function trustOf(home: Home, options: EvidenceOptions, paths: string[]) {
   if (options.trust === undefined && !home.exists && paths.length > 0) {
+    // A plain JEP archive has no signature to check. Any token in the evidence fails.
+    if (options.allowUnsealed) return importTrust({ keys: [] });
     throw usageError(
-      "give --trust FILE with the public keys that you trust; a home's trust.json is such a file, and keys in the evidence never count",
+      'give --trust FILE with the public keys that you trust, as "actect trust export" writes them; keys in the evidence never count. For a plain JEP archive, give --allow-unsealed',
     );
   }
   const trust = await (options.trust === undefined ? readTrust(home) : readTrustFile(options.trust));
@@ -86,6 +104,11 @@ async function audit(home: Home, options: EvidenceOptions, paths: string[], run:
       'the trust file gives nobody a role, so no mandate or seal can verify; list them in its "issuers" and "logs"',
     );
   }
+  return trust;
+}
+
+async function audit(home: Home, options: EvidenceOptions, paths: string[], run: boolean): Promise<Audit> {
+  const trust = await trustOf(home, options, paths);
   const heldCheckpoints = await Promise.all((options.checkpoint ?? []).map(readCheckpoints));
   const receipts = (options.receipts ?? []).flatMap(readReceipts);
   const seal = options.allowUnsealed ? 'unchecked' : undefined;
@@ -101,6 +124,7 @@ async function audit(home: Home, options: EvidenceOptions, paths: string[], run:
   };
   if (paths.length > 0) return check(await Promise.all(paths.map(openFile)));
 
+  if (heldCheckpoints.length === 0 && receipts.length === 0) assertHasRecorded(home);
   // A ledger in PostgreSQL may be another machine's. The one in the folder can only be this home's own.
   const origin = home.postgres ? undefined : (await findKey(home, logKeyName(home)))?.owner;
   const result = await withHomeLedger(home, (ledger) =>

@@ -9,8 +9,14 @@ function withEvidence(command: Command): Command {
     .option('--trust <file>', "the public keys and roles to trust; by default this home's")
     .option('--checkpoint <file>', 'a checkpoint held elsewhere, which exposes a cut or rewrite', repeated())
     .option('--receipts <file>', 'receipts that a caller kept, one a line, which do the same', repeated())
-    .option('--allow-unsealed', "accept a guard's ledger that no trusted log key has sealed")
-    .option('--strict', 'also exit with 1 if an event is unsealed, or observe mode let a call through')
+    .option('--allow-unsealed', 'accept events that no trusted log key has sealed')
+    .option('--allow-unenforced', 'accept calls that observe mode let run against their mandates')
+    .addOption(
+      new Option(
+        '--strict',
+        "accept neither in this home's own ledger, where both pass by default",
+      ).conflicts(['allowUnsealed', 'allowUnenforced']),
+    )
     .option('--with-arguments', "show the arguments that this home's guard kept; they are checked either way")
     .option('--json', 'print JSON');
 }
@@ -67,7 +73,9 @@ export function defineAuditCommands(program: Command): void {
   define(
     program
       .command('erase')
-      .description('erase the requests that a guard kept; the ledger still verifies')
+      .description(
+        'erase the arguments that a guard holds, and withdraw pending calls; the ledger still verifies',
+      )
       .option('--mandate <file>', 'only those under this mandate and its descendants')
       .option('--before <time>', 'only those older than a duration such as 30d, or a time', pastTime)
       .addOption(new Option('--all', 'all of them').conflicts(['mandate', 'before']))
