@@ -1,4 +1,4 @@
-import { type AllowedCall, evaluateCall, grantsAction, type Mandate, type RuleOptions } from '@actect/act';
+import { type AllowedCall, type EvaluateOptions, evaluateCall, type Mandate } from '@actect/act';
 import type { JsonObject } from '@actect/core';
 import { quote } from '@actect/core/internal';
 import { isPlumbing } from './wire/actions.js';
@@ -14,8 +14,8 @@ export type Facts = {
 
 export interface CallToDecide {
   readonly action: string;
-  /** `'unchecked'` is for an auditor from whom the arguments were withheld. */
-  readonly arguments: JsonObject | 'unchecked';
+  /** Default: none. An auditor from whom they were withheld passes the option `argumentRules: 'unchecked'`. */
+  readonly arguments?: JsonObject;
   readonly inputActions?: readonly string[];
 }
 
@@ -29,21 +29,17 @@ export function decide(
   chain: readonly Mandate[],
   call: CallToDecide,
   facts: Facts = {},
-  options?: RuleOptions,
+  options?: EvaluateOptions,
 ): Ruling {
   if (facts.guardFilesUntouched === false) {
     return { allowed: false, code: 'MCP_PATH_PROTECTED', reason: "the guard's own files are out of reach" };
   }
-  const { action, arguments: args } = call;
-  const evaluation =
-    args === 'unchecked'
-      ? evaluateCall(chain, { action }, { ...options, argumentRules: 'unchecked' })
-      : evaluateCall(chain, { action, arguments: args }, options);
+  const evaluation = evaluateCall(chain, call, options);
   if (!evaluation.allowed) return evaluation;
 
-  const ungranted = call.inputActions?.find((action) => !grantsAction(chain, action));
+  const ungranted = call.inputActions?.find((action) => !grantsOutright(chain, action));
   if (ungranted !== undefined) {
-    const reason = `the call carries an answer that needs ${quote(ungranted)}`;
+    const reason = `the call carries an answer that needs ${quote(ungranted)}, without conditions`;
     return { allowed: false, code: 'MCP_INPUT_NOT_GRANTED', rule: 'cap', reason };
   }
   if (facts.pathsStayInside === false) {
@@ -51,4 +47,11 @@ export function decide(
     return { allowed: false, code: 'MCP_PATH_ESCAPES', rule: 'subpath', reason };
   }
   return isPlumbing(call.action) ? { ...evaluation, budgets: [], budgetsCertain: true } : evaluation;
+}
+
+/** An answer inside another call gets no ruling of its own, so it would slip past any condition on its action. */
+function grantsOutright(chain: readonly Mandate[], action: string): boolean {
+  const grant = evaluateCall(chain, { action }, { argumentRules: 'unchecked' });
+  if (!grant.allowed || !grant.argumentsChecked || grant.approvalRequired) return false;
+  return isPlumbing(action) || grant.budgets.every(({ capability }) => capability === undefined);
 }

@@ -79,3 +79,8 @@ export type McpBindErrorCode =
 export class McpBindError extends ActectError<McpBindErrorCode> {
   override readonly name = 'McpBindError';
 }
+
+/** Calls a user's `onError`. If that fails too there is nobody left to tell, and the call must still be ended. */
+export function tell(onError: ((error: ActectError) => unknown) | undefined, error: ActectError): void {
+  (async () => onError?.(error))().catch(() => {});
+}

@@ -72,11 +72,13 @@ export function admit(state: StateTransaction, request: AdmissionRequest): Admis
   const { now, quotas, keep } = request;
   if (getRow(state, request.ectKey)) throw new McpBindError('MCP_REPLAY', 'the ECT has been used before');
   const quota = { requests: [], refusals: [], sessions: [], pending: {}, ...getRow(state, request.quotaKey) };
+  const standing = checkStanding(state, request.chain);
+  if (standing?.code === 'MCP_MANDATE_REVOKED') return refuseRevoked(state, request, quota, standing);
   takeRoom(state, request, quota);
 
   // The ECT is used up whatever the verdict, or a refused request could be sent again once it would pass.
   state.set(request.ectKey, true, request.ectUntil);
-  const judgement = judge(state, request, quota);
+  const judgement: Judgement = standing ? { refusal: standing } : judge(state, request, quota);
 
   const isStopped = judgement.refusal !== undefined && !judgement.waived;
   const overQuota = isStopped && countLive(quota.refusals, now) >= quotas.maxRefusals;
@@ -87,6 +89,25 @@ export function admit(state: StateTransaction, request: AdmissionRequest): Admis
     state.set(keep.key, salt === undefined ? keep.row : { ...keep.row, approvalSalt: salt }, keep.until);
   }
   return { overQuota, store: state.storeId, order: state.order, ...judgement };
+}
+
+/**
+ * A revoked mandate has an allowance of its own, or its holder could go on using up the quotas of its relatives.
+ * Past that, the ECT need not be remembered: a revocation is for good.
+ */
+function refuseRevoked(
+  state: StateTransaction,
+  { now, quotas, chain, quotaKey, ectKey, ectUntil }: AdmissionRequest,
+  quota: QuotaRow,
+  refusal: Refusal,
+): Admission {
+  const overQuota = countLive(quota.revoked ?? [], now) >= quotas.maxRefusals;
+  if (!overQuota) {
+    const revoked = addToTally(quota.revoked ?? [], now, REFUSAL_WINDOW_SECONDS);
+    state.set(quotaKey, { ...quota, revoked }, rootOf(chain.links).blank.until);
+    state.set(ectKey, true, ectUntil);
+  }
+  return { overQuota, store: state.storeId, order: state.order, refusal };
 }
 
 /** Counts the rows that the request adds against its root mandate, and registers mandates seen for the first time. */
@@ -110,7 +131,7 @@ export function quotaExceeded(quota: string): McpBindError {
 
 function judge(state: StateTransaction, request: AdmissionRequest, quota: QuotaRow): Judgement {
   const { ruling, observe, roundsKey } = request;
-  const refusal = checkStanding(state, request.chain) ?? checkOwnership(state, request);
+  const refusal = checkOwnership(state, request);
   if (refusal) return { refusal };
 
   const waived = observe && !ruling.allowed && ruling.code !== 'MCP_PATH_PROTECTED';

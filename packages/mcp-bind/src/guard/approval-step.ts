@@ -46,7 +46,7 @@ export async function claimApproval(
   call: Call,
   now: number,
 ): Promise<ApprovalClaim> {
-  const { audience, store, mode, quotas } = settings;
+  const { audience, store, mode, quotas, clockTolerance } = settings;
   const key = rowKeys.approval(callDigest(audience, chain, call));
   const row = getRow(await store.read([key], now).catch(refuseIfUnavailable), key);
 
@@ -63,7 +63,7 @@ export async function claimApproval(
     arguments: call.arguments,
     salt: crypto.randomUUID(),
     requestedAt: now,
-    expiresAt: Math.min(now + PENDING_SECONDS, leafOf(chain.links).blank.until),
+    expiresAt: Math.min(now + PENDING_SECONDS, chain.mandate.claims.exp + clockTolerance),
   };
   return {
     key,

@@ -4,6 +4,7 @@ import QuickLRU from 'quick-lru';
 import { type MandateRow, type RowKey, rowKeys } from '../state/rows.js';
 import type { Trust } from '../trust.js';
 import { chainDigest, identityOf } from '../wire/identity.js';
+import { MAX_CLOCK_TOLERANCE } from '../wire/limits.js';
 import type { ServerSettings } from './options.js';
 
 export interface Link {
@@ -40,7 +41,7 @@ export async function verifyChain(
   });
   const links = mandate.chain.map(({ token, claims }) => {
     const identity = identityOf(claims);
-    const blank = { payload: digest(token.split('.')[1] as string), until: claims.exp + clockTolerance };
+    const blank = { payload: digest(token.split('.')[1] as string), until: claims.exp + MAX_CLOCK_TOLERANCE };
     return { identity, key: rowKeys.mandate(identity), blank };
   });
   return { mandate, tokens: [...tokens], digest: chainDigest(tokens), links, verifiedAt: now };

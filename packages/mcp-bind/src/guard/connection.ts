@@ -80,7 +80,7 @@ export class GuardedConnection {
       throw new McpBindError('MCP_UPSTREAM_FAILED', 'the server sent something other than JSON-RPC');
     const relayed = relayFromServer(this.#services, message, {
       chain: this.#listening?.chain,
-      channel: this.#channel,
+      findCall: (id) => this.#find(id),
     });
     this.#forgetEnded(isRequestId(message.value.id) ? this.#find(message.value.id) : undefined);
     await this.#outbound.run(relayed, async ({ toClient, toServer }) => {

@@ -17,6 +17,11 @@ import { filterList, isToolGranted, listIn, missingGrant } from './disclosure.js
 import { awaitRound, claimOwnership, createdTaskId, findOwned, TASK_SECONDS } from './ownership.js';
 import type { Services } from './services.js';
 import type { Operation } from './telemetry.js';
+import { inBackground } from './timers.js';
+
+const RESUME_SECONDS = 600;
+
+export const NO_REPLY: Refusal = { code: 'MCP_UPSTREAM_FAILED', reason: 'the server gave no reply' };
 
 export interface ExchangeParts {
   readonly caller: Caller;
@@ -36,13 +41,14 @@ export interface ExchangeParts {
 /** A call that the guard has let through, from its recorded decision to its closing event. It ends once. */
 export class Exchange {
   readonly parts: ExchangeParts;
-  /** Whether the client can fetch the reply again, with `Last-Event-ID`. */
-  resumable = false;
   readonly #services: Services;
   /** Dropped at the end, since an ended exchange may linger and arguments can be large. */
   #arguments: Call['arguments'];
   #ending: Promise<string | undefined> | undefined;
   #seal: { nonce: string; receipt: string; outputHash: string | undefined } | undefined;
+  #latestEvent: string | undefined;
+  #openStreams = 0;
+  #stopWaiting: (() => void) | undefined;
 
   constructor(services: Services, parts: ExchangeParts, args: Call['arguments']) {
     this.#services = services;
@@ -54,6 +60,28 @@ export class Exchange {
 
   get ended(): boolean {
     return this.#ending !== undefined;
+  }
+
+  /** Whether the client can fetch the reply again, with `Last-Event-ID`. */
+  get resumable(): boolean {
+    return this.#latestEvent !== undefined;
+  }
+
+  /** Notes the latest event on the call's stream, by which a resumption of that stream is known. */
+  passEvent(eventKey: string): void {
+    this.#services.requests.moveToEvent(this, eventKey, this.#latestEvent);
+    this.#latestEvent = eventKey;
+  }
+
+  streamOpened(): void {
+    this.#openStreams++;
+    this.#stopWaiting?.();
+  }
+
+  /** A call that is left without a stream waits a while for the client to resume it. */
+  streamClosed(): void {
+    if (--this.#openStreams > 0 || this.ended || !this.resumable) return;
+    this.#stopWaiting = inBackground(RESUME_SECONDS, () => this.interrupt(NO_REPLY));
   }
 
   async openSession(id: string): Promise<void> {
@@ -91,6 +119,7 @@ export class Exchange {
 
   #end(closing: Promise<string | undefined>, lingers: boolean): Promise<string | undefined> {
     const { key } = this.parts;
+    this.#stopWaiting?.();
     this.#ending = closing.finally(() => {
       this.#arguments = {};
       this.#services.exchanges.delete(this);
@@ -211,8 +240,10 @@ export class Exchange {
 
 /** The error types are those of the semantic conventions: the JSON-RPC code, or `tool_error`. */
 function outcomeOf({ value }: ServerMessage): { outcome: Outcome; errorType?: string } {
-  if (!isJsonObject(value.result))
-    return { outcome: 'failed', errorType: String(Number(asObject(value.error).code)) };
+  if (!isJsonObject(value.result)) {
+    const { code } = asObject(value.error);
+    return { outcome: 'failed', errorType: typeof code === 'number' ? String(code) : '_OTHER' };
+  }
   if (value.result.isError === true) return { outcome: 'failed', errorType: 'tool_error' };
   return { outcome: value.result.resultType === 'input_required' ? 'input_required' : 'succeeded' };
 }

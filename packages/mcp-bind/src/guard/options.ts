@@ -8,7 +8,7 @@ import type { Ledger } from '../evidence/recorder.js';
 import type { GuardStore } from '../state/store.js';
 import type { Trust } from '../trust.js';
 import type { Profile } from '../wire/call-token.js';
-import { DEFAULT_MAX_MESSAGE_BYTES } from '../wire/limits.js';
+import { DEFAULT_MAX_MESSAGE_BYTES, MAX_CLOCK_TOLERANCE } from '../wire/limits.js';
 import type { MessageLimits } from '../wire/message.js';
 
 /** What a guard and an overseer of the same server have in common. */
@@ -20,7 +20,7 @@ export interface ServerOptions extends RuleOptions {
   store: GuardStore;
   ledger: Ledger;
   clock?: Clock;
-  /** Seconds. Default 30. */
+  /** Seconds, up to 300. Default 30. */
   clockTolerance?: number;
   /** The most delegations in a chain. Default 10. */
   maxChainDepth?: number;
@@ -91,6 +91,8 @@ export function serverSettings(options: ServerOptions): ServerSettings {
     '"audience" must name this server',
   );
   requireOption(trust && store && ledger, '"trust", "store" and "ledger" are required');
+  requireAmounts({ clockTolerance, maxChainDepth: options.maxChainDepth });
+  requireOption(clockTolerance <= MAX_CLOCK_TOLERANCE, `"clockTolerance" is at most ${MAX_CLOCK_TOLERANCE}`);
   return {
     ...options,
     clockTolerance,
@@ -116,11 +118,26 @@ export function guardSettings(options: GuardOptions): GuardSettings {
   requireOption(options.signer, '"signer" is required');
   requireOption(mode === 'enforce' || mode === 'observe', '"mode" must be "enforce" or "observe"');
   requireOption(
+    Array.isArray(profiles) &&
+      profiles.length > 0 &&
+      profiles.every((name) => ['standard', 'poc'].includes(name)),
+    '"profiles" must list "standard", "poc" or both',
+  );
+  requireOption(
     publicUrl === undefined ? !profiles.includes('poc') : URL.canParse(publicUrl),
     '"publicUrl" must be a URL, and "poc" needs it',
   );
   const quotas = { maxRequests, maxRefusals, maxPending, maxSessions, maxArrivingBytes };
+  const { maxJsonDepth, maxTokenBytes, keepRequestsFor } = options;
+  requireAmounts({ maxMessageBytes, maxJsonDepth, maxTokenBytes, keepRequestsFor, ...quotas });
   return { ...options, ...serverSettings(options), profiles, mode, maxMessageBytes, quotas };
+}
+
+/** Nothing is greater than NaN, so a limit read from an unset variable would never be reached. */
+function requireAmounts(amounts: Record<string, number | undefined>): void {
+  for (const [name, amount = 0] of Object.entries(amounts)) {
+    requireOption(typeof amount === 'number' && amount >= 0, `"${name}" must be a number, zero or more`);
+  }
 }
 
 export function requireOption(condition: unknown, message: string): asserts condition {

@@ -2,6 +2,7 @@
 import { digest, type KeyResolver } from '@actect/core';
 import { verifyEct } from '@actect/ect';
 import { decide, type Facts, type Ruling } from '../decide.js';
+import { McpBindError } from '../errors.js';
 import type { DecisionEvidence, OutcomeEvidence } from '../evidence/format.js';
 import { attachReceipt, hashReply } from '../evidence/receipt.js';
 import { refuseIfUnavailable, rowKeys } from '../state/rows.js';
@@ -41,14 +42,14 @@ export function receive(services: Services, arrival: Arrival): Promise<Verdict> 
     const channel = arrival.channel(chain.mandate.claims.sub);
     const key =
       channel !== undefined && message?.kind === 'request' ? requestKey(channel, message.id) : undefined;
-    const idInUse = key !== undefined && !services.requests.reserve(key);
     const operation = services.telemetry.start(message, arrival.transport);
+    const idInUse = key !== undefined && !services.requests.reserve(key);
     let verdict: Verdict | undefined;
     try {
       verdict = await authorize(services, request, { channel, key, idInUse, operation });
       return verdict;
     } catch (error) {
-      operation.end(undefined, (error as { code?: string }).code ?? '_OTHER');
+      operation.end(undefined, (error as { code?: string } | undefined)?.code ?? '_OTHER');
       throw error;
     } finally {
       if (key !== undefined && !idInUse && !verdict?.exchange) services.requests.release(key);
@@ -118,7 +119,8 @@ async function rule(
   { chain, call }: Request,
 ): Promise<{ ruling: Ruling; facts?: Facts }> {
   const links = chain.mandate.chain;
-  const ruling = decide(links, call, {}, settings);
+  const { rules } = settings;
+  const ruling = decide(links, call, {}, { rules });
   if (!settings.facts || !(ruling.allowed || settings.mode === 'observe')) return { ruling };
   const found = await settings.facts({
     action: call.action,
@@ -126,8 +128,13 @@ async function rule(
     paths: ruling.allowed ? ruling.paths : [],
   });
   const facts = { pathsStayInside: found.pathsStayInside, guardFilesUntouched: found.guardFilesUntouched };
-  if (Object.values(facts).every((fact) => fact === undefined)) return { ruling };
-  return { ruling: decide(links, call, facts, settings), facts };
+  const known = Object.values(facts).filter((fact) => fact !== undefined);
+  if (known.length === 0) return { ruling };
+  // Only `false` refuses, so a null or a promise that was not awaited would pass for a yes.
+  if (known.some((fact) => typeof fact !== 'boolean')) {
+    throw new McpBindError('MCP_GUARD_FAILED', 'a fact must be true, false or absent');
+  }
+  return { ruling: decide(links, call, facts, { rules }), facts };
 }
 
 async function admitInStore({ settings }: Services, request: Request, ruling: Ruling, idInUse: boolean) {

@@ -1,18 +1,16 @@
 import { quote } from '@actect/core/internal';
-import { isRequestId } from '../wire/message.js';
+import { isRequestId, type RequestId } from '../wire/message.js';
 import { errorReply, replyId, type ServerMessage } from '../wire/reply.js';
 import type { Chain } from './chains.js';
 import { missingGrant } from './disclosure.js';
 import type { Exchange } from './exchange.js';
-import { type Channel, requestKey } from './request-table.js';
 import type { Services } from './services.js';
 
 export interface RelayRoute {
   /** The chain under which the client is listening. Without one, it gets only the replies to its calls. */
   readonly chain: Chain | undefined;
-  readonly channel: Channel | undefined;
-  /** The call whose own stream this is, over HTTP. */
-  readonly exchange?: Exchange;
+  /** The call that a reply with this id may settle, coming this way. */
+  findCall(id: RequestId): Exchange | undefined;
 }
 
 export interface Relayed {
@@ -26,14 +24,10 @@ export async function relayFromServer(
   message: ServerMessage,
   route: RelayRoute,
 ): Promise<Relayed> {
-  const { chain, channel, exchange } = route;
+  const { chain } = route;
   const { value, text } = message;
   const id = replyId(message);
-  if (id !== undefined) {
-    const owner =
-      exchange?.parts.id === id ? exchange : channel && services.requests.find(requestKey(channel, id));
-    return { toClient: owner ? await owner.settle(message) : undefined };
-  }
+  if (id !== undefined) return { toClient: await route.findCall(id)?.settle(message) };
   if (value.result !== undefined) return {};
 
   const isEnforced = services.settings.mode === 'enforce';

@@ -19,6 +19,8 @@ export function requestKey(channel: Channel, id: RequestId): string {
 export class RequestTable<Request extends object> {
   readonly #open = new Map<string, Request | 'reserved'>();
   readonly #lingering = new QuickLRU<string, Request>({ maxSize: MAX_LINGERING });
+  /** Each request whose stream can be resumed, under the latest event on that stream. */
+  readonly #byEvent = new QuickLRU<string, Request>({ maxSize: MAX_LINGERING });
 
   reserve(key: string): boolean {
     if (this.#open.has(key) || this.#lingering.has(key)) return false;
@@ -33,6 +35,15 @@ export class RequestTable<Request extends object> {
   find(key: string): Request | undefined {
     const found = this.#open.get(key) ?? this.#lingering.get(key);
     return found === 'reserved' ? undefined : found;
+  }
+
+  findByEvent(eventKey: string): Request | undefined {
+    return this.#byEvent.get(eventKey);
+  }
+
+  moveToEvent(request: Request, eventKey: string, previous: string | undefined): void {
+    if (previous !== undefined) this.#byEvent.delete(previous);
+    this.#byEvent.set(eventKey, request);
   }
 
   /** Frees the id, or with `lingering`, keeps it taken for as long as there is room. */

@@ -1,6 +1,6 @@
 import { ActectError } from '@actect/core';
 import type { SignedEctClaims } from '@actect/ect';
-import { McpBindError } from '../errors.js';
+import { McpBindError, tell } from '../errors.js';
 import type { OutcomeEvidence } from '../evidence/format.js';
 import { signReceipt } from '../evidence/receipt.js';
 import { type LedgerPosition, Recorder } from '../evidence/recorder.js';
@@ -57,7 +57,7 @@ export class Services {
       cause instanceof ActectError
         ? cause
         : new McpBindError('MCP_GUARD_FAILED', 'the guard failed', { cause });
-    this.settings.onError?.(error);
+    tell(this.settings.onError, error);
     return error;
   }
 

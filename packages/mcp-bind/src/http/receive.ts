@@ -21,6 +21,7 @@ export interface HttpRequest {
 export interface Admitted {
   readonly exchange: Exchange;
   readonly channel: Channel | undefined;
+  readonly lastEventId: string | undefined;
   /** The body for the server. */
   readonly forward: string | undefined;
   /** The fields that the server must not see. */
@@ -68,7 +69,8 @@ export async function receiveHttp(services: Services, request: HttpRequest): Pro
     });
     if (!verdict.exchange) return refusalAnswer(verdict, profile);
     const withheld = profile === 'poc' ? [...WITHHELD, POC.mandateField] : WITHHELD;
-    return { channel: channel(verdict.exchange.parts.caller.subject), withheld, ...verdict };
+    const lastEventId = fields.get('last-event-id');
+    return { channel: channel(verdict.exchange.parts.caller.subject), lastEventId, withheld, ...verdict };
   } catch (error) {
     return rejectionAnswer(services.reject(error), profile, credentials.hasWit);
   }

@@ -1,9 +1,10 @@
 import { ActectError } from '@actect/core';
 import { context } from '@opentelemetry/api';
 import { McpBindError } from '../errors.js';
-import { relayFromServer } from '../guard/relay.js';
+import { type Exchange, NO_REPLY } from '../guard/exchange.js';
+import { type RelayRoute, relayFromServer } from '../guard/relay.js';
+import { requestKey } from '../guard/request-table.js';
 import type { Services } from '../guard/services.js';
-import { inBackground } from '../guard/timers.js';
 import { EventSplitter, formatEvent, isEventStream, type StreamEvent } from '../wire/event-stream.js';
 import { errorReply, parseServerMessage, type Refusal, replyId } from '../wire/reply.js';
 import { type HttpAnswer, jsonAnswer, RELAYED_HEADERS } from './answers.js';
@@ -24,17 +25,17 @@ export interface Upstream {
   answer?(message: string): void;
 }
 
-/** How long a call whose stream broke waits for the client to resume it. */
-const RESUME_SECONDS = 600;
-
-const NO_REPLY: Refusal = { code: 'MCP_UPSTREAM_FAILED', reason: 'the server gave no reply' };
-
 /** Carries the server's response to one admitted request back to the client, and ends the call's exchange. */
 export class ResponseRelay {
   readonly #services: Services;
   readonly #admitted: Admitted;
   readonly #upstream: Upstream;
   readonly #unwatch: () => void;
+  /**
+   * The one call whose reply this response may hold: its own, or the one whose stream it resumes. An id alone
+   * cannot tell, since a client can make a server replay an old reply under the id of a new call.
+   */
+  #carried: Exchange | undefined;
   #response: ServerResponse | undefined;
   /** Why the relay stopped early. `hung-up` means that the client left. */
   #stopped: Refusal | 'hung-up' | undefined;
@@ -46,6 +47,8 @@ export class ResponseRelay {
     this.#admitted = admitted;
     this.#upstream = upstream;
     this.#unwatch = services.watcher.watch(admitted.exchange.parts.chain, (refusal) => this.#stop(refusal));
+    if (admitted.exchange.parts.id !== undefined) this.#carry(admitted.exchange);
+    else if (admitted.lastEventId) this.#passEvent(admitted.lastEventId);
   }
 
   hangUp(): void {
@@ -97,6 +100,8 @@ export class ResponseRelay {
     if (id !== undefined && isSuccess && !isReply) return undefined;
 
     this.#unwatch();
+    this.#carried?.streamClosed();
+    this.#carried = undefined;
     if (isReply) return exchange.settle(reply);
     await exchange.finish(isSuccess ? 'succeeded' : 'failed');
     return text;
@@ -119,17 +124,33 @@ export class ResponseRelay {
   }
 
   async #relayEvent(event: StreamEvent): Promise<string> {
-    const { exchange, channel } = this.#admitted;
-    const hasId = event.otherLines.some((line) => line.startsWith('id:'));
-    exchange.resumable ||= hasId && channel !== undefined;
+    const idLine = event.otherLines.findLast((line) => line.startsWith('id:'));
+    if (idLine) this.#passEvent(idLine.slice('id:'.length).trim());
     if (!event.data) return formatEvent(event);
 
     const message = parseServerMessage(event.data);
-    const route = { chain: exchange.parts.chain, channel, exchange };
+    const route: RelayRoute = {
+      chain: this.#admitted.exchange.parts.chain,
+      findCall: (id) => (this.#carried?.parts.id === id ? this.#carried : undefined),
+    };
     const { toClient, toServer } = message ? await relayFromServer(this.#services, message, route) : {};
     if (toServer !== undefined) this.#upstream.answer?.(toServer);
     // A dropped event keeps its id, so that the client does not ask for it again.
-    return toClient !== undefined || hasId ? formatEvent({ ...event, data: toClient ?? '' }) : '';
+    return toClient !== undefined || idLine ? formatEvent({ ...event, data: toClient ?? '' }) : '';
+  }
+
+  /** A resumed stream begins at its call's latest event, or comes to it as the server replays. */
+  #passEvent(eventId: string): void {
+    const { channel } = this.#admitted;
+    if (channel === undefined) return;
+    const key = requestKey(channel, eventId);
+    if (!this.#carried) this.#carry(this.#services.requests.findByEvent(key));
+    this.#carried?.passEvent(key);
+  }
+
+  #carry(exchange: Exchange | undefined): void {
+    this.#carried = exchange;
+    exchange?.streamOpened();
   }
 
   #fail(cause: unknown): void {
@@ -161,10 +182,10 @@ export class ResponseRelay {
   async #endExchange(): Promise<string | undefined> {
     const { exchange } = this.#admitted;
     const stopped = this.#stopped;
+    this.#carried?.streamClosed();
     if (typeof stopped === 'object') return exchange.interrupt(stopped);
-    if (exchange.parts.id === undefined) await exchange.finish('succeeded');
-    else if (exchange.resumable && !exchange.ended)
-      inBackground(RESUME_SECONDS, () => exchange.interrupt(NO_REPLY));
+    if (exchange.parts.id === undefined) await exchange.finish(this.#response ? 'succeeded' : 'cancelled');
+    else if (exchange.resumable && !exchange.ended) return undefined;
     else if (stopped) await exchange.finish('cancelled');
     else return exchange.interrupt(NO_REPLY);
     return undefined;

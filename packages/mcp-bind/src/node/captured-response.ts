@@ -33,6 +33,7 @@ export class CapturedResponse implements ServerResponse {
       write: write.bind(response),
       end: end.bind(response),
     };
+    ignoreLateHeaders(response);
     this.begun = new Promise((resolve) => {
       const begin = () => resolve(this);
       const captured = {
@@ -112,6 +113,18 @@ export class CapturedResponse implements ServerResponse {
   }
 }
 
+/**
+ * The guard answers in the handler's place when a mandate ends, and a caller can choose when its own does.
+ * Node would throw at the handler's late reply, which in a callback ends the process.
+ */
+function ignoreLateHeaders(response: NodeResponse): void {
+  for (const name of ['setHeader', 'setHeaders', 'appendHeader', 'removeHeader'] as const) {
+    const method = response[name];
+    response[name] = (...args: unknown[]) =>
+      response.headersSent ? response : Reflect.apply(method, response, args);
+  }
+}
+
 function setHead(response: NodeResponse, status: number, headers: unknown): void {
   response.statusCode = status;
   if (Array.isArray(headers)) {
@@ -141,7 +154,8 @@ export async function sendAnswer(
     output.end(body);
     return;
   }
-  response.setHeader('transfer-encoding', 'chunked');
+  // HTTP/1.0, which some proxies speak, has no chunks: its streams end with the connection.
+  if (response.req.httpVersion !== '1.0') response.setHeader('transfer-encoding', 'chunked');
   output.writeHead(status);
   const flushHead = setTimeout(() => output.flushHeaders(), HEAD_DELAY_MS);
   for await (const text of body) {

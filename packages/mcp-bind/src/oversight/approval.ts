@@ -5,7 +5,7 @@ import { DEFAULT_CLOCK_TOLERANCE, isDigest, quote, signToken, systemClock } from
 import { McpBindError } from '../errors.js';
 import type { Trust } from '../trust.js';
 import { isSameToken, leafOf, rootOf, type TokenId } from '../wire/identity.js';
-import { type StatementClaims, statementFormat, verifyStatement } from './statement.js';
+import { isListed, type StatementClaims, statementFormat, verifyStatement } from './statement.js';
 
 export const APPROVAL = statementFormat('actect-approval+jwt', 'MCP_APPROVAL_INVALID');
 
@@ -107,7 +107,7 @@ export async function verifyApproval(
   ) {
     throw APPROVAL.refuse('MALFORMED', 'it needs "exp", "approved" and "args_hash"');
   }
-  const mayApprove = claims.iss === rootOf(chain).claims.iss || trust.approvers?.includes(claims.iss);
+  const mayApprove = claims.iss === rootOf(chain).claims.iss || isListed(trust.approvers, claims.iss);
   if (!mayApprove || chain.some((link) => link.claims.sub === claims.iss)) {
     throw new McpBindError(
       'MCP_APPROVAL_WRONG_APPROVER',

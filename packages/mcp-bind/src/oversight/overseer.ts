@@ -4,6 +4,7 @@ import { McpBindError } from '../errors.js';
 import { Recorder } from '../evidence/recorder.js';
 import { verifyChain } from '../guard/chains.js';
 import { type ServerOptions, type ServerSettings, serverSettings } from '../guard/options.js';
+import { type MandateTokens, splitMandate } from '../signer/run.js';
 import { APPROVAL_PREFIX, type ApprovalRow, getRow, listRows, refuseIfUnavailable } from '../state/rows.js';
 import { chainDigest, leafOf } from '../wire/identity.js';
 import { APPROVAL, type PendingApproval, verifyApproval } from './approval.js';
@@ -61,10 +62,17 @@ export class Overseer {
   }
 
   /** Applies what `signRevocation` made. `chain` is the revoked mandate, then its ancestors. */
-  async submitRevocation(token: string, chain: string | readonly string[]): Promise<void> {
+  async submitRevocation(token: string, chain: MandateTokens): Promise<void> {
     const { audience, store, clock, trust } = this.#settings;
     const now = clock();
-    const { mandate, links, tokens, digest } = await verifyChain([chain].flat(), this.#settings, now);
+    const given = splitMandate(chain);
+    // A mandate that is not valid yet is verified as of its start, so that it can be revoked beforehand.
+    const starts = given.map((link) => decodeMandate(link).claims).flatMap(({ iat, nbf = 0 }) => [iat, nbf]);
+    const { mandate, links, tokens, digest } = await verifyChain(
+      given,
+      this.#settings,
+      Math.max(now, ...starts),
+    );
     const { iss } = await verifyRevocation(token, trust(), { chain: mandate.chain, now });
     const { key, blank } = leafOf(links);
     // The store comes first: a revocation must hold even if the ledger cannot be written.

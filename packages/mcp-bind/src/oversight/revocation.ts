@@ -5,7 +5,7 @@ import { quote, signToken, systemClock } from '@actect/core/internal';
 import { McpBindError } from '../errors.js';
 import type { Trust } from '../trust.js';
 import { isSameToken, leafOf, type TokenId } from '../wire/identity.js';
-import { type StatementClaims, statementFormat, verifyStatement } from './statement.js';
+import { isListed, type StatementClaims, statementFormat, verifyStatement } from './statement.js';
 
 const REVOCATION = statementFormat('actect-revocation+jwt', 'MCP_REVOCATION_INVALID');
 
@@ -49,7 +49,7 @@ export async function verifyRevocation(
   if (!isSameToken(claims.mandate, leafOf(chain).claims)) {
     throw new McpBindError('MCP_REVOCATION_WRONG_MANDATE', 'the revocation is for another mandate');
   }
-  if (!chain.some((link) => link.claims.iss === claims.iss) && !trust.operators?.includes(claims.iss)) {
+  if (!chain.some((link) => link.claims.iss === claims.iss) && !isListed(trust.operators, claims.iss)) {
     throw new McpBindError(
       'MCP_REVOCATION_WRONG_REVOKER',
       `${quote(claims.iss)} may not revoke: it takes the mandate's issuer, an ancestor's issuer or an operator`,

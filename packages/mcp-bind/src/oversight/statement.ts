@@ -18,6 +18,11 @@ export function statementFormat(type: string, code: McpBindErrorCode): TokenForm
   };
 }
 
+/** A string given in place of the list has `includes` too, and would match any part of itself. */
+export function isListed(names: readonly string[] | undefined, name: string): boolean {
+  return Array.isArray(names) && names.includes(name);
+}
+
 export function unverifiedClaims(token: string, format: TokenFormat): JsonObject {
   return openToken(token, format, { algorithms: ECT_ALGORITHMS }).claims;
 }

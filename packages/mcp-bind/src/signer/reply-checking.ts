@@ -1,6 +1,6 @@
 import { ActectError } from '@actect/core';
 import QuickLRU from 'quick-lru';
-import { McpBindError } from '../errors.js';
+import { McpBindError, tell } from '../errors.js';
 import { receiptIn } from '../evidence/receipt.js';
 import { type BodySource, readText, sourceOf, streamOf } from '../http/body.js';
 import { EventSplitter, formatEvent, isEventStream } from '../wire/event-stream.js';
@@ -96,9 +96,12 @@ export class ReplyChecker {
       await this.#options.accept(call, reply);
       call.finished();
       return undefined;
-    } catch (error) {
-      if (!(error instanceof ActectError)) throw error;
-      this.#options.onError?.(error);
+    } catch (cause) {
+      const error =
+        cause instanceof ActectError
+          ? cause
+          : new McpBindError('MCP_RECEIPT_INVALID', 'the receipt could not be checked or kept', { cause });
+      tell(this.#options.onError, error);
       return errorReply(id, { code: error.code, reason: `the call may have run, but ${error.message}` });
     }
   }

@@ -16,7 +16,14 @@ export type MandateRow = Spending & {
 };
 
 /** What one root mandate, with all its descendants, takes up in the store. */
-export type QuotaRow = { requests: Tally; refusals: Tally; sessions: Tally; pending: Record<string, number> };
+export type QuotaRow = {
+  requests: Tally;
+  refusals: Tally;
+  sessions: Tally;
+  pending: Record<string, number>;
+  /** The refusals of revoked mandates. */
+  revoked?: Tally;
+};
 
 export type ApprovalRow = PendingApproval & { answer?: { token: string; approved: boolean; log?: string } };
 

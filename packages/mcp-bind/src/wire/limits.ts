@@ -7,5 +7,8 @@ export const SMALL_MESSAGE_BYTES = 64 * 1024;
 /** The oldest ECT or signature that a guard accepts, in seconds. It bounds how long replay rows live. */
 export const MAX_CALL_AGE = 300;
 
+/** A mandate's row outlives it by this much, so no guard that shares the store may allow more skew. */
+export const MAX_CLOCK_TOLERANCE = 300;
+
 /** How long the signer's ECTs and signatures last, in seconds. */
 export const CALL_LIFETIME = 60;

@@ -19,6 +19,9 @@ export interface MessageLimits {
   maxJsonDepth?: number;
 }
 
+/** The guard remembers ids after their calls have ended. */
+const MAX_ID_LENGTH = 1024;
+
 const CALL_MEMBERS = ['jsonrpc', 'id', 'method', 'params'];
 const ANSWER_MEMBERS = ['jsonrpc', 'id', 'result', 'error'];
 
@@ -59,6 +62,7 @@ function readCall({ id, method, params = {} }: JsonObject): ClientMessage {
   assertUnambiguous(meta);
   if (id === undefined) return { kind: 'notification', method, params, meta };
   if (!isRequestId(id)) throw malformed('"id" must be a string or an integer');
+  if (String(id).length > MAX_ID_LENGTH) throw malformed(`"id" is over ${MAX_ID_LENGTH} characters`);
   return { kind: 'request', id, method, params, meta };
 }
 
