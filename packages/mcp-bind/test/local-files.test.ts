@@ -35,6 +35,10 @@ const LINKS = {
   'p/to-keys': 'nest/home/keys',
   'p/way/home': '../nest/home',
   'root-link': 'p',
+  'p/relay/on': at('p/box'),
+  'p/friend/tidy': at('p/tidy'),
+  'p/friend/self': '.',
+  'p/spy/nest': at('p/nest'),
 };
 for (const name of [...FILES, ...Object.keys(LINKS)]) mkdirSync(dirname(at(name)), { recursive: true });
 for (const name of FILES) writeFileSync(at(name), '');
@@ -88,6 +92,11 @@ describe('pathsStayInside', () => {
     expect(await move('p/tidy', { maxMovedEntries: 2 })).toBe(false);
   });
 
+  test('is false of a move whose links lead on to a way out, or to a protected place', async () => {
+    const move = (path) => staysInside(path, { tool: 'move_file', protect: [at('p/nest/home')] });
+    expect(await Promise.all(['p/relay', 'p/spy', 'p/friend'].map(move))).toEqual([false, false, true]);
+  });
+
   test('agrees with the system on every path that exists', async () => {
     const segment = fc.constantFrom('in', 'out', 'chain', 'sub', 'box', 'way', 'home', 'keys', '.');
     await fc.assert(
@@ -127,6 +136,7 @@ describe('guardFilesUntouched', () => {
     ['move_file', { source: at('p/lone'), destination: at('p/new') }],
     ['directory_tree', { path: '.' }],
     ['search_files', { path: at('p'), pattern: '*' }],
+    ['glob', { pattern: at('p/nest/home/**') }],
     ['grepFiles', { directory: at('p/lone') }],
     ['list', { dir: at('p'), recursive: true }],
   ])('is false for %s, case %#', async (tool, args) => expect(await isUntouched(tool, args)).toBe(false));
@@ -136,6 +146,7 @@ describe('guardFilesUntouched', () => {
     ['list_directory', { path: at('p/nest') }],
     ['search_files', { path: at('p/lone'), pattern: '*' }],
     ['move_file', { source: at('p/sub'), destination: at('p/nest/sub') }],
+    ['search_files', { path: at('p/sub'), pattern: 'nest/home' }],
     ['write_file', { path: at('p/a'), content: key }],
     ['git_status', { repo_path: at('p') }],
     ['post', { text: `see/${'x'.repeat(50_000)}` }],

@@ -33,14 +33,17 @@ export function reachOf({ action, arguments: args }: FactQuery): Reach {
 }
 
 /** Every string in a call that a server might take for a path, in every spelling that it might give it. */
-export function possiblePaths({ arguments: args, paths }: FactQuery): Set<string> {
+export function possiblePaths({ action, arguments: args, paths }: FactQuery): Set<string> {
+  // This tool only matches its pattern against the names below its path. Another's may name files anywhere.
+  const isText = (name: string) =>
+    TEXT_ARGUMENTS.has(name) || (name === 'pattern' && toolName(action) === 'search_files');
   const found = new Set(paths.map(({ path }) => path));
   const visit = (value: JsonValue, isNamedAsPath: boolean): void => {
     if (Array.isArray(value)) {
       for (const item of value) visit(item, isNamedAsPath);
     } else if (typeof value === 'object' && value !== null) {
       for (const [name, member] of Object.entries(value)) {
-        if (!TEXT_ARGUMENTS.has(name)) visit(member, hasWordOf(name, PATH_WORDS));
+        if (!isText(name)) visit(member, hasWordOf(name, PATH_WORDS));
       }
     } else if (typeof value === 'string' && (isNamedAsPath || /[/\\]/.test(value))) {
       found.add(expand(value)).add(expand(value.trim().replace(/^["']|["']$/g, '')));

@@ -1,9 +1,10 @@
-import { opendir, readlink, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import type { PathCheck } from '@actect/act';
 import type { Facts } from '../decide.js';
 import type { FactQuery } from '../guard/options.js';
 import { possiblePaths, type Reach, reachOf } from './local-files-arguments.js';
+import { isSafeToMove } from './local-files-move.js';
 import { ifMissing, isWithin, PathResolver, segmentsOf } from './local-files-resolve.js';
 
 export interface LocalFilesOptions {
@@ -11,7 +12,7 @@ export interface LocalFilesOptions {
   protect?: readonly string[];
   /** The folders against which the server resolves a relative path. Default: the working directory. */
   serverFolders?: readonly string[];
-  /** The most entries of a folder that is moved or copied, each of which is looked at. Default 100,000. */
+  /** The most entries that are looked at in a folder that is moved or copied, or behind its links. Default 100,000. */
   maxMovedEntries?: number;
 }
 
@@ -30,11 +31,13 @@ export function localFiles(options: LocalFilesOptions = {}): (query: FactQuery) 
     const resolver = new PathResolver();
     const reach = reachOf(query);
     const mentioned = protect.length > 0 ? possiblePaths(query) : new Set<string>();
+    const isMove = reach === 'place';
+    const protection =
+      mentioned.size > 0 || isMove ? await protectionOf(protect, reach, resolver) : undefined;
+    const move = isMove && protection ? { maxMovedEntries, protection } : undefined;
     const [pathsStayInside, guardFilesUntouched] = await Promise.all([
-      query.paths.length > 0
-        ? stayInside(query.paths, resolver, reach === 'place' ? maxMovedEntries : undefined)
-        : undefined,
-      mentioned.size > 0 ? areClear(mentioned, resolver, { protect, serverFolders, reach }) : undefined,
+      query.paths.length > 0 ? stayInside(query.paths, resolver, move) : undefined,
+      mentioned.size > 0 && protection ? areClear(mentioned, resolver, protection, serverFolders) : undefined,
     ]);
     return { pathsStayInside, guardFilesUntouched };
   };
@@ -43,7 +46,7 @@ export function localFiles(options: LocalFilesOptions = {}): (query: FactQuery) 
 async function stayInside(
   paths: readonly PathCheck[],
   resolver: PathResolver,
-  maxMovedEntries: number | undefined,
+  move: { maxMovedEntries: number; protection: Protection } | undefined,
 ): Promise<boolean> {
   for (const { path, root } of paths) {
     // Such as `C:/docs` where there are no drives. A server would take it for a relative path.
@@ -52,79 +55,57 @@ async function stayInside(
       resolver.resolve(resolve(root)),
       resolver.resolve(resolve(path)),
     ]);
-    if (!granted.certain || !asked.certain || !allWithin(asked.targets, granted.targets)) return false;
-    if (maxMovedEntries === undefined) continue;
+    const isGranted = (target: string) => granted.targets.some((folder) => isWithin(target, folder));
+    if (!granted.certain || !asked.certain || !asked.targets.every(isGranted)) return false;
+    if (!move) continue;
+    const { maxMovedEntries: maxEntries, protection } = move;
+    const mayLeadTo = (target: string) => isGranted(target) && !protection.isTouchedBy(target);
     for (const target of asked.targets) {
-      if (!(await isSafeToMove(target, granted.targets, resolver, maxMovedEntries))) return false;
+      if (!(await isSafeToMove(target, resolver, { maxEntries, mayLeadTo }))) return false;
     }
   }
   return true;
-}
-
-/**
- * Whether the links in a folder will lead nowhere new once it has moved. Without this, a caller could send a move
- * and a read below its destination together: the read is decided while that path holds no link yet.
- */
-async function isSafeToMove(
-  folder: string,
-  roots: readonly string[],
-  resolver: PathResolver,
-  maxEntries: number,
-): Promise<boolean> {
-  let entries = 0;
-  const folders = [folder];
-  for (const current of folders) {
-    for await (const entry of (await opendir(current).catch(ifMissing)) ?? []) {
-      if (++entries > maxEntries) return false;
-      const path = join(current, entry.name);
-      if (entry.isDirectory()) folders.push(path);
-      if (!entry.isSymbolicLink()) continue;
-      const { targets, certain } = await resolver.resolve(path);
-      const text = await readlink(path);
-      const staysPut = isAbsolute(text) || staysBelow(folder, current, text);
-      if (!certain || !staysPut || !allWithin(targets, roots)) return false;
-    }
-  }
-  return true;
-}
-
-/** Whether a relative path climbs from `start` no higher than `folder`. After a name, `..` could lead anywhere. */
-function staysBelow(folder: string, start: string, path: string): boolean {
-  const segments = segmentsOf(path);
-  const climb = segments.slice(0, segments.lastIndexOf('..') + 1);
-  return climb.every((segment) => segment === '..') && isWithin(join(start, ...climb), folder);
 }
 
 interface Protection {
-  readonly protect: readonly string[];
-  readonly serverFolders: readonly string[];
-  readonly reach: Reach;
+  readonly places: readonly string[];
+  /** Whether the call's tool, given this path without links, could reach one of the places. */
+  isTouchedBy(path: string): boolean;
+}
+
+async function protectionOf(
+  protect: readonly string[],
+  reach: Reach,
+  resolver: PathResolver,
+): Promise<Protection> {
+  const resolved = await Promise.all(protect.map((path) => resolver.resolve(path)));
+  const places = [...new Set([...protect, ...resolved.flatMap(({ targets }) => targets)])];
+  const links = resolved.flatMap((resolution) => resolution.links);
+  const keptBelow = await placesToKeepBelow(reach, places, links);
+  const isTouchedBy = (path: string) =>
+    places.some((place) => isWithin(fold(path), fold(place))) ||
+    keptBelow.some((place) => isWithin(fold(place), fold(path)));
+  return { places, isTouchedBy };
 }
 
 async function areClear(
   mentioned: ReadonlySet<string>,
   resolver: PathResolver,
-  { protect, serverFolders, reach }: Protection,
+  { places, isTouchedBy }: Protection,
+  serverFolders: readonly string[],
 ): Promise<boolean> {
-  const resolved = await Promise.all(protect.map((path) => resolver.resolve(path)));
-  const places = [...new Set([...protect, ...resolved.flatMap(({ targets }) => targets)])];
-  const links = resolved.flatMap((resolution) => resolution.links);
-  const keptBelow = await placesToKeepBelow(reach, places, links);
-  const touches = (path: string) =>
-    places.some((place) => isWithin(fold(path), fold(place))) ||
-    keptBelow.some((place) => isWithin(fold(place), fold(path)));
   // The server's own folder may not be among `serverFolders`. If it holds a protected place, it is among these.
-  const guessedFolders = new Set(places.flatMap(ancestorsOf));
+  const guessedFolders = [...new Set(places.flatMap(ancestorsOf))];
 
   for (const text of mentioned) {
     const isRelative = !isAbsolute(text);
     for (const path of (isRelative ? serverFolders : ['']).flatMap((folder) => spellings(folder, text))) {
-      if ((await resolver.resolve(path)).targets.some(touches)) return false;
+      if ((await resolver.resolve(path)).targets.some(isTouchedBy)) return false;
     }
     const steps = isRelative ? segmentsOf(join(text)).filter((segment) => segment !== '..') : [];
     const tail = steps.join(sep);
     if (tail === '' || tail.length > MAX_PATH_LENGTH) continue;
-    if ([...guessedFolders].some((folder) => touches(join(folder, tail)))) return false;
+    if (guessedFolders.some((folder) => isTouchedBy(join(folder, tail)))) return false;
   }
   return true;
 }
@@ -144,10 +125,6 @@ function spellings(folder: string, text: string): string[] {
   const all = [resolve(folder, text)];
   if (text.includes('..')) all.push(folder === '' ? text : folder + sep + text);
   return all.filter((path) => path.length <= MAX_PATH_LENGTH);
-}
-
-function allWithin(paths: readonly string[], folders: readonly string[]): boolean {
-  return paths.every((path) => folders.some((folder) => isWithin(path, folder)));
 }
 
 function ancestorsOf(path: string): string[] {
