@@ -20,6 +20,10 @@ test('lines come out the same wherever the chunks are cut', () => {
   );
 });
 
+test('a byte order mark is no part of a line', () => {
+  expect(new LineSplitter(24).push(Buffer.from('\ufeff{}\n\ufeff\r\n')).map(String)).toEqual(['{}']);
+});
+
 test.each([
   ['{"jsonrpc":"2.0","id":7,"params":"…"}', 7],
   ['{"params":"…","jsonrpc":"2.0","id":"a b"}', 'a b'],

@@ -97,6 +97,7 @@ async function relay(
     const seconds = server.hasOpenRequests ? SECONDS_TO_FINISH : SECONDS_TO_LEAVE;
     server.child.input.end();
     if (await within(seconds, server.child.ended)) return;
+    if (server.hasOpenRequests) note('the input has ended, so the open calls are given up');
     isAskedToStop = true;
     await server.child.kill('SIGTERM');
   })();

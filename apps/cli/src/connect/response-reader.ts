@@ -9,6 +9,7 @@ import {
   setJson,
   sourceOf,
 } from '@actect/mcp-bind/internal';
+import { isJsonRpc } from '../relay/messages.js';
 
 /** How far an event stream has been read, for taking it up again. */
 export interface StreamPosition {
@@ -80,5 +81,5 @@ export async function errorIn(response: Response, id: unknown): Promise<ServerMe
 
 function parse(text: string): ServerMessage[] {
   const message = parseServerMessage(text);
-  return message?.value.jsonrpc === '2.0' ? [message] : [];
+  return message && isJsonRpc(message.value) ? [message] : [];
 }

@@ -3,6 +3,7 @@ import type { Writable } from 'node:stream';
 import type { RequestId } from '@actect/mcp-bind/internal';
 
 const NEWLINE = 0x0a;
+const BYTE_ORDER_MARK = Buffer.from('\ufeff');
 const EDGE_BYTES = 256;
 const ID = String.raw`"id": ?(\d{1,15}|"[ !#-[\]-~]*")`;
 const ID_FIRST = new RegExp(String.raw`^\{(?:"jsonrpc": ?"2\.0", ?)?${ID},`);
@@ -52,7 +53,9 @@ export class LineSplitter {
     this.#length = 0;
     this.#head = undefined;
     if (head) return [new OversizedLine(head, line)];
-    return line.every((byte) => byte <= 0x20) ? [] : [line];
+    // PowerShell, or a file of requests, may begin with a byte order mark.
+    const content = line.subarray(line.subarray(0, 3).equals(BYTE_ORDER_MARK) ? 3 : 0);
+    return content.every((byte) => byte <= 0x20) ? [] : [content];
   }
 
   #add(piece: Uint8Array): void {

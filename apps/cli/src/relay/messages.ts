@@ -17,6 +17,10 @@ export function ownRevision({ params }: JsonObject): string | undefined {
   return typeof revision === 'string' ? revision : undefined;
 }
 
+export function isJsonRpc({ jsonrpc, method, result, error }: JsonObject): boolean {
+  return jsonrpc === '2.0' && [method, result, error].some((member) => member !== undefined);
+}
+
 export function requestId({ id, method }: JsonObject): RequestId | undefined {
   return method !== undefined && isRequestId(id) ? id : undefined;
 }

@@ -12,7 +12,7 @@ import { note, noteError } from '../output.js';
 import { formatDuration } from '../values.js';
 import { Child } from './child.js';
 import { type Line, OversizedLine, readLines, writeLine } from './lines.js';
-import { cancelledId, isOpenEnded } from './messages.js';
+import { cancelledId, isJsonRpc, isOpenEnded } from './messages.js';
 import type { ServerLimits } from './server-flags.js';
 import { within } from './waiting.js';
 import { Window } from './window.js';
@@ -118,9 +118,8 @@ export class StdioServer {
       else this.#noteJunk(fault);
       return undefined;
     }
-    // Trimming also drops a byte order mark.
     const message = parseServerMessage(line.toString().trim());
-    if (message?.value.jsonrpc === '2.0') return message;
+    if (message && isJsonRpc(message.value)) return message;
     // The line itself may hold a secret, so it is not logged.
     this.#noteJunk(`the server printed ${line.length} bytes that are not JSON-RPC on stdout`);
     return undefined;
