@@ -104,7 +104,11 @@ test.each([
   ['\nmax_calls: 9007199254740993', 'the number on line 2'],
   ['max_calls: 010', 'the number on line 1'],
   ['version: 2', 'at version: expected 1'],
-  ['a: 1\n---\nb: 2', 'multiple documents'],
+  ['a: 1\n---\nb: 2', 'a second document begins on line 2'],
+  ['tools:\n  a:\n    args:\n      p:\n        glob: *.md', 'on line 5, a value that begins with *'],
+  ['root: "C:\\docs"', 'use single quotes or forward slashes'],
+  ['purpose: Note: be brief', 'put text that holds ": " in quotes'],
+  ['# to do', 'it states nothing'],
   [' \n', 'it is empty'],
   [Buffer.from('\ufeffttl: 1h', 'utf16le'), 'save it as UTF-8'],
 ])('%j is refused with its cause', async (text, cause) => {

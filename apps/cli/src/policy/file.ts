@@ -1,7 +1,6 @@
 import { dirname, extname } from 'node:path';
 import type { Rate } from '@actect/act';
 import { parseJson } from '@actect/core';
-import { parseDocument, visit } from 'yaml';
 import { config, type core } from 'zod/mini';
 import en from 'zod/v4/locales/en.js';
 import { parseFile } from '../files.js';
@@ -11,6 +10,7 @@ import type { Entry, Policy } from './policy.js';
 import type { PresetName } from './presets.js';
 import { policySchema } from './schema.js';
 import type { SessionGroup } from './session.js';
+import { parseYaml } from './yaml.js';
 
 config(en());
 
@@ -34,33 +34,12 @@ interface PolicyFile {
 export function readPolicyFile(path: string): Promise<Policy> {
   return parseFile(path, 'the policy file', (text) => {
     const value = extname(path).toLowerCase() === '.json' ? parseJson(text) : parseYaml(text);
+    if (value === null) throw new Error('it states nothing');
     const [issue] = policySchema.safeParse(value, { reportInput: true }).error?.issues ?? [];
     if (issue) throw new Error(describeIssue(issue, []));
     // The value as it was read, since the schema's copy would lack a member named `__proto__`.
     return toPolicy(value as PolicyFile, dirname(path));
   });
-}
-
-function parseYaml(text: string): unknown {
-  const document = parseDocument(text, { intAsBigInt: true, stringKeys: true, merge: true });
-  const [problem] = [...document.errors, ...document.warnings];
-  if (problem) throw new Error(problem.message.replace(/:\n.*/s, ''));
-  visit(document, {
-    Scalar(_key, node) {
-      if (typeof node.value !== 'bigint' && typeof node.value !== 'number') return;
-      const number = Number(node.value);
-      const isExact = typeof node.value === 'bigint' ? Number.isSafeInteger(number) : Number.isFinite(number);
-      // YAML reads 0755 as 755 or as 493, by its version, and its author may have meant the text.
-      if (!isExact || /^[-+]?0\d/.test(node.source ?? '')) {
-        const line = text.slice(0, node.range?.[0]).split('\n').length;
-        throw new Error(
-          `the number on line ${line} cannot be kept as it is written; put it in quotes if it is text`,
-        );
-      }
-      node.value = number;
-    },
-  });
-  return document.toJS();
 }
 
 /** Of a union's complaints, the one from the alternative that the author evidently meant. */

@@ -1,0 +1,51 @@
+// Reads YAML as plain data, and refuses what its author may have meant otherwise.
+import { type ErrorCode, type Node, parseDocument, visit, type YAMLError } from 'yaml';
+
+const QUOTE_IT = 'put it in quotes if it is text';
+const INDENT_OR_QUOTE = 'check the indentation, and put text that holds ": " in quotes';
+
+/** The parser names the rule of YAML that was broken. This says what usually mends it. */
+const YAML_ADVICE: Partial<Record<ErrorCode, string>> = {
+  TAB_AS_INDENT: 'indent with spaces',
+  BAD_INDENT: 'indent the members of one level alike, and close each bracket',
+  BAD_DQ_ESCAPE: 'in double quotes a backslash begins an escape, so use single quotes or forward slashes',
+  BAD_SCALAR_START: QUOTE_IT,
+  TAG_RESOLVE_FAILED: QUOTE_IT,
+  BLOCK_AS_IMPLICIT_KEY: INDENT_OR_QUOTE,
+  MULTILINE_IMPLICIT_KEY: 'write each member as "name: value", with a space after the colon',
+  DUPLICATE_KEY: 'name each member once; a list under a tool gives alternatives',
+  MISSING_CHAR: 'look for a missing colon, comma, quote or bracket',
+  UNEXPECTED_TOKEN: INDENT_OR_QUOTE,
+};
+
+function describeProblem({ code, message, linePos }: YAMLError): string {
+  // The parser's own message is for programmers.
+  if (code === 'MULTIPLE_DOCS')
+    return `a second document begins on line ${linePos?.[0].line}; remove the "---"`;
+  const advice = YAML_ADVICE[code] ?? 'it is not valid YAML';
+  return `${message.replace(/:\n.*/s, '')}; ${advice}`;
+}
+
+export function parseYaml(text: string): unknown {
+  const document = parseDocument(text, { intAsBigInt: true, stringKeys: true, merge: true });
+  const [problem] = [...document.errors, ...document.warnings];
+  if (problem) throw new Error(describeProblem(problem));
+  const lineOf = ({ range }: Node) => text.slice(0, range?.[0]).split('\n').length;
+  visit(document, {
+    Alias(_key, node) {
+      if (node.resolve(document)) return;
+      throw new Error(`on line ${lineOf(node)}, a value that begins with * is a reference; ${QUOTE_IT}`);
+    },
+    Scalar(_key, node) {
+      if (typeof node.value !== 'bigint' && typeof node.value !== 'number') return;
+      const number = Number(node.value);
+      const isExact = typeof node.value === 'bigint' ? Number.isSafeInteger(number) : Number.isFinite(number);
+      // YAML reads 0755 as 755 or as 493, by its version, and its author may have meant the text.
+      if (!isExact || /^[-+]?0\d/.test(node.source ?? '')) {
+        throw new Error(`the number on line ${lineOf(node)} cannot be kept as it is written; ${QUOTE_IT}`);
+      }
+      node.value = number;
+    },
+  });
+  return document.toJS();
+}
