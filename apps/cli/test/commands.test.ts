@@ -1,4 +1,5 @@
-import { readdirSync, readFileSync, renameSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, statSync, symlinkSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { createProgram } from '../src/main.js';
 import { Host, PROBE, Site, start } from './helpers.js';
@@ -76,10 +77,29 @@ describe('keys', () => {
     expect(snapshot()).toEqual(before);
   });
 
+  test.each([
+    'grant --to agent --allow a --out home/keys/server.jwk',
+    'trust export --out home/trust.json',
+    'checkpoint --out home/ledger.jsonl',
+  ])('are safe, as all of the home is, from "%s"', async (line) => {
+    site.write('home/ledger.jsonl', '');
+    expect(await site.run(...line.split(' '))).toEqual(refusal(2, /which the home needs/));
+  });
+
   test('made at the same moment are all trusted', async () => {
-    await Promise.all(['a', 'b', 'c'].map((name) => site.ok('keygen', name)));
+    await Promise.all(['a', 'b', 'c'].map((name) => site.start('keygen', name).exited));
     expect((await site.json('trust', 'list')).map(({ owner }) => owner)).toEqual(
       expect.arrayContaining(['a@test', 'b@test', 'c@test']),
+    );
+  });
+
+  test('are exported with their roles, which a home that adds them does not take', async () => {
+    const elsewhere = await Site.create({ name: 'other' });
+    const exported = await elsewhere.ok('trust', 'export', 'user', 'agent');
+    expect(JSON.parse(exported)).toMatchObject({ issuers: ['user@other'], logs: [] });
+    await site.ok('trust', 'add', site.write('other.json', exported));
+    expect(await site.json('trust', 'list')).toContainEqual(
+      expect.objectContaining({ owner: 'user@other', roles: [] }),
     );
   });
 
@@ -124,6 +144,17 @@ describe('mandates', () => {
     expect(JSON.stringify(claims.cap)).not.toMatch(/roots|sampling|read_resource/);
   });
 
+  test('a link on this machine adds no root for a server that is elsewhere', async () => {
+    symlinkSync(tmpdir(), site.path('link'));
+    const words = await site.grant('far.act', '--preset', 'fs-read', '--root', 'link', '--aud', 'far');
+    expect(words).toContain(`inside "${site.path('link')}";`);
+  });
+
+  test('a misspelt --ask beside a preset is pointed out', async () => {
+    const line = 'grant --to agent --preset fs-write --root . --ask wirte_file --out slip.act';
+    expect((await site.run(...line.split(' '))).stderr).toContain('"wirte_file" is not a tool of the preset');
+  });
+
   test('a delegation narrows, and inherits the rest', async () => {
     expect((await delegate('--root', '/p/sub', '--ask', 'write_file', '--ttl', '1h')).code).toBe(0);
     const [{ claims, status }, parent] = await site.json('inspect', 'child.act');
@@ -166,6 +197,7 @@ test.each([
   ['grant --to agent --allow a --ttl soon --out x', /Give a duration/],
   ['pending --home missing', /actect init --home.*CLI_HOME_MISSING/],
   ['guard --mandate absent.act -- server', /no such file.*CLI_FILE_UNREADABLE/],
+  ['guard --mandate m.act npx -y server', /goes last, after "--"/],
   ['serve --listen 127.0.0.1:0', /--upstream URL, or by its command/],
 ])('"%s" is bad usage', async (line, pattern) => {
   expect(await site.run(...line.split(' '))).toEqual(refusal(2, pattern));

@@ -101,6 +101,13 @@ describe.each(WAYS)('through %s', (way) => {
     expect(existsSync(at('q/new.txt'))).toBe(false);
   });
 
+  test('under a root that is a link, the paths that the server gives back can be read', async () => {
+    await site.grant('m.act', '--preset', 'fs-read', '--root', 'p/near/');
+    const found = await host.call('search_files', { path: at('p/near'), pattern: 'b.txt' });
+    expect((await read(found.text)).text).toBe('deeper');
+    expect((await read(at('p/a.txt'))).code).toBe('ACT_ARGUMENT_REFUSED');
+  });
+
   test('the home is out of reach under a mandate with no rule for paths', async () => {
     await site.grant('m.act', '--allow', 'read_text_file');
     expect((await read('q/b.txt')).text).toBe('secret');

@@ -1,20 +1,22 @@
-import { existsSync } from 'node:fs';
-import { extname, relative } from 'node:path';
+import { existsSync, realpathSync } from 'node:fs';
+import { extname, relative, sep } from 'node:path';
 import { issueMandate, type Limits, type Mandate } from '@actect/act';
-import { type ImportedTrust, toolAction } from '@actect/mcp-bind';
+import { quote } from '@actect/core/internal';
+import { type ImportedTrust, toolAction, toolName } from '@actect/mcp-bind';
 import { DEFAULT_MAX_HEADER_TOKEN_BYTES } from '@actect/mcp-bind/internal';
 import { usageError } from '../errors.js';
 import { createFile, STANDARD_STREAM } from '../files.js';
 import type { Home } from '../home/home.js';
 import { findIdentity, requireIdentity } from '../home/identities.js';
-import { requireKey } from '../home/keys.js';
+import { findKey, requireKey } from '../home/keys.js';
 import { type HeldChain, tokensOf, writeTokens } from '../home/mandate-file.js';
 import { readTrust } from '../home/trust.js';
 import { columns, note, print, printJson } from '../output.js';
 import { capabilitiesFor, chosenActions, HOST_ACTIONS } from '../policy/capabilities.js';
 import { describeGrant } from '../policy/describe.js';
-import { type PolicyFlags, policyFrom } from '../policy/flags.js';
+import { type PolicyFlags, policyFrom, toRoot } from '../policy/flags.js';
 import type { Policy } from '../policy/policy.js';
+import { PRESETS } from '../policy/presets.js';
 import type { Tool } from '../relay/list-tools.js';
 import type { ServerFlags } from '../relay/server-flags.js';
 
@@ -60,12 +62,14 @@ export async function grant(home: Home, flags: GrantFlags, command: string[]): P
     );
   }
 
+  const aud = await audiencesNamed(home, trust, policy.aud ?? ['server']);
+  const roots = await withRealRoots(home, aud, policy.roots);
   const input = {
     iss: issuer.owner,
     sub,
-    aud: await audiencesNamed(home, trust, policy.aud ?? ['server']),
+    aud,
     task: { purpose: policy.purpose ?? 'Not stated' },
-    cap: capabilitiesFor([...actions, ...HOST_ACTIONS], policy),
+    cap: capabilitiesFor([...actions, ...HOST_ACTIONS], { ...policy, roots }),
     limits: limitsOf(policy),
     oversight: policy.ask.length > 0 ? { requires_approval_for: [...new Set(policy.ask)] } : undefined,
     wid: crypto.randomUUID(),
@@ -76,12 +80,27 @@ export async function grant(home: Home, flags: GrantFlags, command: string[]): P
   if (!trust.issuers.includes(issuer.owner)) {
     note(`${issuer.owner} is not an issuer here, so this home's guards will refuse the mandate`);
   }
-  for (const root of policy.roots.filter((root) => !relative(root, home.path).startsWith('..'))) {
+  for (const root of roots.filter((root) => relative(root, home.path).split(sep)[0] !== '..')) {
     note(
       `${root} holds the home, which stays out of reach; a search or tree of a folder above the home is refused`,
     );
   }
+  warnOfStrayAsks(policy);
   publish([mandate], { out, json: flags.json }, policy.roots);
+}
+
+/**
+ * The filesystem server answers with real paths, which an agent then asks for. So a root behind a link is granted
+ * under both spellings, unless a server is elsewhere: there, this machine's links mean nothing.
+ */
+async function withRealRoots(
+  home: Home,
+  aud: string | string[],
+  roots: readonly string[],
+): Promise<string[]> {
+  const keys = await Promise.all([aud].flat().map((audience) => findKey(home, audience)));
+  const here = keys.every(Boolean) ? roots.filter((root) => existsSync(root)) : [];
+  return [...new Set([...roots, ...here.map((root) => toRoot(realpathSync(root)))])];
 }
 
 /** A name that no key has is kept as it is: the server may be elsewhere, or not set up yet. */
@@ -113,6 +132,15 @@ export function publish(chain: HeldChain, { out, json }: OutputFlags, roots: rea
   else if (json) printJson({ file: out, claims: mandate.claims });
   else print(...describeGrant(mandate), `Written to ${out}`);
   warnAbout(mandate, roots);
+}
+
+/** A slip in the name would leave the tool that was meant to run without approval. */
+function warnOfStrayAsks({ presets, ask, entries }: Policy): void {
+  if (!presets.includes('fs-write')) return;
+  const known = PRESETS['fs-write'].map(toolAction);
+  for (const action of ask.filter((action) => !known.includes(action) && !entries.has(action))) {
+    note(`${quote(toolName(action) ?? action)} is not a tool of the preset; check the spelling after --ask`);
+  }
 }
 
 function warnAbout({ token }: Mandate, roots: readonly string[]): void {

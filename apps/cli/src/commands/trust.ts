@@ -28,7 +28,10 @@ export async function exportKeys(home: Home, { out }: { out: string }, names: st
   const chosen = names.length > 0 ? names : keyNames(home);
   const owners = await Promise.all(chosen.map((name) => requireIdentity(home, trust, name)));
   const keyring = new Keyring([...trust.keyring].filter(({ owner }) => owners.includes(owner)));
-  replaceFile(out, `${JSON.stringify(keyring, undefined, 2)}\n`);
+  // With the roles, the file serves an auditor as --trust. "trust add" takes no role from a file.
+  const roles = ROLES.map((role) => [role, trust[role]?.filter((owner) => owners.includes(owner))]);
+  const { version, keys } = keyring.toJSON();
+  replaceFile(out, `${JSON.stringify({ version, ...Object.fromEntries(roles), keys }, undefined, 2)}\n`);
 }
 
 type AddOptions = { owner?: string; update?: string[] } & { [Flag in (typeof ROLE_FLAGS)[Role]]?: string[] };

@@ -1,5 +1,5 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import envPaths from 'env-paths';
 import { CliError, usageError } from '../errors.js';
 import { absolutePath } from '../files.js';
@@ -45,6 +45,16 @@ export class Home {
       'CLI_HOME_MISSING',
       `${this.path} has no trust.json; run "${this.command('init')}", or name another home with --home`,
     );
+  }
+
+  /** Whether a file is a key, or the trust file, ledger, state or receipts, or what they keep beside them. */
+  owns(path: string): boolean {
+    if (!existsSync(path) || !statSync(path).isFile()) return false;
+    const real = (own: string) => (existsSync(own) ? realpathSync(own) : own);
+    const file = realpathSync(path);
+    const stems = [this.trustPath, this.ledgerPath, this.statePath, this.receiptsPath].map(real);
+    const isKey = [file, path].some((name) => real(dirname(name)) === real(this.keysPath));
+    return isKey || stems.some((stem) => file.startsWith(stem));
   }
 
   /** A command line that acts on this home from any shell. */

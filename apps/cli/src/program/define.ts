@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { usageError } from '../errors.js';
 import { type GlobalOptions, Home } from '../home/home.js';
 
 /** Gives the exit code, or nothing for success. `operands` are the positional arguments, as declared. */
@@ -13,10 +14,19 @@ export interface Definition {
 }
 
 export function define(command: Command, { examples, load }: Definition): void {
+  if (command.registeredArguments.some((argument) => argument.name() === 'command')) {
+    command.showHelpAfterError(
+      `The server's command goes last, after "--". Add --help for the options and examples.`,
+    );
+  }
   command
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`)
     .action(async () => {
       const home = new Home(command.optsWithGlobals<GlobalOptions>());
+      const { out } = command.opts<{ out?: string }>();
+      if (out !== undefined && home.owns(out)) {
+        throw usageError(`--out would overwrite ${out}, which the home needs; name another file`);
+      }
       const run = await load();
       process.exitCode =
         (await run(home, command.opts() as never, ...(command.processedArgs as never[]))) ?? 0;

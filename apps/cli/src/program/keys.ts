@@ -55,7 +55,9 @@ function defineTrustCommands(parent: Command): void {
   define(
     parent
       .command('export')
-      .description("write public keys for another machine; by default all of this home's own")
+      .description(
+        "write public keys and their roles, for another machine or an auditor; by default this home's own",
+      )
       .argument('[names...]')
       .option('--out <file>', 'where to write them', '-'),
     {
