@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { afterAll, expect, vi } from 'vitest';
+import { main } from '../dist/main.js';
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 export const BIN = here('../bin/actect.js');
@@ -48,6 +49,30 @@ export function isAlive(pid) {
   }
 }
 
+/** Commands in this process share its folder, environment and output, so they take turns. */
+let lastTurn = Promise.resolve();
+
+async function runHere(args, { folder, env }) {
+  const before = { folder: process.cwd(), env: process.env };
+  const streams = [process.stdout, process.stderr];
+  const writes = streams.map((stream) => vi.spyOn(stream, 'write').mockReturnValue(true));
+  const listens = streams.map((stream) => vi.spyOn(stream, 'on').mockReturnValue(stream));
+  process.chdir(folder);
+  process.env = env;
+  try {
+    const code = await main(args);
+    const [stdout, stderr] = writes.map(({ mock }) =>
+      mock.calls.map(([piece]) => Buffer.from(piece)).join(''),
+    );
+    return { code, stdout, stderr };
+  } finally {
+    for (const spy of [...writes, ...listens]) spy.mockRestore();
+    process.exitCode = undefined;
+    process.env = before.env;
+    process.chdir(before.folder);
+  }
+}
+
 /** A temporary folder with a home in it, and the command run there. */
 export class Site {
   folder = realpathSync(mkdtempSync(join(tmpdir(), 'actect-cli-')));
@@ -86,7 +111,13 @@ export class Site {
     return start(this.command(...args), { cwd: this.folder, env: this.env });
   }
 
+  /** Starting a process is most of a command's cost, so only one that may use stdin or signals gets its own. */
   async run(...args) {
+    if (!['guard', 'serve', 'connect'].includes(args[0]) && !args.includes('-')) {
+      const turn = lastTurn.then(() => runHere(args, this));
+      lastTurn = turn.catch(() => {});
+      return turn;
+    }
     const run = this.start(...args);
     run.child.stdin.end();
     const code = await run.exited;
