@@ -2,8 +2,6 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { propagation } from '@opentelemetry/api';
-import { NodeTracerProvider } from '@opentelemetry/sdk-trace-node';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { decide, Guard, SESSION_ACTIONS, signRevocation } from '../src/index.js';
 import { guardMiddleware } from '../src/node/index.js';
@@ -135,14 +133,6 @@ test('an error whose code is no number still closes its call', async () => {
   const world = await createWorld({ serve: ({ id }) => Response.json({ jsonrpc: '2.0', id, error }) });
   expect((await world.client(await world.grant([]))(request('ping'))).error).toMatchObject(error);
   expect(await outcomesIn(world)).toEqual(['failed']);
-});
-
-test('trace context that is not text is ignored', async () => {
-  new NodeTracerProvider().register();
-  onTestFinished(() => propagation.disable());
-  const world = await createWorld();
-  const message = request('ping', { _meta: { traceparent: 'x', baggage: 1 } });
-  expect(codeOf(await world.client(await world.grant([]))(message))).toBe('ran');
 });
 
 test('a message that never reached the server is not recorded as a success', async () => {

@@ -23,11 +23,6 @@ export interface Operation {
   end(outcome: Outcome | undefined, errorType: string | undefined): void;
 }
 
-/** Propagators expect header values, and throw on anything else that a caller may put in `_meta`. */
-function textIn(meta: object): object {
-  return Object.fromEntries(Object.entries(meta).filter(([, value]) => typeof value === 'string'));
-}
-
 export class Telemetry {
   readonly #tracer = trace.getTracer(SCOPE);
   readonly #meter = metrics.getMeter(SCOPE);
@@ -58,7 +53,7 @@ export class Telemetry {
     const { method, params, meta } = message;
     const labels: Attributes = { 'mcp.method.name': method, 'network.transport': transport };
     const parent =
-      meta.traceparent === undefined ? context.active() : propagation.extract(context.active(), textIn(meta));
+      meta.traceparent === undefined ? context.active() : propagation.extract(context.active(), meta);
     const span = this.#tracer.startSpan(method, { kind: SpanKind.SERVER, attributes: labels }, parent);
     if (message.kind === 'request') span.setAttribute('jsonrpc.request.id', String(message.id));
     const tool = method === 'tools/call' ? String(params.name) : undefined;
