@@ -138,6 +138,10 @@ test("a crash and observe mode pass in the home's own ledger, and elsewhere on r
   ).toEqual([1, 1, 0]);
   await appendPlainCall(own.path(LEDGER));
   expect((await own.run('verify')).code).toBe(1);
+  // Only the mandate's entry is left, and nothing says that a guard wrote it.
+  own.write(LEDGER, `${own.read(LEDGER).split('\n', 3).join('\n')}\n`);
+  rmSync(own.path(`${LEDGER}.checkpoints`));
+  expect((await own.run('verify', LEDGER)).code).toBe(1);
 });
 
 test('unreadable input exits with 2 and names the file', async () => {

@@ -18,7 +18,7 @@ export function shortfallsOf(
 ): string[] {
   const isLenient = isOwnLedger && !options.strict;
   // No guard writes a call without tokens, and it is the one kind that anybody can make up.
-  const isGuardsTail = isLenient && counts.plainCalls === 0;
+  const isGuardsTail = isLenient && counts.plainCalls === 0 && sources.every(({ sealed }) => sealed);
   const shortfalls: string[] = [];
   if (!sources.every(isVouchedFor) && !options.allowUnsealed && !isGuardsTail) {
     shortfalls.push(
