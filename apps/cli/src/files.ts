@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import {
   closeSync,
@@ -24,7 +25,7 @@ export const OWNER_ONLY_FOLDER = 0o700;
 export const STANDARD_STREAM = '-';
 
 const MAX_TEXT_BYTES = 16 * 1024 * 1024;
-const utf8 = new TextDecoder('utf-8', { fatal: true });
+const utf8 = new TextDecoder();
 
 /** A host starts a command without a shell, so `~` can arrive unexpanded. */
 export function absolutePath(path: string, base = '.'): string {
@@ -40,11 +41,9 @@ export function readTextFile(path: string, what: string, maxBytes = MAX_TEXT_BYT
     throw new CliError('CLI_FILE_UNREADABLE', `cannot read ${what} ${path}: ${systemReason(error)}`);
   }
   if (bytes.length > maxBytes) throw malformedFile(path, what, `it is over ${maxBytes} bytes`);
-  try {
-    return utf8.decode(bytes);
-  } catch {
-    throw malformedFile(path, what, 'it is not UTF-8 text; save it as UTF-8, not as UTF-16 or a code page');
-  }
+  // UTF-16 without its byte order mark can pass for UTF-8 with a zero in every other byte.
+  if (isUtf8(bytes) && !bytes.includes(0)) return utf8.decode(bytes);
+  throw malformedFile(path, what, 'it is not UTF-8 text; save it as UTF-8, not as UTF-16 or a code page');
 }
 
 /** Reads a file and parses it. Whatever `parse` throws becomes an error that names the file. */
@@ -58,10 +57,15 @@ export async function parseFile<Value>(
   try {
     return await parse(text);
   } catch (error) {
-    const advice =
-      codeOf(error) === 'JSON_SYNTAX' ? '; JSON takes no comments, trailing commas or other text' : '';
-    throw malformedFile(path, what, messageOf(error) + advice);
+    throw malformedFile(path, what, messageOf(error) + adviceOn(text, error));
   }
+}
+
+/** What comes along when text is copied from a page, which a parser's message does not name. */
+function adviceOn(text: string, error: unknown): string {
+  if (text.trimStart().startsWith('```')) return '; remove the ``` lines around it';
+  if (text.includes('\u00a0')) return '; it holds no-break spaces, so type those spaces again';
+  return codeOf(error) === 'JSON_SYNTAX' ? '; JSON takes no comments, trailing commas or other text' : '';
 }
 
 export function malformedFile(path: string, what: string, detail: string): CliError {

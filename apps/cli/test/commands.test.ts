@@ -209,3 +209,8 @@ test("a host's entry works from another folder, with no environment", async () =
   const host = new Host(start([servers.probe.command, ...servers.probe.args], { cwd: '/', env: {} }));
   expect((await host.call('count')).text).toBe('1');
 });
+
+test("a host's entry comes with a warning about a bare name of a folder", async () => {
+  const { stderr } = await site.run('config', 'cursor', '--mandate', 'probe.act', '--', 'server', 'home');
+  expect(stderr).toContain('write ./home');
+});

@@ -44,10 +44,18 @@ export async function config(home: Home, flags: ConfigFlags, host: Host, command
   const name = flags.name ?? parse(mandate).name;
   printJson({ [member]: { [name]: { ...entry, command: process.execPath, args: [script, ...args] } } });
   note(`add this to ${place}, and remove any entry that runs the same server unguarded`);
+  // Such a word may as well be a subcommand, as in "npm run test", so it is left as it is.
+  for (const word of command.filter((word) => !looksLikePath(word) && existsSync(word))) {
+    note(`if ${word} means the one in this folder, write ./${word}: the host starts the server elsewhere`);
+  }
   if (home.postgres && !url) note('add ACTECT_POSTGRES_URL, and any schema, to the entry\'s "env"');
 }
 
 /** A word that looks like a relative path, and is one, becomes absolute. */
 function anchored(word: string): string {
-  return /[./\\]/.test(word) && existsSync(word) ? absolutePath(word) : word;
+  return looksLikePath(word) && existsSync(word) ? absolutePath(word) : word;
+}
+
+function looksLikePath(word: string): boolean {
+  return /[./\\]/.test(word);
 }

@@ -26,7 +26,9 @@ function describeProblem({ code, message, linePos }: YAMLError): string {
   return `${message.replace(/:\n.*/s, '')}; ${advice}`;
 }
 
-export function parseYaml(text: string): unknown {
+export function parseYaml(saved: string): unknown {
+  // YAML 1.2 §5.4 counts a lone carriage return as a line break, and the parser does not.
+  const text = saved.replace(/\r\n?/g, '\n');
   const document = parseDocument(text, { intAsBigInt: true, stringKeys: true, merge: true });
   const [problem] = [...document.errors, ...document.warnings];
   if (problem) throw new Error(describeProblem(problem));
