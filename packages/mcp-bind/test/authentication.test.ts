@@ -292,9 +292,9 @@ describe('the standard profile', () => {
     expect([world.served.length, ...world.errors]).toEqual([1, 'ACT_KEY_COMPROMISED']);
   });
 
-  test('with a graph, a predecessor that the guard has not seen is refused', async () => {
+  test('with a graph, a predecessor that the guard has not seen is refused, and costs nothing', async () => {
     const world = await createWorld({ graph: new MemoryEctGraph() });
-    const mandate = await world.grant(['mcp.search']);
+    const mandate = await world.grant(['mcp.search'], { limits: { max_calls: 3 } });
     const send = world.client(mandate);
     expect([codeOf(await send(toolCall('search'))), codeOf(await send(toolCall('search')))]).toEqual([
       'ran',
@@ -303,6 +303,7 @@ describe('the standard profile', () => {
     const unseen = await createEct({ iss: 'agent', aud: 'other', exec_act: 'mcp.x' }, keys.agent);
     await world.client(mandate, { follows: [unseen] })(toolCall('search'));
     expect([world.served.length, ...world.errors]).toEqual([2, 'ECT_PREDECESSOR_UNKNOWN']);
+    expect(codeOf(await send(toolCall('search')))).toBe('ran');
   });
 
   test('strangers are counted and summarised, not recorded one by one', async () => {

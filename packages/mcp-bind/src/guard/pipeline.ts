@@ -68,12 +68,12 @@ async function authorize(services: Services, request: Request, routing: Routing)
   const { settings, recorder } = services;
   const { now, chain, call, message, text, ect } = request;
   const subject = chain.mandate.claims.sub;
+  if (settings.graph) await joinGraph(services, request);
   // Step 5: what the mandates say.
   const { ruling, facts } = await rule(services, request);
   // Step 6: one atomic step in the store.
   const admission = await admitInStore(services, request, ruling, routing.idInUse);
   if (admission.overQuota) throw quotaExceeded(`${settings.quotas.maxRefusals} recorded refusals`);
-  if (settings.graph) await joinGraph(services, request);
 
   // Step 7: the decision is durable, after all that it rests on.
   await recordGrounds(services, request, admission);
@@ -174,7 +174,7 @@ async function admitInStore({ settings }: Services, request: Request, ruling: Ru
   return store.transact(keysOf(step), now, (state) => admit(state, step)).catch(refuseIfUnavailable);
 }
 
-/** Comes after the store, so that only a fresh and fully bound token can join the graph. */
+/** Comes after the bindings, so that only an authentic call can join, and before the store charges it. */
 async function joinGraph({ settings }: Services, { ect, chain, now }: Request): Promise<void> {
   const { audience, clockTolerance, graph = 'unchecked' } = settings;
   const keys: KeyResolver = { resolve: () => ect.key };
