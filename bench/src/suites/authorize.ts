@@ -2,7 +2,7 @@
 import { ourAuthorizer } from '../authorize/ours.js';
 import { ALLOWED, type Arguments, DEPTH, LINKS, REFUSED } from '../authorize/policy.js';
 import { tenuoTimer } from '../authorize/tenuo.js';
-import { interleave, type Row, ratio, type Suite, summarize, timeEach } from '../harness.js';
+import { exactly, interleave, type Row, ratio, type Suite, summarize, timeEach } from '../harness.js';
 
 const CALLS_PER_TURN = 100;
 
@@ -36,8 +36,9 @@ export const suite: Suite = {
       shallow: await contender(await ourAuthorizer(LINKS.slice(-1))),
       biscuit: await contender(async (args) => () => biscuit(args)),
     };
-    await interleave(contenders, 12);
+    const warmUp = await interleave(contenders, 20);
     const times = await interleave(contenders, quick ? 15 : 75);
+    const fastest = (name: keyof typeof contenders) => Math.min(...warmUp[name], ...times[name]);
 
     const work = `Authorise a call at depth ${DEPTH}`;
     const rows: Row[] = [
@@ -55,6 +56,13 @@ export const suite: Suite = {
         figure: ratio(times.biscuit, times.deep),
         unit: '×',
         target: { atLeast: 3 },
+      },
+      // Biscuit's memory grows with every call, and after some thousands it slows down.
+      {
+        work,
+        measure: 'speed ÷ Biscuit, the fastest round of each',
+        figure: exactly(fastest('biscuit') / fastest('deep')),
+        unit: '×',
       },
     ];
     const tenuo = quick ? undefined : tenuoTimer();

@@ -85,9 +85,9 @@ async function run(folder: string, quick: boolean): Promise<Row[]> {
     connect([ACTECT, ...home, 'guard', '--mandate', mandate, '--', process.execPath, SERVER]),
   ]);
   const servers = { direct: direct.turn, piped: piped.turn, guarded: guarded.turn };
-  await interleave(servers, quick ? 7 : 19);
+  await interleave(servers, quick ? 4 : 19);
   const bare = { signatures: inTurns(bareSignatures()), flushes: inTurns(bareFlushes(file.fd)) };
-  const turns = await interleave({ ...servers, ...bare }, quick ? 5 : 25);
+  const turns = await interleave({ ...servers, ...bare }, quick ? 3 : 25);
   await Promise.all([file, direct.client, piped.client, guarded.client].map((each) => each.close()));
   await actect('verify');
 

@@ -69,7 +69,7 @@ export const suite: Suite = {
   async run({ quick }) {
     const rows: Row[] = [];
     for (const setup of quick ? [DEFAULT_SETUP] : (Object.keys(NAMES) as Setup[])) {
-      rows.push(...(await inTemporaryFolder((folder) => measure(setup, folder, quick ? 9 : 21))));
+      rows.push(...(await inTemporaryFolder((folder) => measure(setup, folder, quick ? 3 : 11))));
     }
     return rows;
   },
