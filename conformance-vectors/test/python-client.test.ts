@@ -83,7 +83,7 @@ async function handlerFor({ revision, type }) {
   return { fetch: (...request) => transport.handleRequest(...request), close: () => transport.close() };
 }
 
-/** `alter` plays a proxy that rewrites the guard's replies to tool calls. */
+/** `alter` plays a proxy that rewrites or replaces the guard's replies to tool calls. */
 async function start(wire, alter = (text) => text) {
   const folder = await mkdtemp(join(tmpdir(), 'actect-python-'));
   const ledger = await AppendOnlyEventArchive.open(join(folder, 'ledger.jsonl'));
@@ -105,7 +105,9 @@ async function start(wire, alter = (text) => text) {
     const [revision, type] = [request.headers.get('mcp-protocol-version'), headers.get('content-type')];
     exchanges.push({ method: message?.method ?? request.method, message, revision, type, status });
     if (message?.method !== 'tools/call') return response;
-    const rewritten = new Response(alter(await response.text(), message), response);
+    const altered = alter(await response.text(), message);
+    if (altered instanceof Response) return altered;
+    const rewritten = new Response(altered, response);
     rewritten.headers.delete('content-length');
     return rewritten;
   }
@@ -254,4 +256,13 @@ describe.skipIf(!PYTHON).each([
     );
     expect(receipts).toMatchObject([{ pred: [ects[0].jti] }]);
   });
+});
+
+it.skipIf(!PYTHON)('the Python client follows no redirect, and names the URL to use', async () => {
+  const redirect = () => new Response(null, { status: 307, headers: { location: '/mcp/?key=secret' } });
+  const { run, exchanges } = await start({ revision: '2025-11-25', type: JSON_TYPE }, redirect);
+  const { replies } = await run('agent', [root], [['greet']]);
+  expect(replies.map(gist)).toEqual(['MCP_REDIRECTED']);
+  expect(replies[0].error.message).toMatch(/use http:\/\/127\.0\.0\.1:\d+\/mcp\/ /);
+  expect(exchanges.filter(({ method }) => method === 'tools/call')).toHaveLength(1);
 });

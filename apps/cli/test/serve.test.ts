@@ -1,8 +1,10 @@
+import { once } from 'node:events';
 import { readFileSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { importPrivateKey } from '@actect/core';
 import { CallSigner, importTrust } from '@actect/mcp-bind';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { eventually, type Host, isAlive, outcomeOf, PROBE, Site } from './helpers.js';
+import { atEnd, eventually, type Host, isAlive, outcomeOf, PROBE, Site } from './helpers.js';
 
 const HEADERS = { 'content-type': 'application/json', accept: 'application/json, text/event-stream' };
 const STATELESS = { 'io.modelcontextprotocol/protocolVersion': '2026-07-28' };
@@ -112,6 +114,19 @@ describe('serve with a stdio server', () => {
     expect((await other.open()).code).toBe('MCP_QUOTA_EXCEEDED');
     expect((await agent.open()).code).toBeUndefined();
     expect((await agent.call(session, 'count')).status).toBe(404);
+  });
+
+  test('connect follows no redirect, and names the URL to use', async () => {
+    const moved = createServer((_request, response) =>
+      response.writeHead(307, { location: `${url}?key=secret` }).end(),
+    );
+    await once(moved.listen(0, '127.0.0.1'), 'listening');
+    atEnd(() => moved.close());
+    const host = site.connect(`http://127.0.0.1:${moved.address().port}/mcp`, 'agent.act');
+    expect(await host.call('count')).toMatchObject({
+      code: 'MCP_REDIRECTED',
+      text: expect.stringContaining(`use ${url} as`),
+    });
   });
 
   test('an idle process is ended', async () => {

@@ -183,6 +183,7 @@ export const codesWithoutCase = {
   MCP_UPSTREAM_FAILED: OWN_FAILURE,
   MCP_HEADERS_TOO_LARGE: SIGNER,
   MCP_MANDATE_EXPIRED: SIGNER,
+  MCP_REDIRECTED: 'it takes an HTTP response to a signed request',
   MCP_APPROVAL_DENIED: RANDOM_ID,
   MCP_APPROVAL_UNKNOWN: RANDOM_ID,
   MCP_MESSAGE_TOO_SLOW: 'it takes a body that arrives over time',

@@ -157,7 +157,9 @@ test('the signer leaves requests to other URLs alone, and follows no redirect', 
     fetch: async (_url, init) => new Response(null, { status: seen.push(init) && 307 }),
   });
   await fetch('https://mcp.test/token', { method: 'POST', body: 'grant_type=x' });
-  await fetch(new Request(ENDPOINT, post(request('ping'))));
+  await expect(fetch(new Request(ENDPOINT, post(request('ping'))))).rejects.toMatchObject({
+    code: 'MCP_REDIRECTED',
+  });
   expect(seen).toMatchObject([
     { method: 'POST', body: 'grant_type=x' },
     { redirect: 'manual', body: expect.stringContaining('ping') },

@@ -109,6 +109,28 @@ describe.each(Object.keys(SERVERS))('a server of %s', (serverName) => {
   });
 });
 
+describe.each(Object.keys(CLIENTS))('a client of %s', (clientName) => {
+  test.each([
+    [307, () => '/mcp/?key=secret#secret'],
+    [308, ({ host }) => `http://me:secret@${host}/mcp/`],
+  ])('is told where a %i leads, and sends nothing there', async (status, locationFor) => {
+    const world = await createWorld();
+    const paths = new Set();
+    const url = await listen((request, response) => {
+      paths.add(request.url);
+      response.writeHead(request.url === '/mcp' ? status : 500, { location: locationFor(url) }).end();
+    });
+    const { client, Transport } = CLIENTS[clientName]();
+    const fetch = world.signerFor(await world.grant([])).fetchFor(url);
+    const error = await client.connect(new Transport(url, { fetch })).catch((reason) => reason);
+    // A failed negotiation has the SDK's own error around it.
+    expect((error.cause ?? error).code).toBe('MCP_REDIRECTED');
+    expect(error.message).toContain(`use ${url}/ as`);
+    expect(error.message).not.toContain('secret');
+    expect([...paths]).toEqual(['/mcp']);
+  });
+});
+
 describe('the middleware', () => {
   async function setUp(listenerFor, options = {}) {
     const world = await createWorld(options);

@@ -64,7 +64,7 @@ export async function errorIn(response: Response, id: unknown): Promise<ServerMe
   const text = await readText(sourceOf(response.body), MAX_ERROR_BYTES).catch(() => '');
   const [message] = parse(text);
   const { status } = response;
-  const advice = status >= 300 && status < 400 ? 'give the URL to which it redirects' : ADVICE.get(status);
+  const advice = ADVICE.get(status);
   if (!message?.value.error) {
     throw new McpBindError(
       'MCP_UPSTREAM_FAILED',

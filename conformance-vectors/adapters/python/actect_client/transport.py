@@ -1,7 +1,7 @@
 """Sits between the `mcp` package and the network, where bodies are still bytes."""
 
 import json
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import httpx2
 from mcp.client.streamable_http import streamable_http_client
@@ -35,6 +35,10 @@ class SigningTransport(httpx2.AsyncHTTPTransport):
             return httpx2.Response(400, json=failure(request_id, "The call was not sent", error))
         response = await super().handle_async_request(signed.request)
         response.request = signed.request
+        if response.is_redirect:
+            await response.aclose()
+            text = f"A signed request follows no redirect; if you trust it, use {target_of(response)}"
+            return httpx2.Response(400, json=failure(request_id, text, BindError("MCP_REDIRECTED")))
 
         def checked(data):
             try:
@@ -45,8 +49,8 @@ class SigningTransport(httpx2.AsyncHTTPTransport):
                     return json.dumps(failure(request_id, text, error)).encode()
             return data
 
-        # What is passed on is decoded, and leads nowhere else: the SDK would follow a redirect.
-        dropped = ("content-length", "content-encoding", "location")
+        # What is passed on is decoded.
+        dropped = ("content-length", "content-encoding")
         headers = [(name, value) for name, value in response.headers.multi_items() if name not in dropped]
         if response.headers.get("content-type", "").lower().startswith("text/event-stream"):
             stream = CheckedEvents(response, checked)
@@ -76,6 +80,15 @@ class CheckedEvents(httpx2.AsyncByteStream):
 
     async def aclose(self):
         await self._response.aclose()
+
+
+def target_of(redirect):
+    """Leaves out the credentials, query and fragment, any of which may hold a secret."""
+    with suppress(KeyError, ValueError, httpx2.InvalidURL):
+        url = redirect.request.url.join(redirect.headers["location"])
+        if url.scheme in ("http", "https"):
+            return str(url.copy_with(userinfo=b"", query=None, fragment=None))
+    return "the URL to which it leads"
 
 
 def may_lack_receipt(data, response):

@@ -8,6 +8,7 @@ import { SESSION_ACTIONS, toolName } from '../wire/actions.js';
 import type { SignedEct } from '../wire/call-token.js';
 import { DEFAULT_MAX_HEADER_TOKEN_BYTES, DEFAULT_MAX_MESSAGE_BYTES } from '../wire/limits.js';
 import type { ServerMessage } from '../wire/reply.js';
+import { refuseRedirect } from './redirects.js';
 import { ReplyChecker } from './reply-checking.js';
 import { signRequest } from './request-signing.js';
 import { type HeldMandate, Run, type RunOptions, type SignedCall } from './run.js';
@@ -127,6 +128,7 @@ export class CallSigner {
         redirect: 'manual',
         ...passedOn,
       });
+      refuseRedirect(response, url);
       return await checker.check(response, call, fields.get('mcp-session-id'));
     } catch (error) {
       call.lost();
