@@ -3,6 +3,8 @@ import { readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { importPrivateKey } from '@actect/core';
 import { CallSigner, importTrust } from '@actect/mcp-bind';
+import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { atEnd, eventually, type Host, isAlive, outcomeOf, PROBE, Site } from './helpers.js';
 
@@ -148,6 +150,26 @@ describe('serve with a stdio server', () => {
     expect(isAlive(pid)).toBe(false);
     expect((await host.call('pid')).text).toContain('the server cannot be reached');
   });
+});
+
+test('serve --upstream cancels a running tool when its mandate is revoked', async () => {
+  const server = new McpServer({ name: 'upstream', version: '1' });
+  const signals = [];
+  server.registerTool('wait', {}, ({ signal }) => new Promise(() => signals.push(signal)));
+  const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: () => crypto.randomUUID() });
+  await server.connect(transport);
+  const upstream = createServer((request, response) => transport.handleRequest(request, response));
+  await once(upstream.listen(0, '127.0.0.1'), 'listening');
+  atEnd(() => upstream.close().closeAllConnections());
+
+  const site = await Site.create();
+  await site.grant('m.act', '--allow', 'wait');
+  const { url } = await site.serve('--upstream', `http://127.0.0.1:${upstream.address().port}/mcp`);
+  const calling = (await site.connect(url, 'm.act').initialize()).call('wait');
+  await eventually(() => expect(signals).toHaveLength(1));
+  await site.ok('revoke', 'm.act');
+  expect((await calling).code).toBe('MCP_MANDATE_REVOKED');
+  await eventually(() => expect(signals[0].aborted).toBe(true));
 });
 
 describe('two machines that exchange only public keys', () => {

@@ -14,7 +14,7 @@ export { EventSplitter, formatEvent, isEventStream } from './wire/event-stream.j
 export { chainDigest, identityOf } from './wire/identity.js';
 export { editJson, setJson } from './wire/json-edit.js';
 export { DEFAULT_MAX_HEADER_TOKEN_BYTES, DEFAULT_MAX_MESSAGE_BYTES } from './wire/limits.js';
-export { asObject, isRequestId, type RequestId } from './wire/message.js';
+export { asObject, cancellation, isRequestId, type RequestId } from './wire/message.js';
 export { GATEWAY_EXTENSION, PROTOCOL_VERSION_KEY } from './wire/names.js';
 export type { ServerMessage } from './wire/reply.js';
 export { errorReply, parseServerMessage, replyId } from './wire/reply.js';

@@ -4,26 +4,21 @@ import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { WebStandardStreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createWorld, ENDPOINT, messagesIn, openStream, post, request, toolCall } from './world.js';
+import {
+  createWorld,
+  ENDPOINT,
+  eventStore,
+  messagesIn,
+  openStream,
+  post,
+  request,
+  toolCall,
+} from './world.js';
 
 const ACCEPT = { accept: 'application/json, text/event-stream', 'mcp-protocol-version': '2025-11-25' };
 const IN_SESSION = { ...ACCEPT, 'mcp-session-id': 's1' };
 const resume = (eventId) => ({ method: 'GET', headers: { ...IN_SESSION, 'last-event-id': eventId } });
 const readNext = async (reader) => new TextDecoder().decode((await reader.read()).value);
-
-function eventStore() {
-  const events = [];
-  return {
-    storeEvent: async (stream, message) => String(events.push({ stream, message })),
-    async replayEventsAfter(lastId, { send }) {
-      const { stream } = events[lastId - 1];
-      for (const [index, event] of events.entries()) {
-        if (index >= lastId && event.stream === stream) await send(String(index + 1), event.message);
-      }
-      return stream;
-    },
-  };
-}
 
 async function realServer(tool) {
   const server = new McpServer({ name: 'resumable', version: '1' });

@@ -193,6 +193,21 @@ export function openStream(headers = {}) {
   };
 }
 
+/** Makes an SDK's server transport resumable. */
+export function eventStore() {
+  const events = [];
+  return {
+    storeEvent: async (stream, message) => String(events.push({ stream, message })),
+    async replayEventsAfter(lastId, { send }) {
+      const { stream } = events[lastId - 1];
+      for (const [index, event] of events.entries()) {
+        if (index >= lastId && event.stream === stream) await send(String(index + 1), event.message);
+      }
+      return stream;
+    },
+  };
+}
+
 export const messagesIn = (text) => [...text.matchAll(/^data: (.+)$/gm)].map(([, data]) => JSON.parse(data));
 
 const P256_ORDER = 0xffffffff00000000ffffffffffffffffbce6faada7179e84f3b9cac2fc632551n;

@@ -30,10 +30,6 @@ export function cancelledId({ method, params }: JsonObject): RequestId | undefin
   return method === 'notifications/cancelled' && isRequestId(requestId) ? requestId : undefined;
 }
 
-export function cancellation(requestId: RequestId): string {
-  return JSON.stringify({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId } });
-}
-
 /** Whether a request rightly goes unanswered for any length of time. */
 export function isOpenEnded(method: JsonValue | undefined): boolean {
   return method === 'subscriptions/listen' || method === 'tasks/result';

@@ -1,9 +1,16 @@
 // One server process behind streamable HTTP, for one session or for one caller who has none.
 import type { JsonObject } from '@actect/core';
-import { asObject, type RequestId, replyId, type ServerMessage, setJson } from '@actect/mcp-bind/internal';
+import {
+  asObject,
+  cancellation,
+  type RequestId,
+  replyId,
+  type ServerMessage,
+  setJson,
+} from '@actect/mcp-bind/internal';
 import { note } from '../output.js';
 import type { Child } from '../relay/child.js';
-import { cancellation, cancelledId, requestId, SESSION_FIELD } from '../relay/messages.js';
+import { cancelledId, requestId, SESSION_FIELD } from '../relay/messages.js';
 import type { ServerLimits } from '../relay/server-flags.js';
 import { StdioServer } from '../relay/stdio-server.js';
 import { EventStream } from './event-stream.js';
@@ -68,7 +75,10 @@ export class Bridge {
   async post(request: Request, text: string, value: JsonObject): Promise<Response> {
     const id = requestId(value);
     if (id !== undefined) return this.#call(request, text, value, id);
-    const cancelled = this.#take(cancelledId(value));
+    const cancels = cancelledId(value);
+    const cancelled = this.#take(cancels);
+    // The call is over: it was answered, or was cancelled when its stream was cut.
+    if (cancels !== undefined && !cancelled) return new Response(null, { status: 202 });
     // The guard records the cancellation once it has our answer. A stream that ended first would be a failure.
     if (cancelled) setTimeout(() => cancelled.http.end(), MS_TO_RECORD).unref();
     this.#noteActivity();

@@ -1,5 +1,7 @@
 import type { VerifiedMandate } from '@actect/act';
+import { ActectError } from '@actect/core';
 import type { SignedEct } from '../wire/call-token.js';
+import type { Refusal } from '../wire/reply.js';
 
 /** Who made a call, as the guard verified it. */
 export interface Caller {
@@ -10,6 +12,34 @@ export interface Caller {
   readonly ect: SignedEct;
   /** False if observe mode let this call through. */
   readonly enforced: boolean;
+  /** Aborts when the guard cuts the call off, as on expiry or revocation. Its reason is an error with the code. */
+  readonly signal: AbortSignal;
+}
+
+/** Makes its signal on first use, since that is costly and most handlers never ask. */
+export class VerifiedCaller implements Caller {
+  readonly subject: string;
+  readonly mandate: VerifiedMandate;
+  readonly ect: SignedEct;
+  readonly enforced: boolean;
+  #aborter: AbortController | undefined;
+
+  constructor(mandate: VerifiedMandate, ect: SignedEct, enforced: boolean) {
+    this.subject = mandate.claims.sub;
+    this.mandate = mandate;
+    this.ect = ect;
+    this.enforced = enforced;
+  }
+
+  get signal(): AbortSignal {
+    this.#aborter ??= new AbortController();
+    return this.#aborter.signal;
+  }
+
+  abort({ code, reason }: Refusal): void {
+    this.#aborter ??= new AbortController();
+    this.#aborter.abort(new ActectError(code, reason));
+  }
 }
 
 /** The `AuthInfo` of both MCP SDKs, which hand it on to every handler. */

@@ -2,7 +2,7 @@ import type { ActectError, MaybePromise } from '@actect/core';
 import { McpBindError } from '../errors.js';
 import { type Credentials, Run } from '../signer/run.js';
 import { verifyCallToken } from '../wire/call-token.js';
-import { assertMessageSize, isRequestId, type RequestId } from '../wire/message.js';
+import { assertMessageSize, cancellation, isRequestId, type RequestId } from '../wire/message.js';
 import { errorReply, parseServerMessage, type Refusal } from '../wire/reply.js';
 import type { Chain } from './chains.js';
 import type { Exchange } from './exchange.js';
@@ -171,13 +171,8 @@ export class GuardedConnection {
     const replying = exchange.interrupt(refusal);
     this.#forgetEnded(exchange);
     if (isRunning) {
-      const cancellation = JSON.stringify({
-        jsonrpc: '2.0',
-        method: 'notifications/cancelled',
-        params: { requestId: id },
-      });
       // A server that has stopped reading must not hold up the client's error.
-      (async () => this.#options.toServer(cancellation))().catch(() => {});
+      (async () => this.#options.toServer(cancellation(id)))().catch(() => {});
     }
     await this.#outbound.run(replying, (reply) =>
       reply === undefined ? undefined : this.#options.toClient(reply),

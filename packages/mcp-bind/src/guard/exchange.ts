@@ -6,12 +6,12 @@ import { attachReceipt, hashReply } from '../evidence/receipt.js';
 import { rowKeys } from '../state/rows.js';
 import { SESSION_ACTIONS } from '../wire/actions.js';
 import type { Call } from '../wire/call.js';
-import { asObject, type RequestId } from '../wire/message.js';
+import { asObject, cancellation, type RequestId } from '../wire/message.js';
 import { newNonce } from '../wire/nonce.js';
 import { errorReply, ownReply, type Refusal, type ServerMessage } from '../wire/reply.js';
 import { SESSION_IDLE_SECONDS } from './admission.js';
 import { callDigest } from './approval-step.js';
-import type { Caller } from './caller.js';
+import type { VerifiedCaller } from './caller.js';
 import type { Chain } from './chains.js';
 import { filterList, isToolGranted, listIn, missingGrant } from './disclosure.js';
 import { awaitRound, claimOwnership, createdTaskId, findOwned, TASK_SECONDS } from './ownership.js';
@@ -24,7 +24,7 @@ const RESUME_SECONDS = 600;
 export const NO_REPLY: Refusal = { code: 'MCP_UPSTREAM_FAILED', reason: 'the server gave no reply' };
 
 export interface ExchangeParts {
-  readonly caller: Caller;
+  readonly caller: VerifiedCaller;
   readonly chain: Chain;
   readonly action: string;
   readonly events: CallEvents;
@@ -38,6 +38,11 @@ export interface ExchangeParts {
   readonly cancels?: string;
 }
 
+/** A way to send the server a message of the guard's own, in the session of a call. */
+export interface ServerLink {
+  tell?(message: string): void;
+}
+
 /** A call that the guard has let through, from its recorded decision to its closing event. It ends once. */
 export class Exchange {
   readonly parts: ExchangeParts;
@@ -49,6 +54,8 @@ export class Exchange {
   #latestEvent: string | undefined;
   #openStreams = 0;
   #stopWaiting: (() => void) | undefined;
+  #unwatch: (() => void) | undefined;
+  #server: ServerLink | undefined;
 
   constructor(services: Services, parts: ExchangeParts, args: Call['arguments']) {
     this.#services = services;
@@ -67,6 +74,11 @@ export class Exchange {
     return this.#latestEvent !== undefined;
   }
 
+  /** Notes which server has the call, so that it can be told if the call is cut off. */
+  handedTo(server: ServerLink): void {
+    this.#server = server;
+  }
+
   /** Notes the latest event on the call's stream, by which a resumption of that stream is known. */
   passEvent(eventKey: string): void {
     this.#services.requests.moveToEvent(this, eventKey, this.#latestEvent);
@@ -82,6 +94,8 @@ export class Exchange {
   streamClosed(): void {
     if (--this.#openStreams > 0 || this.ended || !this.resumable) return;
     this.#stopWaiting = inBackground(RESUME_SECONDS, () => this.interrupt(NO_REPLY));
+    // Its own stream watched the mandate until now, and a later one may come under another.
+    this.#unwatch ??= this.#services.watcher.watch(this.parts.chain, (refusal) => this.interrupt(refusal));
   }
 
   async openSession(id: string): Promise<void> {
@@ -103,7 +117,13 @@ export class Exchange {
   /** Ends a call that the server has not answered. Gives an error reply, with its receipt, if the call has an id. */
   async interrupt(refusal: Refusal): Promise<string | undefined> {
     if (this.#ending) return this.#ending.then(() => undefined);
-    return this.#end(this.#closeInterrupted(refusal), true);
+    const { caller, id, session } = this.parts;
+    const server = this.#server;
+    const ending = this.#end(this.#closeInterrupted(refusal), true);
+    // In a session, a closed stream cancels nothing (MCP 2025-11-25, "Transports").
+    if (id !== undefined && session !== undefined) server?.tell?.(cancellation(id));
+    caller.abort(refusal);
+    return ending;
   }
 
   /** Ends a call that gets no reply: a notification, a stream, a call that was given up. */
@@ -120,6 +140,8 @@ export class Exchange {
   #end(closing: Promise<string | undefined>, lingers: boolean): Promise<string | undefined> {
     const { key } = this.parts;
     this.#stopWaiting?.();
+    this.#unwatch?.();
+    this.#server = undefined;
     this.#ending = closing.finally(() => {
       this.#arguments = {};
       this.#services.exchanges.delete(this);

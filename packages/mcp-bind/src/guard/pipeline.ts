@@ -18,6 +18,7 @@ import { errorReply, ownReply, type Refusal, toolErrorReply } from '../wire/repl
 import { type Admission, admit, keysOf, quotaExceeded } from './admission.js';
 import { callDigest, claimApproval } from './approval-step.js';
 import { type Arrival, authenticate, type Request } from './authentication.js';
+import { VerifiedCaller } from './caller.js';
 import { hideCapabilities } from './disclosure.js';
 import { Exchange } from './exchange.js';
 import { type Channel, requestKey } from './request-table.js';
@@ -89,12 +90,7 @@ async function authorize(services: Services, request: Request, routing: Routing)
     message.method === 'notifications/cancelled' &&
     message.params.requestId;
   const parts = {
-    caller: {
-      subject,
-      mandate: chain.mandate,
-      ect: { token: ect.token, claims: ect.claims },
-      enforced: decision.enforced,
-    },
+    caller: new VerifiedCaller(chain.mandate, { token: ect.token, claims: ect.claims }, decision.enforced),
     chain,
     action: call.action,
     events,

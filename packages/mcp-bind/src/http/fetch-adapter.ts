@@ -48,8 +48,8 @@ export function guardHandler(services: Services, handler: McpHandler): GuardedHa
         };
       },
       abort: () => aborter.abort(),
-      answer: (body) =>
-        void send({ method: 'POST', headers: answerHeaders(headers), body })
+      tell: (body) =>
+        void send({ method: 'POST', headers: ownMessageHeaders(headers), body })
           .then((response) => response.body?.cancel())
           .catch((cause) => services.report(cause)),
     });
@@ -75,7 +75,7 @@ function bodyOf(request: Request): IncomingBody {
   };
 }
 
-function answerHeaders(original: Headers): Headers {
+function ownMessageHeaders(original: Headers): Headers {
   const headers = new Headers(original);
   for (const name of ['mcp-method', 'mcp-name', 'last-event-id']) headers.delete(name);
   headers.set('content-type', 'application/json');

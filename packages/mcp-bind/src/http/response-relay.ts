@@ -1,7 +1,7 @@
 import { ActectError } from '@actect/core';
 import { context } from '@opentelemetry/api';
 import { McpBindError } from '../errors.js';
-import { type Exchange, NO_REPLY } from '../guard/exchange.js';
+import { type Exchange, NO_REPLY, type ServerLink } from '../guard/exchange.js';
 import { type RelayRoute, relayFromServer } from '../guard/relay.js';
 import { requestKey } from '../guard/request-table.js';
 import type { Services } from '../guard/services.js';
@@ -17,12 +17,10 @@ export interface ServerResponse extends BodySource {
 }
 
 /** The server behind the guard, for one request. */
-export interface Upstream {
+export interface Upstream extends ServerLink {
   dispatch(): Promise<ServerResponse>;
   /** Tells the handler that its reply is no longer wanted. */
   abort?(): void;
-  /** Answers a question that the client may not be asked. */
-  answer?(message: string): void;
 }
 
 /** Carries the server's response to one admitted request back to the client, and ends the call's exchange. */
@@ -79,6 +77,7 @@ export class ResponseRelay {
     return new Promise((resolve, reject) => {
       if (this.#stopped) return resolve(undefined);
       this.#wake = () => resolve(undefined);
+      this.#admitted.exchange.handedTo(this.#upstream);
       context
         .with(this.#admitted.exchange.parts.operation.context, () => this.#upstream.dispatch())
         .then((response) => {
@@ -134,7 +133,7 @@ export class ResponseRelay {
       findCall: (id) => (this.#carried?.parts.id === id ? this.#carried : undefined),
     };
     const { toClient, toServer } = message ? await relayFromServer(this.#services, message, route) : {};
-    if (toServer !== undefined) this.#upstream.answer?.(toServer);
+    if (toServer !== undefined) this.#upstream.tell?.(toServer);
     // A dropped event keeps its id, so that the client does not ask for it again.
     return toClient !== undefined || idLine ? formatEvent({ ...event, data: toClient ?? '' }) : '';
   }

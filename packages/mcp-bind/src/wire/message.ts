@@ -107,3 +107,7 @@ export function malformed(detail: string): McpBindError {
 export function asObject(value: JsonValue | undefined): JsonObject {
   return isJsonObject(value) ? value : {};
 }
+
+export function cancellation(requestId: RequestId): string {
+  return JSON.stringify({ jsonrpc: '2.0', method: 'notifications/cancelled', params: { requestId } });
+}

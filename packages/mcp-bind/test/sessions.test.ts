@@ -1,0 +1,59 @@
+// What becomes of calls and sessions on the SDKs' session transports.
+import { describe, expect, test, vi } from 'vitest';
+import { SDKS, startSession } from './session-servers.js';
+import { codeOf } from './world.js';
+
+const eventually = (check) => vi.waitFor(check, { timeout: 20_000 });
+const codeFrom = (calling) => calling.then(codeOf, (error) => codeOf({ error }));
+
+/** Starts a call on a resumable stream and hangs up. Gives the id of the last event that came. */
+async function leaveWaiting({ client, call, waiting }) {
+  let resumptionToken = '';
+  const onresumptiontoken = (token) => {
+    resumptionToken = token;
+  };
+  call('wait', { onresumptiontoken }).catch(() => {});
+  await eventually(() => expect([waiting.length, resumptionToken !== '']).toEqual([1, true]));
+  await client.close();
+  return resumptionToken;
+}
+
+describe.each(Object.entries(SDKS))('in a session of %s', (_name, sdk) => {
+  test.each([
+    ['is revoked', 'MCP_MANDATE_REVOKED', false, ({ world, mandate }) => world.revoke(mandate)],
+    ['expires', 'ACT_EXPIRED', true, ({ world }) => Object.assign(world.time, { offset: 86_400 })],
+    ['loses its guard', 'MCP_GUARD_CLOSED', false, ({ world }) => world.guard.close()],
+  ])('a running tool is cancelled when its mandate %s', async (_title, code, json, end) => {
+    const session = await startSession(sdk, { json });
+    const calling = codeFrom(session.call('wait'));
+    await eventually(() => expect(session.waiting).toHaveLength(1));
+    await end(session);
+    expect(await calling).toBe(code);
+    await eventually(() => expect(session.waiting[0].signal.aborted).toBe(true));
+    expect(session.waiting[0].caller.signal.reason.code).toBe(code);
+  });
+
+  test('so is one whose caller has hung up and could resume it', async () => {
+    const session = await startSession(sdk, { resumable: true });
+    await leaveWaiting(session);
+    // The hang-up reaches the guard before a later request is answered.
+    await (await session.attach(session.transport.sessionId)).client.ping();
+    expect(session.waiting[0].signal.aborted).toBe(false);
+    await session.world.revoke(session.mandate);
+    await eventually(() => expect(session.waiting[0].signal.aborted).toBe(true));
+  });
+
+  test('behind the middleware, a tool learns of it from its caller’s signal', async () => {
+    const { world, mandate, waiting, call } = await startSession(sdk, { adapter: 'middleware' });
+    const answered = call('wait');
+    await eventually(() => expect(waiting).toHaveLength(1));
+    const calling = codeFrom(call('wait'));
+    await eventually(() => expect(waiting).toHaveLength(2));
+    const signals = waiting.map(({ caller }) => caller.signal);
+    waiting[0].finish();
+    await answered;
+    await world.revoke(mandate);
+    expect(await calling).toBe('MCP_MANDATE_REVOKED');
+    expect(signals.map(({ reason }) => reason?.code)).toEqual([undefined, 'MCP_MANDATE_REVOKED']);
+  });
+});
