@@ -118,6 +118,17 @@ describe('serve with a stdio server', () => {
     expect((await agent.call(session, 'count')).status).toBe(404);
   });
 
+  test('a call that connect sends again, because its session has ended, is charged once', async () => {
+    await site.grant('once.act', '--allow', 'count', '--max-calls', '1');
+    const gateway = await site.serve('--max-sessions', '1', '--', ...PROBE);
+    const host = site.connect(gateway.url, 'once.act');
+    // Without the notification that ends the handshake, no stream keeps the session from making way.
+    await host.request('initialize', { protocolVersion: '2025-11-25', capabilities: {} });
+    await (await caller('agent', gateway.url)).open();
+    expect(await host.call('count')).toMatchObject({ text: '1', code: undefined });
+    await eventually(() => expect(host.run.stderr).toContain('a new one was opened'));
+  });
+
   test('connect follows no redirect, and names the URL to use', async () => {
     const moved = createServer((_request, response) =>
       response.writeHead(307, { location: `${url}?key=secret` }).end(),

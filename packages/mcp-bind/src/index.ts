@@ -21,6 +21,7 @@ export type { ConnectionOptions, GuardedConnection } from './guard/connection.js
 export { Guard } from './guard/guard.js';
 export type { FactQuery, GuardOptions, Quotas, ServerOptions } from './guard/options.js';
 export type { GuardedHandler, McpHandler } from './http/fetch-adapter.js';
+export type { HttpGuardOptions } from './http/receive.js';
 export {
   type ApprovalClaims,
   type PendingApproval,

@@ -56,4 +56,49 @@ describe.each(Object.entries(SDKS))('in a session of %s', (_name, sdk) => {
     expect(await calling).toBe('MCP_MANDATE_REVOKED');
     expect(signals.map(({ reason }) => reason?.code)).toEqual([undefined, 'MCP_MANDATE_REVOKED']);
   });
+
+  describe('a lost session costs no budget', () => {
+    const chargesIn = async (world) =>
+      (await world.evidence('decision')).filter(({ charged }) => charged).length;
+
+    test('once the server has accepted its DELETE', async () => {
+      const { world, transport, attach } = await startSession(sdk);
+      const { sessionId } = transport;
+      await transport.terminateSession();
+      await expect((await attach(sessionId)).call('pay')).rejects.toThrow('MCP_SESSION_UNKNOWN');
+      expect(await chargesIn(world)).toBe(0);
+    });
+
+    test('once the server has answered a POST in it with 404', async () => {
+      let isLost = false;
+      const intercept = () => (isLost ? new Response(null, { status: 404 }) : undefined);
+      const { world, client, call } = await startSession(sdk, { intercept });
+      isLost = true;
+      await expect(client.ping()).rejects.toThrow('Error POSTing');
+      await expect(call('pay')).rejects.toThrow('MCP_SESSION_UNKNOWN');
+      expect(await chargesIn(world)).toBe(0);
+    });
+
+    test.each(['wrap', 'middleware'])('if %s can ask whether the server has it', async (adapter) => {
+      const hasSession = vi.fn(() => true);
+      const { world, transport, call } = await startSession(sdk, { adapter, options: { hasSession } });
+      expect(await codeFrom(call('pay'))).toBe('ran');
+      hasSession.mockReturnValue(false);
+      await expect(call('pay')).rejects.toThrow('MCP_SESSION_UNKNOWN');
+      expect(hasSession).toHaveBeenLastCalledWith(transport.sessionId, 'agent');
+      expect(await chargesIn(world)).toBe(1);
+    });
+  });
+
+  test('a server without a route for GET, or that declines DELETE, keeps it', async () => {
+    const statuses = { GET: 404, DELETE: 405 };
+    const intercept = ({ method }) => statuses[method] && new Response(null, { status: statuses[method] });
+    const { world, transport, attach } = await startSession(sdk, { intercept });
+    await eventually(async () =>
+      expect(await world.evidence('outcome')).toContainEqual(expect.objectContaining({ outcome: 'failed' })),
+    );
+    const { sessionId } = transport;
+    await transport.terminateSession();
+    expect(await codeFrom((await attach(sessionId)).call('pay'))).toBe('ran');
+  });
 });

@@ -40,10 +40,10 @@ export class Bridges implements Backend {
     const sessionId = request.headers.get(SESSION_FIELD);
     if (value?.method === 'initialize') {
       const fresh = crypto.randomUUID();
-      return (await this.#start(sessionKey(caller, fresh), caller, fresh)).post(request, text, value);
+      return (await this.#start(sessionKey(caller.subject, fresh), caller, fresh)).post(request, text, value);
     }
     if (sessionId !== null) {
-      const bridge = this.#find(sessionKey(caller, sessionId))?.bridge;
+      const bridge = this.#find(sessionKey(caller.subject, sessionId))?.bridge;
       if (!bridge) return problem(404, 'MCP_SESSION_UNKNOWN', 'the session has ended; begin another');
       if (value) return bridge.post(request, text, value);
       if (request.method === 'GET') return bridge.listen();
@@ -65,6 +65,8 @@ export class Bridges implements Backend {
       value,
     );
   };
+
+  readonly hasSession = (id: string, subject: string) => this.#find(sessionKey(subject, id)) !== undefined;
 
   async close(signal: NodeJS.Signals): Promise<void> {
     await Promise.allSettled([...this.#slots].map(async ({ starting }) => (await starting).close(signal)));
@@ -126,6 +128,6 @@ export class Bridges implements Backend {
   }
 }
 
-function sessionKey({ subject }: Caller, sessionId: string): string {
+function sessionKey(subject: string, sessionId: string): string {
   return JSON.stringify(['session', subject, sessionId]);
 }

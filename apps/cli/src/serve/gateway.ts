@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { systemClock } from '@actect/core/internal';
-import type { GuardedHandler, McpBindErrorCode, McpHandler } from '@actect/mcp-bind';
+import type { GuardedHandler, HttpGuardOptions, McpBindErrorCode, McpHandler } from '@actect/mcp-bind';
 import { errorReply, isEventStream, sourceOf } from '@actect/mcp-bind/internal';
 import { CliError } from '../errors.js';
 import { systemReason } from '../files.js';
@@ -13,7 +13,7 @@ import type { OpenGuard } from '../relay/open-guard.js';
 import { within } from '../relay/waiting.js';
 import type { Address } from '../values.js';
 
-export interface Backend {
+export interface Backend extends HttpGuardOptions {
   readonly handle: McpHandler;
   close?(signal: NodeJS.Signals): Promise<void>;
 }
@@ -56,7 +56,7 @@ export class Gateway {
   constructor(opened: OpenGuard, backend: Backend, options: GatewayOptions) {
     this.#opened = opened;
     this.#options = options;
-    this.#guarded = opened.guard.wrap(backend.handle);
+    this.#guarded = opened.guard.wrap(backend.handle, { hasSession: backend.hasSession });
     const settings = { maxHeaderSize: options.maxHeaderBytes, keepAliveTimeout: KEEP_ALIVE_MS };
     this.#server = createServer(settings, (incoming, outgoing) => {
       const isAwaited =

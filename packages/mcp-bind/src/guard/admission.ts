@@ -39,6 +39,8 @@ export interface AdmissionRequest {
   readonly opensSession: boolean;
   readonly idInUse: boolean;
   readonly sessionKey?: RowKey<OwnerRow>;
+  /** The server no longer has the session, whatever its row says. */
+  readonly sessionIsLost: boolean;
   readonly taskKeys: readonly RowKey<OwnerRow>[];
   /** Set if the call claims to continue an earlier round. */
   readonly roundsKey?: RowKey<RoundsRow>;
@@ -177,7 +179,7 @@ function checkOwnership(state: StateTransaction, request: AdmissionRequest): Ref
   const subject = request.chain.mandate.claims.sub;
   if (sessionKey) {
     const session = getRow(state, sessionKey);
-    if (session?.subject !== subject)
+    if (session?.subject !== subject || request.sessionIsLost)
       return { code: 'MCP_SESSION_UNKNOWN', reason: 'the session is unknown; start another' };
     const until = now + SESSION_IDLE_SECONDS;
     if (until - session.until > 3600) state.set(sessionKey, { subject, until }, until);

@@ -16,6 +16,8 @@ export interface Arrival {
   readonly body: Uint8Array | string | undefined;
   readonly session?: string;
   channel(subject: string): Channel | undefined;
+  /** Whether the server still has a session, if the transport can tell. */
+  hasSession?(id: string, subject: string): boolean;
   /** Refuses a message that disagrees with its envelope. */
   checkEnvelope?(message: ClientMessage | undefined): void;
   verifyChain(now: number): Promise<Chain>;

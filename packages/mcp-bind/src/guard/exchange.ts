@@ -14,7 +14,14 @@ import { callDigest } from './approval-step.js';
 import type { VerifiedCaller } from './caller.js';
 import type { Chain } from './chains.js';
 import { filterList, isToolGranted, listIn, missingGrant } from './disclosure.js';
-import { awaitRound, claimOwnership, createdTaskId, findOwned, TASK_SECONDS } from './ownership.js';
+import {
+  awaitRound,
+  claimOwnership,
+  createdTaskId,
+  findOwned,
+  releaseOwnership,
+  TASK_SECONDS,
+} from './ownership.js';
 import type { Services } from './services.js';
 import type { Operation } from './telemetry.js';
 import { inBackground } from './timers.js';
@@ -105,6 +112,14 @@ export class Exchange {
       rowKeys.session(settings.audience, id),
       this.parts.caller.subject,
       SESSION_IDLE_SECONDS,
+    );
+  }
+
+  /** Later calls in the session are then refused before they are charged. A row that stays grants nothing new. */
+  async forgetSession(id: string): Promise<void> {
+    const { settings } = this.#services;
+    await releaseOwnership(settings, rowKeys.session(settings.audience, id), this.parts.caller.subject).catch(
+      (cause) => this.#services.report(cause),
     );
   }
 

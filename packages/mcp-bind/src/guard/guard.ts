@@ -1,4 +1,5 @@
 import { type GuardedHandler, guardHandler, type McpHandler } from '../http/fetch-adapter.js';
+import type { HttpGuardOptions } from '../http/receive.js';
 import { type ConnectionOptions, GuardedConnection } from './connection.js';
 import { type GuardOptions, guardSettings, requireOption } from './options.js';
 import { Services } from './services.js';
@@ -12,8 +13,8 @@ export class Guard {
   }
 
   /** Guards a `Request` handler. For node:http and Express, see `guardMiddleware` in `@actect/mcp-bind/node`. */
-  wrap(handler: McpHandler): GuardedHandler {
-    return guardHandler(servicesOf(this), handler);
+  wrap(handler: McpHandler, options: HttpGuardOptions = {}): GuardedHandler {
+    return guardHandler(servicesOf(this), handler, options);
   }
 
   /** Guards a connection, such as stdio, whose client cannot sign. The guard signs for it, and says so in each ECT. */

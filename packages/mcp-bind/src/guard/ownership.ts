@@ -29,6 +29,14 @@ export function claimOwnership(
     .catch(refuseIfUnavailable);
 }
 
+export function releaseOwnership({ store, clock }: ServerSettings, key: RowKey<OwnerRow>, subject: string) {
+  return store
+    .transact([key], clock(), (state) => {
+      if (getRow(state, key)?.subject === subject) state.delete(key);
+    })
+    .catch(refuseIfUnavailable);
+}
+
 export async function findOwned({ store, clock }: ServerSettings, keys: RowKey<OwnerRow>[], subject: string) {
   const rows = await store.read(keys, clock()).catch(refuseIfUnavailable);
   return keys.map((key) => getRow(rows, key)?.subject === subject);

@@ -155,6 +155,9 @@ async function admitInStore({ settings }: Services, request: Request, ruling: Ru
     ectUntil: Math.min(ect.claims.exp, ect.claims.iat + MAX_CALL_AGE) + clockTolerance,
     opensSession: call.action === SESSION_ACTIONS.initialize,
     sessionKey: arrival.session === undefined ? undefined : rowKeys.session(audience, arrival.session),
+    sessionIsLost:
+      arrival.session !== undefined &&
+      arrival.hasSession?.(arrival.session, chain.mandate.claims.sub) === false,
     taskKeys: taskIdsOf(message).map((id) => rowKeys.task(audience, arrival.session, id)),
     roundsKey: continues ? rowKeys.rounds(callDigest(audience, chain, call), requestState) : undefined,
     approval: needsApproval ? await claimApproval(settings, chain, call, now) : undefined,

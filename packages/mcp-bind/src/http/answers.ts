@@ -75,7 +75,7 @@ export function refusalAnswer(
   { refusal, reply, hasId }: Verdict & { exchange?: undefined },
   profile: Profile,
 ): HttpAnswer {
-  // On 404, and on nothing else, an MCP client starts a new session.
+  // MCP tells a client to start a new session on 404. The SDKs only throw, and leave that to their caller.
   if (refusal.code === 'MCP_SESSION_UNKNOWN') return jsonAnswer(404, reply);
   return jsonAnswer(hasId && profile === 'standard' ? 200 : 403, reply);
 }

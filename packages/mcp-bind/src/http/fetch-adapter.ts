@@ -4,7 +4,7 @@ import type { IncomingBody } from '../guard/intake.js';
 import type { Services } from '../guard/services.js';
 import type { HttpAnswer } from './answers.js';
 import { type BodySource, readWhole, sourceOf, streamOf } from './body.js';
-import { receiveHttp } from './receive.js';
+import { type HttpGuardOptions, receiveHttp } from './receive.js';
 import { ResponseRelay } from './response-relay.js';
 
 /** The shape of `createMcpHandler(…).fetch` in SDK 2, and of a web-standard transport's `handleRequest` in both. */
@@ -15,15 +15,23 @@ export type McpHandler = (
 
 export type GuardedHandler = (request: Request, options?: { authInfo?: CallerAuthInfo }) => Promise<Response>;
 
-export function guardHandler(services: Services, handler: McpHandler): GuardedHandler {
+export function guardHandler(
+  services: Services,
+  handler: McpHandler,
+  guardOptions: HttpGuardOptions,
+): GuardedHandler {
   return async (request, options) => {
     const { method, url } = request;
-    const admitted = await receiveHttp(services, {
-      method,
-      target: url.slice(url.indexOf('/', url.indexOf('//') + 2)),
-      headers: [...request.headers],
-      body: bodyOf(request),
-    });
+    const admitted = await receiveHttp(
+      services,
+      {
+        method,
+        target: url.slice(url.indexOf('/', url.indexOf('//') + 2)),
+        headers: [...request.headers],
+        body: bodyOf(request),
+      },
+      guardOptions,
+    );
     if ('status' in admitted) return toResponse(admitted, admitted.body);
 
     const headers = new Headers(request.headers);

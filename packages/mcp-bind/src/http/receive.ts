@@ -18,7 +18,13 @@ export interface HttpRequest {
   readonly body: IncomingBody;
 }
 
+export interface HttpGuardOptions {
+  /** Whether the server still has this session. A call in one that it has lost is then refused, and not charged. */
+  hasSession?(id: string, subject: string): boolean;
+}
+
 export interface Admitted {
+  readonly method: string;
   readonly exchange: Exchange;
   readonly channel: Channel | undefined;
   readonly lastEventId: string | undefined;
@@ -35,7 +41,11 @@ const WITHHELD = [
 ];
 
 /** Puts an HTTP request through the pipeline. It never throws: what is not admitted gets an answer. */
-export async function receiveHttp(services: Services, request: HttpRequest): Promise<Admitted | HttpAnswer> {
+export async function receiveHttp(
+  services: Services,
+  request: HttpRequest,
+  { hasSession }: HttpGuardOptions,
+): Promise<Admitted | HttpAnswer> {
   const { maxMessageBytes, clock, publicUrl } = services.settings;
   const { method, headers } = request;
   const fields = indexFields(headers);
@@ -58,6 +68,7 @@ export async function receiveHttp(services: Services, request: HttpRequest): Pro
       body: method === 'POST' ? body : undefined,
       session,
       channel,
+      hasSession,
       checkEnvelope: (message) => assertMirroredFields(message, fields),
       verifyChain: (now) => credentials.verifyChain(now),
       verifySender: (subject, bodySha256, now) =>
@@ -70,7 +81,13 @@ export async function receiveHttp(services: Services, request: HttpRequest): Pro
     if (!verdict.exchange) return refusalAnswer(verdict, profile);
     const withheld = profile === 'poc' ? [...WITHHELD, POC.mandateField] : WITHHELD;
     const lastEventId = fields.get('last-event-id');
-    return { channel: channel(verdict.exchange.parts.caller.subject), lastEventId, withheld, ...verdict };
+    return {
+      method,
+      channel: channel(verdict.exchange.parts.caller.subject),
+      lastEventId,
+      withheld,
+      ...verdict,
+    };
   } catch (error) {
     return rejectionAnswer(services.reject(error), profile, credentials.hasWit);
   }

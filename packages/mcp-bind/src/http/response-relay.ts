@@ -54,11 +54,14 @@ export class ResponseRelay {
   }
 
   async run(): Promise<HttpAnswer<string | AsyncGenerator<string>>> {
-    const { exchange } = this.#admitted;
+    const { exchange, method } = this.#admitted;
     try {
       const response = await this.#dispatch();
-      const session = response?.header('mcp-session-id');
-      if (session !== undefined && session !== exchange.parts.session) await exchange.openSession(session);
+      const { session } = exchange.parts;
+      const opened = response?.header('mcp-session-id');
+      if (opened !== undefined && opened !== session) await exchange.openSession(opened);
+      if (response && session !== undefined && endsSession(method, response.status))
+        await exchange.forgetSession(session);
       if (response && !this.#stopped) {
         const isStream = isEventStream(response.header('content-type'));
         const body = isStream ? this.#events(response) : await this.#whole(response);
@@ -189,4 +192,9 @@ export class ResponseRelay {
     else return exchange.interrupt(NO_REPLY);
     return undefined;
   }
+}
+
+/** A 404 to GET says nothing of the session: it also comes from a server that has no route for GET. */
+function endsSession(method: string, status: number): boolean {
+  return status === 404 ? method !== 'GET' : method === 'DELETE' && status >= 200 && status < 300;
 }

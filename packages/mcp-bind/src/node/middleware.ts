@@ -5,7 +5,7 @@ import { fromNodeRequest, readBody } from '@actect/http-sig/node';
 import { McpBindError } from '../errors.js';
 import { type CallerAuthInfo, withCaller } from '../guard/caller.js';
 import { type Guard, servicesOf } from '../guard/guard.js';
-import { type Admitted, receiveHttp } from '../http/receive.js';
+import { type Admitted, type HttpGuardOptions, receiveHttp } from '../http/receive.js';
 import { ResponseRelay } from '../http/response-relay.js';
 import { malformed, tooLarge } from '../wire/message.js';
 import { CapturedResponse, sendAnswer } from './captured-response.js';
@@ -27,16 +27,23 @@ export type GuardMiddleware = (
  * Guards an MCP endpoint on node:http or Express. It reads the body itself, so it must come before any
  * body parser. `next` runs only for a call that is allowed and recorded.
  */
-export function guardMiddleware(guard: Guard): GuardMiddleware {
+export function guardMiddleware(guard: Guard, options: HttpGuardOptions = {}): GuardMiddleware {
   const services = servicesOf(guard);
   return async (request, response, next) => {
     const { method, target = '/', headers } = fromNodeRequest(request, { origin: '' });
-    const admitted = await receiveHttp(services, {
-      method,
-      target,
-      headers,
-      body: { read: (maxBytes, onChunk) => read(request, maxBytes, onChunk), cancel: () => request.pause() },
-    });
+    const admitted = await receiveHttp(
+      services,
+      {
+        method,
+        target,
+        headers,
+        body: {
+          read: (maxBytes, onChunk) => read(request, maxBytes, onChunk),
+          cancel: () => request.pause(),
+        },
+      },
+      options,
+    );
     if ('status' in admitted) return sendAnswer(response, admitted);
 
     prepareForServer(request, admitted);
