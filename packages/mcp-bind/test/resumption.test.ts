@@ -69,6 +69,30 @@ test('an old reply that is replayed under the id of a new call does not settle t
   expect(messagesIn(await paying.text())).toMatchObject([{ result: { content: [{ text: 'paid' }] } }]);
 });
 
+test('when an answered call’s id is used again, a replay of its reply has its own receipt, and settles nothing', async () => {
+  const waiting = [];
+  const { world, mandate } = await realServer(() => new Promise((resolve) => waiting.push(resolve)));
+  const send = async (init) => world.deliver(ENDPOINT, await world.sign(mandate, init));
+  const clientInfo = { name: 'test', version: '1' };
+  const opening = request('initialize', { protocolVersion: '2025-11-25', capabilities: {}, clientInfo });
+  await (await send(post(opening, ACCEPT))).text();
+  const call = toolCall('pay');
+  const finish = async (response, text) => {
+    await vi.waitFor(() => expect(waiting).toHaveLength(1));
+    waiting.pop()({ content: [{ type: 'text', text }] });
+    return response.text();
+  };
+
+  const first = await finish(await send(post(call, IN_SESSION)), 'first');
+  const [, firstEvent] = /^id: (.+)$/m.exec(first);
+  const second = await send(post(call, IN_SESSION));
+  const replayed = await readNext((await send(resume(firstEvent))).body.getReader());
+  expect(messagesIn(replayed)).toEqual(messagesIn(first));
+  expect(messagesIn(await finish(second, 'second'))).toMatchObject([
+    { result: { content: [{ text: 'second' }] } },
+  ]);
+});
+
 test.each([
   ['lasts for as long as its resumed stream is open', true, 'succeeded'],
   ['is closed as interrupted if nobody resumes it', false, 'interrupted'],

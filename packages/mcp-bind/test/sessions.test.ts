@@ -57,6 +57,25 @@ describe.each(Object.entries(SDKS))('in a session of %s', (_name, sdk) => {
     expect(signals.map(({ reason }) => reason?.code)).toEqual([undefined, 'MCP_MANDATE_REVOKED']);
   });
 
+  test('a new client resumes a call on a transport of its own', async () => {
+    const session = await startSession(sdk, { resumable: true });
+    const resumptionToken = await leaveWaiting(session);
+    const { call } = await session.attach(session.transport.sessionId);
+    session.waiting[0].finish();
+    expect(await call('wait', { resumptionToken })).toMatchObject({ content: [{ text: 'waited' }] });
+    expect(session.waiting).toHaveLength(1);
+  });
+
+  test('a new client may use the ids of answered calls, but not that of an open one', async () => {
+    const session = await startSession(sdk, { resumable: true });
+    await session.call('pay');
+    await leaveWaiting(session);
+    const { call } = await session.attach(session.transport.sessionId);
+    const codes = [];
+    while (codes.length < 3) codes.push(await codeFrom(call('pay')));
+    expect(codes).toEqual(['ran', 'ran', 'MCP_REQUEST_ID_IN_USE']);
+  });
+
   describe('a lost session costs no budget', () => {
     const chargesIn = async (world) =>
       (await world.evidence('decision')).filter(({ charged }) => charged).length;

@@ -126,7 +126,8 @@ export class Exchange {
   /** Takes the server's reply. Gives the text for the client, with its receipt, unless the call had ended without. */
   async settle(reply: ServerMessage): Promise<string | undefined> {
     if (this.#ending) return this.#settleAgain(reply);
-    return this.#end(this.#accept(reply), this.resumable);
+    // The id is free even if the reply can be replayed, since a replay finds its call by event, never by id.
+    return this.#end(this.#accept(reply), false);
   }
 
   /** Ends a call that the server has not answered. Gives an error reply, with its receipt, if the call has an id. */

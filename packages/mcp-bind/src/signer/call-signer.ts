@@ -43,6 +43,8 @@ export class CallSigner {
   readonly #options: CallSignerOptions;
   readonly #run: Run;
   readonly #recorder: Recorder | undefined;
+  /** By endpoint, since a call may be resumed through another transport than the one that made it. */
+  readonly #checkers = new Map<string, ReplyChecker>();
   #lastTool: string | undefined;
 
   constructor(options: CallSignerOptions) {
@@ -64,12 +66,7 @@ export class CallSigner {
    */
   fetchFor(endpoint: string | URL, { audience }: { audience?: string } = {}): Fetch {
     const { origin, pathname } = new URL(endpoint);
-    const { maxMessageBytes = DEFAULT_MAX_MESSAGE_BYTES, onError } = this.#options;
-    const checker = new ReplyChecker({
-      maxMessageBytes: maxMessageBytes + RECEIPT_ALLOWANCE,
-      accept: (call, reply) => this.#accept(call, reply),
-      onError,
-    });
+    const checker = this.#checkerFor(origin + pathname);
     return async (input, init) => {
       const url = new URL(input instanceof Request ? input.url : input);
       if (url.origin !== origin || url.pathname !== pathname)
@@ -92,6 +89,19 @@ export class CallSigner {
     });
     await this.#keep(held, { kind: 'record', token: record.token });
     return record;
+  }
+
+  #checkerFor(endpoint: string): ReplyChecker {
+    const { maxMessageBytes = DEFAULT_MAX_MESSAGE_BYTES, onError } = this.#options;
+    const checker =
+      this.#checkers.get(endpoint) ??
+      new ReplyChecker({
+        maxMessageBytes: maxMessageBytes + RECEIPT_ALLOWANCE,
+        accept: (call, reply) => this.#accept(call, reply),
+        onError,
+      });
+    this.#checkers.set(endpoint, checker);
+    return checker;
   }
 
   async #send(url: URL, init: PlainInit, audience: string, checker: ReplyChecker): Promise<Response> {
