@@ -1,6 +1,7 @@
 import * as clientV2 from '@modelcontextprotocol/client';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { InMemoryTransport } from '@modelcontextprotocol/sdk/inMemory.js';
+import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import * as serverV2 from '@modelcontextprotocol/server';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -9,11 +10,28 @@ import { JEPMCPWrapper, MemoryStorage, ReplayVerifier } from '../src/node/index.
 import { codeOf, open } from './helpers.js';
 
 const SDKS = [
-  ['version 1', { Client, McpServer, InMemoryTransport }],
+  ['version 1', { Client, McpServer, Server, InMemoryTransport }],
   ['version 2', { ...serverV2, Client: clientV2.Client }],
 ];
 const info = { name: 'test', version: '1.0.0' };
 const say = (text) => ({ content: [{ type: 'text', text }] });
+
+/** Traces a server, lets `prepare` change it, then lists its tools and calls one. */
+async function traceCalls(sdk, server, prepare) {
+  const wrapper = new JEPMCPWrapper(await open(new MemoryStorage()));
+  wrapper.traceServer(server);
+  prepare();
+  const [clientEnd, serverEnd] = sdk.InMemoryTransport.createLinkedPair();
+  const client = new sdk.Client(info);
+  await server.connect(serverEnd);
+  await client.connect(clientEnd);
+  onTestFinished(() => client.close());
+  await client.listTools();
+  const { content } = await client.callTool({ name: 'pay' });
+  const { lineageByCall, terminalStates } = await new ReplayVerifier(wrapper.archive).replay();
+  const calls = [...lineageByCall].map(([id, lineage]) => `${lineage.join('>')} ${terminalStates.get(id)}`);
+  return { text: content[0].text, calls };
+}
 
 describe.each(SDKS)('a server of SDK %s', (_, sdk) => {
   async function connect(wrapper?) {
@@ -71,6 +89,15 @@ describe.each(SDKS)('a server of SDK %s', (_, sdk) => {
     expect(JSON.stringify(events)).not.toMatch(/secret|boom/);
   });
 
+  test('has the calls of its fallback handler traced, and no other request', async () => {
+    const server = new sdk.Server(info, { capabilities: { tools: {} } });
+    const traced = await traceCalls(sdk, server, () => {
+      server.fallbackRequestHandler = async ({ method }) =>
+        method === 'tools/list' ? { tools: [] } : say('ran');
+    });
+    expect(traced).toEqual({ text: 'ran', calls: ['pay succeeded'] });
+  });
+
   test('runs no tool when the archive fails, and tells only the operator why', async () => {
     const wrapper = new JEPMCPWrapper(await open(new MemoryStorage()));
     const { client, server, echo } = await connect(wrapper);
@@ -84,7 +111,19 @@ describe.each(SDKS)('a server of SDK %s', (_, sdk) => {
   });
 });
 
+test.each([
+  ['answers', async () => say('cached'), 'cached'],
+  ['passes on', (request, context, next) => next(request, context), 'ran'],
+])('a call that a middleware of SDK 2 %s is traced once', async (_title, middleware, text) => {
+  const server = new serverV2.McpServer(info);
+  server.registerTool('pay', {}, () => say('ran'));
+  server.server.use('tools/call', middleware);
+  expect(await traceCalls(SDKS[1][1], server, () => {})).toEqual({ text, calls: ['pay succeeded'] });
+});
+
 test('anything else is refused rather than left untraced', async () => {
   const wrapper = new JEPMCPWrapper(await open(new MemoryStorage()));
-  expect(codeOf(() => wrapper.traceServer({ server: {} }))).toBe('LEDGER_SERVER_UNSUPPORTED');
+  const withUnknownMiddleware = { _requestHandlers: new Map(), use() {} };
+  for (const server of [{}, withUnknownMiddleware])
+    expect(codeOf(() => wrapper.traceServer({ server }))).toBe('LEDGER_SERVER_UNSUPPORTED');
 });
