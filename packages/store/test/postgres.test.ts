@@ -1,5 +1,11 @@
+import { once } from 'node:events';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { inspect } from 'node:util';
-import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Database } from '../src/postgres/database.js';
 import { openPostgresStore } from '../src/postgres/index.js';
 import { newSchema, noPostgres, PASSWORD, useCluster } from './support/cluster.js';
 import { closedAfterTest, eventually, get, increment, refuses, times } from './support/common.js';
@@ -34,6 +40,30 @@ describe('without the driver', () => {
   test('a missing driver is named', async () => {
     await refuses(openPostgresStore('postgres://127.0.0.1/db'), 'STORE_DRIVER_MISSING');
   });
+});
+
+test('a certificate file that goes missing makes queries fail, and not the process', async () => {
+  const sockets = [];
+  const server = createServer((socket) => sockets.push(socket.on('error', () => {})));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const folder = mkdtempSync(join(tmpdir(), 'actect-certificate-'));
+  onTestFinished(() => {
+    server.close();
+    rmSync(folder, { recursive: true });
+  });
+  const file = join(folder, 'ca.pem');
+  writeFileSync(file, 'unread');
+  const url = `postgres://me@127.0.0.1:${server.address().port}/db?sslmode=verify-full&sslrootcert=${encodeURIComponent(file)}`;
+  const database = await closedAfterTest(Database.connect(url, { timeoutMs: 50_000 }));
+
+  // The fifth waits for a connection, which the pool then opens from a socket's callback.
+  const queries = Array.from({ length: 5 }, () => database.query('SELECT 1').catch((error) => error));
+  await eventually(() => expect(sockets).toHaveLength(4));
+  rmSync(file);
+  for (const socket of sockets) socket.destroy();
+  const errors = await Promise.all(queries);
+  expect(errors.map(({ code }) => code)).toEqual(Array(5).fill('STORE_UNAVAILABLE'));
+  expect(errors[4].message).toContain('ca.pem');
 });
 
 describe.skipIf(noPostgres)('on PostgreSQL', () => {

@@ -1,6 +1,7 @@
 import type { Pool, PoolClient } from 'pg';
 import { StoreError, unavailable } from '../errors.js';
 import { type PostgresOptions, readTimeoutMs } from '../options.js';
+import { failingLate } from './client.js';
 
 export type Statement = readonly [sql: string, ...parameters: unknown[]];
 
@@ -42,6 +43,7 @@ export class Database {
       throw new StoreError('STORE_DRIVER_MISSING', 'PostgreSQL needs the "pg" package: npm install pg');
     });
     const pool = new pg.Pool({
+      Client: failingLate(pg.Client),
       connectionString,
       fallback_application_name: 'actect',
       max: MAX_CONNECTIONS,
