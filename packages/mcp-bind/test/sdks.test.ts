@@ -6,7 +6,7 @@ import { StreamableHTTPClientTransport as Transport1 } from '@modelcontextprotoc
 import { ElicitRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import express from 'express';
 import { describe, expect, test, vi } from 'vitest';
-import { SESSION_ACTIONS } from '../src/index.js';
+import { refusalOf, SESSION_ACTIONS } from '../src/index.js';
 import { guardMiddleware } from '../src/node/index.js';
 import { SERVERS } from './sdk-servers.js';
 import { codeOf, createWorld, listen, post, toolCall } from './world.js';
@@ -128,6 +128,22 @@ describe.each(Object.keys(CLIENTS))('a client of %s', (clientName) => {
     expect(error.message).toContain(`use ${url}/ as`);
     expect(error.message).not.toContain('secret');
     expect([...paths]).toEqual(['/mcp']);
+  });
+
+  test.each([
+    [403, 'MCP_NOT_AUTHENTICATED', { audience: 'elsewhere' }],
+    [404, 'MCP_SESSION_UNKNOWN', {}],
+    [429, 'MCP_QUOTA_EXCEEDED', { quotas: { maxRefusals: 1 } }],
+  ])('can read the refusal in an HTTP %i', async (status, code, options) => {
+    const world = await createWorld(options);
+    const url = await listen((await SERVERS['SDK 2 on node:http'](world.guard, [])).listener);
+    const { client, Transport, call } = CLIENTS[clientName]();
+    const fetch = world.signerFor(await world.grant([])).fetchFor(url);
+    await client.connect(new Transport(url, { fetch, sessionId: 'unknown' }));
+    await call({ name: 'erase' }).catch(() => {});
+    const error = await call({ name: 'erase' }).catch((reason) => reason);
+    expect([error.status ?? error.code, refusalOf(error)?.code]).toEqual([status, code]);
+    await client.close();
   });
 });
 

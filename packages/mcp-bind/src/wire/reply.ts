@@ -57,9 +57,22 @@ export interface Refusal {
 
 /** The guard's refusal in a tool's result, or in an error that an MCP client threw. The reason is in its text. */
 export function refusalOf(resultOrError: unknown): Omit<Refusal, 'reason'> | undefined {
-  const { _meta, data } = asObject(resultOrError as JsonObject);
+  const given = asObject(resultOrError as JsonObject);
+  const { _meta, data } = errorInHttpBody(given) ?? given;
   const refusal = asObject(asObject(_meta ?? data)[REFUSAL_KEY]);
   return typeof refusal.code === 'string' ? (refusal as Omit<Refusal, 'reason'>) : undefined;
+}
+
+const SDK_1_HTTP_ERROR = /^Streamable HTTP error: Error POSTing to endpoint: (.*)/s;
+
+/** Neither SDK parses the body of a failed response. SDK 2 keeps it in `data.text`, and SDK 1 in the message. */
+function errorInHttpBody({ code, data, message }: JsonObject): JsonObject | undefined {
+  // SDK 2's own errors have a string as their code, where one from a server has a number.
+  const body =
+    typeof code === 'string'
+      ? asObject(data).text
+      : typeof message === 'string' && SDK_1_HTTP_ERROR.exec(message)?.[1];
+  return typeof body === 'string' ? asObject(parseServerMessage(body)?.value.error) : undefined;
 }
 
 const FORBIDDEN = -31403;
