@@ -184,9 +184,9 @@ func verifyRecord(in *actInput) (any, error) {
 	case record.ExecTs+tolerance < start:
 		return nil, refusal("ACT_RECORD_EARLY")
 	case slices.Contains(record.Pred, record.Jti):
-		return nil, refusal("ACT_DAG_CYCLE")
+		return nil, refusal("ACT_CYCLE")
 	case len(slices.Compact(slices.Sorted(slices.Values(record.Pred)))) < len(record.Pred):
-		return nil, refusal("ACT_DAG_PREDECESSOR_REPEATED")
+		return nil, refusal("ACT_PREDECESSOR_REPEATED")
 	case record.ExecTs > in.Now+tolerance:
 		return nil, refusal("ACT_RECORD_FUTURE")
 	case late && in.Options.RefuseLate:

@@ -142,7 +142,7 @@ func (m *message) verify(label string, jwk *jose.JSONWebKey, answered *message) 
 	}
 	// httpsign has no error codes, so its messages stand in for them. Any other message is a crash.
 	if mentions(err, "signature verification failed") || mentions(err, "signature length") {
-		return refusal("SIG_INVALID")
+		return refusal("SIG_SIGNATURE")
 	}
 	return err
 }

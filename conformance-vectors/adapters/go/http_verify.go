@@ -142,7 +142,7 @@ func (in *verifyInput) checkCryptography(m *message, s signature, jwk *jose.JSON
 func (in *verifyInput) useNonce(s signature) error {
 	nonce := [2]any{s.parameters["keyid"], s.parameters["nonce"]}
 	if in.Options.Replay == "" && slices.Contains(in.nonces, nonce) {
-		return refusal("SIG_REPLAYED")
+		return refusal("SIG_REPLAY")
 	}
 	in.nonces = append(in.nonces, nonce)
 	return nil

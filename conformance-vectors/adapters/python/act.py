@@ -109,8 +109,8 @@ def verify_record(given):
 
     require(claims["exec_act"] in actions(claims), "ACT_ACTION_NOT_GRANTED")
     require(claims["exec_ts"] + tolerance >= max(map(start_of, chain)), "ACT_RECORD_EARLY")
-    require(claims["jti"] not in claims["pred"], "ACT_DAG_CYCLE")
-    require(len(set(claims["pred"])) == len(claims["pred"]), "ACT_DAG_PREDECESSOR_REPEATED")
+    require(claims["jti"] not in claims["pred"], "ACT_CYCLE")
+    require(len(set(claims["pred"])) == len(claims["pred"]), "ACT_PREDECESSOR_REPEATED")
     require(claims["exec_ts"] <= given["now"] + tolerance, "ACT_RECORD_FUTURE")
     late = claims["exec_ts"] - tolerance >= claims["exp"]
     require(not (late and options.get("refuseLate")), "ACT_RECORD_LATE")

@@ -143,7 +143,7 @@ def check_signature(given, message, signature_input, signature, jwk):
         signature_input.params.get("alg", algorithm.algorithm_id) == algorithm.algorithm_id, "SIG_ALGORITHM"
     )
     base = base_of(given, message, signature_input).encode()
-    with refusing("SIG_INVALID", cryptography.exceptions.InvalidSignature, HTTPMessageSignaturesException):
+    with refusing("SIG_SIGNATURE", cryptography.exceptions.InvalidSignature, HTTPMessageSignaturesException):
         algorithm(public_key=key_of(jwk)).verify(signature=signature, message=base)
 
 

@@ -81,7 +81,7 @@ def verify_message(given, message, nonces):
 
 
 def use_once(nonce, nonces):
-    require(nonce not in nonces, "SIG_REPLAYED")
+    require(nonce not in nonces, "SIG_REPLAY")
     nonces.add(nonce)
 
 

@@ -139,7 +139,7 @@ async function checkDraftExample(test: DraftCase): Promise<void> {
   const { claims } = wit;
   const given = { sub: claims.sub, trustDomain: '', claims, key: await importVerifier(claims.cnf.jwk) };
   const result = verify(test, { verify: async () => given }, { revision, audience, clockTolerance: 0 });
-  if (!signatureValid) await assert.rejects(result, { code: 'SIG_INVALID' });
+  if (!signatureValid) await assert.rejects(result, { code: 'SIG_SIGNATURE' });
   else if (digestValid === false) await assert.rejects(result, { code: 'SIG_DIGEST_MISMATCH' });
   else await result;
 }

@@ -179,6 +179,6 @@ export const confirmations = {
 };
 
 export const codesWithoutCase = {
-  ACT_OPTION_INVALID: "a mistake in the verifier's own configuration",
+  ACT_OPTIONS: "a mistake in the verifier's own configuration",
   ACT_RECORD_UNVERIFIED: 'a mistake in the code that calls the ledger',
 } satisfies Partial<Record<ActErrorCode, string>>;

@@ -95,7 +95,7 @@ export const confirmations = {
 };
 
 export const codesWithoutCase = {
-  ECT_OPTION_INVALID: "a mistake in the verifier's own configuration",
+  ECT_OPTIONS: "a mistake in the verifier's own configuration",
   ECT_LEDGER_UNAVAILABLE: 'a failure of the ledger',
   ECT_GRAPH_FULL: 'the capacity of the in-memory graph',
   ECT_PREDECESSOR_POLICY: "the application's own rule",

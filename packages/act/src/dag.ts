@@ -9,7 +9,7 @@ export interface GraphRecord {
 }
 
 export interface GraphOptions {
-  /** Seconds by which a predecessor may seem later than its successor. Default 30. */
+  /** A predecessor that is later than its successor must be so by less than this many seconds. Default 30. */
   clockTolerance?: number;
   /** Refuses a predecessor with another `wid`. */
   sameWorkflow?: boolean;
@@ -78,20 +78,19 @@ export function verifyRecordGraph<T extends GraphRecord>(
     }
   }
   for (const [jti, { waiting }] of nodes) {
-    if (waiting > 0)
-      throw new ActError('ACT_DAG_CYCLE', `record ${quote(jti)} is on a cycle, or follows one`);
+    if (waiting > 0) throw new ActError('ACT_CYCLE', `record ${quote(jti)} is on a cycle, or follows one`);
   }
   return ordered;
 }
 
 export const duplicateRecord = (jti: string) =>
-  new ActError('ACT_DAG_DUPLICATE', `there is already a record ${quote(jti)}`);
+  new ActError('ACT_DUPLICATE', `there is already a record ${quote(jti)}`);
 
 export function assertPredecessorList({ jti, pred }: GraphClaims): void {
   if (pred.includes(jti))
-    throw new ActError('ACT_DAG_CYCLE', `record ${quote(jti)} names itself as a predecessor`);
+    throw new ActError('ACT_CYCLE', `record ${quote(jti)} names itself as a predecessor`);
   if (pred.length > 1 && new Set(pred).size < pred.length) {
-    throw new ActError('ACT_DAG_PREDECESSOR_REPEATED', `record ${quote(jti)} names a predecessor twice`);
+    throw new ActError('ACT_PREDECESSOR_REPEATED', `record ${quote(jti)} names a predecessor twice`);
   }
 }
 
@@ -102,11 +101,13 @@ export function assertFollows(
   { clockTolerance = DEFAULT_CLOCK_TOLERANCE, sameWorkflow }: GraphOptions,
 ): void {
   const link = () => `predecessor ${quote(jti)} of record ${quote(claims.jti)}`;
-  if (!predecessor) throw new ActError('ACT_DAG_PREDECESSOR_MISSING', `${link()} is unknown`);
-  if (!(predecessor.exec_ts - claims.exec_ts < clockTolerance)) {
-    throw new ActError('ACT_DAG_ORDER', `${link()} was not executed before it`);
+  if (!predecessor) throw new ActError('ACT_PREDECESSOR_UNKNOWN', `${link()} is unknown`);
+  const lead = predecessor.exec_ts - claims.exec_ts;
+  // Times are whole seconds, so equal ones are in order even without a tolerance.
+  if (!(lead <= 0 || lead < clockTolerance)) {
+    throw new ActError('ACT_PREDECESSOR_ORDER', `${link()} was not executed before it`);
   }
   if (sameWorkflow && predecessor.wid !== claims.wid) {
-    throw new ActError('ACT_DAG_WORKFLOW', `${link()} belongs to another workflow`);
+    throw new ActError('ACT_PREDECESSOR_WORKFLOW', `${link()} belongs to another workflow`);
   }
 }

@@ -13,7 +13,7 @@ export type CallRefusalCode =
 export type ActErrorCode =
   | `ACT_${TokenRule}`
   | CallRefusalCode
-  | 'ACT_OPTION_INVALID'
+  | 'ACT_OPTIONS'
   | 'ACT_MANDATE_MISSING'
   | 'ACT_PHASE'
   | 'ACT_CLAIM_MISSING'
@@ -46,12 +46,12 @@ export type ActErrorCode =
   | 'ACT_RECORD_UNVERIFIED'
   | 'ACT_INPUT_HASH'
   | 'ACT_OUTPUT_HASH'
-  | 'ACT_DAG_DUPLICATE'
-  | 'ACT_DAG_PREDECESSOR_MISSING'
-  | 'ACT_DAG_PREDECESSOR_REPEATED'
-  | 'ACT_DAG_ORDER'
-  | 'ACT_DAG_CYCLE'
-  | 'ACT_DAG_WORKFLOW'
+  | 'ACT_DUPLICATE'
+  | 'ACT_PREDECESSOR_UNKNOWN'
+  | 'ACT_PREDECESSOR_REPEATED'
+  | 'ACT_PREDECESSOR_ORDER'
+  | 'ACT_CYCLE'
+  | 'ACT_PREDECESSOR_WORKFLOW'
   | 'ACT_FIELD_MALFORMED'
   | 'ACT_FIELD_TOO_LARGE'
   | 'ACT_DID_MALFORMED'
@@ -83,7 +83,7 @@ export class ActError extends ActectError<ActErrorCode> {
 }
 
 export const invalidOption = (name: string, expected: string) =>
-  new ActError('ACT_OPTION_INVALID', `the option "${name}" must be ${expected}`);
+  new ActError('ACT_OPTIONS', `the option "${name}" must be ${expected}`);
 
 /** Says which mandate an error is about. Errors of other classes, such as a resolver's own, pass as they are. */
 export function atHop(error: unknown, hop: number): unknown {

@@ -119,6 +119,6 @@ describe('did:web, over a real socket', async () => {
   });
 
   test('the hosts cannot be left out', () => {
-    expect(() => didWebResolver({ fetch })).toThrow(expect.objectContaining({ code: 'ACT_OPTION_INVALID' }));
+    expect(() => didWebResolver({ fetch })).toThrow(expect.objectContaining({ code: 'ACT_OPTIONS' }));
   });
 });

@@ -62,7 +62,7 @@ describe('issuing', () => {
   });
 
   test('refuses a lifetime given as an option, where it would be ignored', async () => {
-    await expect(issue({}, { lifetime: 60 })).rejects.toMatchObject({ code: 'ACT_OPTION_INVALID' });
+    await expect(issue({}, { lifetime: 60 })).rejects.toMatchObject({ code: 'ACT_OPTIONS' });
   });
 
   test('refuses a signer of another algorithm', async () => {
@@ -88,9 +88,9 @@ describe('verifying', async () => {
   const child = await delegate(root, { lifetime: 100 });
 
   test.each([
-    [{ audience: undefined }, 'ACT_OPTION_INVALID'],
-    [{ trustedIssuers: undefined }, 'ACT_OPTION_INVALID'],
-    [{ trustedIssuers: 'superuser' }, 'ACT_OPTION_INVALID'],
+    [{ audience: undefined }, 'ACT_OPTIONS'],
+    [{ trustedIssuers: undefined }, 'ACT_OPTIONS'],
+    [{ trustedIssuers: 'superuser' }, 'ACT_OPTIONS'],
     [{ trustedIssuers: [] }, 'ACT_ISSUER_UNTRUSTED'],
     [{ now: Number.NaN }, 'ACT_EXPIRED'],
     [{ clockTolerance: Number.NaN }, 'ACT_EXPIRED'],

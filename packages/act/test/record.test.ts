@@ -48,7 +48,7 @@ describe('a record', () => {
     [{ error: { code: 'timeout' } }, 'ACT_CLAIM_INVALID'],
     [{ exec_act: undefined }, 'ACT_CLAIM_INVALID'],
     [{ status: 'completed', err: { code: 'timeout' } }, 'ACT_CLAIM_INVALID'],
-    [{ pred: [mandate.claims.jti] }, 'ACT_DAG_CYCLE'],
+    [{ pred: [mandate.claims.jti] }, 'ACT_CYCLE'],
     [{ exec_ts: NOW - 31 }, 'ACT_RECORD_EARLY'],
     [{ input: 'a', inp_hash: digest('b') }, 'ACT_INPUT_HASH'],
   ])('is not made of %j', async (execution, code) => {
@@ -90,11 +90,11 @@ const node = (jti, pred = [], exec_ts = NOW) => ({ claims: { jti, pred, exec_ts 
 
 describe('the graph', () => {
   test.each([
-    [node('a'), 'ACT_DAG_DUPLICATE'],
-    [node('b', ['x']), 'ACT_DAG_PREDECESSOR_MISSING'],
-    [node('b', ['a', 'a']), 'ACT_DAG_PREDECESSOR_REPEATED'],
-    [node('b', ['b']), 'ACT_DAG_CYCLE'],
-    [node('b', ['a'], NOW - 30), 'ACT_DAG_ORDER'],
+    [node('a'), 'ACT_DUPLICATE'],
+    [node('b', ['x']), 'ACT_PREDECESSOR_UNKNOWN'],
+    [node('b', ['a', 'a']), 'ACT_PREDECESSOR_REPEATED'],
+    [node('b', ['b']), 'ACT_CYCLE'],
+    [node('b', ['a'], NOW - 30), 'ACT_PREDECESSOR_ORDER'],
   ])('refuses %j and stays as it was', (record, code) => {
     const graph = new RecordGraph();
     graph.add(node('a'));
@@ -128,14 +128,14 @@ describe('the graph', () => {
 
   test('a tolerance given as text is not joined as text', () => {
     const run = [node('a'), node('b', ['a'], NOW - 30)];
-    expect(() => verifyRecordGraph(run, { clockTolerance: '30' })).toThrow(refusal('ACT_DAG_ORDER'));
+    expect(() => verifyRecordGraph(run, { clockTolerance: '30' })).toThrow(refusal('ACT_PREDECESSOR_ORDER'));
   });
 
   test('finds a cycle of 100,000', () => {
     const ring = Array.from({ length: 100_000 }, (_, index) =>
       node(`${index}`, [`${(index + 1) % 100_000}`]),
     );
-    expect(() => verifyRecordGraph(ring)).toThrow(refusal('ACT_DAG_CYCLE'));
+    expect(() => verifyRecordGraph(ring)).toThrow(refusal('ACT_CYCLE'));
   });
 
   test('accepts a run exactly when no record can reach itself', () => {
@@ -148,7 +148,7 @@ describe('the graph', () => {
         const walksOn = (from, steps) => steps === 0 || edges[from].some((next) => walksOn(next, steps - 1));
         const records = edges.map((pred, index) => node(`${index}`, pred.map(String)));
         if (edges.some((_, index) => walksOn(index, 5)))
-          expect(() => verifyRecordGraph(records)).toThrow(refusal('ACT_DAG_CYCLE'));
+          expect(() => verifyRecordGraph(records)).toThrow(refusal('ACT_CYCLE'));
         else expect(verifyRecordGraph(records)).toHaveLength(5);
       }),
     );
@@ -172,7 +172,7 @@ describe('the ledger', () => {
     for (const [index, record] of run.entries()) expect(await appendRecord(record, ledger)).toBe(index);
     expect((await listRecords('w', ledger)).map(({ claims }) => claims.jti)).toEqual(['a', 'b', 'd']);
     await expect(appendRecord(await verified('e', ['c']), ledger, { sameWorkflow: true })).rejects.toEqual(
-      refusal('ACT_DAG_WORKFLOW'),
+      refusal('ACT_PREDECESSOR_WORKFLOW'),
     );
   });
 
@@ -182,14 +182,14 @@ describe('the ledger', () => {
     const outcomes = await Promise.all(
       rivals.map((record) => appendRecord(record, ledger).catch(({ code }) => code)),
     );
-    expect(outcomes).toEqual([0, 'ACT_DAG_DUPLICATE']);
+    expect(outcomes).toEqual([0, 'ACT_DUPLICATE']);
   });
 
   test('takes neither an unverified record nor an orphan', async () => {
     const ledger = new MemoryRecordLedger();
     await expect(appendRecord(await execute(), ledger)).rejects.toEqual(refusal('ACT_RECORD_UNVERIFIED'));
     await expect(appendRecord(await verified('b', ['a']), ledger)).rejects.toEqual(
-      refusal('ACT_DAG_PREDECESSOR_MISSING'),
+      refusal('ACT_PREDECESSOR_UNKNOWN'),
     );
     expect(ledger.get('b')).toBeUndefined();
   });

@@ -104,7 +104,7 @@ export const payloadOf = (token: string) => digest(token.split('.', 2)[1] ?? '')
 export interface Settings extends RuleOptions {
   readonly now: number;
   readonly clockTolerance: number;
-  readonly maxFindings: number;
+  readonly maxFindingsPerCode: number;
   readonly run: boolean;
 }
 
@@ -124,7 +124,7 @@ export class Context {
 
   constructor(trust: ImportedTrust, settings: Settings) {
     this.settings = settings;
-    this.notes = new Notes(settings.maxFindings);
+    this.notes = new Notes(settings.maxFindingsPerCode);
     this.trust = {
       ...trust,
       keys: { resolve: async (query) => this.noteKey(await trust.keys.resolve(query)) },

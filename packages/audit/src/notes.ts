@@ -30,10 +30,10 @@ export class Notes {
   readonly #findings: Finding[] = [];
   readonly #timesFound = new Map<string, number>();
   readonly #caveats = new Map<string, number>();
-  readonly #maxFindings: number;
+  readonly #maxFindingsPerCode: number;
 
-  constructor(maxFindings: number) {
-    this.#maxFindings = maxFindings;
+  constructor(maxFindingsPerCode: number) {
+    this.#maxFindingsPerCode = maxFindingsPerCode;
   }
 
   error(code: FindingCode, spot: Spot, message: string): void {
@@ -60,7 +60,7 @@ export class Notes {
     const { source, line, id: about } = spot;
     this.counts[severity === 'error' ? 'errors' : 'notices']++;
     if (severity === 'error' && about !== undefined) this.faulted.add(about);
-    if (add(this.#timesFound, severity + code, 1) > this.#maxFindings) return;
+    if (add(this.#timesFound, severity + code, 1) > this.#maxFindingsPerCode) return;
     this.#findings.push({ code, severity, source, line, message: printable(message), cause, about });
   }
 

@@ -19,7 +19,7 @@ export interface Audit {
   summary: string;
   /** In the order given. */
   sources: SourceVerdict[];
-  /** Errors first, then by source and line. Past `maxFindings` they are only counted. */
+  /** Errors first, then by source and line. Past `maxFindingsPerCode` they are only counted. */
   findings: Finding[];
   unchecked: Caveat<UncheckedCode>[];
   restsOn: Caveat<AssumptionCode>[];

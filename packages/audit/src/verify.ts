@@ -23,7 +23,7 @@ export interface VerifyOptions extends RuleOptions {
   /** Checkpoints kept out of the writers' reach. Each text holds one or more. */
   heldCheckpoints?: readonly string[];
   /** Receipts that a caller kept. Each text holds one or more, parted by white space or commas. */
-  receipts?: readonly string[];
+  heldReceipts?: readonly string[];
   /** Whether to return the run as well as the verdict. Its size grows with the ledgers'. */
   run?: boolean;
   /** Lets a guard's ledger that no trusted key sealed pass, with the status `unsealed`. */
@@ -33,7 +33,7 @@ export interface VerifyOptions extends RuleOptions {
   /** Seconds, as the guards had it. Default 30. */
   clockTolerance?: number;
   /** The most findings listed for one code. Default 100. */
-  maxFindings?: number;
+  maxFindingsPerCode?: number;
   onProgress?(progress: Progress): void;
 }
 
@@ -49,20 +49,20 @@ export async function verifyEvidence(
   const {
     now = systemClock(),
     clockTolerance = DEFAULT_CLOCK_TOLERANCE,
-    maxFindings = 100,
+    maxFindingsPerCode = 100,
     run = false,
     rules,
   } = options;
   if (!Array.isArray(sources) || sources.length === 0)
     throw new AuditError('AUDIT_OPTIONS', 'an audit needs a list of at least one source');
   if (!trust?.keyring) throw new AuditError('AUDIT_OPTIONS', 'the trust must come from importTrust');
-  if (!(maxFindings >= 1 && clockTolerance >= 0)) {
+  if (!(maxFindingsPerCode >= 1 && clockTolerance >= 0)) {
     throw new AuditError(
       'AUDIT_OPTIONS',
-      '"maxFindings" must be at least 1, and "clockTolerance" at least 0',
+      '"maxFindingsPerCode" must be at least 1, and "clockTolerance" at least 0',
     );
   }
-  const context = new Context(trust, { now, clockTolerance, maxFindings, run, rules });
+  const context = new Context(trust, { now, clockTolerance, maxFindingsPerCode, run, rules });
   const checks = new Checks(context, await Lookahead.create(trust, clockTolerance));
   const { notes } = context;
 
@@ -80,7 +80,7 @@ export async function verifyEvidence(
       origin === undefined ? 'cannot be read' : `is of the log ${quote(origin)}, and no source is`;
     notes.error('AUDIT_CHECKPOINT_UNMATCHED', {}, `a held checkpoint ${problem}`);
   }
-  for (const [index, token] of splitTokens(options.receipts ?? []).entries()) {
+  for (const [index, token] of splitTokens(options.heldReceipts ?? []).entries()) {
     await checks.receipts.add(token, undefined, `held receipt ${index + 1}`);
   }
   await checks.finish();

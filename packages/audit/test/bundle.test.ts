@@ -149,7 +149,7 @@ test('evidence held elsewhere exposes a bundle from another history, or one that
   const { ledger, receipts } = await story();
   const [first, last] = splitCheckpoints(ledger.checkpoints);
   const { lines } = await exportBundle(ledger.source());
-  const honest = await auditLines(lines, { heldCheckpoints: [first, last], receipts });
+  const honest = await auditLines(lines, { heldCheckpoints: [first, last], heldReceipts: receipts });
   expect(honest.status).toBe('verified');
   expect(codesOf(honest.unchecked)).toContain('HELD_CHECKPOINTS');
 
@@ -158,7 +158,9 @@ test('evidence held elsewhere exposes a bundle from another history, or one that
   expect(codesOf(errorsOf(other))).toEqual(['LEDGER_CHECKPOINT_MISMATCH']);
   const short = withHeader(lines.slice(0, -2), { events: lines.length - 3 });
   expect((await auditLines(short)).status).toBe('verified');
-  expect(codesOf(errorsOf(await auditLines(short, { receipts })))).toEqual(['AUDIT_CALL_MISSING']);
+  expect(codesOf(errorsOf(await auditLines(short, { heldReceipts: receipts })))).toEqual([
+    'AUDIT_CALL_MISSING',
+  ]);
 });
 
 test('an export leaves out what is not sealed yet, and says so', async () => {

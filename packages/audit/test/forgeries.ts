@@ -21,7 +21,7 @@ export const failEcho = alter('outcome', STEP.last, { outputHash: digest('other'
 export const heldCheckpoint = ({ ledger }) => ({
   heldCheckpoints: [splitCheckpoints(ledger.checkpoints).at(-1)],
 });
-export const heldReceipts = ({ receipts }) => ({ receipts: [receipts.join('\n')] });
+export const heldReceipts = ({ receipts }) => ({ heldReceipts: [receipts.join('\n')] });
 
 export const impostor = (kid, alg = 'ES256') => generateKey(alg, { kid });
 

@@ -151,7 +151,7 @@ test('history verifies after every key is rotated, and says what that rests on',
   for (const log of [retired, { compromised: true }]) {
     const result = await audit(
       source,
-      { receipts: world.receipts },
+      { heldReceipts: world.receipts },
       await trustWith({ agent: retired, user: later, server: later, log }, added),
     );
     expect(result).toMatchObject({ status: 'verified', findings: [], counts: { allowed: 2 } });
@@ -170,7 +170,7 @@ test('a crash leaves an unknown outcome and an unsealed tail, and a restart repa
   const { text, checkpoints } = await server.unsealed();
   const torn = `${text}{"actor": "ag`;
 
-  const crashed = await audit(sourceOf(torn, checkpoints), { receipts: world.receipts });
+  const crashed = await audit(sourceOf(torn, checkpoints), { heldReceipts: world.receipts });
   expect(crashed.status).toBe('unsealed');
   expect(crashed.findings).toMatchObject([
     { code: 'AUDIT_UNSEALED_TAIL', line: 7 },
@@ -203,7 +203,7 @@ test('observe mode has a verdict of its own', async () => {
     }),
   );
   for (const tool of ['delete', 'send', 'echo', 'echo', 'echo']) await agent.call(server, tool);
-  const result = await audit((await server.copy()).source(), { receipts: world.receipts });
+  const result = await audit((await server.copy()).source(), { heldReceipts: world.receipts });
   expect(result).toMatchObject({ status: 'unenforced', counts: { errors: 0, allowed: 2, unenforced: 3 } });
   expect(result.findings.map(({ cause }) => cause)).toEqual([
     'ACT_ACTION_NOT_GRANTED',
@@ -241,7 +241,7 @@ test('replicas that race for one budget verify, together and apart', async () =>
     }),
   );
   const sources = await Promise.all(replicas.map(async (replica) => (await replica.copy()).source()));
-  const together = await audit(sources, { receipts: world.receipts });
+  const together = await audit(sources, { heldReceipts: world.receipts });
   expect(together).toMatchObject({ status: 'verified', counts: { calls: 64, mandates: 9 } });
   expect(together.counts.refused).toBeGreaterThan(38);
   expect(codesOf(together.unchecked)).toEqual([]);
@@ -348,7 +348,7 @@ test('lines are counted as saved, from bytes in any pieces, with progress', asyn
 test('findings are capped and still counted', async () => {
   const result = await audit(
     (await story()).ledger.source(),
-    { maxFindings: 2 },
+    { maxFindingsPerCode: 2 },
     await trustWith({ agent: { compromised: true } }),
   );
   expect(result.findings).toHaveLength(2);
@@ -358,7 +358,7 @@ test('findings are capped and still counted', async () => {
 test.each([
   [[], trust, {}],
   [[sourceOf('')], { keys: trust.keys }, {}],
-  [[sourceOf('')], trust, { maxFindings: 0 }],
+  [[sourceOf('')], trust, { maxFindingsPerCode: 0 }],
 ])('refuses unusable arguments (%#)', async (sources, trusted, options) => {
   await expect(verifyEvidence(sources, trusted, options)).rejects.toMatchObject({ code: 'AUDIT_OPTIONS' });
 });

@@ -215,8 +215,8 @@ test('a budget that withheld arguments choose is not checked, and is once they a
 test.each([
   ['a chain', [[], ['a']], 0, []],
   ['a predecessor elsewhere', [['elsewhere'], []], 0, []],
-  ['a cycle', [['b'], ['a']], 0, ['ACT_DAG_CYCLE', 'ACT_DAG_CYCLE']],
-  ['a predecessor that came later', [['b'], []], 60, ['ACT_DAG_ORDER']],
+  ['a cycle', [['b'], ['a']], 0, ['ACT_CYCLE', 'ACT_CYCLE']],
+  ['a predecessor that came later', [['b'], []], 60, ['ACT_PREDECESSOR_ORDER']],
   ['a late record', [[], []], 5000, ['AUDIT_RECORD_LATE']],
 ])('records form a graph of their own: %s', async (_name, preds, wait, expected) => {
   const world = createWorld();
@@ -240,7 +240,7 @@ test('a mandate has one record', async () => {
   const { signer } = world.agent(await world.grant([]), { ledger: own.ledger });
   for (const status of ['completed', 'failed']) await signer.finish({ status });
   expect(errorsOf(await audit((await own.copy()).source()))).toMatchObject([
-    { code: 'AUDIT_GRAPH', cause: 'ACT_DAG_DUPLICATE', line: 9 },
+    { code: 'AUDIT_GRAPH', cause: 'ACT_DUPLICATE', line: 9 },
   ]);
 });
 

@@ -99,7 +99,7 @@ catchEach([
     dropCall(STEP.ungranted),
     'AUDIT_RECEIPT_MISMATCH',
     outcome(-1),
-    ({ receipts }) => ({ receipts: receipts.slice(-1) }),
+    ({ receipts }) => ({ heldReceipts: receipts.slice(-1) }),
   ],
   ...[
     ['a cut', -3],
@@ -155,7 +155,7 @@ test('a forged receipt, record or request is reported as such, and not held agai
     record.token = record.token.replace(/[^.]+$/, run.mandate.token.split('.')[2]);
   });
   const result = await audit([run.ledger.source(), agentLedger.source()], {
-    receipts: [...receipts, 'a.b.c'],
+    heldReceipts: [...receipts, 'a.b.c'],
   });
   expect(codesOf(errorsOf(result))).toEqual([
     ...Array(3).fill('AUDIT_RECEIPT_INVALID'),
@@ -225,7 +225,7 @@ test('any change to any member of the evidence gives a verdict, never a crash, a
       const ledger = await run.ledger.rewritten((events) =>
         Object.assign(events[index].metadata.actect, { [name]: value }),
       );
-      const result = await audit(ledger.source(), { receipts: run.receipts.slice(-1), run: true });
+      const result = await audit(ledger.source(), { heldReceipts: run.receipts.slice(-1), run: true });
       expect(result.status).toBe(ledger.text === run.ledger.text ? 'verified' : 'failed');
     }),
     { numRuns: 200 },

@@ -5,7 +5,7 @@ import { allow, audit, createWorld, STEP, sourceOf, story } from './world.js';
 test('the verdict comes first, and keeps intact, sealed and complete apart', async () => {
   const { ledger, receipts } = await story();
   expect(
-    formatAudit(await audit(ledger.source(), { receipts: receipts.slice(0, 1) })),
+    formatAudit(await audit(ledger.source(), { heldReceipts: receipts.slice(0, 1) })),
   ).toMatchInlineSnapshot(`
     "VERIFIED. The evidence is intact and sealed. No call ran outside its mandate, as far as could be checked.
 

@@ -32,7 +32,7 @@ export type EctErrorCode =
   | 'ECT_FIELD_MISSING'
   | 'ECT_FIELD_MALFORMED'
   | 'ECT_FIELD_TOO_LARGE'
-  | 'ECT_OPTION_INVALID';
+  | 'ECT_OPTIONS';
 
 export class EctError extends ActectError<EctErrorCode> {
   override readonly name = 'EctError';

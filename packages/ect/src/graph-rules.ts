@@ -23,7 +23,7 @@ const NO_ROOTS: ReadonlySet<string> = new Set();
 
 export function externalRootsOf({ externalRoots = NO_ROOTS }: EctGraphOptions): ReadonlySet<string> {
   if (typeof externalRoots === 'string') {
-    throw new EctError('ECT_OPTION_INVALID', '"externalRoots" must be an array or a set');
+    throw new EctError('ECT_OPTIONS', '"externalRoots" must be an array or a set');
   }
   return 'has' in externalRoots ? externalRoots : new Set(externalRoots);
 }

@@ -117,12 +117,12 @@ function assertOptions(options: VerifyEctOptions | undefined): void {
   if (replay !== 'unchecked' && !replay?.claim) throw missingOption('replay', 'a replay store');
   if (graph !== 'unchecked' && !graph?.find) throw missingOption('graph', 'a graph');
   if (minLevel !== 1 && minLevel !== 2 && !(minLevel === 3 && ledger)) {
-    throw new EctError('ECT_OPTION_INVALID', '"minLevel" must be 1, 2, or 3 together with a "ledger"');
+    throw new EctError('ECT_OPTIONS', '"minLevel" must be 1, 2, or 3 together with a "ledger"');
   }
 }
 
 function missingOption(name: string, expected: string): EctError {
-  return new EctError('ECT_OPTION_INVALID', `"${name}" must be ${expected} or 'unchecked'`);
+  return new EctError('ECT_OPTIONS', `"${name}" must be ${expected} or 'unchecked'`);
 }
 
 function assertAudience({ aud }: EctClaims, { audience }: VerifyEctOptions): void {

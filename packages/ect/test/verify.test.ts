@@ -26,8 +26,8 @@ describe('options', () => {
     { minLevel: 3 },
     { externalRoots: 'mandate' },
   ])('%o skips no check', async (options) => {
-    expect(await outcome(verifyEct(token, keys, verifier(options)))).toBe('ECT_OPTION_INVALID');
-    expect(await outcome(verifyEcts([token], keys, verifier(options)))).toBe('ECT_OPTION_INVALID');
+    expect(await outcome(verifyEct(token, keys, verifier(options)))).toBe('ECT_OPTIONS');
+    expect(await outcome(verifyEcts([token], keys, verifier(options)))).toBe('ECT_OPTIONS');
   });
 
   test.each([

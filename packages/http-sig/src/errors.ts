@@ -36,11 +36,11 @@ export type HttpSigErrorCode =
   | 'SIG_EXPIRED'
   | 'SIG_TOO_OLD'
   | 'SIG_LIFETIME'
-  | 'SIG_REPLAYED'
+  | 'SIG_REPLAY'
   // Keys and cryptography (RFC 9421 §3.2, §3.3).
   | 'SIG_KEY_UNKNOWN'
   | 'SIG_ALGORITHM'
-  | 'SIG_INVALID'
+  | 'SIG_SIGNATURE'
   // Digests (RFC 9530).
   | 'SIG_BODY_NOT_COVERED'
   | 'SIG_DIGEST_UNSUPPORTED'

@@ -88,6 +88,6 @@ function checkTime(parameters: SignatureParameters, policy: Policy, now: number)
 /** The last step, so that only an authentic message can use up a nonce or a place in the store. */
 export async function claimNonce(store: ReplayStore, id: string, until: number, now: number): Promise<void> {
   if (!(await store.claim(id, until, now))) {
-    throw new HttpSigError('SIG_REPLAYED', 'the nonce has been used before (RFC 9421 §7.2.2)');
+    throw new HttpSigError('SIG_REPLAY', 'the nonce has been used before (RFC 9421 §7.2.2)');
   }
 }

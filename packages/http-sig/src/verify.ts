@@ -111,7 +111,7 @@ export async function checkSignature(
     throw new HttpSigError('SIG_ALGORITHM', `the algorithm ${key.alg} is not allowed`);
   }
   if ((await key.verify(encodeUtf8(baseOf(context, signature)), signature.bytes)) !== true) {
-    throw new HttpSigError('SIG_INVALID', `the signature ${quote(signature.label)} does not verify`);
+    throw new HttpSigError('SIG_SIGNATURE', `the signature ${quote(signature.label)} does not verify`);
   }
 }
 

@@ -85,7 +85,7 @@ describe('signingFetch and the node:http middleware', () => {
     expect(onRefusal.mock.calls.map(([{ code }]) => code)).toEqual([
       'SIG_MISSING',
       'SIG_DIGEST_MISMATCH',
-      'SIG_REPLAYED',
+      'SIG_REPLAY',
     ]);
     expect(ran).toHaveBeenCalledOnce();
   });

@@ -50,7 +50,7 @@ describe('http-message-signatures', () => {
     expect(await theyVerify(request, keys, 'rsa-pss-sha512', components)).toBe(true);
 
     const signed = await theySign(request, keys, 'rsa-pss-sha512', components);
-    await refuses(verifyMessage(signed, keys.verifier, ANY), 'SIG_INVALID');
+    await refuses(verifyMessage(signed, keys.verifier, ANY), 'SIG_SIGNATURE');
     const signature = signatureOf({ headers: signed.headers.filter(([name]) => name === 'Signature') });
     const longest = {
       key: keys.publicKey,
@@ -89,7 +89,7 @@ describe('http-message-signatures', () => {
     expect(httpbis.createSignatureBase({ fields: [name] }, theirs(message))[0][1]).toEqual([theirValue]);
     const signed = await theySign(message, keys, 'ed25519', [name]);
     expect(await signatureBase(signed)).toContain(`: ${rightValue}\n`);
-    await refuses(verifyMessage(signed, keys.verifier, ANY), 'SIG_INVALID');
+    await refuses(verifyMessage(signed, keys.verifier, ANY), 'SIG_SIGNATURE');
   });
 });
 

@@ -12,10 +12,10 @@ test.each([...ALGORITHMS.keys()])('%s is the JWS algorithm of that name', async 
 
   const { headers } = await signMessage(GET, signer, { components: ['@path'] });
   expect((await verifyMessage(withLines(GET, headers), verifier, ANY)).key.alg).toBe(alg);
-  await refuses(verifyMessage(withLines({ ...GET, target: '/' }, headers), verifier, ANY), 'SIG_INVALID');
+  await refuses(verifyMessage(withLines({ ...GET, target: '/' }, headers), verifier, ANY), 'SIG_SIGNATURE');
   for (const length of [0, 1, 1000]) {
     const junk = withInput(GET, '()', Buffer.alloc(length, 1));
-    await refuses(verifyMessage(junk, verifier, { ...ANY, maxAge: 'unchecked' }), 'SIG_INVALID');
+    await refuses(verifyMessage(junk, verifier, { ...ANY, maxAge: 'unchecked' }), 'SIG_SIGNATURE');
   }
 });
 

@@ -104,8 +104,8 @@ test('only an authentic message spends its nonce, once, until its last valid sec
   const replay = new MemoryReplayStore();
   await refuses(verify({ ...signed, body: 'forged' }, { replay }), 'SIG_DIGEST_MISMATCH');
   const results = await Promise.allSettled([verify(signed, { replay }), verify(signed, { replay })]);
-  expect(results.map(({ reason }) => reason?.code).sort()).toEqual(['SIG_REPLAYED', undefined]);
-  await refuses(verify(signed, { replay, now: NOW + 330 }), 'SIG_REPLAYED');
+  expect(results.map(({ reason }) => reason?.code).sort()).toEqual(['SIG_REPLAY', undefined]);
+  await refuses(verify(signed, { replay, now: NOW + 330 }), 'SIG_REPLAY');
   await refuses(verify(signed, { replay, now: NOW + 331 }), 'SIG_EXPIRED');
   await refuses(verify(signed, { replay: new MemoryReplayStore({ maxEntries: 0 }) }), 'REPLAY_STORE_FULL');
 });
@@ -129,7 +129,7 @@ test('a remembered component list is not confused with another, nor open to chan
 test('Fetch messages are read from a clone, under a limit, at the configured origin', async () => {
   const received = () => new Request('http://10.0.0.7:8080/orders?page=2', signed);
   const request = received();
-  await refuses(verify(request), 'SIG_INVALID');
+  await refuses(verify(request), 'SIG_SIGNATURE');
   await verify(request, { origin: 'https://shop.test' });
   await refuses(verify(request, { maxBodyBytes: 9 }), 'SIG_BODY_TOO_LARGE');
   expect(await request.text()).toBe(POST.body);
@@ -199,5 +199,5 @@ test.each([
   ['members', '"x";key="a"', [['x', `${'b,'.repeat(500_000)}a`]], '/'],
   ['query parameters', '"@query-param";name="a"', [], `/?${'b&'.repeat(300_000)}a`],
 ])('a covered component with very many %s takes linear time', (_, covered, headers, target) =>
-  refuses(verify(withInput({ ...GET, headers, target }, `(${covered});created=${NOW}`)), 'SIG_INVALID'),
+  refuses(verify(withInput({ ...GET, headers, target }, `(${covered});created=${NOW}`)), 'SIG_SIGNATURE'),
 );

@@ -66,7 +66,7 @@ describe('tokens', () => {
 
   test('a signature is checked once, the time always, and the cache is bounded', async () => {
     const verify = vi.fn(issuer.publicKey.verify);
-    const options = { clock: () => NOW, maxCachedTokens: 1 };
+    const options = { clock: () => NOW, maxEntries: 1 };
     const verifier = new WitVerifier({ 'shop.test': { keys: [{ alg: 'ES256', verify }] } }, options);
     const { wit, signer } = await credentialFor(CART, { now: NOW, lifetime: 60 });
     expect((await verifier.verify(wit)).publicKey.jwk).toEqual(signer.publicKey.jwk);

@@ -37,7 +37,7 @@ test('is the ledger of ACT records, across a restart', async () => {
   await before.close();
 
   const after = await open(path, { key });
-  await expect(appendRecord(first, after.tokens)).rejects.toMatchObject({ code: 'ACT_DAG_DUPLICATE' });
+  await expect(appendRecord(first, after.tokens)).rejects.toMatchObject({ code: 'ACT_DUPLICATE' });
   expect(await appendRecord(second, after.tokens)).toBe(8);
   expect((await listRecords('run', after.tokens)).map(({ token }) => token)).toEqual([
     first.token,

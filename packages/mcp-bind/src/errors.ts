@@ -55,7 +55,6 @@ type FailureCode =
 
 type SignerCode =
   | 'MCP_HEADERS_TOO_LARGE'
-  | 'MCP_MANDATE_EXPIRED'
   | 'MCP_REDIRECTED'
   | 'MCP_RECEIPT_MISSING'
   | 'MCP_RECEIPT_INVALID'

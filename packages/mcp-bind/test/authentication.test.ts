@@ -120,7 +120,7 @@ describe.each(Object.keys(PROFILES))('profile %s', (profile) => {
     const whileCached = await sign(undefined, {}, brief);
     world.time.offset = 40;
     await expectRejected(whileCached, 'ACT_EXPIRED', noMandate);
-    await expect(sign(undefined, {}, brief)).rejects.toMatchObject({ code: 'MCP_MANDATE_EXPIRED' });
+    await expect(sign(undefined, {}, brief)).rejects.toMatchObject({ code: 'ACT_EXPIRED' });
   });
 
   test('an ECT that has expired', async () => {
@@ -213,7 +213,7 @@ describe.each(Object.keys(PROFILES))('profile %s', (profile) => {
   test('a proxy may rewrite scheme, host and path, but not the query', async () => {
     const { world, sign, expectRejected } = await setUp();
     expect((await world.deliver('http://10.0.0.1:8080/inner', await sign())).status).toBe(200);
-    await expectRejected(await sign(), 'SIG_INVALID', 403, `${ENDPOINT}?tenant=2`);
+    await expectRejected(await sign(), 'SIG_SIGNATURE', 403, `${ENDPOINT}?tenant=2`);
   });
 
   test('the other profile is not accepted', async () => {

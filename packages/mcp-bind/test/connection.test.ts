@@ -67,7 +67,7 @@ test('an expired mandate is explained, and a new one takes effect at once', asyn
   world.time.offset = 6;
   await send(toolCall('search'));
   expect([codeOf(atClient[0]), atClient[0].error.message]).toEqual([
-    'MCP_MANDATE_EXPIRED',
+    'ACT_EXPIRED',
     expect.stringContaining('see the manual'),
   ]);
   held.mandate = await world.grant(['mcp.search']);

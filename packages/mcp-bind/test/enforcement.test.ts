@@ -457,7 +457,7 @@ describe("one root mandate's quotas leave the others alone", () => {
     [{ maxRequests: 2 }, () => toolCall('search')],
     [{ maxRefusals: 2 }, () => toolCall('erase')],
     [{ maxPending: 2 }, (index) => toolCall('pay', { index })],
-    [{ maxSessions: 2 }, () => request('initialize', {})],
+    [{ maxSessionsPerDay: 2 }, () => request('initialize', {})],
   ])('%o', async (quotas, message) => {
     const world = await createWorld({ quotas });
     const grant = () =>
@@ -480,7 +480,7 @@ describe("one root mandate's quotas leave the others alone", () => {
 });
 
 test('a full memory store refuses rather than forgets, and has room again once rows expire', async () => {
-  const world = await createWorld({ store: new MemoryStore({ maxRows: 4 }) });
+  const world = await createWorld({ store: new MemoryStore({ maxEntries: 4 }) });
   const send = world.client(await world.grant(['mcp.search']));
   expect(await codesOf(send, searches(3))).toEqual(['ran', 'ran', 'MCP_STORE_UNAVAILABLE']);
   world.time.offset = 120;

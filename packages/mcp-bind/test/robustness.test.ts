@@ -37,7 +37,7 @@ describe('decide', () => {
 
 describe('a revocation', () => {
   test("stops a sub-agent from using up its parent's quotas", async () => {
-    const world = await createWorld({ quotas: { maxSessions: 3, maxRefusals: 2, maxRequests: 4 } });
+    const world = await createWorld({ quotas: { maxSessionsPerDay: 3, maxRefusals: 2, maxRequests: 4 } });
     const root = await world.grant([], { maxDepth: 1 });
     const child = await world.delegate(root);
     await world.revoke(child);

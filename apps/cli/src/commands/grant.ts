@@ -129,7 +129,7 @@ export function publish(chain: HeldChain, { out, json }: OutputFlags, roots: rea
   const [mandate] = chain;
   writeTokens(out, tokensOf(chain));
   if (out === STANDARD_STREAM) for (const line of describeGrant(mandate)) note(line);
-  else if (json) printJson({ file: out, claims: mandate.claims });
+  else if (json) printJson({ out, claims: mandate.claims });
   else print(...describeGrant(mandate), `Written to ${out}`);
   warnAbout(mandate, roots);
 }

@@ -110,13 +110,13 @@ async function trustOf(home: Home, options: EvidenceOptions, paths: string[]) {
 async function audit(home: Home, options: EvidenceOptions, paths: string[], run: boolean): Promise<Audit> {
   const trust = await trustOf(home, options, paths);
   const heldCheckpoints = await Promise.all((options.checkpoint ?? []).map(readCheckpoints));
-  const receipts = (options.receipts ?? []).flatMap(readReceipts);
+  const heldReceipts = (options.receipts ?? []).flatMap(readReceipts);
   const seal = options.allowUnsealed ? 'unchecked' : undefined;
   const check = (sources: SizedSource[]) => {
     const progress = progressLine(sources);
     return verifyEvidence(sources, trust, {
       heldCheckpoints,
-      receipts,
+      heldReceipts,
       seal,
       run,
       onProgress: progress.show,
@@ -124,7 +124,7 @@ async function audit(home: Home, options: EvidenceOptions, paths: string[], run:
   };
   if (paths.length > 0) return check(await Promise.all(paths.map(openFile)));
 
-  if (heldCheckpoints.length === 0 && receipts.length === 0) assertHasRecorded(home);
+  if (heldCheckpoints.length === 0 && heldReceipts.length === 0) assertHasRecorded(home);
   // A ledger in PostgreSQL may be another machine's. The one in the folder can only be this home's own.
   const origin = home.postgres ? undefined : (await findKey(home, logKeyName(home)))?.owner;
   const result = await withHomeLedger(home, (ledger) =>

@@ -8,7 +8,7 @@ import { followKey, type LocalKey, requireKey } from '../home/keys.js';
 import { LiveFile } from '../home/live-file.js';
 import { type HeldChain, readMandateFile, tokensOf } from '../home/mandate-file.js';
 
-const RENEWABLE = ['MCP_MANDATE_EXPIRED', 'ACT_EXPIRED', 'ACT_KEY_RETIRED'];
+const RENEWABLE = ['ACT_EXPIRED', 'ACT_KEY_RETIRED'];
 
 export class Agent {
   readonly file: LiveFile<HeldChain>;

@@ -45,7 +45,7 @@ export class Records {
       const first = obtain(this.#byIdentity, leaf.identity, () => record);
       if (first.id !== id) {
         const message = `the mandate ${quote(jti)} has another record, on ${this.#context.where(first, record)}`;
-        notes.report('error', 'AUDIT_GRAPH', record, message, 'ACT_DAG_DUPLICATE');
+        notes.report('error', 'AUDIT_GRAPH', record, message, 'ACT_DUPLICATE');
       }
     } catch (error) {
       notes.refusal('AUDIT_RECORD_INVALID', { ...entry, id }, 'the record does not verify', error);
@@ -80,7 +80,7 @@ export class Records {
         'AUDIT_GRAPH',
         task.record,
         'the record is on a cycle, or follows one',
-        'ACT_DAG_CYCLE',
+        'ACT_CYCLE',
       );
     }
     const graph = new RecordGraph({ clockTolerance: settings.clockTolerance });

@@ -196,7 +196,7 @@ export class EvidenceReader {
     notes.caveat('PLAIN_CALLS');
     run?.plainCalls.push(plain);
     const isAction = name.startsWith('mcp.') || toolName(name) !== undefined;
-    if (isAction && this.#bareActions.length <= settings.maxFindings)
+    if (isAction && this.#bareActions.length <= settings.maxFindingsPerCode)
       this.#bareActions.push({ ...place, name });
     return plain;
   }

@@ -121,7 +121,7 @@ async function readLedger(
     heldCheckpoints: held,
     keys: log.keys,
     origin: book.verdict.origin,
-    maxFindings: settings.maxFindings,
+    maxFindings: settings.maxFindingsPerCode,
     onEvent(event, line) {
       book.verdict.events++;
       return queue.add(event, line);

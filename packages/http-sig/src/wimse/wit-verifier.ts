@@ -32,7 +32,7 @@ export interface WitVerifierOptions {
   /** Default 8,192. */
   maxTokenBytes?: number;
   /** Roughly how many authenticated tokens are remembered. Default 1,000. */
-  maxCachedTokens?: number;
+  maxEntries?: number;
   clock?: Clock;
 }
 
@@ -71,14 +71,14 @@ export class WitVerifier {
 
   /** `trustDomains` is keyed by name, such as `example.org`. */
   constructor(trustDomains: Readonly<Record<string, TrustDomain>>, options: WitVerifierOptions = {}) {
-    const { maxTokenBytes = 8192, maxCachedTokens = 1000, clock = systemClock } = options;
+    const { maxTokenBytes = 8192, maxEntries = 1000, clock = systemClock } = options;
     this.#domains = new Map(
       Object.entries(trustDomains).map(([name, domain]) => {
         if (Array.isArray(domain.keys)) return [name.toLowerCase(), { ...domain, keys: [...domain.keys] }];
         throw new HttpSigError('SIG_OPTIONS', `the trust domain ${quote(name)} needs a "keys" array`);
       }),
     );
-    this.#cache = new QuickLru({ maxSize: Math.max(1, maxCachedTokens) });
+    this.#cache = new QuickLru({ maxSize: Math.max(1, maxEntries) });
     this.#maxTokenBytes = maxTokenBytes;
     this.#clock = clock;
   }

@@ -121,8 +121,8 @@ function takeRoom(state: StateTransaction, request: AdmissionRequest, quota: Quo
 
   const newcomers = chain.links.filter(({ key }) => !getRow(state, key));
   if (newcomers.length === 0 && !request.opensSession) return;
-  if (countLive(quota.sessions, now) >= quotas.maxSessions)
-    throw quotaExceeded(`${quotas.maxSessions} sessions a day`);
+  if (countLive(quota.sessions, now) >= quotas.maxSessionsPerDay)
+    throw quotaExceeded(`${quotas.maxSessionsPerDay} sessions a day`);
   quota.sessions = addToTally(quota.sessions, now, SESSION_IDLE_SECONDS);
   for (const { key, blank } of newcomers) state.set(key, blank, blank.until);
 }

@@ -35,7 +35,7 @@ export interface Quotas {
   /** Calls that wait for approval at one time. Default 100. */
   maxPending?: number;
   /** Sessions and delegated mandates first seen in a day. Default 100,000. */
-  maxSessions?: number;
+  maxSessionsPerDay?: number;
   /** Bytes of HTTP bodies over 64 KiB that are arriving at one time. Default: eight times `maxMessageBytes`. */
   maxArrivingBytes?: number;
 }
@@ -112,7 +112,7 @@ export function guardSettings(options: GuardOptions): GuardSettings {
     maxRequests = 500_000,
     maxRefusals = 1000,
     maxPending = 100,
-    maxSessions = 100_000,
+    maxSessionsPerDay = 100_000,
     maxArrivingBytes = 8 * maxMessageBytes,
   } = options.quotas ?? {};
   requireOption(options.signer, '"signer" is required');
@@ -127,7 +127,7 @@ export function guardSettings(options: GuardOptions): GuardSettings {
     publicUrl === undefined ? !profiles.includes('poc') : URL.canParse(publicUrl),
     '"publicUrl" must be a URL, and "poc" needs it',
   );
-  const quotas = { maxRequests, maxRefusals, maxPending, maxSessions, maxArrivingBytes };
+  const quotas = { maxRequests, maxRefusals, maxPending, maxSessionsPerDay, maxArrivingBytes };
   const { maxJsonDepth, maxTokenBytes, keepRequestsFor } = options;
   requireAmounts({ maxMessageBytes, maxJsonDepth, maxTokenBytes, keepRequestsFor, ...quotas });
   return { ...options, ...serverSettings(options), profiles, mode, maxMessageBytes, quotas };

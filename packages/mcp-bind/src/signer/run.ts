@@ -1,4 +1,4 @@
-import { decodeMandate, type Mandate } from '@actect/act';
+import { ActError, decodeMandate, type Mandate } from '@actect/act';
 import { type Clock, digest, type MaybePromise, type Signer } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
 import { createEct } from '@actect/ect';
@@ -103,10 +103,7 @@ export class Run {
     const { sub, jti: mandateId, exp } = held.mandate.claims;
     const now = (this.#options.clock ?? systemClock)();
     if (now >= exp) {
-      throw new McpBindError(
-        'MCP_MANDATE_EXPIRED',
-        `the mandate expired at ${new Date(exp * 1000).toISOString()}`,
-      );
+      throw new ActError('ACT_EXPIRED', `the mandate expired at ${new Date(exp * 1000).toISOString()}`);
     }
 
     const text = typeof given === 'object' ? utf8.decode(given) : given;

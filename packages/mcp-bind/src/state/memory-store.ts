@@ -4,7 +4,7 @@ import type { GuardStore, StateRow, StateTransaction } from './store.js';
 
 export interface MemoryStoreOptions {
   /** The most rows held at once. A full store refuses new rows. Default 1,000,000. */
-  maxRows?: number;
+  maxEntries?: number;
 }
 
 interface Row {
@@ -18,12 +18,12 @@ const SECONDS_BETWEEN_SWEEPS = 10;
 export class MemoryStore implements GuardStore {
   readonly #id = crypto.randomUUID();
   readonly #rows = new Map<string, Row>();
-  readonly #maxRows: number;
+  readonly #maxEntries: number;
   #order = 0;
   #sweptAt = Number.NEGATIVE_INFINITY;
 
-  constructor({ maxRows = 1_000_000 }: MemoryStoreOptions = {}) {
-    this.#maxRows = maxRows;
+  constructor({ maxEntries = 1_000_000 }: MemoryStoreOptions = {}) {
+    this.#maxEntries = maxEntries;
   }
 
   async transact<Result>(
@@ -69,8 +69,11 @@ export class MemoryStore implements GuardStore {
   #commit(writes: Map<string, Row | undefined>): void {
     let size = this.#rows.size;
     for (const [key, row] of writes) if (row && !this.#rows.has(key)) size++;
-    if (size > this.#maxRows) {
-      throw new McpBindError('MCP_STORE_UNAVAILABLE', `the store holds its limit of ${this.#maxRows} rows`);
+    if (size > this.#maxEntries) {
+      throw new McpBindError(
+        'MCP_STORE_UNAVAILABLE',
+        `the store holds its limit of ${this.#maxEntries} rows`,
+      );
     }
     for (const [key, row] of writes) {
       if (row) this.#rows.set(key, row);

@@ -57,7 +57,7 @@ export async function verifyFiles(
   const audit = await verifyEvidence(sources, trust, {
     run: true,
     heldCheckpoints: await texts(held),
-    receipts: await texts(having(files, 'receipts')),
+    heldReceipts: await texts(having(files, 'receipts')),
     onProgress: ({ events }) => onProgress(events),
   });
   return { audit, trustFile: trustFile.name, issuers: trust.issuers };
