@@ -77,7 +77,7 @@ async function checkComponents({
   structuredFields,
   components,
 }: ComponentCase): Promise<void> {
-  const signer = await importSigner(new Uint8Array(32), { alg: 'HS256', kid: 'unused' });
+  const signer = await importSigner({ secret: new Uint8Array(32) }, { alg: 'HS256', kid: 'unused' });
   for (const { identifier, value } of components) {
     const options = {
       request,

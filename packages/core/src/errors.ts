@@ -12,7 +12,18 @@ export class ActectError<Code extends string = string> extends Error {
   }
 }
 
+/** Why a key does not speak for someone. Each token format has these codes under its own prefix. */
+export const KEY_RULES = [
+  'KEY_UNKNOWN',
+  'KEY_OWNER',
+  'KEY_COMPROMISED',
+  'KEY_NOT_YET_VALID',
+  'KEY_RETIRED',
+] as const;
+export type KeyRule = (typeof KEY_RULES)[number];
+
 export type CoreErrorCode =
+  | KeyRule
   | 'JSON_ENCODING'
   | 'JSON_SYNTAX'
   | 'JSON_TOO_DEEP'

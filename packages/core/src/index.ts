@@ -3,7 +3,14 @@ export { ActectError, CoreError, type CoreErrorCode } from './errors.js';
 export { type ParseJsonOptions, parseJson } from './json.js';
 export { type Jws, type JwsHeader, type JwsOptions, signJws, verifyJws } from './jws.js';
 export type { KeySource } from './key-formats.js';
-export { combineResolvers, type KeyQuery, type KeyResolver, type OwnedKey } from './key-resolver.js';
+export {
+  combineResolvers,
+  type KeyQuery,
+  type KeyResolver,
+  type OwnedKey,
+  type ResolveKeyOptions,
+  resolveKey,
+} from './key-resolver.js';
 export { type ImportKeyringOptions, Keyring, type KeyringJson } from './keyring.js';
 export {
   generateKey,

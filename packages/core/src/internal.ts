@@ -1,4 +1,5 @@
 // Shared by the @actect packages, which depend on one exact version of this one. Not public API.
+export { BoundedBuffer, type ByteStream, forEachChunk } from './bounded-buffer.js';
 export {
   createHasher,
   decodeBase64url,
@@ -11,7 +12,8 @@ export {
 export { isDigest } from './digest.js';
 export { closingQuote, isJsonObject } from './json.js';
 export { DEFAULT_MAX_TOKEN_BYTES, decodeJws, decodeObject, signChecked } from './jws.js';
-export { assertKeyUsable, type KeyRule } from './key-resolver.js';
+export { readJwk } from './key-formats.js';
+export { assertKeyUsable, isKeyRefusal } from './key-resolver.js';
 export { inBackground } from './keys.js';
 export { quote } from './text.js';
 export { DEFAULT_CLOCK_TOLERANCE, systemClock } from './time.js';

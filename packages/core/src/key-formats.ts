@@ -13,10 +13,17 @@ export const ALGORITHMS: readonly Algorithm[] = ['ES256', 'EdDSA'];
 
 export const algorithmOf = (jwk: PublicJwk): Algorithm => (jwk.kty === 'EC' ? 'ES256' : 'EdDSA');
 
-/** Brings any source to one JWK. `kid` chooses from a set of several. */
-export async function readJwk(given: KeySource, kid: string | undefined): Promise<JsonObject> {
-  const source = bytesAsText(given);
-  if (typeof source === 'string' && source.includes('-----BEGIN ')) return readPem(source);
+/**
+ * Brings any source to one JWK. `kid` chooses from a set of several. PEM does not name its algorithm, so
+ * `pemAlgorithms` has one for each kind of key that is wanted.
+ */
+export async function readJwk(
+  given: KeySource,
+  kid: string | undefined,
+  pemAlgorithms: readonly string[] = ALGORITHMS,
+): Promise<JsonObject> {
+  const source = keyText(given);
+  if (typeof source === 'string' && source.includes('-----BEGIN ')) return readPem(source, pemAlgorithms);
   const value = typeof source === 'string' ? readJson(source) : source;
   if (!isJsonObject(value) || (value.kty === undefined && !Array.isArray(value.keys)))
     throw new CoreError('KEY_MALFORMED', 'a key must be a JWK, a JWK Set or PEM text');
@@ -35,6 +42,14 @@ export function bytesAsText(source: KeySource): string | object {
   return source instanceof Uint8Array ? decodeText(source) : source;
 }
 
+function keyText(source: KeySource): string | object {
+  try {
+    return bytesAsText(source);
+  } catch {
+    throw new CoreError('KEY_MALFORMED', 'the bytes of a key must be a PEM or JWK file in UTF-8');
+  }
+}
+
 function readJson(text: string) {
   try {
     // Trimming also drops a byte order mark.
@@ -50,7 +65,7 @@ const PEM_READERS = new Map([
   ['CERTIFICATE', importX509],
 ]);
 
-async function readPem(text: string): Promise<JsonObject> {
+async function readPem(text: string, algorithms: readonly string[]): Promise<JsonObject> {
   const blocks = [...text.matchAll(/-----BEGIN ([A-Z0-9 ]+)-----[^-]*-----END \1-----/g)];
   // A server's file often holds its certificates and its key, in either order.
   const [block, label = ''] = blocks.find(([, kind]) => kind?.endsWith('PRIVATE KEY')) ?? blocks[0] ?? [];
@@ -62,10 +77,9 @@ async function readPem(text: string): Promise<JsonObject> {
       `PEM of type ${quote(label)} is not supported; convert it with "openssl pkcs8 -topk8 -nocrypt"`,
     );
   }
-  // jose must be told the algorithm, and a PEM label does not name it.
-  const key = await Promise.any(ALGORITHMS.map((alg) => read(block, alg, { extractable: true }))).catch(
+  const key = await Promise.any(algorithms.map((alg) => read(block, alg, { extractable: true }))).catch(
     () => {
-      throw new CoreError('KEY_UNSUPPORTED', 'the PEM block is not a P-256 or Ed25519 key');
+      throw new CoreError('KEY_UNSUPPORTED', `the PEM block is not a key for ${algorithms.join(' or ')}`);
     },
   );
   return (await exportJWK(key)) as JsonObject;

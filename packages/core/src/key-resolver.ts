@@ -1,6 +1,8 @@
+import { CoreError, KEY_RULES, type KeyRule } from './errors.js';
 import type { JwsHeader } from './jws.js';
 import type { PublicKey } from './keys.js';
 import { quote } from './text.js';
+import { systemClock } from './time.js';
 import type { MaybePromise } from './types.js';
 
 /** A public key bound to the one identity that may sign with it. Times are Unix seconds. */
@@ -26,7 +28,7 @@ export interface KeyQuery {
 }
 
 export interface KeyResolver {
-  /** Gives `undefined` for a key that it does not know. The caller checks owner and validity. */
+  /** Gives `undefined` for a key that it does not know. It checks nothing: {@link resolveKey} does. */
   resolve(query: KeyQuery): MaybePromise<OwnedKey | undefined>;
   /** Whether this key is known to be stolen, under whatever `kid` and owner. For {@link combineResolvers}. */
   isCompromised?(key: PublicKey): boolean;
@@ -50,7 +52,33 @@ export function combineResolvers(...resolvers: KeyResolver[]): KeyResolver {
   };
 }
 
-export type KeyRule = 'KEY_UNKNOWN' | 'KEY_OWNER' | 'KEY_COMPROMISED' | 'KEY_NOT_YET_VALID' | 'KEY_RETIRED';
+export interface ResolveKeyOptions {
+  /** The id that the message names. A message without one is refused. */
+  kid: string | undefined;
+  /** The identity that the key must belong to. Without one, every key is refused. */
+  owner: string | undefined;
+  /** Unix seconds. Default: the system's time. */
+  now?: number;
+  header?: JwsHeader;
+}
+
+/** Finds a key, and gives it only if it belongs to `owner`, is valid at `now` and is not compromised. */
+export async function resolveKey(
+  keys: KeyResolver,
+  { kid, owner, now = systemClock(), header }: ResolveKeyOptions,
+): Promise<OwnedKey> {
+  if (typeof kid !== 'string') throw new CoreError('KEY_UNKNOWN', 'no key is named');
+  if (typeof owner !== 'string') throw new CoreError('KEY_OWNER', `no owner is named for key ${quote(kid)}`);
+  const query = { kid, owner, now, header };
+  const found = await keys.resolve(query);
+  assertKeyUsable(found, query, (rule, detail) => new CoreError(rule, detail));
+  return found;
+}
+
+/** Tells a refusal of {@link resolveKey} from a resolver's own failure. */
+export function isKeyRefusal(error: unknown): error is CoreError {
+  return error instanceof CoreError && KEY_RULES.includes(error.code as KeyRule);
+}
 
 /**
  * Returns only if the key speaks for the query's owner at its time. The verifier's time counts and

@@ -1,6 +1,8 @@
 // The steps that every signed token shares. Each format runs them under its own error codes.
+
+import type { KeyRule } from './errors.js';
 import { type DecodedJws, decodeJws, decodeObject, type JwsOptions, type JwsRule, signJws } from './jws.js';
-import { assertKeyUsable, type KeyResolver, type KeyRule, type OwnedKey } from './key-resolver.js';
+import { assertKeyUsable, type KeyResolver, type OwnedKey } from './key-resolver.js';
 import { quote } from './text.js';
 import type { JsonObject, Signer } from './types.js';
 

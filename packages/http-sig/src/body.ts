@@ -1,3 +1,4 @@
+import { BoundedBuffer } from '@actect/core/internal';
 import { HttpSigError } from './errors.js';
 
 export interface BodyOptions {
@@ -5,57 +6,9 @@ export interface BodyOptions {
   maxBodyBytes?: number;
 }
 
-/** Collects content under a limit. It copies into one array, so tiny chunks cost no more than large ones. */
-export class BodyBuffer {
-  readonly #maxBytes: number;
-  #bytes: Uint8Array = new Uint8Array(0);
-  #length = 0;
-
-  constructor({ maxBodyBytes = 16 * 1024 * 1024 }: BodyOptions) {
-    this.#maxBytes = maxBodyBytes;
-  }
-
-  /** Refuses a length before any of it is read. */
-  expect(length: number): void {
-    if (!(length <= this.#maxBytes)) {
-      throw new HttpSigError('SIG_BODY_TOO_LARGE', `the body is over ${this.#maxBytes} bytes (maxBodyBytes)`);
-    }
-  }
-
-  append(chunk: Uint8Array): void {
-    const length = this.#length + chunk.length;
-    this.expect(length);
-    if (this.#length === 0) {
-      this.#bytes = chunk;
-    } else {
-      if (length > this.#bytes.length) {
-        const larger = new Uint8Array(Math.min(2 * length, this.#maxBytes));
-        larger.set(this.#bytes);
-        this.#bytes = larger;
-      }
-      this.#bytes.set(chunk, this.#length);
-    }
-    this.#length = length;
-  }
-
-  get bytes(): Uint8Array {
-    return this.#bytes.subarray(0, this.#length);
-  }
+export function bodyBuffer({ maxBodyBytes = 16 * 1024 * 1024 }: BodyOptions): BoundedBuffer {
+  return new BoundedBuffer(maxBodyBytes, tooLarge);
 }
 
-export type ByteStream = ReadableStream<Uint8Array> | AsyncIterable<Uint8Array>;
-
-/** Not every browser can iterate a `ReadableStream`, and on a clone its iterator waits for the twin. */
-export async function forEachChunk(stream: ByteStream, consume: (chunk: Uint8Array) => void): Promise<void> {
-  if (!('getReader' in stream)) {
-    for await (const chunk of stream) consume(chunk);
-    return;
-  }
-  const reader = stream.getReader();
-  try {
-    for (let next = await reader.read(); !next.done; next = await reader.read()) consume(next.value);
-  } catch (error) {
-    reader.cancel().catch(() => {});
-    throw error;
-  }
-}
+const tooLarge = (maxBytes: number) =>
+  new HttpSigError('SIG_BODY_TOO_LARGE', `the body is over ${maxBytes} bytes (maxBodyBytes)`);

@@ -1,7 +1,6 @@
 // Content-Digest, Repr-Digest and their preference fields, RFC 9530. The two share one syntax and
 // differ only in which bytes the caller hashes.
-import { createHasher, encodeUtf8, equalBytes } from '@actect/core/internal';
-import { type ByteStream, forEachChunk } from './body.js';
+import { type ByteStream, createHasher, encodeUtf8, equalBytes, forEachChunk } from '@actect/core/internal';
 import { HttpSigError } from './errors.js';
 import { parseEntries } from './structured-fields/parse.js';
 import { serializeDictionary } from './structured-fields/serialize.js';

@@ -1,4 +1,5 @@
-import { BodyBuffer, type BodyOptions, forEachChunk } from './body.js';
+import { forEachChunk } from '@actect/core/internal';
+import { type BodyOptions, bodyBuffer } from './body.js';
 import { HttpSigError } from './errors.js';
 import type { Message } from './message.js';
 
@@ -40,7 +41,7 @@ export async function readClone(
 
 export async function consumeBody(message: Body, options: BodyOptions): Promise<Uint8Array | null> {
   if (message.body === null) return null;
-  const buffer = new BodyBuffer(options);
+  const buffer = bodyBuffer(options);
   // Firefox gives a Request no `body` stream, so there an empty one must stand for none.
   const hasStream = message.body !== undefined;
   await forEachChunk(message.body ?? (await message.blob()).stream(), (chunk) => buffer.append(chunk));

@@ -4,10 +4,14 @@ export {
   generateKey,
   importPrivateKey,
   importPublicKey,
+  type KeyResolver,
+  Keyring,
   MemoryReplayStore,
+  type OwnedKey,
   type PrivateKey,
   type PublicKey,
   type ReplayStore,
+  resolveKey,
   type Signer,
   type Verifier,
 } from '@actect/core';
@@ -33,7 +37,13 @@ export {
 } from './digest.js';
 export { HttpSigError, type HttpSigErrorCode } from './errors.js';
 export { type RequireSignatureOptions, requireSignature } from './gate.js';
-export { type ImportOptions, importSigner, importVerifier, type NamedVerifier } from './keys.js';
+export {
+  type HmacSecret,
+  type ImportOptions,
+  importSigner,
+  importVerifier,
+  type NamedVerifier,
+} from './keys.js';
 export type { FieldLines, Message, RequestMessage, ResponseMessage } from './message.js';
 export type { ParameterTemplate, SignatureParameters } from './parameters.js';
 export { type CreatedSignature, type SignOptions, signMessage } from './sign.js';

@@ -5,14 +5,11 @@ import {
   importPublicKey,
   type JsonObject,
   type KeySource,
-  parseJson,
   type Signer,
   type Verifier,
 } from '@actect/core';
-import { encodeBase64url, isJsonObject } from '@actect/core/internal';
+import { encodeBase64url, readJwk } from '@actect/core/internal';
 import { calculateJwkThumbprint } from 'jose/jwk/thumbprint';
-import { exportJWK } from 'jose/key/export';
-import { importPKCS8, importSPKI, importX509 } from 'jose/key/import';
 import { ALGORITHMS, canonicalAlgorithm, definitionOf, type SignatureAlgorithm } from './algorithms.js';
 
 export interface ImportOptions {
@@ -22,13 +19,18 @@ export interface ImportOptions {
   kid?: string;
 }
 
+/** Bare bytes are always a key file, so that a public key can never be taken for a secret. */
+export interface HmacSecret {
+  readonly secret: Uint8Array;
+}
+
 export interface NamedVerifier extends Verifier<string> {
   readonly kid: string;
 }
 
-/** Reads a private key from a JWK or PKCS#8 PEM, or an HMAC secret from a JWK or bytes. */
+/** Reads a private key from a JWK or PKCS#8 PEM, or an HMAC secret. */
 export async function importSigner(
-  source: KeySource | Uint8Array,
+  source: KeySource | HmacSecret,
   options: ImportOptions = {},
 ): Promise<Signer<string>> {
   const { jwk, alg, kid } = await readKey(source, options);
@@ -44,7 +46,7 @@ export async function importSigner(
 
 /** Reads a public key from a JWK, SPKI PEM or a certificate (not validated), or an HMAC secret. */
 export async function importVerifier(
-  source: KeySource | Uint8Array,
+  source: KeySource | HmacSecret,
   options: ImportOptions = {},
 ): Promise<NamedVerifier> {
   const { jwk, alg, kid } = await readKey(source, options);
@@ -58,8 +60,8 @@ export async function importVerifier(
   return { alg, kid, verify };
 }
 
-async function readKey(source: KeySource | Uint8Array, options: ImportOptions) {
-  const jwk = await readJwk(source, options.kid);
+async function readKey(source: KeySource | HmacSecret, options: ImportOptions) {
+  const jwk = isSecret(source) ? readSecret(source) : await readJwk(source, options.kid, PEM_ALGORITHMS);
   if (jwk.use !== undefined && jwk.use !== 'sig') throw unsupported('the key is not for signatures');
   const alg = chooseAlgorithm(jwk, options.alg);
   // A secret's thumbprint would let anyone test guesses at it.
@@ -74,41 +76,18 @@ function thumbprintOf(jwk: JsonObject): Promise<string> {
   });
 }
 
-async function readJwk(source: KeySource | Uint8Array, kid: string | undefined): Promise<JsonObject> {
-  if (source instanceof Uint8Array) return readSecret(source);
-  if (typeof source === 'string' && source.includes('-----BEGIN ')) return readPem(source);
-  // Trimming also drops a byte order mark.
-  const text = typeof source === 'string' ? source.trim() : undefined;
-  const value = text?.startsWith('{') ? parseJson(text) : source;
-  const set = isJsonObject(value) && Array.isArray(value.keys) ? value.keys : [value];
-  const [jwk, other] = set.filter((key) => set.length === 1 || (isJsonObject(key) && key.kid === kid));
-  if (isJsonObject(jwk) && typeof jwk.kty === 'string' && !other) return jwk;
-  throw malformed('a key must be a JWK, a JWK Set with the "kid" of one, PEM text, or a secret as bytes');
-}
+/** One algorithm for each kind of asymmetric key. */
+const PEM_ALGORITHMS = ['ES256', 'EdDSA', 'RS256', 'ES384', 'ES512'];
 
-function readSecret(bytes: Uint8Array): JsonObject {
+const isSecret = (source: unknown): source is HmacSecret =>
+  (source as Partial<HmacSecret> | undefined)?.secret instanceof Uint8Array;
+
+function readSecret({ secret }: HmacSecret): JsonObject {
   // Anyone who has a public key could sign with it as a secret (RFC 9421 §7.3.6).
-  if (/-----BEGIN |"kty"/.test(new TextDecoder().decode(bytes))) {
-    throw malformed('bytes are taken as an HMAC secret; give a key file as text');
+  if (/-----BEGIN |"kty"/.test(new TextDecoder().decode(secret))) {
+    throw malformed('a key file cannot be an HMAC secret');
   }
-  return { kty: 'oct', k: encodeBase64url(bytes) };
-}
-
-const PEM_READERS = { 'PRIVATE KEY': importPKCS8, 'PUBLIC KEY': importSPKI, CERTIFICATE: importX509 };
-const PEM_BLOCK = /-----BEGIN (PRIVATE KEY|PUBLIC KEY|CERTIFICATE)-----[^-]*-----END \1-----/;
-/** jose must be told an algorithm, which PEM does not name. These are one for each kind of key. */
-const PEM_PROBES = ['ES256', 'EdDSA', 'RS256', 'ES384', 'ES512'];
-
-async function readPem(text: string): Promise<JsonObject> {
-  const [block, label] = PEM_BLOCK.exec(text) ?? [];
-  if (!block) throw unsupported('PEM must be PKCS#8, SPKI or a certificate; "openssl pkey" converts others');
-  const read = PEM_READERS[label as keyof typeof PEM_READERS];
-  const key = await Promise.any(PEM_PROBES.map((alg) => read(block, alg, { extractable: true }))).catch(
-    () => {
-      throw unsupported('the PEM block is not a plain RSA, P-256, P-384, P-521 or Ed25519 key');
-    },
-  );
-  return (await exportJWK(key)) as JsonObject;
+  return { kty: 'oct', k: encodeBase64url(secret) };
 }
 
 /** The one algorithm that fits the key's type and curve and every name given. There is no fallback. */

@@ -1,6 +1,6 @@
 // Verifying a signature, RFC 9421 §3.2.
 import type { MaybePromise, Verifier } from '@actect/core';
-import { encodeUtf8, quote, systemClock } from '@actect/core/internal';
+import { encodeUtf8, isKeyRefusal, quote, systemClock } from '@actect/core/internal';
 import { checkNamedAlgorithm, isAllowed } from './algorithms.js';
 import { createBase, serializeInput } from './base.js';
 import { checkContent } from './content.js';
@@ -18,8 +18,8 @@ import {
 } from './signature-fields.js';
 
 /**
- * Finds the key for a signature, of which nothing is verified yet. `undefined` passes the signature over;
- * an error ends the verification and reaches its caller unchanged.
+ * Finds the key for a signature, of which nothing is verified yet. `undefined` passes the signature over,
+ * and so does a refusal of `resolveKey`. Any other error ends the verification and reaches its caller unchanged.
  */
 export type KeyLookup<Key extends Verifier<string> = Verifier<string>> = (
   signature: SignatureInfo,
@@ -74,7 +74,13 @@ export async function verifyMessage<Key extends Verifier<string>>(
       continue;
     }
     // Step 5: the key.
-    const key = typeof keys === 'function' ? await keys(signature.info) : keys;
+    let key: Key | undefined;
+    try {
+      key = typeof keys === 'function' ? await keys(signature.info) : keys;
+    } catch (cause) {
+      if (!isKeyRefusal(cause)) throw cause;
+      refusals.push(new HttpSigError('SIG_KEY_UNKNOWN', cause.message, { cause }));
+    }
     if (!key) continue;
     if (typeof key.verify !== 'function') {
       throw new HttpSigError(

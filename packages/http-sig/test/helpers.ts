@@ -45,7 +45,10 @@ export async function keyPair(alg) {
   if (/^(hmac|HS)/.test(alg)) {
     const secret = randomBytes(64);
     const options = { alg, kid: 'k' };
-    const [signer, verifier] = [await importSigner(secret, options), await importVerifier(secret, options)];
+    const [signer, verifier] = [
+      await importSigner({ secret }, options),
+      await importVerifier({ secret }, options),
+    ];
     return { privateKey: secret, publicKey: secret, signer, verifier };
   }
   const pair = nodeKeysFor(alg);

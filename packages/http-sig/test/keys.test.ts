@@ -1,7 +1,16 @@
 import { flattenedVerify } from 'jose';
 import { expect, test } from 'vitest';
 import { ALGORITHMS } from '../src/algorithms.js';
-import { importSigner, importVerifier, signMessage, verifyMessage } from '../src/index.js';
+import {
+  generateKey,
+  importSigner,
+  importVerifier,
+  Keyring,
+  requireSignature,
+  resolveKey,
+  signMessage,
+  verifyMessage,
+} from '../src/index.js';
 import { ANY, GET, keyPair, nodeKeys, refuses, withInput, withLines } from './helpers.js';
 
 test.each([...ALGORITHMS.keys()])('%s is the JWS algorithm of that name', async (alg) => {
@@ -24,7 +33,12 @@ const jwk = publicKey.export({ format: 'jwk' });
 const pem = publicKey.export({ type: 'spki', format: 'pem' });
 
 test('a key reads the same however an editor saved it', async () => {
-  const sources = [jwk, `\ufeff${JSON.stringify(jwk)}\r\n`, `\ufeff\r\n${pem.replaceAll('\n', '\r\n')}`];
+  const sources = [
+    jwk,
+    Buffer.from(pem),
+    `\ufeff${JSON.stringify(jwk)}\r\n`,
+    `\ufeff\r\n${pem.replaceAll('\n', '\r\n')}`,
+  ];
   const keys = await Promise.all(sources.map((source) => importVerifier(source, { alg: 'PS512' })));
   expect(new Set(keys.map(({ kid }) => kid)).size).toBe(1);
 });
@@ -34,9 +48,17 @@ test.each([
   ['a JWK whose alg is another', { ...jwk, alg: 'RS256' }, { alg: 'PS512' }, 'KEY_UNSUPPORTED'],
   ['an encryption key', { ...jwk, use: 'enc' }, { alg: 'PS512' }, 'KEY_UNSUPPORTED'],
   ['a public key as a secret', pem, { alg: 'hmac-sha256' }, 'KEY_UNSUPPORTED'],
-  ['a key file read as bytes, as a secret', Buffer.from(pem), { alg: 'HS256', kid: 'k' }, 'KEY_MALFORMED'],
-  ['a short secret', new Uint8Array(31), { alg: 'HS256', kid: 'k' }, 'KEY_UNSUPPORTED'],
-  ['an unnamed secret', new Uint8Array(32), { alg: 'HS256' }, 'KEY_MALFORMED'],
+  ['a key file read as bytes, as a secret', Buffer.from(pem), { alg: 'HS256', kid: 'k' }, 'KEY_UNSUPPORTED'],
+  ['a key file named a secret', { secret: Buffer.from(pem) }, { alg: 'HS256', kid: 'k' }, 'KEY_MALFORMED'],
+  [
+    'a public key in DER, as a secret',
+    publicKey.export({ type: 'spki', format: 'der' }),
+    { alg: 'HS256', kid: 'k' },
+    'KEY_MALFORMED',
+  ],
+  ['bare bytes as a secret', new Uint8Array(32), { alg: 'HS256', kid: 'k' }, 'KEY_MALFORMED'],
+  ['a short secret', { secret: new Uint8Array(31) }, { alg: 'HS256', kid: 'k' }, 'KEY_UNSUPPORTED'],
+  ['an unnamed secret', { secret: new Uint8Array(32) }, { alg: 'HS256' }, 'KEY_MALFORMED'],
   ['a secret as text', 'correct horse', { alg: 'HS256', kid: 'k' }, 'KEY_MALFORMED'],
   ['a private key', privateKey.export({ format: 'jwk' }), { alg: 'RS256' }, 'KEY_NOT_PUBLIC'],
   ['PKCS#1', publicKey.export({ type: 'pkcs1', format: 'pem' }), { alg: 'RS256' }, 'KEY_UNSUPPORTED'],
@@ -68,4 +90,34 @@ test('a key for "none" neither signs nor verifies', async () => {
   const none = { alg: 'none', kid: 'k', sign: () => new Uint8Array(), verify: () => true };
   await refuses(signMessage(GET, none, ANY), 'SIG_ALGORITHM');
   await refuses(verifyMessage(withInput(GET, '()'), none, { ...ANY, maxAge: 'unchecked' }), 'SIG_ALGORITHM');
+});
+
+test('the private key of a PEM file is found after other blocks, also in its bytes', async () => {
+  const file = pem + privateKey.export({ type: 'pkcs8', format: 'pem' });
+  const { kid } = await importVerifier(pem, { alg: 'RS256' });
+  for (const source of [file, Buffer.from(file)]) {
+    expect((await importSigner(source, { alg: 'RS256' })).kid).toBe(kid);
+    await refuses(importVerifier(source, { alg: 'RS256' }), 'KEY_NOT_PUBLIC');
+  }
+});
+
+test.each([
+  [{}, undefined],
+  [{ owner: 'other' }, 'KEY_OWNER'],
+  [{ compromised: true }, 'KEY_COMPROMISED'],
+  [{ notAfter: 1 }, 'KEY_RETIRED'],
+])('a keyring entry with %j is judged by resolveKey, and refused as a bad request', async (entry, rule) => {
+  const signer = await generateKey();
+  const keyring = new Keyring([{ owner: 'billing', key: signer.publicKey, ...entry }]);
+  const lookup = async ({ parameters }) =>
+    (await resolveKey(keyring, { kid: parameters.keyid, owner: 'billing' })).key;
+  const refusals = [];
+  const handle = requireSignature(() => new Response(), lookup, {
+    ...ANY,
+    origin: 'https://api.test',
+    onRefusal: ({ code, cause }) => refusals.push([code, cause.code]),
+  });
+  const { headers } = await signMessage(new Request('https://api.test/'), signer, { components: ['@path'] });
+  expect((await handle(new Request('https://api.test/', { headers }))).status).toBe(rule ? 403 : 200);
+  expect(refusals).toEqual(rule ? [['SIG_KEY_UNKNOWN', rule]] : []);
 });

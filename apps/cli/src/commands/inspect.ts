@@ -1,6 +1,6 @@
 import { decodeMandate, type Mandate, verifyMandate } from '@actect/act';
-import { ActectError, type JsonValue, verifyJws } from '@actect/core';
-import { assertKeyUsable, systemClock } from '@actect/core/internal';
+import { ActectError, type JsonValue, resolveKey, verifyJws } from '@actect/core';
+import { systemClock } from '@actect/core/internal';
 import { decodeCheckpoint, splitCheckpoints, verifyCheckpoint } from '@actect/jep-ledger';
 import type { ImportedTrust } from '@actect/mcp-bind';
 import { EXIT } from '../errors.js';
@@ -109,13 +109,8 @@ function tokenItem({ kind, token, header, claims }: ReadToken): Item {
     ),
     async check({ keys }) {
       const now = Number(claims.exec_ts ?? claims.iat ?? systemClock());
-      const query = {
-        kid: String(header.kid),
-        owner: String(kind === 'record' ? claims.sub : claims.iss),
-        now,
-      };
-      const found = await keys.resolve(query);
-      assertKeyUsable(found, query, (code, detail) => new ActectError(code, detail));
+      const owner = String(kind === 'record' ? claims.sub : claims.iss);
+      const found = await resolveKey(keys, { kid: String(header.kid), owner, now });
       await verifyJws(token, found.key);
       return { status: 'valid', reason: `signed by ${found.owner}; only the signature was checked` };
     },

@@ -8,7 +8,7 @@ import {
   type PublicKey,
   parseJson,
 } from '@actect/core';
-import { isJsonObject, quote } from '@actect/core/internal';
+import { BoundedBuffer, forEachChunk, isJsonObject, quote } from '@actect/core/internal';
 import QuickLRU from 'quick-lru';
 import { ActError, invalidOption } from '../errors.js';
 import { decodeMultikey } from './multikey.js';
@@ -101,14 +101,9 @@ async function download(url: URL, options: DidWebResolverOptions): Promise<Uint8
 }
 
 async function readAtMost(body: ReadableStream<Uint8Array>, limit: number): Promise<Uint8Array> {
-  const bytes = new Uint8Array(limit);
-  let length = 0;
-  for await (const chunk of body) {
-    if (length + chunk.length > limit) throw badDocument(`is over the limit of ${limit} bytes`);
-    bytes.set(chunk, length);
-    length += chunk.length;
-  }
-  return bytes.subarray(0, length);
+  const buffer = new BoundedBuffer(limit, () => badDocument(`is over the limit of ${limit} bytes`));
+  await forEachChunk(body, (chunk) => buffer.append(chunk));
+  return buffer.bytes;
 }
 
 const badDocument = (detail: string) => new ActError('ACT_DID_DOCUMENT', `the DID document ${detail}`);

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { BodyBuffer, type BodyOptions } from '../body.js';
+import { type BodyOptions, bodyBuffer } from '../body.js';
 import { HttpSigError } from '../errors.js';
 
 /**
@@ -51,7 +51,7 @@ function startReading(message: IncomingMessage, options: BodyOptions, reject: (e
   if (message.readableDidRead || message.readableEncoding || message.destroyed) {
     throw unavailable('the body has been read or closed already; verify before any body parser runs');
   }
-  const buffer = new BodyBuffer(options);
+  const buffer = bodyBuffer(options);
   // A response has no method, and to HEAD it declares the length of content that it does not send.
   if (message.method) buffer.expect(declaredLength(message));
   message.once('close', () => {

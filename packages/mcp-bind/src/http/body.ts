@@ -1,3 +1,4 @@
+import { BoundedBuffer } from '@actect/core/internal';
 import { tooLarge } from '../wire/message.js';
 
 /** A body, read piece by piece. After `cancel`, a pending read and every later one give `undefined`. */
@@ -19,30 +20,17 @@ export async function readWhole(
   maxBytes: number,
   onChunk?: (bytes: number) => void,
 ): Promise<Uint8Array> {
-  let whole: Uint8Array = new Uint8Array(0);
-  let length = 0;
+  const buffer = new BoundedBuffer(maxBytes, tooLarge);
   for (let chunk = await source.read(); chunk; chunk = await source.read()) {
-    const end = length + chunk.length;
-    if (end > maxBytes) {
+    try {
+      buffer.append(chunk);
+    } catch (error) {
       source.cancel();
-      throw tooLarge(maxBytes);
+      throw error;
     }
-    // Chunks are copied and not kept, since each one costs a hundred bytes however few it holds.
-    if (length === 0) whole = chunk;
-    else {
-      if (end > whole.length) whole = enlarged(whole, Math.min(2 * end, maxBytes));
-      whole.set(chunk, length);
-    }
-    length = end;
     onChunk?.(chunk.length);
   }
-  return whole.subarray(0, length);
-}
-
-function enlarged(bytes: Uint8Array, length: number): Uint8Array {
-  const larger = new Uint8Array(length);
-  larger.set(bytes);
-  return larger;
+  return buffer.bytes;
 }
 
 const decoder = new TextDecoder();
