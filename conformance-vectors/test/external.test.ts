@@ -53,7 +53,7 @@ test.each([
 test('wimse', async () => {
   const [issuer, key] = [await generateKey(), await generateKey('EdDSA')];
   const now = 1000;
-  const wit = await issueWit({ sub: 'wimse://shop.test/a', key: key.publicKey }, issuer, { now });
+  const { token: wit } = await issueWit({ sub: 'wimse://shop.test/a', key: key.publicKey }, issuer, { now });
   const options = { wit, now, revision: '06', audience: 'shop', nonce: 'n' };
   const message = withLines(request, await signWimseRequest(request, key, options));
   const bare = { status: 200, headers: [], body: null };

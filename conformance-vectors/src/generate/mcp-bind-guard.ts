@@ -62,14 +62,16 @@ const tidesOnly = await under({
   cap: [{ action: 'mcp.search', constraints: { args: { query: { equals: 'tides' } } } }],
 });
 const revocation = {
-  token: await signRevocation(root, keys.user, { iss: 'user', now: NOW }),
+  token: (await signRevocation(root, keys.user, { iss: 'user', now: NOW })).token,
   chain: [root.token],
 };
 const plumbing = { exec_act: 'mcp.session.other' };
 
 const WORKLOAD = 'wimse://example.org/agent';
 async function workload(issuer = keys['example.org'], parameters = {}): Promise<RequestChanges> {
-  const wit = await issueWit({ sub: WORKLOAD, key: keys.stranger.publicKey }, issuer, { now: NOW - 60 });
+  const { token: wit } = await issueWit({ sub: WORKLOAD, key: keys.stranger.publicKey }, issuer, {
+    now: NOW - 60,
+  });
   return {
     ...(await under({ sub: WORKLOAD })),
     key: keys.stranger,

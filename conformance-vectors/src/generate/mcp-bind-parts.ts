@@ -93,7 +93,7 @@ export async function callToken({
     inp_hash: digest(body),
     ect_ext,
   };
-  return createEct({ ...honest, ...claims }, key, { now: NOW, lifetime: 60 });
+  return createEct({ ...honest, lifetime: 60, ...claims }, key, { now: NOW });
 }
 
 export async function signedRequest(changes: RequestChanges = {}): Promise<PlainRequest> {

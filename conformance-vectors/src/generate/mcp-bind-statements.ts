@@ -48,7 +48,7 @@ function reply(name: string, why: string, outcome: string | JsonObject, changes:
       ect_ext,
       ...changes.claims,
     };
-    const { token } = await createEct(claims, key, { now: NOW, lifetime: 300 });
+    const { token } = await createEct({ lifetime: 300, ...claims }, key, { now: NOW });
     const text = JSON.stringify({
       jsonrpc: '2.0',
       id: 1,

@@ -9,16 +9,10 @@ import {
   type UnverifiedToken,
 } from '@actect/core/internal';
 import { readMandateClaims } from './claim-shapes.js';
-import {
-  asList,
-  type DelegationEntry,
-  depthOf,
-  type Mandate,
-  type MandateChain,
-  type MandateClaims,
-} from './claims.js';
+import { type DelegationEntry, depthOf, type Mandate, type MandateClaims } from './claims.js';
 import { ActError, atHop } from './errors.js';
 import { jsonEqual } from './json-equal.js';
+import { type MandateChain, tokensToDecode } from './mandate-chain.js';
 import { type DecodeOptions, openAct } from './token.js';
 
 export interface ChainOptions extends DecodeOptions {
@@ -45,7 +39,7 @@ export const missingMandate = () => new ActError('ACT_MANDATE_MISSING', 'there i
 
 /** Decodes a chain and checks all of its structure, which needs no key. The result has the **root first**. */
 export function openChain(chain: MandateChain, options: ChainOptions): OpenedMandate[] {
-  const tokens = asList(chain ?? []);
+  const tokens = tokensToDecode(chain);
   if (tokens.length === 0) throw missingMandate();
   assertChainDepth(tokens.length - 1, options);
   const opened: OpenedMandate[] = [];

@@ -114,9 +114,6 @@ export interface ExecutionRecord {
   readonly claims: RecordClaims;
 }
 
-/** One token, or a leaf and then its ancestors up to the root. */
-export type MandateChain = string | readonly string[];
-
 export const asList = (value: string | readonly string[]): readonly string[] =>
   Array.isArray(value) ? value : [value as string];
 

@@ -4,11 +4,12 @@ import { systemClock } from '@actect/core/internal';
 import { assertNarrows } from './attenuation.js';
 import { assertChainDepth, assertLinked, type ChainOptions, openChain, signEntry } from './chain.js';
 import { readMandateClaims } from './claim-shapes.js';
-import type { Mandate, MandateChain } from './claims.js';
+import type { Mandate } from './claims.js';
 import { ActError, atHop } from './errors.js';
 import { inheritCapabilities, inheritClaims } from './inheritance.js';
 import { assertKnownInput } from './input.js';
 import type { IssueOptions, MandateInput } from './mandate.js';
+import type { MandateChain } from './mandate-chain.js';
 import { asSent, signAct } from './token.js';
 
 /** What is left out is inherited from the parent, except `jti` and `extensions`. */
@@ -28,7 +29,7 @@ export async function delegateMandate(
   signer: Signer,
   options: DelegateOptions = {},
 ): Promise<Mandate> {
-  assertKnownInput(input, options);
+  assertKnownInput(input);
   const ancestors = openChain(parentChain, options);
   const parent = ancestors.at(-1) as Mandate;
   const depth = ancestors.length;

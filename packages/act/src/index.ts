@@ -24,7 +24,6 @@ export type {
   ExecutionRecord,
   Limits,
   Mandate,
-  MandateChain,
   MandateClaims,
   Oversight,
   Rate,
@@ -60,6 +59,7 @@ export {
   type RecordLedger,
 } from './ledger.js';
 export { type IssueOptions, issueMandate, type MandateInput } from './mandate.js';
+export { type MandateChain, splitMandate } from './mandate-chain.js';
 export {
   createRecord,
   type Execution,

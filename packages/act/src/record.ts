@@ -1,12 +1,11 @@
 // Phase 2, draft-nennemann-act-01 §3.2, and its verification, §8.
 import { digest, type KeyResolver, type OwnedKey, type Signer } from '@actect/core';
 import { authenticateToken, DEFAULT_CLOCK_TOLERANCE, quote, systemClock } from '@actect/core/internal';
+import { missingMandate } from './chain.js';
 import { EXECUTION_CLAIMS, readRecordClaims } from './claim-shapes.js';
 import {
   depthOf,
   type ExecutionRecord,
-  type Mandate,
-  type MandateChain,
   type MandateClaims,
   type RecordClaims,
   type RecordStatus,
@@ -16,6 +15,7 @@ import { assertPredecessorList } from './dag.js';
 import { ActError } from './errors.js';
 import { assertKnownExecution } from './input.js';
 import { jsonEqual } from './json-equal.js';
+import { type MandateChain, tokensToDecode } from './mandate-chain.js';
 import { ACT, asSent, decodeMandate, openAct, type SignOptions, signAct } from './token.js';
 import {
   assertAudience,
@@ -49,16 +49,18 @@ export interface Execution extends ExecutionData {
 
 /** Turns a mandate into the record of its execution, under the same `jti`. The signer must belong to `sub`. */
 export async function createRecord(
-  mandate: string | Mandate,
+  mandate: MandateChain,
   execution: Execution,
   signer: Signer,
   options: SignOptions = {},
 ): Promise<ExecutionRecord> {
   assertKnownExecution(execution);
+  const [leaf] = tokensToDecode(mandate);
+  if (leaf === undefined) throw missingMandate();
   const { exec_act, err, input, output, pred = [], status = err ? 'failed' : 'completed' } = execution;
   const claims = readRecordClaims(
     asSent({
-      ...decodeMandate(typeof mandate === 'string' ? mandate : mandate.token, options).claims,
+      ...decodeMandate(leaf, options).claims,
       // Null, since an absent one would be reported as a mandate in place of a record.
       exec_act: exec_act ?? null,
       pred,

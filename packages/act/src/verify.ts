@@ -9,9 +9,10 @@ import {
 } from '@actect/core/internal';
 import { assertNarrows } from './attenuation.js';
 import { type ChainOptions, type OpenedMandate, openChain, verifyLastEntry } from './chain.js';
-import { asList, depthOf, type Mandate, type MandateChain, type MandateClaims, startOf } from './claims.js';
+import { asList, depthOf, type Mandate, type MandateClaims, startOf } from './claims.js';
 import type { RuleOptions } from './constraints/rule.js';
 import { ActError, atHop, invalidOption } from './errors.js';
+import type { MandateChain } from './mandate-chain.js';
 import { ACT } from './token.js';
 
 export interface TimeOptions {

@@ -61,10 +61,6 @@ describe('issuing', () => {
     expect((await verify(await issue({ cap }))).claims.cap).toEqual(cap);
   });
 
-  test('refuses a lifetime given as an option, where it would be ignored', async () => {
-    await expect(issue({}, { lifetime: 60 })).rejects.toMatchObject({ code: 'ACT_OPTIONS' });
-  });
-
   test('refuses a signer of another algorithm', async () => {
     await expect(issue({}, {}, { ...user, alg: 'HS256' })).rejects.toMatchObject({ code: 'ACT_ALGORITHM' });
   });
@@ -108,10 +104,6 @@ describe('verifying', async () => {
 
   test('a pasted token with spaces around it gets a message that says so', () => {
     expect(() => decodeMandate(` ${root.token}\n`)).toThrow(/white space/);
-  });
-
-  test('a mandate in place of its token gets a message that says so', async () => {
-    await expect(verifyMandate(root, keys, trust)).rejects.toThrow(/must be a string/);
   });
 
   test('no key is sought for a stranger', async () => {

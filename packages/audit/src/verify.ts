@@ -1,6 +1,6 @@
-import type { RuleOptions } from '@actect/act';
+import { type RuleOptions, splitMandate as splitTokens } from '@actect/act';
 import { DEFAULT_CLOCK_TOLERANCE, quote, systemClock } from '@actect/core/internal';
-import { type ImportedTrust, splitMandate as splitTokens } from '@actect/mcp-bind';
+import type { ImportedTrust } from '@actect/mcp-bind';
 import { Checks } from './checks/checks.js';
 import { Lookahead } from './checks/lookahead.js';
 import { Context } from './context.js';
@@ -80,7 +80,7 @@ export async function verifyEvidence(
       origin === undefined ? 'cannot be read' : `is of the log ${quote(origin)}, and no source is`;
     notes.error('AUDIT_CHECKPOINT_UNMATCHED', {}, `a held checkpoint ${problem}`);
   }
-  for (const [index, token] of splitTokens(options.heldReceipts ?? []).entries()) {
+  for (const [index, token] of (options.heldReceipts ?? []).flatMap(splitTokens).entries()) {
     await checks.receipts.add(token, undefined, `held receipt ${index + 1}`);
   }
   await checks.finish();

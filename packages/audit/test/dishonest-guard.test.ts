@@ -22,7 +22,11 @@ function again(events) {
 
 function forgeApproval(iss, key, changes = {}) {
   return reseal(async (events, { pending, clock }) => {
-    const token = await signApproval({ ...pending, ...changes }, key, { iss, approved: true, now: clock() });
+    const { token } = await signApproval({ ...pending, ...changes }, key, {
+      iss,
+      approved: true,
+      now: clock(),
+    });
     evidenceOf(events, 'approval').token = token;
     evidenceOf(events, 'decision', STEP.approved).approval = digest(token);
   });
@@ -201,9 +205,8 @@ catchEach([
   [
     "a stranger's revocation",
     reseal(async (events, { mandate }) => {
-      evidenceOf(events, 'revocation').token = await signRevocation(mandate, keys.mallory, {
-        iss: 'mallory',
-      });
+      const { token } = await signRevocation(mandate, keys.mallory, { iss: 'mallory' });
+      evidenceOf(events, 'revocation').token = token;
     }),
     'AUDIT_REVOCATION_INVALID',
     entry('revocation'),

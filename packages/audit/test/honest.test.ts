@@ -291,9 +291,8 @@ test("a workload's key counts only through a trust domain that the auditor lists
     trustDomains: ['example.org'],
   });
   const sub = 'wimse://example.org/agent';
-  const wit = await issueWit({ sub, key: signer.publicKey }, domainKey, {
+  const { token: wit } = await issueWit({ sub, key: signer.publicKey, lifetime: 600 }, domainKey, {
     now: world.clock(),
-    lifetime: 600,
   });
   const server = await world.server({ trust: trusted });
   await world.agent(await world.grant(['mcp.echo'], { sub }), { signer, wit }).call(server, 'echo');

@@ -108,7 +108,6 @@ export function allow(events, index, more = {}) {
 
 const ENDPOINT = 'https://mcp.test/mcp';
 const SESSION = [SESSION_ACTIONS.initialize, SESSION_ACTIONS.other];
-const tokensOf = (mandate) => [mandate].flat().map(({ token }) => token);
 
 /** The tool `ask` wants input first, `fail` fails, and `hang` never answers. */
 function serve({ params }) {
@@ -164,8 +163,8 @@ export function createWorld() {
         return waiting;
       },
       async revoke(mandate) {
-        const token = await signRevocation([mandate].flat()[0], keys.user, { iss: 'user', now: clock() });
-        await overseer.submitRevocation(token, tokensOf(mandate));
+        const { token } = await signRevocation([mandate].flat()[0], keys.user, { iss: 'user', now: clock() });
+        await overseer.submitRevocation(token, mandate);
       },
     };
   }
@@ -173,7 +172,7 @@ export function createWorld() {
   function agent(mandate, options = {}) {
     let target = null;
     const signer = new CallSigner({
-      mandate: tokensOf(mandate),
+      mandate: mandate,
       signer: keys[[mandate].flat()[0].claims.sub],
       keys: trust.keys,
       clock,
@@ -216,7 +215,7 @@ export function createWorld() {
       const chain = [parent].flat();
       const signer = keys[chain[0].claims.sub];
       return [
-        await delegateMandate(tokensOf(chain), { sub: 'helper', ...input }, signer, {
+        await delegateMandate(chain, { sub: 'helper', ...input }, signer, {
           now: clock(),
           ...options,
         }),

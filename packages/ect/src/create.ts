@@ -18,8 +18,10 @@ export interface UnsignedEctInput {
   aud?: string | readonly string[];
   /** Default: now. */
   iat?: number;
-  /** Default: `iat` plus the lifetime. */
+  /** Default: `iat` plus `lifetime`. */
   exp?: number;
+  /** Seconds. Default 600. */
+  lifetime?: number;
   /** Default: a random UUID. */
   jti?: string;
   wid?: string;
@@ -38,8 +40,6 @@ export interface EctInput extends UnsignedEctInput {
 
 export interface CreateUnsignedEctOptions extends ClaimOptions {
   now?: number;
-  /** Seconds. Default 600. */
-  lifetime?: number;
   /** Default 65,536. */
   maxTokenBytes?: number;
 }
@@ -78,8 +78,12 @@ function writePayload(
 ): { payload: Uint8Array; claims: EctClaims } {
   assertKnownInput(input);
   // The reference implementations' default accepts 100 predecessors, so we write no more.
-  const { now = systemClock(), lifetime = 600, maxPredecessors = 100, ...claimOptions } = options;
+  const { now = systemClock(), maxPredecessors = 100, ...claimOptions } = options;
   const { iss, aud, wid, exec_act, pred = [], inp_hash, out_hash, ect_ext } = input;
+  const { lifetime = 600 } = input;
+  if (!(Number.isSafeInteger(lifetime) && lifetime > 0)) {
+    throw new EctError('ECT_CLAIM_INVALID', '"lifetime" must be a positive number of whole seconds');
+  }
   const { jti = crypto.randomUUID(), iat = Math.floor(now), exp = iat + lifetime } = input;
   const audience = Array.isArray(aud) && aud.length === 1 ? aud[0] : aud;
   const payload = encodeUtf8(
@@ -95,6 +99,7 @@ const INPUT_MEMBERS = new Set<string>([
   'aud',
   'iat',
   'exp',
+  'lifetime',
   'jti',
   'wid',
   'exec_act',
@@ -108,7 +113,7 @@ const INPUT_MEMBERS = new Set<string>([
 function assertKnownInput(input: UnsignedEctInput): void {
   for (const name in input) {
     if (INPUT_MEMBERS.has(name)) continue;
-    const advice = name === 'lifetime' ? 'give it as an option' : `use ${[...INPUT_MEMBERS].join(', ')}`;
+    const advice = `use ${[...INPUT_MEMBERS].join(', ')}`;
     throw new EctError('ECT_CLAIM_INVALID', `${quote(name)} is not a claim that can be written; ${advice}`);
   }
 }

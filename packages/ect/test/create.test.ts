@@ -32,8 +32,8 @@ describe('createEct', () => {
   });
 
   test('counts the lifetime from iat, unless exp is given', async () => {
-    expect((await mint({ iat: 5 }, { lifetime: 60 })).claims.exp).toBe(65);
-    expect((await mint({ exp: 7 }, { lifetime: 60 })).claims.exp).toBe(7);
+    expect((await mint({ iat: 5, lifetime: 60 })).claims.exp).toBe(65);
+    expect((await mint({ exp: 7, lifetime: 60 })).claims.exp).toBe(7);
   });
 
   test('shares no list with its caller, who may go on using it', async () => {
@@ -54,6 +54,7 @@ describe('createEct', () => {
     ['ECT_CLAIM_MISSING', { aud: undefined }],
     ['ECT_CLAIM_INVALID', { iat: Number.NaN }],
     ['ECT_CLAIM_INVALID', { wid: null }],
+    ...[0, -5, '60', Number.NaN].map((lifetime) => ['ECT_CLAIM_INVALID', { lifetime }]),
     ['ECT_HASH_FORMAT', { out_hash: `sha-256:${digest('')}` }],
     ['ECT_TOO_MANY_PREDECESSORS', { pred: ids(101) }],
     ['ECT_EXTENSION_TOO_LARGE', { ect_ext: { note: 'x'.repeat(4096) } }],
@@ -65,7 +66,7 @@ describe('createEct', () => {
   });
 
   test.each([
-    [{ lifetime: 60 }, /"lifetime".*as an option/],
+    [{ ttl: 60 }, /"ttl".*lifetime/],
     [{ par: ['first'] }, /"par".*pred/],
   ])('does not drop %j in silence', async (input, message) => {
     await expect(mint(input)).rejects.toMatchObject({

@@ -99,7 +99,7 @@ describe('replay', () => {
 
   test('a distant exp does not hold its place in the store past the maximum age', async () => {
     const options = verifier({ replay: new MemoryReplayStore({ maxEntries: 1 }) });
-    await verifyEct((await mint({}, { lifetime: 1e9 })).token, keys, options);
+    await verifyEct((await mint({ lifetime: 1e9 })).token, keys, options);
     const later = await mint({ iat: NOW + 1000 });
     expect(await outcome(verifyEct(later.token, keys, { ...options, now: NOW + 1000 }))).toBe('accepted');
   });

@@ -18,9 +18,9 @@ const wits = new WitVerifier({ 'shop.test': { keys: [issuer.publicKey] } });
 const [CART, ORDERS] = ['wimse://shop.test/cart', 'wimse://shop.test/orders'];
 const AUDIENCE = 'https://shop.test/orders';
 
-async function credentialFor(sub, options?) {
+async function credentialFor(sub, { now, lifetime } = {}) {
   const signer = await generateKey('EdDSA');
-  return { signer, wit: await issueWit({ sub, key: signer.publicKey }, issuer, options) };
+  return { signer, wit: (await issueWit({ sub, key: signer.publicKey, lifetime }, issuer, { now })).token };
 }
 const [cart, orders] = [await credentialFor(CART), await credentialFor(ORDERS)];
 
@@ -30,9 +30,10 @@ describe('tokens', () => {
       sub: CART,
       key: cart.signer.publicKey,
       jti: 'j',
-      claims: { team: 'a', exp: 1, sub: 'x' },
+      lifetime: 60,
+      extensions: { team: 'a', exp: 1, sub: 'x' },
     };
-    const token = await issueWit(input, issuer, { now: NOW, lifetime: 60 });
+    const { token, claims } = await issueWit(input, issuer, { now: NOW });
     const { payload } = await jwtVerify(
       token,
       { ...issuer.publicKey.jwk },
@@ -40,6 +41,7 @@ describe('tokens', () => {
     );
     const cnf = { jwk: { ...cart.signer.publicKey.jwk, alg: 'EdDSA' } };
     expect(payload).toEqual({ team: 'a', sub: CART, iat: NOW, exp: NOW + 60, jti: 'j', cnf });
+    expect(claims).toEqual(payload);
   });
 
   test('issuing refuses what no verifier would accept', async () => {
@@ -48,13 +50,14 @@ describe('tokens', () => {
     await refuses(issueWit({ sub: CART, key: cart.signer.exportJwk() }, issuer), 'WIT_CONFIRMATION_KEY');
     await refuses(issueWit({ sub: CART, key: key.jwk }, issuer), 'WIT_CONFIRMATION_ALGORITHM');
     await refuses(issueWit({ sub: CART, key }, (await keyPair('HS256')).signer), 'WIT_ALGORITHM');
-    await refuses(issueWit({ sub: CART, key }, issuer, { lifetime: 0 }), 'SIG_OPTIONS');
+    for (const lifetime of [0, '60'])
+      await refuses(issueWit({ sub: CART, key, lifetime }, issuer), 'WIT_CLAIM');
   });
 
   test('RSA issuers and P-384 workloads work, with no core public key to show', async () => {
     const [rsa, workload] = [await keyPair('PS256'), await keyPair('ES384')];
     const key = { ...workload.publicKey.export({ format: 'jwk' }), alg: 'ES384' };
-    const wit = await issueWit({ sub: CART, key }, rsa.signer);
+    const { token: wit } = await issueWit({ sub: CART, key }, rsa.signer);
     const { headers } = await signWimseRequest(GET, workload.signer, { wit: `${wit}\r\n` });
     const verifier = new WitVerifier({ 'Shop.Test': { keys: [{ ...rsa.verifier, kid: 'k' }] } });
     const verified = await verifyWimseRequest(withLines(GET, headers), verifier, {

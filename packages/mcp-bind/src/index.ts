@@ -23,6 +23,7 @@ export type { FactQuery, GuardOptions, Quotas, ServerOptions } from './guard/opt
 export type { GuardedHandler, McpHandler } from './http/fetch-adapter.js';
 export type { HttpGuardOptions } from './http/receive.js';
 export {
+  type Approval,
   type ApprovalClaims,
   type PendingApproval,
   type SignApprovalOptions,
@@ -32,6 +33,7 @@ export {
 } from './oversight/approval.js';
 export { Overseer } from './oversight/overseer.js';
 export {
+  type Revocation,
   type RevocationClaims,
   type SignRevocationOptions,
   signRevocation,
@@ -39,7 +41,6 @@ export {
   verifyRevocation,
 } from './oversight/revocation.js';
 export { CallSigner, type CallSignerOptions } from './signer/call-signer.js';
-export { type MandateTokens, splitMandate } from './signer/run.js';
 export {
   type EraseOptions,
   eraseKeptRequests,

@@ -327,7 +327,7 @@ describe('with a Workload Identity Token', () => {
       trust: await importTrust({ ...file, issuers: ['user'], trustDomains: ['example.org'] }),
     });
     const witFor = async (claimed = sub, by = issuer) =>
-      issueWit({ sub: claimed, key: signer.publicKey }, by);
+      (await issueWit({ sub: claimed, key: signer.publicKey }, by)).token;
     return { world, signer, witFor, mandate: await world.grant(['mcp.search'], { sub }) };
   }
 

@@ -334,7 +334,7 @@ describe('approvals', () => {
     async (change) => {
       const { world, pay } = await setUp();
       await pay();
-      const token = await signApproval({ ...(await world.overseer.pending())[0], ...change }, keys.user, {
+      const { token } = await signApproval({ ...(await world.overseer.pending())[0], ...change }, keys.user, {
         iss: 'user',
         approved: true,
       });

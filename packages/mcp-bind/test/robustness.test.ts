@@ -2,8 +2,9 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
+import { issueMandate } from '@actect/act';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { decide, Guard, SESSION_ACTIONS, signRevocation } from '../src/index.js';
+import { decide, Guard, SESSION_ACTIONS, signApproval, signRevocation } from '../src/index.js';
 import { guardMiddleware } from '../src/node/index.js';
 import { codeOf, createWorld, ENDPOINT, keys, listen, post, request, toolCall, trust } from './world.js';
 
@@ -81,6 +82,45 @@ describe('a revocation', () => {
     await expect(world.revoke(await world.grant([]), 'mallory')).rejects.toMatchObject({
       code: 'MCP_REVOCATION_WRONG_REVOKER',
     });
+  });
+});
+
+test('a signer takes a mandate object, and follows its renewal', async () => {
+  const world = await createWorld();
+  let mandate = await world.grant([]);
+  const send = world.client(mandate, { mandate: () => mandate });
+  expect(codeOf(await send(toolCall('search')))).toBe('ACT_ACTION_NOT_GRANTED');
+  mandate = await world.grant(['mcp.search']);
+  expect(codeOf(await send(toolCall('search')))).toBe('ran');
+});
+
+describe('approvals and revocations', async () => {
+  const { token, claims } = await issueMandate(
+    { iss: 'user', sub: 'agent', task: { purpose: 'test' }, cap: ['mcp.pay'] },
+    keys.user,
+  );
+  const pending = {
+    id: 'id',
+    audience: 'server',
+    chain: [token],
+    action: 'mcp.pay',
+    arguments: {},
+    salt: 's',
+  };
+  const approve = (lifetime) =>
+    signApproval(pending, keys.user, { iss: 'user', approved: true, lifetime, now: 100 });
+
+  test('come with the claims that were signed', async () => {
+    const made = [await approve(60), await signRevocation(`${token}\n`, keys.user, { iss: 'user' })];
+    for (const signed of made) {
+      expect(JSON.parse(Buffer.from(signed.token.split('.')[1], 'base64url'))).toEqual(signed.claims);
+      expect(signed.claims.mandate).toEqual({ iss: 'user', jti: claims.jti });
+    }
+    expect(made[0].claims.exp).toBe(160);
+  });
+
+  test.each([0, -1, '60', Number.NaN])('an approval cannot have the lifetime %j', async (lifetime) => {
+    await expect(approve(lifetime)).rejects.toMatchObject({ code: 'MCP_OPTIONS' });
   });
 });
 

@@ -149,7 +149,7 @@ export async function createWorld({ serve = answerDone, ...options } = {}) {
     },
     async revoke(mandate, revoker = 'user') {
       const chain = [mandate].flat();
-      const token = await signRevocation(chain[0], keys[revoker], { iss: revoker, now: clock() });
+      const { token } = await signRevocation(chain[0], keys[revoker], { iss: revoker, now: clock() });
       await overseer.submitRevocation(
         token,
         chain.map((link) => link.token),

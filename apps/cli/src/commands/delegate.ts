@@ -5,7 +5,7 @@ import { codeOf, withAdvice } from '../errors.js';
 import type { Home } from '../home/home.js';
 import { requireIdentity } from '../home/identities.js';
 import { requireKey } from '../home/keys.js';
-import { readMandateFile, tokensOf } from '../home/mandate-file.js';
+import { readMandateFile } from '../home/mandate-file.js';
 import { isRevoked } from '../home/revocations.js';
 import { readTrust } from '../home/trust.js';
 import { note, shellWord } from '../output.js';
@@ -42,7 +42,7 @@ export async function delegate(
     lifetime: lifetimeUnder(parent, policy.ttl),
     maxDepth: policy.delegable === undefined ? undefined : chain.length + policy.delegable,
   };
-  const child = await delegateMandate(tokensOf(chain), input, delegator.key).catch((error) => {
+  const child = await delegateMandate(chain, input, delegator.key).catch((error) => {
     const advice = parent.claims.del
       ? `a delegated mandate can only narrow its parent, which "actect inspect ${shellWord(file)}" shows`
       : 'grant the parent again with --delegable 1';
@@ -63,7 +63,7 @@ export async function renew(
   const issuer = await requireKey(home, [claims.iss], 'renew the mandate');
   // The file may lie where others can write, and what it says is about to be signed.
   const trustedIssuers = ancestors.length === 0 ? [claims.iss] : trust.issuers;
-  await verifyMandate(tokensOf(chain), trust.keys, {
+  await verifyMandate(chain, trust.keys, {
     audience: 'unchecked',
     trustedIssuers,
     now: claims.iat,
@@ -81,7 +81,7 @@ export async function renew(
   const [parent] = ancestors;
   const renewed = parent
     ? await delegateMandate(
-        tokensOf(ancestors),
+        ancestors,
         { ...input, lifetime: lifetimeUnder(parent, lifetime) },
         issuer.key,
       ).catch((error) => {

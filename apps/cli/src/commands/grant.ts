@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { extname, relative, sep } from 'node:path';
-import { issueMandate, type Limits, type Mandate } from '@actect/act';
+import { issueMandate, type Limits, type Mandate, splitMandate } from '@actect/act';
 import { quote } from '@actect/core/internal';
 import { type ImportedTrust, toolAction, toolName } from '@actect/mcp-bind';
 import { DEFAULT_MAX_HEADER_TOKEN_BYTES } from '@actect/mcp-bind/internal';
@@ -9,7 +9,7 @@ import { createFile, STANDARD_STREAM } from '../files.js';
 import type { Home } from '../home/home.js';
 import { findIdentity, requireIdentity } from '../home/identities.js';
 import { findKey, requireKey } from '../home/keys.js';
-import { type HeldChain, tokensOf, writeTokens } from '../home/mandate-file.js';
+import { type HeldChain, writeTokens } from '../home/mandate-file.js';
 import { readTrust } from '../home/trust.js';
 import { columns, note, print, printJson } from '../output.js';
 import { capabilitiesFor, chosenActions, HOST_ACTIONS } from '../policy/capabilities.js';
@@ -127,7 +127,7 @@ export function limitsOf({ maxCalls, rate }: Policy): Limits | undefined {
 /** Writes a new mandate's file, and says what it grants. */
 export function publish(chain: HeldChain, { out, json }: OutputFlags, roots: readonly string[] = []): void {
   const [mandate] = chain;
-  writeTokens(out, tokensOf(chain));
+  writeTokens(out, splitMandate(chain));
   if (out === STANDARD_STREAM) for (const line of describeGrant(mandate)) note(line);
   else if (json) printJson({ out, claims: mandate.claims });
   else print(...describeGrant(mandate), `Written to ${out}`);

@@ -3,7 +3,7 @@ import { ActectError } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
 import { CliError, codeOf, EXIT, withAdvice } from '../errors.js';
 import type { Home } from '../home/home.js';
-import { audiencesOf, type HeldChain, tokensOf } from '../home/mandate-file.js';
+import { audiencesOf, type HeldChain } from '../home/mandate-file.js';
 import { closing } from '../home/storage.js';
 import { readTrust } from '../home/trust.js';
 import { formatTime, note, noteError } from '../output.js';
@@ -51,7 +51,7 @@ async function checkAtStart(home: Home, chain: HeldChain, audience: string): Pro
   const { keys, issuers: trustedIssuers } = await readTrust(home);
   const [leaf] = chain;
   const now = Math.min(systemClock(), leaf.claims.exp - 1);
-  await verifyMandate(tokensOf(chain), keys, { audience, trustedIssuers, now }).catch((error) => {
+  await verifyMandate(chain, keys, { audience, trustedIssuers, now }).catch((error) => {
     const advice = codeOf(error)?.includes('AUDIENCE')
       ? `it is for ${audiencesOf(leaf).join(' and ')}, so give --aud, or grant one for ${audience}`
       : `grant a mandate in this home (${home.path}), or trust its issuer with "actect trust add"`;

@@ -6,7 +6,7 @@ import type { ImportedTrust } from '@actect/mcp-bind';
 import { EXIT } from '../errors.js';
 import { parseFile } from '../files.js';
 import type { Home } from '../home/home.js';
-import { splitTokens, tokensOf } from '../home/mandate-file.js';
+import { splitTokens } from '../home/mandate-file.js';
 import { isRevoked } from '../home/revocations.js';
 import { keysOf, readTrust } from '../home/trust.js';
 import { columns, formatTime, print, printJson, toJson } from '../output.js';
@@ -84,7 +84,7 @@ function mandateItem(
     lines: [...describeGrant(mandate), `Id: ${jti}, issued ${formatTime(iat)}`],
     async check({ keys, issuers: trustedIssuers }) {
       const isExpired = exp <= systemClock();
-      await verifyMandate(tokensOf(chain), keys, {
+      await verifyMandate(chain, keys, {
         audience: 'unchecked',
         trustedIssuers,
         now: isExpired ? iat : undefined,

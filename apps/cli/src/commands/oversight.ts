@@ -1,4 +1,4 @@
-import { decodeMandate } from '@actect/act';
+import { decodeMandate, splitMandate } from '@actect/act';
 import { parseJson } from '@actect/core';
 import { DEFAULT_CLOCK_TOLERANCE, isJsonObject, quote, systemClock } from '@actect/core/internal';
 import {
@@ -18,7 +18,6 @@ import {
   type HeldChain,
   readMandateFile,
   splitTokens,
-  tokensOf,
   writeTokens,
 } from '../home/mandate-file.js';
 import { closing, ledgerOnDemand, openStore } from '../home/storage.js';
@@ -78,7 +77,7 @@ async function answer(home: Home, flags: AnswerFlags, id: string, approved: bool
     flags.as ? [flags.as] : [issuer, ...approvers],
     'answer the call',
   );
-  const token = await signApproval(call, key, { iss: owner, approved, lifetime });
+  const { token } = await signApproval(call, key, { iss: owner, approved, lifetime });
   if (out === undefined) await oversee(home, call.audience, (overseer) => overseer.submitApproval(token));
   else writeTokens(out, [token]);
 
@@ -95,9 +94,9 @@ export async function revoke(home: Home, { as, out }: SigningFlags, file: string
   const { operators = [] } = await readTrust(home);
   const issuers = chain.map(({ claims }) => claims.iss).reverse();
   const { owner, key } = await requireKey(home, as ? [as] : [...issuers, ...operators], 'revoke the mandate');
-  const token = await signRevocation(mandate, key, { iss: owner });
+  const { token } = await signRevocation(mandate, key, { iss: owner });
   if (out === undefined) return applyRevocation(home, token, chain);
-  writeTokens(out, [token, ...tokensOf(chain)]);
+  writeTokens(out, [token, ...splitMandate(chain)]);
   if (out !== STANDARD_STREAM) print(toSubmit(out));
 }
 
@@ -123,7 +122,7 @@ async function applyRevocation(home: Home, token: string, chain: HeldChain): Pro
   const audiences = audiencesOf(mandate);
   const keys = await Promise.all(audiences.map((audience) => findKey(home, audience)));
   const audience = audiences.find((_, index) => keys[index]) ?? (audiences[0] as string);
-  await oversee(home, audience, (overseer) => overseer.submitRevocation(token, tokensOf(chain)));
+  await oversee(home, audience, (overseer) => overseer.submitRevocation(token, chain));
   const reach = home.postgres ? 'that database' : 'this home';
   print(
     `Revoked ${mandate.claims.jti} of ${mandate.claims.sub}, and all delegated from it, for the guards that use ${reach}`,

@@ -1,6 +1,5 @@
 // A mandate file holds a mandate and then its ancestors, one token a line.
-import { decodeMandate, type Mandate } from '@actect/act';
-import { splitMandate } from '@actect/mcp-bind';
+import { decodeMandate, type Mandate, splitMandate } from '@actect/act';
 import { parseFile, replaceFile } from '../files.js';
 
 /** Leaf first, and never empty. Its shape is checked, and its signatures are not. */
@@ -25,10 +24,6 @@ export function splitTokens(text: string): string[] {
 
 export function writeTokens(path: string, tokens: readonly string[]): void {
   replaceFile(path, tokens.map((token) => `${token}\n`).join(''));
-}
-
-export function tokensOf(chain: readonly Mandate[]): string[] {
-  return chain.map(({ token }) => token);
 }
 
 export function audiencesOf({ claims }: Mandate): string[] {

@@ -6,7 +6,7 @@ import { absolutePath, STANDARD_STREAM } from '../files.js';
 import type { Home } from '../home/home.js';
 import { followKey, type LocalKey, requireKey } from '../home/keys.js';
 import { LiveFile } from '../home/live-file.js';
-import { type HeldChain, readMandateFile, tokensOf } from '../home/mandate-file.js';
+import { type HeldChain, readMandateFile } from '../home/mandate-file.js';
 
 const RENEWABLE = ['ACT_EXPIRED', 'ACT_KEY_RETIRED'];
 
@@ -29,7 +29,7 @@ export class Agent {
     return agent;
   }
 
-  readonly mandate = async (): Promise<string[]> => tokensOf(await this.file.latest());
+  readonly mandate = (): Promise<HeldChain> => this.file.latest();
 
   readonly signer = async ({ claims: { sub } }: Mandate): Promise<Signer> => {
     const held = await this.#key?.latest();

@@ -19,7 +19,7 @@ export {
   verifyWimseResponse,
   type WitSource,
 } from './verify.js';
-export { type IssueWitOptions, issueWit, type WitClaims, type WitInput } from './wit.js';
+export { type IssueWitOptions, issueWit, type Wit, type WitClaims, type WitInput } from './wit.js';
 export {
   type TrustDomain,
   type VerifiedWit,

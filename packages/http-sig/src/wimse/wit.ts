@@ -22,6 +22,11 @@ export interface WitClaims {
   readonly [claim: string]: JsonValue | undefined;
 }
 
+export interface Wit {
+  readonly token: string;
+  readonly claims: WitClaims;
+}
+
 export interface WitInput {
   /** The Workload Identifier, such as `wimse://example.org/billing`. */
   sub: string;
@@ -30,34 +35,34 @@ export interface WitInput {
   iss?: string;
   /** Default: a random UUID. */
   jti?: string;
-  /** Further claims. They cannot replace those that this function sets. */
-  claims?: JsonObject;
+  /** Seconds. Default 3,600. */
+  lifetime?: number;
+  /** Further claims of your own. They cannot replace those that this function sets. */
+  extensions?: JsonObject;
 }
 
 export interface IssueWitOptions {
-  /** Seconds. Default 3,600. */
-  lifetime?: number;
   now?: number;
 }
 
 /** Binds a workload's identifier to its key. `signer` holds a key of the identifier's trust domain. */
 export async function issueWit(
-  { sub, key, iss, jti = crypto.randomUUID(), claims: extra }: WitInput,
+  { sub, key, iss, jti = crypto.randomUUID(), lifetime = 3600, extensions }: WitInput,
   signer: Signer<string>,
-  { lifetime = 3600, now = systemClock() }: IssueWitOptions = {},
-): Promise<string> {
+  { now = systemClock() }: IssueWitOptions = {},
+): Promise<Wit> {
   if (!isAllowed(signer.alg, ASYMMETRIC_ALGORITHMS)) {
     throw new HttpSigError('WIT_ALGORITHM', 'a WIT must be signed with an asymmetric algorithm');
   }
   if (!(Number.isSafeInteger(lifetime) && lifetime > 0)) {
-    throw new HttpSigError('SIG_OPTIONS', '"lifetime" must be a positive number of whole seconds');
+    throw new HttpSigError('WIT_CLAIM', '"lifetime" must be a positive number of whole seconds');
   }
   const jwk = (isJsonObject(key.jwk) ? { ...key.jwk, alg: key.alg } : key) as JsonObject;
   const iat = Math.floor(now);
-  const claims = { ...extra, iss, sub, iat, exp: iat + lifetime, jti, cnf: { jwk } };
   trustDomainOf(sub);
-  await confirmationKey(checkClaims(claims), ASYMMETRIC_ALGORITHMS);
-  return signToken(claims, signer, { typ: WIT_TYPE });
+  const claims = checkClaims({ ...extensions, iss, sub, iat, exp: iat + lifetime, jti, cnf: { jwk } });
+  await confirmationKey(claims, ASYMMETRIC_ALGORITHMS);
+  return { token: await signToken(claims, signer, { typ: WIT_TYPE }), claims };
 }
 
 const MAX_IDENTIFIER_LENGTH = 2048;

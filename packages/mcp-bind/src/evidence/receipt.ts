@@ -67,8 +67,9 @@ export async function signReceipt(
     inp_hash,
     out_hash: options.outputHash,
     ect_ext,
+    lifetime: MAX_CALL_AGE,
   };
-  return (await createEct(claims, signer, { now: options.now, lifetime: MAX_CALL_AGE })).token;
+  return (await createEct(claims, signer, { now: options.now })).token;
 }
 
 export interface VerifyReceiptOptions {

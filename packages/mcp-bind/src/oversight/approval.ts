@@ -1,10 +1,11 @@
 // An approval, or a denial, is one signed answer to one pending call. The token is our own addition.
-import { decodeMandate, type Mandate } from '@actect/act';
+import type { Mandate } from '@actect/act';
 import { digestJson, type JsonObject, type Signer } from '@actect/core';
 import { DEFAULT_CLOCK_TOLERANCE, isDigest, quote, signToken, systemClock } from '@actect/core/internal';
 import { McpBindError } from '../errors.js';
+import { requireOption } from '../guard/options.js';
 import type { Trust } from '../trust.js';
-import { isSameToken, leafOf, rootOf, type TokenId } from '../wire/identity.js';
+import { decodeHeld, isSameToken, leafOf, rootOf, type TokenId } from '../wire/identity.js';
 import { isListed, type StatementClaims, statementFormat, verifyStatement } from './statement.js';
 
 export const APPROVAL = statementFormat('actect-approval+jwt', 'MCP_APPROVAL_INVALID');
@@ -35,6 +36,11 @@ export interface ApprovalClaims extends StatementClaims {
   readonly approved: boolean;
 }
 
+export interface Approval {
+  readonly token: string;
+  readonly claims: ApprovalClaims;
+}
+
 export function hashArguments(args: JsonObject, salt: string): string {
   return digestJson([salt, args]);
 }
@@ -49,13 +55,17 @@ export interface SignApprovalOptions {
   now?: number;
 }
 
-export function signApproval(
+export async function signApproval(
   pending: PendingApproval,
   signer: Signer,
   options: SignApprovalOptions,
-): Promise<string> {
+): Promise<Approval> {
   const { iss, approved, lifetime = 3600, now = systemClock() } = options;
-  const mandate = decodeMandate(leafOf(pending.chain)).claims;
+  requireOption(
+    Number.isSafeInteger(lifetime) && lifetime > 0,
+    '"lifetime" must be a positive number of whole seconds',
+  );
+  const mandate = decodeHeld(leafOf(pending.chain)).claims;
   const iat = Math.floor(now);
   const claims: ApprovalClaims = {
     iss,
@@ -68,7 +78,7 @@ export function signApproval(
     args_hash: hashArguments(pending.arguments, pending.salt),
     approved,
   };
-  return signToken(claims, signer, { typ: APPROVAL.type });
+  return { token: await signToken(claims, signer, { typ: APPROVAL.type }), claims };
 }
 
 export interface VerifyApprovalOptions {

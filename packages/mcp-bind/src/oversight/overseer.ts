@@ -1,15 +1,16 @@
-import { decodeMandate } from '@actect/act';
+import type { MandateChain } from '@actect/act';
 import { quote } from '@actect/core/internal';
 import { McpBindError } from '../errors.js';
 import { Recorder } from '../evidence/recorder.js';
 import { verifyChain } from '../guard/chains.js';
 import { type ServerOptions, type ServerSettings, serverSettings } from '../guard/options.js';
-import { type MandateTokens, splitMandate } from '../signer/run.js';
 import { APPROVAL_PREFIX, type ApprovalRow, getRow, listRows, refuseIfUnavailable } from '../state/rows.js';
-import { chainDigest, leafOf } from '../wire/identity.js';
-import { APPROVAL, type PendingApproval, verifyApproval } from './approval.js';
-import { verifyRevocation } from './revocation.js';
+import { chainDigest, decodeHeld, leafOf, tokensOf } from '../wire/identity.js';
+import { APPROVAL, type Approval, type PendingApproval, verifyApproval } from './approval.js';
+import { type Revocation, verifyRevocation } from './revocation.js';
 import { unverifiedClaims } from './statement.js';
+
+const tokenOf = (signed: { token: string } | string) => (typeof signed === 'string' ? signed : signed?.token);
 
 /**
  * Acts on a server's guards through the store and ledger that they share, from any process. It holds no
@@ -30,8 +31,9 @@ export class Overseer {
     return rows.flatMap(({ row }) => (row.answer ? [] : row)).sort((a, b) => a.requestedAt - b.requestedAt);
   }
 
-  /** Applies what `signApproval` made. An unused approval can still be denied; a denial stands until it expires. */
-  async submitApproval(token: string): Promise<void> {
+  /** Applies what `signApproval` made, or its token. An unused approval can still be denied; a denial stands until it expires. */
+  async submitApproval(approval: Approval | string): Promise<void> {
+    const token = tokenOf(approval);
     const { audience, store, clock, clockTolerance, trust } = this.#settings;
     const now = clock();
     const id = String(unverifiedClaims(token, APPROVAL).jti);
@@ -42,7 +44,7 @@ export class Overseer {
 
     const { key, row } = found;
     // The guard verified this chain before it stored the row.
-    const chain = row.chain.map((mandate) => decodeMandate(mandate));
+    const chain = row.chain.map(decodeHeld);
     const expected = { id, audience, chain, action: row.action, call: row, now, clockTolerance };
     const { iss, approved, exp } = await verifyApproval(token, trust(), expected);
     // The ledger comes first: no call may run on an approval that it lacks.
@@ -61,13 +63,14 @@ export class Overseer {
       .catch(refuseIfUnavailable);
   }
 
-  /** Applies what `signRevocation` made. `chain` is the revoked mandate, then its ancestors. */
-  async submitRevocation(token: string, chain: MandateTokens): Promise<void> {
+  /** Applies what `signRevocation` made, or its token. `chain` is the revoked mandate, then its ancestors. */
+  async submitRevocation(revocation: Revocation | string, chain: MandateChain): Promise<void> {
+    const token = tokenOf(revocation);
     const { audience, store, clock, trust } = this.#settings;
     const now = clock();
-    const given = splitMandate(chain);
+    const given = tokensOf(chain);
     // A mandate that is not valid yet is verified as of its start, so that it can be revoked beforehand.
-    const starts = given.map((link) => decodeMandate(link).claims).flatMap(({ iat, nbf = 0 }) => [iat, nbf]);
+    const starts = given.map((link) => decodeHeld(link).claims).flatMap(({ iat, nbf = 0 }) => [iat, nbf]);
     const { mandate, links, tokens, digest } = await verifyChain(
       given,
       this.#settings,

@@ -1,10 +1,10 @@
 // A revocation ends a mandate, and with it every mandate delegated from it. The token is our own addition.
-import type { Mandate } from '@actect/act';
+import type { Mandate, MandateChain } from '@actect/act';
 import type { Signer } from '@actect/core';
 import { quote, signToken, systemClock } from '@actect/core/internal';
 import { McpBindError } from '../errors.js';
 import type { Trust } from '../trust.js';
-import { isSameToken, leafOf, type TokenId } from '../wire/identity.js';
+import { decodeHeld, isSameToken, leafOf, type TokenId, tokensOf } from '../wire/identity.js';
 import { isListed, type StatementClaims, statementFormat, verifyStatement } from './statement.js';
 
 const REVOCATION = statementFormat('actect-revocation+jwt', 'MCP_REVOCATION_INVALID');
@@ -13,25 +13,32 @@ export interface RevocationClaims extends StatementClaims {
   readonly mandate: TokenId;
 }
 
+export interface Revocation {
+  readonly token: string;
+  readonly claims: RevocationClaims;
+}
+
 export interface SignRevocationOptions {
   /** Who revokes. */
   iss: string;
   now?: number;
 }
 
-export function signRevocation(
-  mandate: Mandate,
+/** Revokes the chain's leaf. */
+export async function signRevocation(
+  chain: MandateChain,
   signer: Signer,
   options: SignRevocationOptions,
-): Promise<string> {
+): Promise<Revocation> {
   const { iss, now = systemClock() } = options;
+  const mandate = decodeHeld(leafOf(tokensOf(chain)));
   const claims: RevocationClaims = {
     iss,
     iat: Math.floor(now),
     jti: crypto.randomUUID(),
     mandate: { iss: mandate.claims.iss, jti: mandate.claims.jti },
   };
-  return signToken(claims, signer, { typ: REVOCATION.type });
+  return { token: await signToken(claims, signer, { typ: REVOCATION.type }), claims };
 }
 
 export interface VerifyRevocationOptions {

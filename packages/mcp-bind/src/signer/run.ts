@@ -1,23 +1,19 @@
-import { ActError, decodeMandate, type Mandate } from '@actect/act';
+import { ActError, type Mandate, type MandateChain } from '@actect/act';
 import { type Clock, digest, type MaybePromise, type Signer } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
 import { createEct } from '@actect/ect';
-import { McpBindError } from '../errors.js';
 import { isPlumbing, toolName } from '../wire/actions.js';
 import { callOf } from '../wire/call.js';
 import type { Profile, SignedEct } from '../wire/call-token.js';
-import { chainDigest, leafOf } from '../wire/identity.js';
+import { chainDigest, decodeHeld, leafOf, tokensOf } from '../wire/identity.js';
 import { CALL_LIFETIME } from '../wire/limits.js';
 import { type MessageLimits, parseMessage, type RequestId } from '../wire/message.js';
 import { CHAIN_EXTENSION, GATEWAY_EXTENSION } from '../wire/names.js';
 import { addNonce } from '../wire/nonce.js';
 
-/** A mandate and then its ancestors: a list, or text in which commas or white space part them, as in a file. */
-export type MandateTokens = string | readonly string[];
-
 export interface Credentials {
   /** A function is asked for each call, so that a renewed mandate takes effect at once. */
-  mandate: MandateTokens | (() => MaybePromise<MandateTokens>);
+  mandate: MandateChain | (() => MaybePromise<MandateChain>);
   /** A key of the mandate's subject. */
   signer: Signer | ((mandate: Mandate) => MaybePromise<Signer>);
 }
@@ -51,11 +47,6 @@ export interface SignedCall extends HeldMandate {
 const MAX_PREDECESSORS = { standard: 32, poc: 99 };
 const utf8 = new TextDecoder();
 
-export function splitMandate(tokens: MandateTokens): string[] {
-  // `\s` takes in a byte order mark too.
-  return [tokens].flat().flatMap((text) => text.split(/[\s,]+/).filter(Boolean));
-}
-
 /** One agent's calls under one mandate: it makes each call's ECT, and keeps the graph that they form. */
 export class Run {
   readonly #options: RunOptions;
@@ -77,14 +68,13 @@ export class Run {
   async credentials(): Promise<HeldMandate & { signer: Signer }> {
     const { mandate, signer } = this.#options;
     const given = typeof mandate === 'function' ? await mandate() : mandate;
-    const source = String(given);
+    const source = typeof given === 'string' ? given : tokensOf(given).join();
     if (source !== this.#held?.source) {
-      const tokens = splitMandate(given);
-      if (tokens.length === 0) throw new McpBindError('MCP_MANDATE_MISSING', 'the mandate is empty');
+      const tokens = tokensOf(given);
       const held = {
         source,
         tokens,
-        mandate: decodeMandate(leafOf(tokens)),
+        mandate: decodeHeld(leafOf(tokens)),
         chainDigest: chainDigest(tokens),
       };
       // A link between two workflows would break the graph's rules.
@@ -122,6 +112,7 @@ export class Run {
       iss: sub,
       aud: audience,
       wid: this.#workflowOf(held),
+      lifetime: CALL_LIFETIME,
       exec_act: action,
       pred: [mandateId, ...predecessors.map((earlier) => earlier.claims.jti)],
       inp_hash: digest(body ?? ''),
@@ -130,7 +121,7 @@ export class Run {
         ...(this.#options.gateway && { [GATEWAY_EXTENSION]: true }),
       },
     };
-    const ect = await createEct(claims, held.signer, { now, lifetime: CALL_LIFETIME }).catch((error) => {
+    const ect = await createEct(claims, held.signer, { now }).catch((error) => {
       end(predecessors);
       throw error;
     });

@@ -1,7 +1,6 @@
 // Request bodies that a guard kept by choice. They lie outside the ledger, so erasing them breaks no hash.
-import { decodeMandate } from '@actect/act';
 import { systemClock } from '@actect/core/internal';
-import { identityOf, type TokenId } from '../wire/identity.js';
+import { decodeHeld, identityOf, type TokenId } from '../wire/identity.js';
 import {
   APPROVAL_PREFIX,
   type ApprovalRow,
@@ -62,7 +61,7 @@ export async function eraseKeptRequests(store: GuardStore, options: EraseOptions
 
   const waiting: { key: string; root: string }[] = [];
   for await (const { key, row } of listRows<ApprovalRow>(store, APPROVAL_PREFIX, 0)) {
-    const mandates = row.chain.map((token) => identityOf(decodeMandate(token).claims));
+    const mandates = row.chain.map((token) => identityOf(decodeHeld(token).claims));
     if (isChosen(row.requestedAt, mandates)) waiting.push({ key, root: mandates.at(-1) as string });
   }
   for (const { key, root } of waiting) await withdraw(store, key, root, now).catch(refuseIfUnavailable);

@@ -1,5 +1,6 @@
-import type { Mandate } from '@actect/act';
+import { decodeMandate, type Mandate, type MandateChain, splitMandate } from '@actect/act';
 import { digest } from '@actect/core';
+import { McpBindError } from '../errors.js';
 
 export type TokenId = { readonly iss: string; readonly jti: string };
 
@@ -13,7 +14,18 @@ export function chainDigest(tokens: readonly string[]): string {
   return digest(tokens.join(','));
 }
 
-export const tokensOf = (chain: readonly Mandate[]): string[] => chain.map(({ token }) => token);
+/** Leaf first, and never empty. */
+export function tokensOf(chain: MandateChain): string[] {
+  const tokens = splitMandate(chain);
+  if (tokens.length === 0) throw new McpBindError('MCP_MANDATE_MISSING', 'the mandate is empty');
+  return tokens;
+}
+
+/** For a mandate that is the caller's own or has been verified. Its size is for the verifier's limit to judge. */
+export function decodeHeld(token: string): Mandate {
+  return decodeMandate(token, { maxTokenBytes: Number.POSITIVE_INFINITY });
+}
+
 export const leafOf = <Link>(chain: readonly Link[]): Link => chain[0] as Link;
 export const rootOf = <Link>(chain: readonly Link[]): Link => chain.at(-1) as Link;
 

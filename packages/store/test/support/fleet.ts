@@ -34,10 +34,9 @@ export const grant = async (more) => [
   ),
 ];
 export const delegate = async (chain) => [
-  await delegateMandate(tokensOf(chain), { sub: 'helper' }, keys.agent),
+  await delegateMandate(chain, { sub: 'helper' }, keys.agent),
   ...chain,
 ];
-const tokensOf = (chain) => chain.map(({ token }) => token);
 
 export const tally = (items) =>
   items.reduce((counts, item) => Object.assign(counts, { [item]: (counts[item] ?? 0) + 1 }), {});
@@ -94,8 +93,8 @@ class Fleet {
   }
 
   async revoke(chain) {
-    const token = await signRevocation(chain[0], keys.user, { iss: 'user' });
-    await (await this.#overseer()).submitRevocation(token, tokensOf(chain));
+    const { token } = await signRevocation(chain[0], keys.user, { iss: 'user' });
+    await (await this.#overseer()).submitRevocation(token, chain);
   }
 
   async approve() {
@@ -146,7 +145,7 @@ class Fleet {
 
   #sign(chain, send) {
     const signer = new CallSigner({
-      mandate: tokensOf(chain),
+      mandate: chain,
       signer: keys[chain[0].claims.sub],
       keys: keyring,
       fetch: async (_, request) => send(request),
