@@ -26,6 +26,14 @@ test('exports.txt lists what the packages export', async () => {
   await expect(`${lines.sort().join('\n')}\n`).toMatchFileSnapshot('exports.txt');
 });
 
+test('every library exports the one base class of its errors', async () => {
+  const bases = new Set();
+  for (const { folder, exports } of published.filter(({ exports }) => exports?.['.'])) {
+    bases.add((await import(pathToFileURL(join(folder, exports['.'])).href)).ActectError);
+  }
+  expect([...bases].map((base) => base?.name)).toEqual(['ActectError']);
+});
+
 async function declaredNames(file) {
   const options = { module: ModuleKind.NodeNext, types: [], noLib: true };
   const program = await compiler.createProgram([file], options);

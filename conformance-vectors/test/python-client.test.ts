@@ -94,7 +94,7 @@ async function start(wire, alter = (text) => text) {
     signer: parties.server,
     store: new MemoryStore(),
     ledger,
-    onError: (error) => turnedAway.push(error.code),
+    onRefusal: (error) => turnedAway.push(error.code),
   });
   const handler = await handlerFor(wire);
   const guarded = guard.wrap(handler.fetch);

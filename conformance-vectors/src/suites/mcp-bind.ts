@@ -77,6 +77,9 @@ async function guardRequest(input: GuardInput) {
     clock: () => now,
   };
   let seen: { caller?: Caller; error?: ActectError } = {};
+  const note = (error: ActectError) => {
+    seen.error = error;
+  };
   const guard = new Guard({
     ...shared,
     signer: await generateKey(),
@@ -84,9 +87,8 @@ async function guardRequest(input: GuardInput) {
     publicUrl: request.url,
     quotas,
     facts: () => facts,
-    onError(error) {
-      seen.error = error;
-    },
+    onRefusal: note,
+    onError: note,
   });
   const handle = guard.wrap((_request, { authInfo, parsedBody }) => {
     seen.caller = callerOf(authInfo);

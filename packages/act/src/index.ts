@@ -1,4 +1,5 @@
 export {
+  ActectError,
   type Algorithm,
   combineResolvers,
   digest,
@@ -9,6 +10,7 @@ export {
   type JsonValue,
   type KeyResolver,
   Keyring,
+  type MaybePromise,
   type OwnedKey,
   type PrivateKey,
   type PublicKey,

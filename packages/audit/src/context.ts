@@ -1,10 +1,11 @@
 // What the checks share. Each call leaves a few small rows here; tokens and bodies stay only in a requested run.
 import type { MandateClaims, RuleOptions, VerifiedMandate } from '@actect/act';
 import { digest, type OwnedKey } from '@actect/core';
-import type { ImportedTrust, Outcome } from '@actect/mcp-bind';
+import type { Outcome } from '@actect/mcp-bind';
 import { Notes } from './notes.js';
 import type { Place, SourceVerdict } from './result.js';
 import type { CallVerdict, Run, RunCall } from './run.js';
+import type { ListedTrust } from './trust.js';
 
 /** The longest that an honest writer takes from reading its clock to appending, in seconds. */
 export const MAX_WRITE_DELAY = 300;
@@ -105,13 +106,16 @@ export interface Settings extends RuleOptions {
   readonly now: number;
   readonly clockTolerance: number;
   readonly maxFindingsPerCode: number;
+  readonly maxChainDepth: number | undefined;
+  readonly maxTokenBytes: number | undefined;
+  readonly maxLineBytes: number | undefined;
   readonly run: boolean;
 }
 
 export class Context {
   readonly settings: Settings;
   /** The auditor's trust, whose resolver also notes the use of retired keys. */
-  readonly trust: ImportedTrust;
+  readonly trust: ListedTrust;
   readonly notes: Notes;
   readonly books: Book[] = [];
   /** Every decision on a verified ECT, once. */
@@ -122,7 +126,7 @@ export class Context {
   retiredKeyUses = 0;
   readonly #names = new Map<string, string>();
 
-  constructor(trust: ImportedTrust, settings: Settings) {
+  constructor(trust: ListedTrust, settings: Settings) {
     this.settings = settings;
     this.notes = new Notes(settings.maxFindingsPerCode);
     this.trust = {

@@ -17,3 +17,11 @@ export function asRefusal(error: unknown): ActectError {
   if (error instanceof ActectError) return error;
   throw error;
 }
+
+/** A limit that is no number would show as a fault in honest evidence. */
+export function assertAtLeast(minimum: number, options: Record<string, number | undefined>): void {
+  for (const [name, value = minimum] of Object.entries(options)) {
+    if (typeof value === 'number' && value >= minimum) continue;
+    throw new AuditError('AUDIT_OPTIONS', `"${name}" must be a number, and at least ${minimum}`);
+  }
+}

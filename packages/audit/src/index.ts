@@ -1,4 +1,19 @@
-export { type ImportedTrust, importTrust } from '@actect/mcp-bind';
+export type { MandateClaims, MandateDescription, RecordClaims } from '@actect/act';
+export { ActectError, type JsonObject, Keyring, type MaybePromise } from '@actect/core';
+export type { SignedEctClaims } from '@actect/ect';
+export type { ByteSource, LedgerStorage, ToolExecutionState } from '@actect/jep-ledger';
+export {
+  type ApprovalClaims,
+  type Facts,
+  type ImportedTrust,
+  importTrust,
+  type KeptRequest,
+  type Outcome,
+  type ReceiptStatement,
+  type RevocationClaims,
+  type TokenId,
+  type Trust,
+} from '@actect/mcp-bind';
 export { type Bundle, type ExportOptions, exportBundle } from './bundle/export.js';
 export { AuditError, type AuditErrorCode } from './errors.js';
 export type {
@@ -26,7 +41,7 @@ export type {
   RunRecord,
   RunRevocation,
 } from './run.js';
-export { type Source, storageSource, type TokenId } from './source.js';
+export { type Source, storageSource } from './source.js';
 export { formatGraph, formatMermaid, type GraphOptions } from './text/graph.js';
 export { describeSource, formatAudit } from './text/verdict.js';
 export { type Progress, type VerifyOptions, verifyEvidence } from './verify.js';

@@ -1,11 +1,6 @@
 import type { MaybePromise } from '@actect/core';
 import type { ByteSource, LedgerStorage } from '@actect/jep-ledger';
-import type { KeptRequest } from '@actect/mcp-bind';
-
-export interface TokenId {
-  readonly iss: string;
-  readonly jti: string;
-}
+import type { KeptRequest, TokenId } from '@actect/mcp-bind';
 
 /** A ledger or a bundle. Its first line tells which. */
 export interface Source {

@@ -1,16 +1,18 @@
 import { type RuleOptions, splitMandate as splitTokens } from '@actect/act';
+import type { Keyring } from '@actect/core';
 import { DEFAULT_CLOCK_TOLERANCE, quote, systemClock } from '@actect/core/internal';
-import type { ImportedTrust } from '@actect/mcp-bind';
+import type { Trust } from '@actect/mcp-bind';
 import { Checks } from './checks/checks.js';
 import { Lookahead } from './checks/lookahead.js';
 import { Context } from './context.js';
-import { AuditError } from './errors.js';
+import { AuditError, assertAtLeast } from './errors.js';
 import { readSource } from './reading/read-source.js';
 import { readHeldCheckpoints } from './reading/seals.js';
 import { AUDIT_VERSION, type Audit } from './result.js';
 import { finishRun } from './run-builder.js';
 import type { Source } from './source.js';
 import { summarize } from './summary.js';
+import { listedTrust } from './trust.js';
 
 export interface Progress {
   /** An index into the sources. */
@@ -32,18 +34,24 @@ export interface VerifyOptions extends RuleOptions {
   now?: number;
   /** Seconds, as the guards had it. Default 30. */
   clockTolerance?: number;
+  /** The most delegations in a chain, if a guard allowed more than the default of 10. */
+  maxChainDepth?: number;
+  /** The longest mandate or record, if a guard or an agent allowed more than the default of 65,536. */
+  maxTokenBytes?: number;
+  /** The longest line of a ledger, if its writer allowed more than the default of 1 MiB. */
+  maxLineBytes?: number;
   /** The most findings listed for one code. Default 100. */
   maxFindingsPerCode?: number;
   onProgress?(progress: Progress): void;
 }
 
 /**
- * Verifies ledgers and bundles together, trusting nothing but `trust`. Bad evidence is a finding: it rejects
+ * Verifies ledgers and bundles together, trusting nothing but `trusted`. Bad evidence is a finding: it rejects
  * only if a source cannot be read.
  */
 export async function verifyEvidence(
   sources: readonly Source[],
-  trust: ImportedTrust,
+  trusted: Trust & { readonly keyring?: Keyring },
   options: VerifyOptions = {},
 ): Promise<Audit> {
   const {
@@ -52,17 +60,25 @@ export async function verifyEvidence(
     maxFindingsPerCode = 100,
     run = false,
     rules,
+    maxChainDepth,
+    maxTokenBytes,
+    maxLineBytes,
   } = options;
   if (!Array.isArray(sources) || sources.length === 0)
     throw new AuditError('AUDIT_OPTIONS', 'an audit needs a list of at least one source');
-  if (!trust?.keyring) throw new AuditError('AUDIT_OPTIONS', 'the trust must come from importTrust');
-  if (!(maxFindingsPerCode >= 1 && clockTolerance >= 0)) {
-    throw new AuditError(
-      'AUDIT_OPTIONS',
-      '"maxFindingsPerCode" must be at least 1, and "clockTolerance" at least 0',
-    );
-  }
-  const context = new Context(trust, { now, clockTolerance, maxFindingsPerCode, run, rules });
+  const trust = listedTrust(trusted);
+  assertAtLeast(0, { clockTolerance, maxChainDepth });
+  assertAtLeast(1, { maxFindingsPerCode, maxTokenBytes, maxLineBytes });
+  const context = new Context(trust, {
+    now,
+    clockTolerance,
+    maxFindingsPerCode,
+    run,
+    rules,
+    maxChainDepth,
+    maxTokenBytes,
+    maxLineBytes,
+  });
   const checks = new Checks(context, await Lookahead.create(trust, clockTolerance));
   const { notes } = context;
 

@@ -357,7 +357,13 @@ test('findings are capped and still counted', async () => {
 test.each([
   [[], trust, {}],
   [[sourceOf('')], { keys: trust.keys }, {}],
+  [[sourceOf('')], undefined, {}],
+  [[sourceOf('')], { ...trust, logs: 'log' }, {}],
+  [[sourceOf('')], { ...trust, keyring: undefined }, {}],
   [[sourceOf('')], trust, { maxFindingsPerCode: 0 }],
+  [[sourceOf('')], trust, { maxChainDepth: Number.NaN }],
+  [[sourceOf('')], trust, { maxTokenBytes: '1' }],
+  [[sourceOf('')], trust, { maxLineBytes: 0 }],
 ])('refuses unusable arguments (%#)', async (sources, trusted, options) => {
   await expect(verifyEvidence(sources, trusted, options)).rejects.toMatchObject({ code: 'AUDIT_OPTIONS' });
 });

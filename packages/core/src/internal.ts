@@ -12,7 +12,7 @@ export {
 export { isDigest } from './digest.js';
 export { closingQuote, isJsonObject } from './json.js';
 export { DEFAULT_MAX_TOKEN_BYTES, decodeJws, decodeObject, signChecked } from './jws.js';
-export { readJwk } from './key-formats.js';
+export { bytesAsText, readJwk } from './key-formats.js';
 export { assertKeyUsable, isKeyRefusal } from './key-resolver.js';
 export { inBackground } from './keys.js';
 export { quote } from './text.js';

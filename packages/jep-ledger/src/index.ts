@@ -1,9 +1,12 @@
 export {
+  ActectError,
   generateKey,
   importPrivateKey,
   importPublicKey,
+  type MaybePromise,
   type PrivateKey,
   type PublicKey,
+  type Signer,
 } from '@actect/core';
 export { AppendOnlyEventArchive, type ArchiveOptions } from './archive.js';
 export { CallEvents, type CallFields, entryEvents } from './call.js';

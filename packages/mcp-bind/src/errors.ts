@@ -80,7 +80,17 @@ export class McpBindError extends ActectError<McpBindErrorCode> {
   override readonly name = 'McpBindError';
 }
 
-/** Calls a user's `onError`. If that fails too there is nobody left to tell, and the call must still be ended. */
-export function tell(onError: ((error: ActectError) => unknown) | undefined, error: ActectError): void {
-  (async () => onError?.(error))().catch(() => {});
+/** The packages that judge requests. Any other code comes from a store, a ledger, a signer or the application. */
+const JUDGED = /^(JSON|ACT|ECT|SIG|WIMSE|WIT|MCP)_/;
+const OWN_FAULT =
+  /_OPTIONS$|^ECT_GRAPH_FULL$|^MCP_(STORE_UNAVAILABLE|LEDGER_UNAVAILABLE|GUARD_FAILED|UPSTREAM_FAILED|TRUST_MALFORMED)$/;
+
+/** Whether a request was turned away for what it is, and not because something on this side is broken. */
+export function isRequestFault({ code }: ActectError): boolean {
+  return JUDGED.test(code) && !OWN_FAULT.test(code);
+}
+
+/** Calls a user's hook. If that fails too there is nobody left to tell, and the call must still be ended. */
+export function tell(hook: ((error: ActectError) => unknown) | undefined, error: ActectError): void {
+  (async () => hook?.(error))().catch(() => {});
 }

@@ -1,4 +1,29 @@
-export { generateKey, importPrivateKey, importPublicKey, Keyring } from '@actect/core';
+export type {
+  EvaluateOptions,
+  Execution,
+  ExecutionRecord,
+  Mandate,
+  MandateChain,
+  PathCheck,
+  VerifiedMandate,
+} from '@actect/act';
+export {
+  ActectError,
+  type Clock,
+  generateKey,
+  importPrivateKey,
+  importPublicKey,
+  type JsonObject,
+  type JsonValue,
+  type KeyResolver,
+  Keyring,
+  type MaybePromise,
+  type PrivateKey,
+  type PublicKey,
+  type Signer,
+} from '@actect/core';
+export type { EctGraph, SignedEctClaims } from '@actect/ect';
+export type { WitSource } from '@actect/http-sig/wimse';
 export { type CallToDecide, decide, type Facts, type Ruling } from './decide.js';
 export { McpBindError, type McpBindErrorCode } from './errors.js';
 export type {
@@ -16,6 +41,7 @@ export {
   verifyReceipt,
   verifyReply,
 } from './evidence/receipt.js';
+export type { Ledger } from './evidence/recorder.js';
 export { type Caller, type CallerAuthInfo, callerOf } from './guard/caller.js';
 export type { ConnectionOptions, GuardedConnection } from './guard/connection.js';
 export { Guard } from './guard/guard.js';
@@ -40,7 +66,7 @@ export {
   type VerifyRevocationOptions,
   verifyRevocation,
 } from './oversight/revocation.js';
-export { CallSigner, type CallSignerOptions } from './signer/call-signer.js';
+export { CallSigner, type CallSignerOptions, type Fetch } from './signer/call-signer.js';
 export {
   type EraseOptions,
   eraseKeptRequests,
@@ -53,4 +79,5 @@ export { type ImportedTrust, importTrust, type Trust } from './trust.js';
 export { SESSION_ACTIONS, toolAction, toolName } from './wire/actions.js';
 export { type Call, deriveCall } from './wire/call.js';
 export type { Profile, SignedEct } from './wire/call-token.js';
+export type { TokenId } from './wire/identity.js';
 export { type Refusal, refusalOf } from './wire/reply.js';

@@ -5,15 +5,18 @@ export { readStatement } from './evidence/receipt.js';
 export { authenticate } from './guard/authentication.js';
 export { servicesOf } from './guard/guard.js';
 export { readText, sourceOf } from './http/body.js';
-export { chargeBudget, checkBudget } from './state/budgets.js';
-export type { Spending } from './state/rows.js';
 export { getRow, rowKeys } from './state/rows.js';
+export { ROLES, type Role } from './trust.js';
 export { isPlumbing } from './wire/actions.js';
 export { assertBindings, verifyCallToken, workloadKeys } from './wire/call-token.js';
 export { EventSplitter, formatEvent, isEventStream } from './wire/event-stream.js';
-export { chainDigest, identityOf } from './wire/identity.js';
-export { editJson, setJson } from './wire/json-edit.js';
-export { DEFAULT_MAX_HEADER_TOKEN_BYTES, DEFAULT_MAX_MESSAGE_BYTES } from './wire/limits.js';
+export { chainDigest, decodeHeld, identityOf } from './wire/identity.js';
+export { setJson } from './wire/json-edit.js';
+export {
+  DEFAULT_MAX_HEADER_TOKEN_BYTES,
+  DEFAULT_MAX_MESSAGE_BYTES,
+  RECEIPT_ALLOWANCE,
+} from './wire/limits.js';
 export { asObject, cancellation, isRequestId, type RequestId } from './wire/message.js';
 export { GATEWAY_EXTENSION, PROTOCOL_VERSION_KEY } from './wire/names.js';
 export type { ServerMessage } from './wire/reply.js';

@@ -1,6 +1,6 @@
 import { didKeyResolver } from '@actect/act';
 import { combineResolvers, type JsonObject, type KeyResolver, Keyring, parseJson } from '@actect/core';
-import { isJsonObject, quote } from '@actect/core/internal';
+import { bytesAsText, isJsonObject, quote } from '@actect/core/internal';
 import { type WitSource, WitVerifier } from '@actect/http-sig/wimse';
 import { McpBindError } from './errors.js';
 
@@ -15,20 +15,25 @@ export interface Trust {
   readonly operators?: readonly string[];
   /** Verifies Workload Identity Tokens. Without it, a request that carries one is refused. */
   readonly workloads?: WitSource;
+  /** For an audit: the origins of the ledgers whose checkpoints count. Each is the owner of its log's keys. */
+  readonly logs?: readonly string[];
 }
 
 /** What a trust file holds. Its `keys` are the keyring's, and every `did:key`. */
 export interface ImportedTrust extends Trust {
   readonly keyring: Keyring;
-  /** The origins of the ledgers whose checkpoints count. Each is the owner of its log's keys. */
   readonly logs: readonly string[];
+  /** The domains behind `workloads`. Each is the owner of the keys that sign its Workload Identity Tokens. */
+  readonly trustDomains: readonly string[];
 }
 
-const ROLES = ['issuers', 'approvers', 'operators', 'logs', 'trustDomains'] as const;
+export const ROLES = ['issuers', 'approvers', 'operators', 'logs', 'trustDomains'] as const;
+export type Role = (typeof ROLES)[number];
 const MEMBERS: readonly string[] = ['$schema', 'version', 'keys', ...ROLES];
 
-/** Reads a trust file: a keyring, with lists that give some of its owners a role. */
-export async function importTrust(source: string | object): Promise<ImportedTrust> {
+/** Reads a trust file: a keyring, with lists that give some of its owners a role. It takes an object, text or bytes. */
+export async function importTrust(given: string | Uint8Array | object): Promise<ImportedTrust> {
+  const source = bytesAsText(given);
   const file = typeof source === 'string' ? parseJson(source.trim()) : source;
   if (!isJsonObject(file)) throw malformed('it must be a JSON object');
   const keyring = await Keyring.import(file);
@@ -43,11 +48,12 @@ export async function importTrust(source: string | object): Promise<ImportedTrus
     approvers: readRole(file, 'approvers'),
     operators: readRole(file, 'operators'),
     logs: readRole(file, 'logs'),
+    trustDomains: domains,
     workloads: domains.length > 0 ? workloadsOf(keyring, domains) : undefined,
   };
 }
 
-function readRole(file: JsonObject, role: (typeof ROLES)[number]): string[] {
+function readRole(file: JsonObject, role: Role): string[] {
   const names = file[role] ?? [];
   if (Array.isArray(names) && names.every((name) => typeof name === 'string')) return names;
   throw malformed(`"${role}" must be a list of names`);

@@ -4,7 +4,7 @@ import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { issueMandate } from '@actect/act';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { decide, Guard, SESSION_ACTIONS, signApproval, signRevocation } from '../src/index.js';
+import { decide, Guard, importTrust, SESSION_ACTIONS, signApproval, signRevocation } from '../src/index.js';
 import { guardMiddleware } from '../src/node/index.js';
 import { codeOf, createWorld, ENDPOINT, keys, listen, post, request, toolCall, trust } from './world.js';
 
@@ -124,12 +124,30 @@ describe('approvals and revocations', async () => {
   });
 });
 
+test('a bad request reaches onRefusal, and only a failure on this side reaches onError', async () => {
+  const [refusals, errors] = [[], []];
+  const world = await createWorld({
+    onRefusal: ({ code }) => refusals.push(code),
+    onError: ({ code }) => errors.push(code),
+  });
+  const mandate = await world.grant([]);
+  const signed = await world.sign(mandate, post(request('ping')));
+  await world.deliver(ENDPOINT, post(request('ping')));
+  const broken = new ReadableStream({ pull: (controller) => controller.error(new Error('hung up')) });
+  await world.deliver(ENDPOINT, { ...signed, body: broken, duplex: 'half' });
+  expect([refusals.splice(0), errors]).toEqual([['MCP_MANDATE_MISSING', 'MCP_MESSAGE_MALFORMED'], []]);
+
+  await world.store.close();
+  await world.deliver(ENDPOINT, signed);
+  expect([refusals, errors]).toEqual([[], ['MCP_STORE_UNAVAILABLE']]);
+});
+
 describe.each([
   ['throws', fail],
   ['rejects', async () => fail()],
 ])('a callback that %s', (_how, callback) => {
-  test("as the guard's onError leaves no request unanswered and no call open", async () => {
-    const world = await createWorld({ onError: callback, serve: () => 'not a result' });
+  test("as one of the guard's hooks leaves no request unanswered and no call open", async () => {
+    const world = await createWorld({ onRefusal: callback, onError: callback, serve: () => 'not a result' });
     expect((await world.deliver(ENDPOINT, post(request('ping')))).status).toBe(403);
     expect(codeOf(await world.client(await world.grant([]))(request('ping')))).toBe('MCP_UPSTREAM_FAILED');
     expect(await outcomesIn(world)).toEqual(['interrupted']);
@@ -211,4 +229,10 @@ describe('the middleware', () => {
     socket.write(`GET /mcp HTTP/1.0\r\n${lines.join('')}\r\n`);
     expect((await text(socket)).split('\r\n\r\n')[1]).toBe(': hello\n\n');
   });
+});
+
+test("importTrust reads a file's bytes, also after a byte order mark", async () => {
+  const file = { ...trust.keys.toJSON(), issuers: ['user'], trustDomains: ['example.org'] };
+  const imported = await importTrust(Buffer.from(`\ufeff${JSON.stringify(file)}\n`));
+  expect(imported).toMatchObject({ issuers: ['user'], trustDomains: ['example.org'] });
 });

@@ -66,7 +66,8 @@ export async function createWorld({ serve = answerDone, ...options } = {}) {
     clock,
     ...options,
   };
-  const guard = new Guard({ signer: keys.server, onError: (error) => errors.push(error.code), ...common });
+  const note = (error) => errors.push(error.code);
+  const guard = new Guard({ signer: keys.server, onRefusal: note, onError: note, ...common });
   const overseer = new Overseer(common);
   onTestFinished(() => guard.close());
 

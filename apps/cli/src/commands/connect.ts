@@ -2,7 +2,7 @@ import { appendFileSync } from 'node:fs';
 import { ActectError, type JsonObject } from '@actect/core';
 import { quote, systemClock } from '@actect/core/internal';
 import { CallSigner, deriveCall, type ImportedTrust } from '@actect/mcp-bind';
-import { errorReply, parseServerMessage } from '@actect/mcp-bind/internal';
+import { errorReply, parseServerMessage, RECEIPT_ALLOWANCE } from '@actect/mcp-bind/internal';
 import { RemoteServer } from '../connect/remote-server.js';
 import { CliError, usageError } from '../errors.js';
 import { OWNER_ONLY_FILE, writing } from '../files.js';
@@ -30,8 +30,6 @@ interface ConnectFlags {
 
 /** For the open calls, after the host has closed its end. */
 const SECONDS_TO_FINISH = 8;
-/** Room in a reply for its receipt. */
-const RECEIPT_BYTES = 16 * 1024;
 
 export async function connect(home: Home, flags: ConnectFlags, url: URL): Promise<void> {
   if (url.username || url.password) throw usageError('give credentials with --header, not in the URL');
@@ -65,7 +63,7 @@ export async function connect(home: Home, flags: ConnectFlags, url: URL): Promis
   const server = new RemoteServer({
     fetch: (init) => signedFetch(url, init),
     headers: flags.header ?? [],
-    maxMessageBytes: maxMessageBytes + RECEIPT_BYTES,
+    maxMessageBytes: maxMessageBytes + RECEIPT_ALLOWANCE,
     onMessage: ({ text }) => toClient(text),
     explain: agent.explain,
   });

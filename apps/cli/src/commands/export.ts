@@ -16,16 +16,17 @@ import { note, print, printJson } from '../output.js';
 interface ExportOptions {
   readonly mandate?: string;
   readonly withArguments?: boolean;
+  readonly maxLineBytes?: number;
   readonly out: string;
   readonly json?: boolean;
 }
 
 export async function exportEvidence(home: Home, options: ExportOptions, path?: string): Promise<void> {
-  const { out, withArguments } = options;
+  const { out, withArguments, maxLineBytes } = options;
   assertNotEvidence(home, out, [path, options.mandate]);
   const mandate =
     options.mandate === undefined ? undefined : (await readMandateFile(options.mandate))[0].claims;
-  const take = (source: SizedSource) => exportBundle(source, { mandate, withArguments });
+  const take = (source: SizedSource) => exportBundle(source, { mandate, withArguments, maxLineBytes });
   const takeFrom = (source: SizedSource) => (withArguments ? withRequests(home, source, take) : take(source));
 
   if (path === undefined) await sealTail(home);

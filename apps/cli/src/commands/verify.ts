@@ -33,6 +33,9 @@ interface EvidenceOptions extends Allowances {
   readonly checkpoint?: readonly string[];
   readonly receipts?: readonly string[];
   readonly withArguments?: boolean;
+  readonly maxChainDepth?: number;
+  readonly maxTokenBytes?: number;
+  readonly maxLineBytes?: number;
   readonly json?: boolean;
 }
 
@@ -112,12 +115,16 @@ async function audit(home: Home, options: EvidenceOptions, paths: string[], run:
   const heldCheckpoints = await Promise.all((options.checkpoint ?? []).map(readCheckpoints));
   const heldReceipts = (options.receipts ?? []).flatMap(readReceipts);
   const seal = options.allowUnsealed ? 'unchecked' : undefined;
+  const { maxChainDepth, maxTokenBytes, maxLineBytes } = options;
   const check = (sources: SizedSource[]) => {
     const progress = progressLine(sources);
     return verifyEvidence(sources, trust, {
       heldCheckpoints,
       heldReceipts,
       seal,
+      maxChainDepth,
+      maxTokenBytes,
+      maxLineBytes,
       run,
       onProgress: progress.show,
     }).finally(progress.clear);

@@ -1,5 +1,4 @@
 // Folds a ledger's events into what `actect log` shows: one entry for each call or fact.
-import { decodeMandate } from '@actect/act';
 import type { JEPEvent } from '@actect/jep-ledger';
 import {
   type DecisionEvidence,
@@ -8,7 +7,7 @@ import {
   readEvidence,
   toolName,
 } from '@actect/mcp-bind';
-import { chainDigest, identityOf } from '@actect/mcp-bind/internal';
+import { chainDigest, decodeHeld, identityOf } from '@actect/mcp-bind/internal';
 import { readToken } from '../tokens.js';
 
 export interface LogEntry {
@@ -86,7 +85,7 @@ export class EntryReader {
 
   #learn(tokens: string[]): string {
     const digest = chainDigest(tokens);
-    const chain = tokens.map((token) => decodeMandate(token).claims);
+    const chain = tokens.map((token) => decodeHeld(token).claims);
     const [leaf] = chain;
     if (leaf) this.#chains.set(digest, { jti: leaf.jti, sub: leaf.sub, lineage: chain.map(identityOf) });
     return digest;

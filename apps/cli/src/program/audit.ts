@@ -1,6 +1,11 @@
 import { type Command, Option } from 'commander';
-import { pastTime, repeated } from '../values.js';
+import { count, pastTime, positiveCount, repeated } from '../values.js';
 import { define } from './define.js';
+
+const lineLimit = () =>
+  new Option('--max-line-bytes <n>', "the ledger's longest line, if its writer allowed over 1 MiB").argParser(
+    positiveCount,
+  );
 
 /** What `verify` and `report` both take. */
 function withEvidence(command: Command): Command {
@@ -18,6 +23,9 @@ function withEvidence(command: Command): Command {
       ).conflicts(['allowUnsealed', 'allowUnenforced']),
     )
     .option('--with-arguments', "show the arguments that this home's guard kept; they are checked either way")
+    .option('--max-chain-depth <n>', 'the most delegations, if the guard allowed over 10', count)
+    .option('--max-token-bytes <n>', 'the longest mandate, if the guard allowed over 64 KiB', positiveCount)
+    .addOption(lineLimit())
     .option('--json', 'print JSON');
 }
 
@@ -60,6 +68,7 @@ export function defineAuditCommands(program: Command): void {
       .argument('[ledger]', "by default this home's")
       .option('--mandate <file>', 'only this mandate and its descendants; by default all')
       .option('--with-arguments', 'add the requests that a guard kept under --keep-requests')
+      .addOption(lineLimit())
       .requiredOption('--out <file>', 'where to write the bundle')
       .option('--json', 'print JSON'),
     {

@@ -89,6 +89,8 @@ export async function openGuard(
       flags.files === 'remote'
         ? undefined
         : localFiles({ protect: protectedPaths(home, flags), serverFolders: foldersIn(command) }),
+    // Apart, so that strangers cannot use up the notes that would tell of a failure.
+    onRefusal: throttledNotes(),
     onError: throttledNotes(),
   });
   if (flags.observe) note('observe mode: calls outside the mandate are recorded and let through');

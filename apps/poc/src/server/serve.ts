@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { AppendOnlyEventArchive } from '@actect/jep-ledger';
-import { Guard, type GuardOptions } from '@actect/mcp-bind';
+import { type ActectError, Guard, type GuardOptions } from '@actect/mcp-bind';
 import { type GuardedRequest, guardMiddleware } from '@actect/mcp-bind/node';
 import { openSqliteStore } from '@actect/store/sqlite';
 import { toNodeHandler } from '@modelcontextprotocol/node';
@@ -31,6 +31,7 @@ export async function serve(
     await once(http, 'listening');
     const url = `http://127.0.0.1:${(http.address() as AddressInfo).port}/mcp`;
 
+    const logRejection = ({ code, message }: ActectError) => log({ kind: 'rejected', code, message });
     const guard = new Guard({
       audience: SERVER,
       publicUrl: url,
@@ -40,7 +41,8 @@ export async function serve(
       store,
       ledger: sealingEachWrite(ledger),
       keepRequestsFor: DAY,
-      onError: ({ code, message }) => log({ kind: 'rejected', code, message }),
+      onRefusal: logRejection,
+      onError: logRejection,
     });
     const guarded = guardMiddleware(guard);
     const mcp = toNodeHandler(

@@ -1,9 +1,10 @@
 import { quote } from '@actect/core/internal';
 import { decodeEct, type SignedEctClaims } from '@actect/ect';
 import { decodeCheckpoint, JEPEvent, proveEvents, replayArchive, splitCheckpoints } from '@actect/jep-ledger';
+import type { TokenId } from '@actect/mcp-bind';
 import { readEvidence } from '@actect/mcp-bind';
-import { AuditError, asRefusal } from '../errors.js';
-import type { Source, TokenId } from '../source.js';
+import { AuditError, asRefusal, assertAtLeast } from '../errors.js';
+import type { Source } from '../source.js';
 import { BUNDLE_FORMAT, BUNDLE_VERSION, type BundleHeader, type BundleItem } from './format.js';
 import { Selection } from './selection.js';
 
@@ -12,6 +13,8 @@ export interface ExportOptions {
   mandate?: TokenId;
   /** Adds the request bodies that the source's `readRequest` still has. */
   withArguments?: boolean;
+  /** The longest line of the ledger, if its writer allowed more than the default of 1 MiB. */
+  maxLineBytes?: number;
 }
 
 export interface Bundle {
@@ -27,8 +30,10 @@ export interface Bundle {
 
 /** Takes one mandate's evidence out of a ledger, with proofs against its latest checkpoint. It verifies no token. */
 export async function exportBundle(source: Source, options: ExportOptions = {}): Promise<Bundle> {
+  const { maxLineBytes } = options;
+  assertAtLeast(1, { maxLineBytes });
   const checkpoints = (await source.readCheckpoints?.()) ?? '';
-  const sequences = await select(source, checkpoints, options.mandate);
+  const sequences = await select(source, checkpoints, options);
   if (sequences.length === 0) {
     const wanted = options.mandate ? `the mandate ${quote(options.mandate.jti)}` : 'any mandate';
     throw new AuditError('AUDIT_EXPORT_EMPTY', `${quote(source.name)} holds nothing under ${wanted}`);
@@ -52,7 +57,11 @@ export async function exportBundle(source: Source, options: ExportOptions = {}):
   };
   const lines = [`${JSON.stringify(header)}\n`];
   let [calls, requests] = [0, 0];
-  for (const { event, path } of await proveEvents(source.readArchive(), { head, sequences: sealed })) {
+  for (const { event, path } of await proveEvents(source.readArchive(), {
+    head,
+    sequences: sealed,
+    maxLineBytes,
+  })) {
     const item: BundleItem = { event: JEPEvent.toLine(event), proof: path };
     const evidence = readEvidence(event);
     if (evidence?.kind === 'decision') {
@@ -66,7 +75,7 @@ export async function exportBundle(source: Source, options: ExportOptions = {}):
   return { lines, events: sealed.length, calls, requests, unsealed: sequences.length - sealed.length };
 }
 
-async function select(source: Source, checkpoints: string, mandate: TokenId | undefined) {
+async function select(source: Source, checkpoints: string, { mandate, maxLineBytes }: ExportOptions) {
   const selection = new Selection(mandate);
   const damaged = (line: number | undefined, problem: string) =>
     new AuditError(
@@ -75,6 +84,7 @@ async function select(source: Source, checkpoints: string, mandate: TokenId | un
     );
   const { findings } = await replayArchive(source.readArchive(), {
     checkpoints,
+    maxLineBytes,
     onEvent(event, line) {
       try {
         selection.add(event);

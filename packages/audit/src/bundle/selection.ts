@@ -1,9 +1,8 @@
-import { decodeMandate } from '@actect/act';
 import type { JEPEvent } from '@actect/jep-ledger';
+import type { TokenId } from '@actect/mcp-bind';
 import { readEvidence } from '@actect/mcp-bind';
-import { chainDigest, identityOf } from '@actect/mcp-bind/internal';
+import { chainDigest, decodeHeld, identityOf } from '@actect/mcp-bind/internal';
 import { obtain } from '../context.js';
-import type { TokenId } from '../source.js';
 
 interface SeenChain {
   /** Its first entry. A later one only repeats it. */
@@ -32,7 +31,7 @@ export class Selection {
     if (!evidence || evidence.kind === 'rejections') return;
     if (evidence.kind === 'mandate') {
       obtain(this.#chains, chainDigest(evidence.chain), () => {
-        const identities = evidence.chain.map((token) => identityOf(decodeMandate(token).claims));
+        const identities = evidence.chain.map((token) => identityOf(decodeHeld(token).claims));
         return {
           sequence,
           identities,

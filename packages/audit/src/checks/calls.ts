@@ -4,7 +4,7 @@ import type { MaybePromise, OwnedKey } from '@actect/core';
 import { quote } from '@actect/core/internal';
 import type { SignedEctClaims } from '@actect/ect';
 import type { JEPEvent } from '@actect/jep-ledger';
-import type { DecisionEvidence, KeptRequest } from '@actect/mcp-bind';
+import type { DecisionEvidence, KeptRequest, TokenId } from '@actect/mcp-bind';
 import {
   type Chain,
   type Context,
@@ -17,7 +17,6 @@ import {
 } from '../context.js';
 import type { CallVerdict } from '../run.js';
 import { showCall, showDecision } from '../run-builder.js';
-import type { TokenId } from '../source.js';
 import type { Checks } from './checks.js';
 import { judge } from './rulings.js';
 import type { TokenUse } from './tasks.js';

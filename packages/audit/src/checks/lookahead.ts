@@ -3,8 +3,8 @@
 import type { KeyResolver, OwnedKey } from '@actect/core';
 import { inBackground, isJsonObject } from '@actect/core/internal';
 import type { JEPEvent } from '@actect/jep-ledger';
-import type { ImportedTrust } from '@actect/mcp-bind';
 import { verifyCallToken } from '@actect/mcp-bind/internal';
+import type { ListedTrust } from '../trust.js';
 
 export type VerifiedToken = Awaited<ReturnType<typeof verifyCallToken>>;
 
@@ -22,7 +22,7 @@ export class Lookahead {
     this.#clockTolerance = clockTolerance;
   }
 
-  static async create({ keyring, keys }: ImportedTrust, clockTolerance: number): Promise<Lookahead> {
+  static async create({ keyring, keys }: ListedTrust, clockTolerance: number): Promise<Lookahead> {
     const twins = new Map<OwnedKey | undefined, OwnedKey>();
     for (const owned of keyring) twins.set(owned, { ...owned, key: await inBackground(owned.key) });
     const resolve: KeyResolver['resolve'] = async (query) => {

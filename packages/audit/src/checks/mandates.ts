@@ -100,12 +100,14 @@ export class Mandates {
     let verified: VerifiedMandate | undefined;
     let fault: unknown;
     try {
-      decoded = tokens.map((token) => decodeMandate(token));
+      decoded = tokens.map((token) => decodeMandate(token, settings));
       verified = await verifyMandate(tokens, trust.keys, {
         audience: 'unchecked',
         trustedIssuers: trust.issuers,
         now: nearestTimeInForce(decoded, entry.time),
         clockTolerance: settings.clockTolerance,
+        maxChainDepth: settings.maxChainDepth,
+        maxTokenBytes: settings.maxTokenBytes,
         // Every mandate of a chain must allow each call, so nothing rests on whether a missing rule narrows.
         rules: withStandIns(settings).rules,
       });

@@ -24,7 +24,7 @@ export class Records {
     const { notes, trust, settings, run } = this.#context;
     let id: string | undefined;
     try {
-      const { claims } = decodeRecord(token);
+      const { claims } = decodeRecord(token, settings);
       id = obtain(this.#ids, payloadOf(token), () => {
         const item = { ...entry, id: `r${++notes.counts.records}`, valid: true };
         run?.records.push({ ...item, token, claims, mandate: leaf.id });
@@ -36,6 +36,8 @@ export class Records {
         trustedIssuers: trust.issuers,
         now: entry.time,
         clockTolerance: settings.clockTolerance,
+        maxChainDepth: settings.maxChainDepth,
+        maxTokenBytes: settings.maxTokenBytes,
         rules: withStandIns(settings).rules,
       });
       const { sub, jti, pred, exec_ts, wid } = claims;

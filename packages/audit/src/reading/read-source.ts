@@ -121,6 +121,7 @@ async function readLedger(
     heldCheckpoints: held,
     keys: log.keys,
     origin: book.verdict.origin,
+    maxLineBytes: settings.maxLineBytes,
     maxFindings: settings.maxFindingsPerCode,
     onEvent(event, line) {
       book.verdict.events++;

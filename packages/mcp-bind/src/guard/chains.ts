@@ -29,7 +29,7 @@ export async function verifyChain(
   settings: ServerSettings,
   now: number,
 ): Promise<Chain> {
-  const { audience, clockTolerance, maxChainDepth, rules } = settings;
+  const { audience, clockTolerance, maxChainDepth, maxTokenBytes, rules } = settings;
   const { keys, issuers: trustedIssuers } = settings.trust();
   const mandate = await verifyMandate(tokens, keys, {
     audience,
@@ -37,6 +37,7 @@ export async function verifyChain(
     now,
     clockTolerance,
     maxChainDepth,
+    maxTokenBytes,
     rules,
   });
   const links = mandate.chain.map(({ token, claims }) => {

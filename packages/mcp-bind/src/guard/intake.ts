@@ -1,6 +1,7 @@
 import { McpBindError } from '../errors.js';
 import { rootOf } from '../wire/identity.js';
 import { SMALL_MESSAGE_BYTES } from '../wire/limits.js';
+import { malformed } from '../wire/message.js';
 import { quotaExceeded } from './admission.js';
 import type { Chain } from './chains.js';
 import { inBackground } from './timers.js';
@@ -14,6 +15,10 @@ export interface IncomingBody {
   read(maxBytes: number, onChunk: (bytes: number) => void): Promise<Uint8Array>;
   cancel(): void;
 }
+
+/** A sender who hangs up makes the stream fail, and that is no failure of the guard. */
+const asBodyFault = (error: unknown) =>
+  error instanceof McpBindError ? error : malformed('the body did not arrive whole');
 
 /** Bounds the time and the memory that bodies take while they arrive, when nobody has answered for them yet. */
 export class Intake {
@@ -55,7 +60,7 @@ export class Intake {
             refuse(quotaExceeded(`${this.#maxArrivingBytes} arriving bytes`));
         };
         pace(MIN_BYTES_A_PERIOD);
-        body.read(this.#maxMessageBytes, count).then(resolve, reject);
+        body.read(this.#maxMessageBytes, count).then(resolve, (error) => reject(asBodyFault(error)));
       });
     } finally {
       isOver = true;

@@ -8,7 +8,7 @@ import type { Ledger } from '../evidence/recorder.js';
 import type { GuardStore } from '../state/store.js';
 import type { Trust } from '../trust.js';
 import type { Profile } from '../wire/call-token.js';
-import { DEFAULT_MAX_MESSAGE_BYTES, MAX_CLOCK_TOLERANCE } from '../wire/limits.js';
+import { DEFAULT_MAX_CHAIN_DEPTH, DEFAULT_MAX_MESSAGE_BYTES, MAX_CLOCK_TOLERANCE } from '../wire/limits.js';
 import type { MessageLimits } from '../wire/message.js';
 
 /** What a guard and an overseer of the same server have in common. */
@@ -24,6 +24,8 @@ export interface ServerOptions extends RuleOptions {
   clockTolerance?: number;
   /** The most delegations in a chain. Default 10. */
   maxChainDepth?: number;
+  /** The longest mandate, and the longest token in a header field. Default 8,192 there, and 65,536 elsewhere. */
+  maxTokenBytes?: number;
 }
 
 /** Limits for one root mandate with all its descendants, so that it cannot starve the others. */
@@ -63,13 +65,13 @@ export interface GuardOptions extends ServerOptions, MessageLimits {
   /** Checks each ECT's predecessors online. Only for a run whose every call passes through this graph. */
   graph?: EctGraph;
   quotas?: Quotas;
-  /** The longest token in a header field. Default 8,192. */
-  maxTokenBytes?: number;
-  /** Told why a request was turned away undecided, or what failed. The caller is told less. */
+  /** Told why a request was turned away undecided; its sender is told less. Any stranger can cause this. */
+  onRefusal?(error: ActectError): void;
+  /** Told when the guard, its store, its ledger or the server behind it fails. */
   onError?(error: ActectError): void;
 }
 
-type Defaulted = 'clock' | 'clockTolerance';
+type Defaulted = 'clock' | 'clockTolerance' | 'maxChainDepth';
 export type ServerSettings = Omit<ServerOptions, 'trust'> &
   Required<Pick<ServerOptions, Defaulted>> & { trust(): Trust };
 export type GuardSettings = Omit<GuardOptions, 'trust' | 'quotas'> &
@@ -84,6 +86,7 @@ export function serverSettings(options: ServerOptions): ServerSettings {
     ledger,
     clock = systemClock,
     clockTolerance = DEFAULT_CLOCK_TOLERANCE,
+    maxChainDepth = DEFAULT_MAX_CHAIN_DEPTH,
   } = options;
   // The token verifiers take "unchecked" as an order to skip the audience.
   requireOption(
@@ -91,11 +94,12 @@ export function serverSettings(options: ServerOptions): ServerSettings {
     '"audience" must name this server',
   );
   requireOption(trust && store && ledger, '"trust", "store" and "ledger" are required');
-  requireAmounts({ clockTolerance, maxChainDepth: options.maxChainDepth });
+  requireAmounts({ clockTolerance, maxChainDepth, maxTokenBytes: options.maxTokenBytes });
   requireOption(clockTolerance <= MAX_CLOCK_TOLERANCE, `"clockTolerance" is at most ${MAX_CLOCK_TOLERANCE}`);
   return {
     ...options,
     clockTolerance,
+    maxChainDepth,
     clock: () => Math.floor(clock()),
     trust: typeof trust === 'function' ? trust : () => trust,
   };
@@ -128,8 +132,8 @@ export function guardSettings(options: GuardOptions): GuardSettings {
     '"publicUrl" must be a URL, and "poc" needs it',
   );
   const quotas = { maxRequests, maxRefusals, maxPending, maxSessionsPerDay, maxArrivingBytes };
-  const { maxJsonDepth, maxTokenBytes, keepRequestsFor } = options;
-  requireAmounts({ maxMessageBytes, maxJsonDepth, maxTokenBytes, keepRequestsFor, ...quotas });
+  const { maxJsonDepth, keepRequestsFor } = options;
+  requireAmounts({ maxMessageBytes, maxJsonDepth, keepRequestsFor, ...quotas });
   return { ...options, ...serverSettings(options), profiles, mode, maxMessageBytes, quotas };
 }
 

@@ -1,6 +1,6 @@
 import { ActectError } from '@actect/core';
 import type { SignedEctClaims } from '@actect/ect';
-import { McpBindError, tell } from '../errors.js';
+import { isRequestFault, McpBindError, tell } from '../errors.js';
 import type { OutcomeEvidence } from '../evidence/format.js';
 import { signReceipt } from '../evidence/receipt.js';
 import { type LedgerPosition, Recorder } from '../evidence/recorder.js';
@@ -14,6 +14,12 @@ import { Telemetry } from './telemetry.js';
 import { MandateWatcher } from './watcher.js';
 
 export const CLOSED = { code: 'MCP_GUARD_CLOSED', reason: 'the guard is shutting down' } as const;
+
+function withCode(cause: unknown): ActectError {
+  return cause instanceof ActectError
+    ? cause
+    : new McpBindError('MCP_GUARD_FAILED', 'the guard failed', { cause });
+}
 
 /** What every call through one guard shares. */
 export class Services {
@@ -53,17 +59,15 @@ export class Services {
 
   /** Tells the operator of a failure, and gives it a code if it has none. */
   report(cause: unknown): ActectError {
-    const error =
-      cause instanceof ActectError
-        ? cause
-        : new McpBindError('MCP_GUARD_FAILED', 'the guard failed', { cause });
+    const error = withCode(cause);
     tell(this.settings.onError, error);
     return error;
   }
 
   /** Notes a request that was turned away without a recorded decision. */
   reject(cause: unknown): ActectError {
-    const error = this.report(cause);
+    const error = withCode(cause);
+    tell(isRequestFault(error) ? this.settings.onRefusal : this.settings.onError, error);
     this.telemetry.rejected(error.code);
     if (!this.#closed) this.#rejections.count(error.code);
     return error;

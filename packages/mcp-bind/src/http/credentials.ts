@@ -7,6 +7,7 @@ import { type RequestMessage, type SignatureInfo, verifyMessage } from '@actect/
 import { verifyWimseRequest } from '@actect/http-sig/wimse';
 import { McpBindError } from '../errors.js';
 import type { Chain } from '../guard/chains.js';
+import type { ServerSettings } from '../guard/options.js';
 import type { Services } from '../guard/services.js';
 import { type AuthenticEct, type Profile, verifyCallToken, workloadKeys } from '../wire/call-token.js';
 import { DEFAULT_MAX_HEADER_TOKEN_BYTES, MAX_CALL_AGE } from '../wire/limits.js';
@@ -19,6 +20,11 @@ const MAX_SIGNATURES = 4;
 function chooseProfile(accepted: readonly Profile[], fields: ReadonlyMap<string, string>): Profile {
   if (!accepted.includes('poc')) return 'standard';
   return accepted.includes('standard') && fields.has(STANDARD.mandateField) ? 'standard' : 'poc';
+}
+
+/** A field has room for the longest chain of the longest tokens, so that it is no further limit of its own. */
+function fieldLimits({ maxTokenBytes = DEFAULT_MAX_HEADER_TOKEN_BYTES, maxChainDepth }: ServerSettings) {
+  return { maxTokenBytes, maxFieldBytes: (maxChainDepth + 1) * (maxTokenBytes + ', '.length) };
 }
 
 export class Credentials {
@@ -41,8 +47,7 @@ export class Credentials {
     const field = this.#fields.get((this.profile === 'poc' ? POC : STANDARD).mandateField);
     const sent = this.profile === 'poc' ? /^Bearer +(.+)$/i.exec(field ?? '')?.[1] : field;
     if (!sent) throw new McpBindError('MCP_MANDATE_MISSING', 'the request carries no mandate');
-    const { maxTokenBytes = DEFAULT_MAX_HEADER_TOKEN_BYTES } = settings;
-    return chains.verify(sent, (text) => parseActField(text, { maxTokenBytes }), now);
+    return chains.verify(sent, (text) => parseActField(text, fieldLimits(settings)), now);
   }
 
   /** The ECT and the signature. The signature's nonce needs no store: it covers the ECT, which works once. */
@@ -102,9 +107,10 @@ export class Credentials {
   }
 
   #ectToken(): string {
-    const { maxTokenBytes = DEFAULT_MAX_HEADER_TOKEN_BYTES } = this.#services.settings;
     const field = this.#fields.get((this.profile === 'poc' ? POC : STANDARD).ectField);
-    const [token, ...others] = field ? parseExecutionContext(field, { maxTokenBytes }) : [];
+    const [token, ...others] = field
+      ? parseExecutionContext(field, fieldLimits(this.#services.settings))
+      : [];
     if (token === undefined || others.length > 0)
       throw new McpBindError('MCP_ECT_MISSING', 'the request must carry one ECT');
     return token;

@@ -1,12 +1,16 @@
 import { createRecord, type Execution, type ExecutionRecord } from '@actect/act';
 import type { ActectError, KeyResolver, MaybePromise } from '@actect/core';
-import { systemClock } from '@actect/core/internal';
+import { DEFAULT_MAX_TOKEN_BYTES, systemClock } from '@actect/core/internal';
 import { type Receipt, verifyParsedReply } from '../evidence/receipt.js';
 import { type Ledger, Recorder } from '../evidence/recorder.js';
 import { requireOption } from '../guard/options.js';
 import { SESSION_ACTIONS, toolName } from '../wire/actions.js';
 import type { SignedEct } from '../wire/call-token.js';
-import { DEFAULT_MAX_HEADER_TOKEN_BYTES, DEFAULT_MAX_MESSAGE_BYTES } from '../wire/limits.js';
+import {
+  DEFAULT_MAX_HEADER_TOKEN_BYTES,
+  DEFAULT_MAX_MESSAGE_BYTES,
+  RECEIPT_ALLOWANCE,
+} from '../wire/limits.js';
 import type { ServerMessage } from '../wire/reply.js';
 import { refuseRedirect } from './redirects.js';
 import { ReplyChecker } from './reply-checking.js';
@@ -34,9 +38,6 @@ export interface CallSignerOptions extends Omit<RunOptions, 'gateway'> {
   /** Told of a missing or wrong receipt. The call itself ends in a JSON-RPC error with the same code. */
   onError?(error: ActectError): void;
 }
-
-/** Room in a reply for what the guard adds to it. */
-const RECEIPT_ALLOWANCE = 16 * 1024;
 
 /** Signs an agent's MCP calls under its mandate, and verifies the receipts that come back. */
 export class CallSigner {
@@ -86,6 +87,8 @@ export class CallSigner {
     const exec_act = execution.exec_act ?? this.#lastTool ?? SESSION_ACTIONS.other;
     const record = await createRecord(held.mandate, { ...execution, exec_act }, held.signer, {
       now: this.#now(),
+      // A record travels in no header field, so only a raised limit bears on it.
+      maxTokenBytes: Math.max(DEFAULT_MAX_TOKEN_BYTES, this.#options.maxTokenBytes ?? 0),
     });
     await this.#keep(held, { kind: 'record', token: record.token });
     return record;

@@ -1,4 +1,4 @@
-// Budgets and rates as pure functions of what a mandate has paid, so that an audit counts as the guard does.
+// Budgets and rates as pure functions of what a mandate has paid.
 import type { Budget } from '@actect/act';
 import type { Refusal } from '../wire/reply.js';
 import type { Spending } from './rows.js';

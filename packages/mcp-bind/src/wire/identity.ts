@@ -21,7 +21,7 @@ export function tokensOf(chain: MandateChain): string[] {
   return tokens;
 }
 
-/** For a mandate that is the caller's own or has been verified. Its size is for the verifier's limit to judge. */
+/** Reads a mandate that is in memory already, whatever its size: that is for whoever verifies it to judge. */
 export function decodeHeld(token: string): Mandate {
   return decodeMandate(token, { maxTokenBytes: Number.POSITIVE_INFINITY });
 }

@@ -1,5 +1,9 @@
 export const DEFAULT_MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
 export const DEFAULT_MAX_HEADER_TOKEN_BYTES = 8 * 1024;
+export const DEFAULT_MAX_CHAIN_DEPTH = 10;
+
+/** Room in a reply for the receipt that the guard adds to it. */
+export const RECEIPT_ALLOWANCE = 16 * 1024;
 
 /** Up to this size, holding or parsing a stranger's message costs little. */
 export const SMALL_MESSAGE_BYTES = 64 * 1024;

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { collect, get, increment, LATER, NOW, put, times } from './common.js';
+import { collect, get, increment, LATER, NOW, put, refuses, times } from './common.js';
 
 /** What every `GuardStore` must do. `open` gives a new, empty one. */
 export function storeContract(open) {
@@ -32,6 +32,44 @@ export function storeContract(open) {
       expect(await collect(store.list('a', now))).toEqual(value ? [{ key: 'a', value }] : []);
     }
     expect(await get(store, 'forever', 1e15)).toBe(1);
+  });
+
+  test('a step cannot read a key that it did not name, even if its neighbour did', async () => {
+    const store = await open();
+    const neighbour = increment(store);
+    await refuses(
+      store.transact([], NOW, (state) => state.get('count')),
+      'STORE_KEY_NOT_NAMED',
+    );
+    expect((await neighbour).count).toBe(1);
+  });
+
+  test('a row that cannot be stored fails its own step only', async () => {
+    const store = await open();
+    const neighbour = increment(store);
+    const steps = [
+      ...['', 'é', 'a\0', 'k'.repeat(1025)].flatMap((key) => [
+        put(store, key, 1),
+        get(store, key),
+        store.transact([], NOW, (state) => state.delete(key)),
+      ]),
+      put(store, 'a', undefined),
+      put(store, 'a', 1, Number.NaN),
+    ];
+    await Promise.all(steps.map((step) => refuses(step, 'STORE_ROW_INVALID')));
+    expect((await neighbour).count).toBe(1);
+  });
+
+  test('a time that is no number is refused', async () => {
+    await refuses(get(await open(), 'a', Number.NaN), 'STORE_OPTIONS');
+  });
+
+  test('a closed store refuses everything', async () => {
+    const store = await open();
+    await store.close();
+    await refuses(increment(store), 'STORE_CLOSED');
+    await refuses(get(store, 'count'), 'STORE_CLOSED');
+    await refuses(collect(store.list('', NOW)), 'STORE_CLOSED');
   });
 
   test('a step that throws writes nothing and spares the steps around it', async () => {

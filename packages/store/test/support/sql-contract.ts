@@ -53,32 +53,6 @@ export function sqlContract(newPlace) {
     expect(await collect(store.list('', NOW))).toEqual([{ key: 'b', value: 2 }]);
   });
 
-  test('a step cannot read a key that it did not name, even if its neighbour did', async () => {
-    const store = await newPlace().open();
-    const neighbour = increment(store);
-    await refuses(
-      store.transact([], NOW, (state) => state.get('count')),
-      'STORE_KEY_NOT_NAMED',
-    );
-    expect((await neighbour).count).toBe(1);
-  });
-
-  test('a row that cannot be stored fails its own step only', async () => {
-    const store = await newPlace().open();
-    const neighbour = increment(store);
-    const steps = [
-      ...['', 'é', 'a\0', 'k'.repeat(1025)].flatMap((key) => [
-        put(store, key, 1),
-        get(store, key),
-        store.transact([], NOW, (state) => state.delete(key)),
-      ]),
-      put(store, 'a', undefined),
-      put(store, 'a', 1, Number.NaN),
-    ];
-    await Promise.all(steps.map((step) => refuses(step, 'STORE_ROW_INVALID')));
-    expect((await neighbour).count).toBe(1);
-  });
-
   test('expired rows are swept in bounded portions, once the margin has passed', async () => {
     const { open, sql } = newPlace();
     const store = await open({ sweepMargin: 100 });
@@ -100,17 +74,14 @@ export function sqlContract(newPlace) {
     expect(await get(store, 'used', now)).toBe(1);
   });
 
-  test('closing commits the steps that wait and refuses later ones', async () => {
+  test('closing commits the steps that wait', async () => {
     const { open } = newPlace();
     const store = await open();
     await Promise.all([increment(store), increment(store), store.close(), store.close()]);
-    await refuses(increment(store), 'STORE_CLOSED');
-    await refuses(get(store, 'count'), 'STORE_CLOSED');
-    await refuses(collect(store.list('', NOW)), 'STORE_CLOSED');
     expect(await get(await open(), 'count')).toBe(2);
   });
 
-  test('bad options and times are refused', async () => {
+  test('bad options are refused', async () => {
     const { open } = newPlace();
     for (const options of [
       { timeoutMs: 0 },
@@ -120,6 +91,5 @@ export function sqlContract(newPlace) {
     ]) {
       await refuses(open(options), 'STORE_OPTIONS');
     }
-    await refuses(get(await open(), 'a', Number.NaN), 'STORE_OPTIONS');
   });
 }
