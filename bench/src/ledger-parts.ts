@@ -1,10 +1,7 @@
 // What the two ledger suites share.
-import {
-  AppendOnlyEventArchive,
-  type ArchiveOptions,
-  CallEvents,
-  type NewEvent,
-} from '@actect/jep-ledger/node';
+
+import { CallEvents } from '@actect/jep-ledger/internal';
+import { AppendOnlyEventArchive, type ArchiveOptions, type NewEvent } from '@actect/jep-ledger/node';
 import { timeEach } from './harness.js';
 
 export const CALLERS = 64;

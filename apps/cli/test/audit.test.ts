@@ -1,5 +1,6 @@
 import { copyFileSync, rmSync, statSync } from 'node:fs';
-import { AppendOnlyEventArchive, entryEvents, splitCheckpoints } from '@actect/jep-ledger/node';
+import { entryEvents } from '@actect/jep-ledger/internal';
+import { AppendOnlyEventArchive, splitCheckpoints } from '@actect/jep-ledger/node';
 import { beforeAll, describe, expect, test, vi } from 'vitest';
 import { noPostgres, useCluster } from '../../../packages/store/test/support/cluster.js';
 import { progressLine } from '../src/audit/progress.js';

@@ -1,4 +1,4 @@
-import { entryEvents } from '@actect/jep-ledger';
+import { entryEvents } from '@actect/jep-ledger/internal';
 import axe from 'axe-core';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { CHROMIUM, drop, overflowOf, rowsOf, textOf, useBrowser } from './browser.js';

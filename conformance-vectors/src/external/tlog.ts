@@ -3,18 +3,20 @@
 import assert from 'node:assert/strict';
 import { Buffer } from 'node:buffer';
 import {
-  consistencyPath,
   exportVerifierKey,
   importPrivateKey,
   importVerifierKey,
+  verifyConsistency,
+  verifyInclusion,
+} from '@actect/jep-ledger';
+import {
+  consistencyPath,
   inclusionPath,
   leafHash,
   signNote,
   treeHead,
-  verifyConsistency,
-  verifyInclusion,
   verifyNote,
-} from '@actect/jep-ledger';
+} from '@actect/jep-ledger/tlog';
 import { listJson, readJson } from '../files.js';
 import type { Check } from '../types.js';
 

@@ -1,5 +1,6 @@
 import { Buffer } from 'node:buffer';
-import { JEPEvent, JEPFloat, leafHash, type NewEvent, signCheckpoint, treeHead } from '@actect/jep-ledger';
+import { JEPEvent, JEPFloat, type NewEvent, signCheckpoint } from '@actect/jep-ledger';
+import { leafHash, treeHead } from '@actect/jep-ledger/tlog';
 import type { Recipe } from '../types.js';
 import { keys, logKey, ORIGIN, otherKey, topic } from './jep-ledger-parts.js';
 

@@ -1,13 +1,13 @@
 import { Buffer } from 'node:buffer';
+import { exportVerifierKey } from '@actect/jep-ledger';
 import {
   consistencyPath,
   encodeTlogProof,
-  exportVerifierKey,
   inclusionPath,
   leafHash,
   signNote,
   treeHead,
-} from '@actect/jep-ledger';
+} from '@actect/jep-ledger/tlog';
 import type { Recipe } from '../types.js';
 import { testKey } from './fixtures.js';
 import { keys, logKey, ORIGIN, otherKey, topic } from './jep-ledger-parts.js';

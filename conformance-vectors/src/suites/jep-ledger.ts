@@ -1,7 +1,6 @@
 import { Buffer } from 'node:buffer';
 import {
   type ConsistencyProof,
-  decodeTlogProof,
   deterministicHash,
   encodeJEPJson,
   type InclusionProof,
@@ -19,8 +18,8 @@ import {
   verifyCheckpoint,
   verifyConsistency,
   verifyInclusion,
-  verifyNote,
 } from '@actect/jep-ledger';
+import { decodeTlogProof, verifyNote } from '@actect/jep-ledger/tlog';
 
 export interface ReplayInput extends Omit<ReplayVerifierOptions, 'keys'> {
   archive: string;
@@ -100,6 +99,7 @@ export const codesWithoutCase = {
   LEDGER_TREE_MISMATCH: WRITER_STATE,
   LEDGER_CHECKPOINT_ROLLBACK: WRITER_STATE,
   LEDGER_OPTIONS: CALLER_MISTAKE,
+  LEDGER_MISSING: CALLER_MISTAKE,
   LEDGER_NO_KEY: CALLER_MISTAKE,
   LEDGER_CLOSED: CALLER_MISTAKE,
   LEDGER_SYNC_UNSUPPORTED: CALLER_MISTAKE,

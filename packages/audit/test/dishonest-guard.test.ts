@@ -2,7 +2,7 @@
 import { issueMandate } from '@actect/act';
 import { digest } from '@actect/core';
 import { createEct, decodeEct } from '@actect/ect';
-import { entryEvents, newId } from '@actect/jep-ledger';
+import { entryEvents } from '@actect/jep-ledger/internal';
 import { signApproval, signRevocation } from '@actect/mcp-bind';
 import { alter, catchEach, decision, end, entry, impostor, outcome, reseal } from './forgeries.js';
 import { allow, callOf, eventsOf, evidenceOf, keys, STEP } from './world.js';
@@ -11,8 +11,8 @@ import { allow, callOf, eventsOf, evidenceOf, keys, STEP } from './world.js';
 function again(events) {
   const ids = new Map(
     events.flatMap(({ event_id, call_id }) => [
-      [event_id, newId()],
-      [call_id, newId()],
+      [event_id, crypto.randomUUID()],
+      [call_id, crypto.randomUUID()],
     ]),
   );
   return JSON.parse(JSON.stringify(events), (name, value) =>

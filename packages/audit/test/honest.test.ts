@@ -1,6 +1,7 @@
 import { generateKey } from '@actect/core';
 import { issueWit } from '@actect/http-sig/wimse';
-import { AppendOnlyEventArchive, entryEvents, MemoryStorage, splitCheckpoints } from '@actect/jep-ledger';
+import { AppendOnlyEventArchive, MemoryStorage, splitCheckpoints } from '@actect/jep-ledger';
+import { entryEvents } from '@actect/jep-ledger/internal';
 import { MemoryStore } from '@actect/mcp-bind';
 import { expect, test, vi } from 'vitest';
 import { verifyEvidence } from '../src/index.js';

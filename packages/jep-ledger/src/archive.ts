@@ -2,7 +2,7 @@ import type { Tip } from './chain.js';
 import { ArchiveTamperError, asLedgerError, LedgerError } from './errors.js';
 import type { EventTemplate, NewEvent, UnhashedEvent } from './event.js';
 import { DEFAULT_MAX_LINE_BYTES } from './lines.js';
-import { assertAtLeast } from './options.js';
+import { assertAtLeast, assertNotPath } from './options.js';
 import { assertLink, type JEPEvent } from './record.js';
 import { readEvents } from './replay/chain-reader.js';
 import type { LedgerStorage } from './storage.js';
@@ -31,6 +31,7 @@ export class AppendOnlyEventArchive {
 
   /** Reads nothing until the first append. Prefer {@link open}, which finds a fault at once. */
   constructor(storage: LedgerStorage, options: ArchiveOptions = {}) {
+    assertNotPath(storage);
     this.storage = storage;
     this.maxLineBytes = options.maxLineBytes ?? DEFAULT_MAX_LINE_BYTES;
     assertAtLeast(1, { maxLineBytes: this.maxLineBytes });

@@ -9,7 +9,6 @@ export {
   type Signer,
 } from '@actect/core';
 export { AppendOnlyEventArchive, type ArchiveOptions } from './archive.js';
-export { CallEvents, type CallFields, entryEvents } from './call.js';
 export { validateEvents } from './chain.js';
 export { ArchiveTamperError, LedgerError, type LedgerErrorCode } from './errors.js';
 export { type NewEvent, ToolExecutionState, type UnhashedEvent } from './event.js';
@@ -20,7 +19,6 @@ export {
   proveEvents,
   verifyEventProof,
 } from './event-proofs.js';
-export { newId } from './id.js';
 export { deterministicHash, type EncodedJson, encodeJEPJson } from './json/encode.js';
 export { type ParseJEPJsonOptions, parseJEPJson } from './json/parse.js';
 export { JEPFloat, type JEPObject, type JEPValue } from './json/value.js';
@@ -59,17 +57,12 @@ export {
   type LogKey,
   type NoteSigner,
   type NoteVerifier,
-  signNote,
-  type VerifiedNote,
-  verifyNote,
 } from './tlog/note.js';
-export { decodeTlogProof, encodeTlogProof, type TlogProof } from './tlog/proof-file.js';
 export {
   type ConsistencyProof,
   type InclusionProof,
   verifyConsistency,
   verifyInclusion,
 } from './tlog/proofs.js';
-export { consistencyPath, inclusionPath } from './tlog/prover.js';
-export { leafHash, type TreeHead, treeHead } from './tlog/tree.js';
+export type { TreeHead } from './tlog/tree.js';
 export type { TokenEntry, TokenLedger } from './token-ledger.js';

@@ -7,3 +7,11 @@ export function assertAtLeast(minimum: number, options: Record<string, number | 
     throw new LedgerError('LEDGER_OPTIONS', `"${name}" must be a number, and at least ${minimum}`);
   }
 }
+
+export function assertNotPath(source: unknown): void {
+  if (typeof source === 'object' && source !== null && !(source instanceof URL)) return;
+  throw new LedgerError(
+    'LEDGER_OPTIONS',
+    'a storage is needed; to give a path, import from "@actect/jep-ledger/node"',
+  );
+}

@@ -2,8 +2,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import {
-  decodeTlogProof,
-  encodeTlogProof,
   exportVerifierKey,
   importVerifierKey,
   JEPEvent,
@@ -14,9 +12,9 @@ import {
   ReplayVerifier,
   signCheckpoint,
   splitCheckpoints,
-  treeHead,
   verifyCheckpoint,
 } from '../src/index.js';
+import { decodeTlogProof, encodeTlogProof, treeHead } from '../src/tlog/index.js';
 import { mutationsOf } from './arbitraries.js';
 import { call, key, keys, open, rechain, toText } from './helpers.js';
 

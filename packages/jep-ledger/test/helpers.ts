@@ -2,7 +2,8 @@ import { mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { AppendOnlyEventArchive, entryEvents, generateKey, JEPEvent } from '../src/node/index.js';
+import { entryEvents } from '../src/internal.js';
+import { AppendOnlyEventArchive, generateKey, JEPEvent } from '../src/node/index.js';
 
 export const key = await generateKey('EdDSA');
 export const keys = [key.publicKey];

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { encodeJEPJson, JEPEvent, JEPFloat, newId, parseJEPJson, validateEvents } from '../src/index.js';
+import { newId } from '../src/id.js';
+import { encodeJEPJson, JEPEvent, JEPFloat, parseJEPJson, validateEvents } from '../src/index.js';
 import { pythonValue } from './arbitraries.js';
 import { call, codeOf, rechain } from './helpers.js';
 

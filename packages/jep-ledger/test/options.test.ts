@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import * as portable from '../src/index.js';
 import { JEPMCPWrapper, MemoryStorage, ReplayVerifier } from '../src/node/index.js';
 import { codeOf, key, open, tempPath } from './helpers.js';
 
@@ -25,3 +26,12 @@ test('a wrapper refuses a key that it could not give to its archive', async () =
   const archive = await open(new MemoryStorage());
   expect(codeOf(() => new JEPMCPWrapper(archive, { key }))).toBe(refused.code);
 });
+
+test.each(['x.jsonl', new URL('file:///x.jsonl')])(
+  'the root entry point says where to take the path %s',
+  async (path) => {
+    const advised = { ...refused, message: expect.stringContaining('@actect/jep-ledger/node') };
+    await expect(portable.AppendOnlyEventArchive.open(path)).rejects.toMatchObject(advised);
+    expect(() => new portable.ReplayVerifier(path)).toThrow(expect.objectContaining(advised));
+  },
+);

@@ -1,20 +1,22 @@
 import { hash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import {
-  consistencyPath,
-  decodeTlogProof,
-  encodeTlogProof,
-  inclusionPath,
-  leafHash,
   MemoryStorage,
   proveConsistency,
   proveEvents,
-  treeHead,
   verifyCheckpoint,
   verifyConsistency,
   verifyEventProof,
   verifyInclusion,
 } from '../src/index.js';
+import {
+  consistencyPath,
+  decodeTlogProof,
+  encodeTlogProof,
+  inclusionPath,
+  leafHash,
+  treeHead,
+} from '../src/tlog/index.js';
 import { call, codeOf, key, keys, open } from './helpers.js';
 
 const leaves = Array.from({ length: 40 }, (_, n) => leafHash(Uint8Array.of(n)));

@@ -1,8 +1,9 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MemoryStorage, newId, ReplayVerifier, replayArchive } from '../src/node/index.js';
+import { newId } from '../src/id.js';
+import { MemoryStorage, ReplayVerifier, replayArchive } from '../src/node/index.js';
 import { IdTable } from '../src/replay/id-table.js';
 import { call, collect, key, keys, located, open, rechain, tempPath, toText } from './helpers.js';
 import { run } from './processes.js';
@@ -139,10 +140,16 @@ test('reads an archive that is being written and sealed', async () => {
   await writer;
 });
 
-test('a missing file is an empty archive, and verifying it creates nothing', async () => {
+test('a missing file is an empty archive only as Python has it, and verifying it creates nothing', async () => {
   const path = tempPath();
-  expect(await new ReplayVerifier(path).replay()).toMatchObject({ verified: true, events: [] });
+  await expect(new ReplayVerifier(path).verify()).rejects.toMatchObject({ code: 'LEDGER_MISSING' });
+  expect(await new ReplayVerifier(path, { compatible: true }).replay()).toMatchObject({
+    verified: true,
+    events: [],
+  });
   expect(readdirSync(dirname(path))).toEqual([]);
+  writeFileSync(path, '');
+  expect((await new ReplayVerifier(path).verify()).verified).toBe(true);
 });
 
 test.skipIf(process.platform === 'win32')('a pipe is read, not taken for an empty file', async () => {

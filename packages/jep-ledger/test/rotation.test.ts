@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { AppendOnlyEventArchive, entryEvents, generateKey, MemoryStorage } from '../src/index.js';
+import { AppendOnlyEventArchive, generateKey, MemoryStorage } from '../src/index.js';
+import { entryEvents } from '../src/internal.js';
 
 test('an open writer accepts a checkpoint by a key that it was told of later', async () => {
   const [first, second] = [await generateKey('EdDSA'), await generateKey('EdDSA')];

@@ -1,12 +1,7 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import {
-  AppendOnlyEventArchive,
-  entryEvents,
-  generateKey,
-  MemoryStorage,
-  replayArchive,
-} from '@actect/jep-ledger/node';
+import { entryEvents } from '@actect/jep-ledger/internal';
+import { AppendOnlyEventArchive, generateKey, MemoryStorage, replayArchive } from '@actect/jep-ledger/node';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { storageContract } from '../../jep-ledger/test/storage-contract.js';

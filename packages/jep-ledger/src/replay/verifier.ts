@@ -1,4 +1,5 @@
 import type { JEPEvent, ToolExecutionState } from '../event.js';
+import { assertNotPath } from '../options.js';
 import type { LedgerStorage } from '../storage.js';
 import { replayCompatible } from './compatible.js';
 import { type ReplayOptions, type ReplayReport, replayArchive } from './replay.js';
@@ -31,6 +32,7 @@ export class ReplayVerifier {
   readonly #options: ReplayVerifierOptions;
 
   constructor(source: ReplaySource, options: ReplayVerifierOptions = {}) {
+    assertNotPath(source);
     this.#storage = 'storage' in source ? source.storage : source;
     this.#options = 'storage' in source ? { maxLineBytes: source.maxLineBytes, ...options } : options;
   }

@@ -1,6 +1,7 @@
 // Appends until it is killed, or for a given number of calls, and prints each hash that was acknowledged.
 import { writeSync } from 'node:fs';
-import { AppendOnlyEventArchive, entryEvents, importPrivateKey } from '@actect/jep-ledger/node';
+import { entryEvents } from '@actect/jep-ledger/internal';
+import { AppendOnlyEventArchive, importPrivateKey } from '@actect/jep-ledger/node';
 
 const [path, jwk, calls = Infinity] = process.argv.slice(2);
 const key = await importPrivateKey(JSON.parse(jwk));

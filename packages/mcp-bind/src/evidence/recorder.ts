@@ -1,10 +1,5 @@
-import {
-  type AppendOnlyEventArchive,
-  CallEvents,
-  entryEvents,
-  type JEPEvent,
-  type NewEvent,
-} from '@actect/jep-ledger';
+import type { AppendOnlyEventArchive, JEPEvent, NewEvent } from '@actect/jep-ledger';
+import { CallEvents, entryEvents } from '@actect/jep-ledger/internal';
 import QuickLRU from 'quick-lru';
 import { McpBindError } from '../errors.js';
 import {

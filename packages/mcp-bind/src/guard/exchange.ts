@@ -1,5 +1,5 @@
 import { isJsonObject, quote } from '@actect/core/internal';
-import type { CallEvents } from '@actect/jep-ledger';
+import type { CallEvents } from '@actect/jep-ledger/internal';
 import { McpBindError } from '../errors.js';
 import type { Outcome, OutcomeEvidence } from '../evidence/format.js';
 import { attachReceipt, hashReply } from '../evidence/receipt.js';
