@@ -77,9 +77,6 @@ importers:
       '@actect/core':
         specifier: workspace:*
         version: link:../../packages/core
-      '@actect/ect':
-        specifier: workspace:*
-        version: link:../../packages/ect
       '@actect/jep-ledger':
         specifier: workspace:*
         version: link:../../packages/jep-ledger

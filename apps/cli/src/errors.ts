@@ -35,7 +35,7 @@ export function withAdvice(error: unknown, advice: string): unknown {
 }
 
 /** A library's error is a refusal, unless it says that the input or the setup could not be used at all. */
-const UNUSABLE_INPUT = /^(STORE_|MCP_OPTIONS$|ACT_(CLAIM|CONSTRAINT)_)/;
+const UNUSABLE_INPUT = /^(STORE_|LEDGER_STORAGE_|AUDIT_SOURCE_UNREADABLE$|ACT_(CLAIM|CONSTRAINT)_)|_OPTIONS$/;
 
 export function exitCodeOf(error: unknown): number {
   if (error instanceof CliError) return EXIT_CODES[error.code];

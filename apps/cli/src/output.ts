@@ -12,8 +12,13 @@ export function note(message: string): void {
 }
 
 export function noteError(error: unknown): void {
-  if (!(error instanceof ActectError)) note(messageOf(error));
-  else note(`${error.message}${error.cause ? `: ${messageOf(error.cause)}` : ''} (${error.code})`);
+  note(error instanceof ActectError ? `${withCause(error)} (${error.code})` : messageOf(error));
+}
+
+/** Some errors quote their cause already. */
+function withCause({ message, cause }: Error): string {
+  const reason = cause ? messageOf(cause) : '';
+  return message.includes(reason) ? message : `${message}: ${reason}`;
 }
 
 /** JSON in which what could steer a terminal is escaped. It parses to the same value. */

@@ -61,7 +61,9 @@ export function pastTime(text: string): number {
 export function rate(text: string): { calls: number; seconds: number } {
   const [, calls, period = ''] = /^(\d{1,15})\/(.+)$/.exec(text) ?? [];
   const seconds = readDuration(/^\d/.test(period) ? period : `1${period}`);
-  return calls && seconds ? { calls: Number(calls), seconds } : invalid('calls per period, such as 10/1m');
+  return Number(calls) && seconds
+    ? { calls: Number(calls), seconds }
+    : invalid('at least 1 call per period, such as 10/1m');
 }
 
 export function httpUrl(text: string): URL {

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, renameSync, statSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, statSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { createProgram } from '../src/main.js';
@@ -213,4 +213,60 @@ test("a host's entry works from another folder, with no environment", async () =
 test("a host's entry comes with a warning about a bare name of a folder", async () => {
   const { stderr } = await site.run('config', 'cursor', '--mandate', 'probe.act', '--', 'server', 'home');
   expect(stderr).toContain('write ./home');
+});
+
+describe('a home in which no guard has run', () => {
+  test('is left as it is by the commands that find nothing to do', async () => {
+    const fresh = await Site.create();
+    const before = readdirSync(fresh.home);
+    expect(await fresh.json('pending')).toEqual([]);
+    expect(await fresh.json('erase', '--all')).toEqual({ erased: 0 });
+    expect(await fresh.run('approve', 'id')).toEqual(refusal(1, /MCP_APPROVAL_UNKNOWN/));
+    expect(readdirSync(fresh.home)).toEqual(before);
+    expect(await fresh.run('verify')).toEqual(refusal(2, /nothing to verify/));
+  });
+
+  test('keeps a revocation, and shows one root for the checkpoint over it', async () => {
+    const fresh = await Site.create();
+    expect((await fresh.json('grant', '--to', 'agent', '--allow', 'a', '--out', 'm.act')).out).toBe('m.act');
+    await fresh.ok('revoke', 'm.act');
+    expect(await fresh.json('inspect', 'm.act')).toMatchObject([{ status: 'revoked' }]);
+    await fresh.ok('checkpoint', '--out', 'held.note');
+    const [{ rootHash }] = await fresh.json('inspect', 'held.note');
+    expect(rootHash).toBe((await fresh.json('verify')).sources[0].sealed.rootHash);
+  });
+
+  test('holds its ledger to the limits that verify and export are given', async () => {
+    const fresh = await Site.create();
+    await fresh.grant('m.act', '--allow', 'a', '--delegable', '1');
+    await fresh.ok('delegate', 'm.act', '--to', 'server', '--out', 'child.act');
+    await fresh.ok('revoke', 'child.act');
+    for (const [line, code] of [
+      ['verify --max-chain-depth 0', 'ACT_CHAIN_TOO_LONG'],
+      ['verify --max-token-bytes 100', 'ACT_TOO_LARGE'],
+      ['verify --max-line-bytes 100', 'LEDGER_LINE_TOO_LONG'],
+      ['export --out run.bundle --max-line-bytes 100', 'LEDGER_LINE_TOO_LONG'],
+    ]) {
+      const result = await fresh.run(...line.split(' '), '--json');
+      expect([result.code, result.stdout + result.stderr]).toEqual([1, expect.stringContaining(code)]);
+    }
+  });
+});
+
+test.each(['verify', 'log'])(
+  '%s exits with 2 for a ledger that cannot be read, and says why once',
+  async (name) => {
+    const broken = await Site.create();
+    mkdirSync(broken.path('home/ledger.jsonl'));
+    const result = await broken.run(name);
+    expect(result).toEqual(refusal(2, /LEDGER_STORAGE_FAILED/));
+    expect(result.stderr.match(/EISDIR/g)).toHaveLength(1);
+  },
+);
+
+test('a rate of no calls is refused where it is written', async () => {
+  const grant = (...args) => site.run('grant', '--to', 'agent', '--allow', 'a', '--out', 'no.act', ...args);
+  site.write('rate.json', '{"rate":{"calls":0,"seconds":60}}');
+  expect(await grant('--rate', '0/1m')).toEqual(refusal(2, /--rate.*at least 1 call/));
+  expect(await grant('--policy', 'rate.json')).toEqual(refusal(2, /rate\.calls.*CLI_FILE_MALFORMED/));
 });

@@ -13,11 +13,14 @@ export interface StoreOptions extends TimeoutOptions {
   sweepMargin?: number;
 }
 
-export interface PostgresOptions extends TimeoutOptions {
+export interface CreateOptions {
+  /** Whether to create the file or the tables if they are missing. Default true. */
+  create?: boolean;
+}
+
+export interface PostgresOptions extends TimeoutOptions, CreateOptions {
   /** The schema that holds the tables, and so which guards share them. Default `'actect'`. */
   schema?: string;
-  /** Whether to create the tables if they are missing. Default true. */
-  create?: boolean;
 }
 
 /** The most that `setTimeout` and PostgreSQL's own timeouts take. */

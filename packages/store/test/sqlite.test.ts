@@ -136,3 +136,13 @@ describe('erasure', () => {
     await refuses(store.close(), 'STORE_UNAVAILABLE');
   });
 });
+
+test('with create: false, a missing file is refused and nothing is made', async () => {
+  const folder = temporaryFolder();
+  const path = join(folder, 'new', 'state.db');
+  await refuses(openSqliteStore(path, { create: false }), 'STORE_MISSING');
+  expect(readdirSync(folder)).toEqual([]);
+  await put(await closedAfterTest(openSqliteStore(path)), 'a', 1);
+  expect(await get(await closedAfterTest(openSqliteStore(path, { create: false })), 'a')).toBe(1);
+  await refuses(openSqliteStore(join(path, 'below'), { create: false }), 'STORE_UNAVAILABLE');
+});

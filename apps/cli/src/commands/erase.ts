@@ -2,7 +2,7 @@ import { eraseKeptRequests } from '@actect/mcp-bind';
 import { usageError } from '../errors.js';
 import type { Home } from '../home/home.js';
 import { readMandateFile } from '../home/mandate-file.js';
-import { closing, openStore } from '../home/storage.js';
+import { closing, openStoreOrEmpty } from '../home/storage.js';
 import { print, printJson } from '../output.js';
 
 interface EraseOptions {
@@ -17,7 +17,7 @@ export async function erase(home: Home, { mandate: path, before, all, json }: Er
     throw usageError('say which requests to erase: --mandate FILE, --before TIME or --all');
   }
   const mandate = path === undefined ? undefined : (await readMandateFile(path))[0].claims;
-  const erased = await closing(openStore(home, { create: false }), (store) =>
+  const erased = await closing(openStoreOrEmpty(home), (store) =>
     eraseKeptRequests(store, { mandate, before }),
   );
   if (json) printJson({ erased });

@@ -123,7 +123,7 @@ function checkpointItem(note: string): Item {
     kind: 'checkpoint',
     origin,
     size: Number(size),
-    rootHash: Buffer.from(rootHash).toString('base64'),
+    rootHash,
   };
   return {
     json,

@@ -1,13 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { quote, systemClock } from '@actect/core/internal';
+import type { Role } from '@actect/mcp-bind/internal';
 import { CliError, usageError } from '../errors.js';
 import { createFolder, replaceFile } from '../files.js';
 import type { Home } from '../home/home.js';
 import { addKey, homeName, newKey } from '../home/identities.js';
 import { findKey, formatKeyFile, keyPath, LOG_KEYS, requireKey } from '../home/keys.js';
 import { closing, logKeyName, openLedger } from '../home/storage.js';
-import { editTrust, type Role, retire } from '../home/trust.js';
+import { editTrust, retire } from '../home/trust.js';
 import { columns, formatTime, note, print } from '../output.js';
 
 const FIRST_KEYS: Readonly<Record<string, readonly Role[]>> = {

@@ -20,7 +20,7 @@ import {
   splitTokens,
   writeTokens,
 } from '../home/mandate-file.js';
-import { closing, ledgerOnDemand, openStore } from '../home/storage.js';
+import { closing, ledgerOnDemand, openStore, openStoreOrEmpty } from '../home/storage.js';
 import { ownersIn, readTrust } from '../home/trust.js';
 import { formatTime, note, print, printJson, toJson } from '../output.js';
 import { readToken } from '../tokens.js';
@@ -122,7 +122,9 @@ async function applyRevocation(home: Home, token: string, chain: HeldChain): Pro
   const audiences = audiencesOf(mandate);
   const keys = await Promise.all(audiences.map((audience) => findKey(home, audience)));
   const audience = audiences.find((_, index) => keys[index]) ?? (audiences[0] as string);
-  await oversee(home, audience, (overseer) => overseer.submitRevocation(token, chain));
+  // A revocation must last even if no guard has run here yet.
+  const open = () => openStore(home, { create: !home.postgres });
+  await oversee(home, audience, (overseer) => overseer.submitRevocation(token, chain), open);
   const reach = home.postgres ? 'that database' : 'this home';
   print(
     `Revoked ${mandate.claims.jti} of ${mandate.claims.sub}, and all delegated from it, for the guards that use ${reach}`,
@@ -139,9 +141,10 @@ async function oversee(
   home: Home,
   audience: string,
   act: (overseer: Overseer) => Promise<void>,
+  open = openStoreOrEmpty,
 ): Promise<void> {
   const trust = await readTrust(home);
-  await closing(openStore(home, { create: false }), (store) =>
+  await closing(open(home), (store) =>
     act(new Overseer({ audience, trust, store, ledger: ledgerOnDemand(home) })),
   );
 }
@@ -150,7 +153,7 @@ async function oversee(
 async function pendingCalls(home: Home): Promise<PendingApproval[]> {
   const trust = await readTrust(home);
   const ledger = ledgerOnDemand(home);
-  const lists = await closing(openStore(home, { create: false }), (store) =>
+  const lists = await closing(openStoreOrEmpty(home), (store) =>
     Promise.all(
       ownersIn(trust).map((audience) => new Overseer({ audience, trust, store, ledger }).pending()),
     ),

@@ -1,32 +1,51 @@
+import { didKeyResolver } from '@actect/act';
 import { importPublicKey, Keyring, type OwnedKey, parseJson, thumbprint } from '@actect/core';
 import { isJsonObject, quote, systemClock } from '@actect/core/internal';
+import type { ImportedTrust } from '@actect/mcp-bind';
+import { ROLES, type Role } from '@actect/mcp-bind/internal';
 import { CliError, usageError } from '../errors.js';
 import { parseFile, replaceFile } from '../files.js';
 import type { Home } from '../home/home.js';
 import { requireIdentity } from '../home/identities.js';
 import { findKey, keyNames } from '../home/keys.js';
-import { editTrust, ROLES, type Role, readTrust, retire, type TrustDraft } from '../home/trust.js';
+import { editTrust, keylessIn, readTrust, retire, type TrustDraft } from '../home/trust.js';
 import { columns, formatTime, print, printJson } from '../output.js';
 
-const ROLE_FLAGS = { issuers: 'issuer', approvers: 'approver', operators: 'operator', logs: 'log' } as const;
+const ROLE_FLAGS = {
+  issuers: 'issuer',
+  approvers: 'approver',
+  operators: 'operator',
+  logs: 'log',
+  trustDomains: 'trustDomain',
+} as const satisfies Record<Role, string>;
+
+/** As the flag is typed. */
+const roleName = (role: Role) => ROLE_FLAGS[role].replace('Domain', '-domain');
+
+const DID_KEY = 'did:key:';
+const isDidKey = (name: string) => name.startsWith(DID_KEY);
 
 export async function list(home: Home, { json }: { json?: boolean }): Promise<void> {
   const trust = await readTrust(home);
+  const rolesOf = (owner: string) => ROLES.filter((role) => trust[role]?.includes(owner)).map(roleName);
   const entries = [...trust.keyring].map(({ key, ...binding }) => ({
     ...binding,
     kid: key.kid,
     alg: key.alg,
-    roles: ROLES.filter((role) => trust[role]?.includes(binding.owner)).map((role) => ROLE_FLAGS[role]),
+    roles: rolesOf(binding.owner),
   }));
-  if (json) return printJson(entries);
+  const keyless = keylessIn(trust).map((owner) => ({ owner, roles: rolesOf(owner) }));
+  if (json) return printJson([...entries, ...keyless]);
   const rows = entries.map((entry) => [entry.owner, entry.kid, standing(entry), entry.roles.join(', ')]);
+  for (const { owner, roles } of keyless)
+    rows.push([owner, '-', isDidKey(owner) ? 'in force' : 'no key', roles.join(', ')]);
   print(...columns([['OWNER', 'KEY', 'STATE', 'ROLES'], ...rows]));
 }
 
 export async function exportKeys(home: Home, { out }: { out: string }, names: string[]): Promise<void> {
   const trust = await readTrust(home);
-  const chosen = names.length > 0 ? names : keyNames(home);
-  const owners = await Promise.all(chosen.map((name) => requireIdentity(home, trust, name)));
+  const chosen = names.length > 0 ? names : [...keyNames(home), ...keylessIn(trust)];
+  const owners = await Promise.all(chosen.map((name) => holderNamed(home, trust, name)));
   const keyring = new Keyring([...trust.keyring].filter(({ owner }) => owners.includes(owner)));
   // With the roles, the file serves an auditor as --trust. "trust add" takes no role from a file.
   const roles = ROLES.map((role) => [role, trust[role]?.filter((owner) => owners.includes(owner))]);
@@ -64,7 +83,7 @@ export async function add(home: Home, options: AddOptions, file: string | undefi
     for (const { role, name } of givenRoles) {
       const owner = await ownerNamed(home, name, file === undefined ? draft.keys : incoming, draft);
       draft.roles[role].add(owner);
-      lines.push(`${owner} has the role ${ROLE_FLAGS[role]}`);
+      lines.push(`${owner} has the role ${roleName(role)}`);
     }
     draft.save();
     return lines;
@@ -77,18 +96,45 @@ export async function remove(
   { compromised }: { compromised?: boolean },
   name: string,
 ): Promise<void> {
-  const owner = await requireIdentity(home, await readTrust(home), name);
+  const owner = await holderNamed(home, await readTrust(home), name);
   const end = { notAfter: Math.floor(systemClock()), compromised };
   const lines = await editTrust(home, async (draft) => {
+    if (!draft.keys.some((entry) => entry.owner === owner))
+      return removeKeyless(home, draft, owner, compromised);
     // The keys and their roles stay listed, since an audit of earlier calls needs both.
     draft.keys = draft.keys.map((entry) => (entry.owner === owner ? retire(entry, end) : entry));
-    const owned = draft.keys.filter((entry) => entry.owner === owner);
-    if (owned.length === 0)
-      throw new CliError('CLI_NAME_UNKNOWN', `${home.trustPath} has no key of ${quote(owner)}`);
     draft.save();
-    return owned.map(describeKey);
+    return draft.keys.filter((entry) => entry.owner === owner).map(describeKey);
   });
   print(...lines);
+}
+
+/** With no key to retire, the roles themselves must go. */
+async function removeKeyless(
+  home: Home,
+  draft: TrustDraft,
+  owner: string,
+  compromised: boolean | undefined,
+): Promise<string[]> {
+  const lines = ROLES.filter((role) => draft.roles[role].delete(owner)).map(
+    (role) => `${owner} no longer has the role ${roleName(role)}, also for what it signed before`,
+  );
+  // Any did:key can be a mandate's subject without a role, so a stolen one must be listed as stolen.
+  const kid = `${owner}#${owner.slice(DID_KEY.length)}`;
+  const stolen = compromised && (await didKeyResolver().resolve({ kid, owner, now: systemClock() }));
+  if (stolen) {
+    const entry = { ...stolen, compromised };
+    draft.keys.push(entry);
+    lines.push(describeKey(entry));
+  }
+  if (lines.length === 0)
+    throw new CliError('CLI_NAME_UNKNOWN', `${home.trustPath} has no key or role of ${quote(owner)}`);
+  draft.save();
+  return lines;
+}
+
+async function holderNamed(home: Home, trust: ImportedTrust, name: string): Promise<string> {
+  return keylessIn(trust).includes(name) ? name : requireIdentity(home, trust, name);
 }
 
 function readPublicKeys(path: string, owner: string | undefined): Promise<OwnedKey[]> {
@@ -124,7 +170,7 @@ async function ownerNamed(
   nearest: readonly OwnedKey[],
   draft: TrustDraft,
 ): Promise<string> {
-  if (name.startsWith('did:key:') || draft.keys.some(({ owner }) => owner === name)) return name;
+  if (isDidKey(name) || draft.keys.some(({ owner }) => owner === name)) return name;
   const fitting = new Set(nearest.map(({ owner }) => owner).filter((owner) => owner.startsWith(`${name}@`)));
   const [only] = fitting;
   const owner = fitting.size === 1 ? only : nearest === draft.keys && (await findKey(home, name))?.owner;

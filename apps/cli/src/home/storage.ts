@@ -5,14 +5,15 @@ import {
   type LedgerStorage,
   type NewEvent,
 } from '@actect/jep-ledger/node';
-import type { GuardStore, ServerOptions } from '@actect/mcp-bind';
+import { type GuardStore, MemoryStore, type ServerOptions } from '@actect/mcp-bind';
+import { codeOf } from '../errors.js';
 import { noteError } from '../output.js';
 import type { Home } from './home.js';
 import { findKey, followKey, LOG_KEYS, liveSigner } from './keys.js';
 import { followTrust, keysOf } from './trust.js';
 
 export interface OpenOptions {
-  /** False for a command that only reads, so that a mistyped PostgreSQL schema is an error. Default true. */
+  /** False makes a missing store, or a mistyped PostgreSQL schema, an error. Default true. */
   create?: boolean;
 }
 
@@ -23,7 +24,15 @@ export async function openStore(home: Home, options: OpenOptions = {}): Promise<
   }
   home.assertExists();
   const { openSqliteStore } = await import('@actect/store/sqlite');
-  return openSqliteStore(home.statePath);
+  return openSqliteStore(home.statePath, options);
+}
+
+/** Creates nothing, since a store beside no ledger looks like a wiped one. A home that has none reads as empty. */
+export function openStoreOrEmpty(home: Home): Promise<GuardStore> {
+  return openStore(home, { create: false }).catch((error) => {
+    if (home.postgres || codeOf(error) !== 'STORE_MISSING') throw error;
+    return new MemoryStore();
+  });
 }
 
 /** The ledger's bytes and checkpoints. A file that does not exist reads as an empty ledger. */

@@ -3,13 +3,11 @@ import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Keyring, type OwnedKey, type PublicKey, parseJson } from '@actect/core';
 import { type ImportedTrust, importTrust } from '@actect/mcp-bind';
+import { ROLES, type Role } from '@actect/mcp-bind/internal';
 import { CliError } from '../errors.js';
 import { OWNER_ONLY_FILE, parseFile, replaceFile, writing } from '../files.js';
 import type { Home } from './home.js';
 import { LiveFile } from './live-file.js';
-
-export const ROLES = ['issuers', 'approvers', 'operators', 'logs'] as const;
-export type Role = (typeof ROLES)[number];
 
 export function readTrustFile(path: string): Promise<ImportedTrust> {
   return parseFile(path, 'the trust file', importTrust);
@@ -26,6 +24,12 @@ export function followTrust(home: Home): Promise<LiveFile<ImportedTrust>> {
 
 export function ownersIn({ keyring }: ImportedTrust): string[] {
   return [...new Set([...keyring].map(({ owner }) => owner))];
+}
+
+/** Those who have a role and no listed key, as a `did:key` needs none. */
+export function keylessIn(trust: ImportedTrust): string[] {
+  const owners = ownersIn(trust);
+  return [...new Set(ROLES.flatMap((role) => trust[role] ?? []))].filter((name) => !owners.includes(name));
 }
 
 /** All of an owner's keys, whether retired, compromised or in force. */

@@ -14,7 +14,7 @@ const positive = z.int().check(z.minimum(1));
 const name = z.string().check(z.minLength(1));
 const oneOrMore = <Schema extends z.ZodMiniType>(schema: Schema) =>
   z.union([schema, z.array(schema).check(z.minLength(1))]);
-const rate = z.strictObject({ calls: count, seconds: positive });
+const rate = z.strictObject({ calls: positive, seconds: positive });
 
 const rules: z.ZodMiniType = z.strictObject({
   optional: optional(z.boolean(), 'The argument may be left out.'),

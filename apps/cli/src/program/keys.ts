@@ -45,7 +45,7 @@ function defineTrustCommands(parent: Command): void {
   define(
     parent
       .command('list')
-      .description('show each key, its owner and its roles')
+      .description('show each key, its owner and its roles, and whoever has a role and no key')
       .option('--json', 'print JSON'),
     {
       examples: ['actect trust list'],
@@ -75,7 +75,8 @@ function defineTrustCommands(parent: Command): void {
       .option('--issuer <name>', 'may grant mandates', listed)
       .option('--approver <name>', 'may approve any pending call', listed)
       .option('--operator <name>', 'may revoke any mandate', listed)
-      .option('--log <name>', 'is a ledger whose checkpoints count', listed),
+      .option('--log <name>', 'is a ledger whose checkpoints count', listed)
+      .option('--trust-domain <name>', 'is a domain whose Workload Identity Tokens count', listed),
     {
       examples: [
         'actect trust add laptop.json --issuer user@laptop',
@@ -88,7 +89,9 @@ function defineTrustCommands(parent: Command): void {
   define(
     parent
       .command('remove')
-      .description("retire an owner's keys now; what they signed before still verifies")
+      .description(
+        "retire an owner's keys now; what they signed before still verifies. One with no key loses its roles",
+      )
       .argument('<name>')
       .option('--compromised', 'nothing that they signed counts any more, whatever its date'),
     { examples: ['actect trust remove agent@laptop'], load: async () => (await trust()).remove },
