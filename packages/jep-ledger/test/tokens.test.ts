@@ -30,7 +30,7 @@ test('is the ledger of ACT records, across a restart', async () => {
   const second = await actRecord([first.claims.jti]);
   const before = await open(path, { key });
   await expect(appendRecord(second, before.tokens)).rejects.toMatchObject({
-    code: expect.stringMatching(/^ACT_DAG/),
+    code: 'ACT_PREDECESSOR_UNKNOWN',
   });
   expect(await appendRecord(first, before.tokens)).toBe(2);
   await before.appendGroup(call());
