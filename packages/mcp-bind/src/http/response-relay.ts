@@ -37,7 +37,7 @@ export class ResponseRelay {
   #response: ServerResponse | undefined;
   /** Why the relay stopped early. `hung-up` means that the client left. */
   #stopped: Refusal | 'hung-up' | undefined;
-  #wake: (() => void) | undefined;
+  #wake: ((response: undefined) => void) | undefined;
   #ending: Promise<string | undefined> | undefined;
 
   constructor(services: Services, admitted: Admitted, upstream: Upstream) {
@@ -79,7 +79,7 @@ export class ResponseRelay {
   #dispatch(): Promise<ServerResponse | undefined> {
     return new Promise((resolve, reject) => {
       if (this.#stopped) return resolve(undefined);
-      this.#wake = () => resolve(undefined);
+      this.#wake = resolve;
       this.#admitted.exchange.handedTo(this.#upstream);
       context
         .with(this.#admitted.exchange.parts.operation.context, () => this.#upstream.dispatch())
@@ -171,7 +171,7 @@ export class ResponseRelay {
     void this.#end();
     this.#response?.cancel();
     this.#upstream.abort?.();
-    this.#wake?.();
+    this.#wake?.(undefined);
   }
 
   /** Ends the exchange if no reply has. Gives the error reply that the client is then owed. */

@@ -120,8 +120,11 @@ export class CapturedResponse implements ServerResponse {
 function ignoreLateHeaders(response: NodeResponse): void {
   for (const name of ['setHeader', 'setHeaders', 'appendHeader', 'removeHeader'] as const) {
     const method = response[name];
-    response[name] = (...args: unknown[]) =>
+    // Named first: V8 puts a function literal that is assigned to a property in the old generation,
+    // from where it would keep the whole request alive until a full collection.
+    const unlessSent = (...args: unknown[]) =>
       response.headersSent ? response : Reflect.apply(method, response, args);
+    response[name] = unlessSent;
   }
 }
 
