@@ -1,8 +1,8 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { JsonValue } from '@actect/core';
 import type { GuardStore, StateRow, StateTransaction } from '@actect/mcp-bind';
 import { StoreError } from '../errors.js';
 import { assertKey, Batch, parseValue } from './batch.js';
+import { Gatherer } from './gatherer.js';
 import { type Changes, PAGE_ROWS, type StateTables } from './tables.js';
 
 interface WaitingStep {
@@ -26,6 +26,7 @@ export class SqlStore implements GuardStore {
   readonly #tables: StateTables;
   readonly #sweepMargin: number;
   readonly #waiting: WaitingStep[] = [];
+  readonly #gatherer = new Gatherer(this.#waiting);
   #draining: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
   #sweptAt = Number.NEGATIVE_INFINITY;
@@ -43,6 +44,7 @@ export class SqlStore implements GuardStore {
     return new Promise((resolve, reject) => {
       this.#admit(keys, now);
       this.#waiting.push({ keys, now, step, resolve, reject });
+      this.#gatherer.stepArrived();
       this.#draining ??= this.#drain();
     });
   }
@@ -82,8 +84,7 @@ export class SqlStore implements GuardStore {
 
   async #drain(): Promise<void> {
     do {
-      // Requests that arrived together reach the store in the same turn of the event loop.
-      await nextTurn();
+      await this.#gatherer.gather();
       await this.#commitNext();
     } while (this.#waiting.length > 0);
     this.#draining = undefined;
