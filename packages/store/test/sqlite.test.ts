@@ -85,6 +85,17 @@ test('a path that is no database is refused and left as it was', async () => {
     await refuses(openSqliteStore(notAFile), 'STORE_OPTIONS');
 });
 
+test('a damaged byte in a row is refused, and the other rows still serve', async () => {
+  const { open, path } = newPlace();
+  const store = await open();
+  await put(store, 'whole', 'text');
+  await put(store, 'damaged', 'text');
+  new Database(path).exec(`UPDATE state SET value = CAST(x'22ff22' AS TEXT) WHERE key = 'damaged'`);
+  await refuses(get(store, 'damaged'), 'STORE_CORRUPT');
+  await refuses(store.list('', NOW)[Symbol.asyncIterator]().next(), 'STORE_CORRUPT');
+  expect(await get(store, 'whole')).toBe('text');
+});
+
 describe('erasure', () => {
   const body = (id, length = 100) => `<secret ${id}>`.repeat(Math.ceil(length / 10));
   const secretsOnDisk = (path) => {

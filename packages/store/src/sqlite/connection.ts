@@ -6,6 +6,9 @@ import Database from 'libsql';
 import { StoreError, unavailable } from '../errors.js';
 
 const MAX_PAUSE_MS = 8;
+const DAMAGE = /^(SQLITE_NOTADB|SQLITE_CORRUPT|ERR_ENCODING_INVALID_ENCODED_DATA)/;
+
+const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** A connection that waits for other processes' locks without blocking the event loop. */
 export class Connection {
@@ -60,9 +63,15 @@ export class Connection {
     return this.#prepared(sql).run(parameters).changes;
   }
 
-  /** Never libsql's `get`, which does not reset a statement after a failure and so cannot bind it anew. */
+  /**
+   * Gives a blob as text. It never uses libsql's `get`, which does not reset a statement after a failure
+   * and so cannot bind it anew.
+   */
   rows<Row extends readonly unknown[]>(sql: string, parameters: readonly unknown[] = []): Row[] {
-    return this.#prepared(sql).all(parameters) as Row[];
+    const rows = this.#prepared(sql).all(parameters) as unknown[][];
+    return rows.map((row) =>
+      row.map((cell) => (typeof cell === 'object' && cell ? utf8.decode(cell as ArrayBuffer) : cell)),
+    ) as unknown as Row[];
   }
 
   /** libsql lets go of the file only once its statements have been garbage-collected. */
@@ -98,7 +107,7 @@ export class Connection {
   }
 
   #translate(error: unknown): Error {
-    if (!/^SQLITE_(NOTADB|CORRUPT)/.test(codeOf(error))) return unavailable(this.#name, error);
+    if (!DAMAGE.test(codeOf(error))) return unavailable(this.#name, error);
     return new StoreError('STORE_CORRUPT', `${this.#name} is damaged, or is not a database`);
   }
 }

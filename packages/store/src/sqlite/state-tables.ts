@@ -31,9 +31,11 @@ const SCHEMA = `
   CREATE INDEX state_expiry ON state (expires_at)`;
 
 const HAS_SCHEMA = `SELECT 1 FROM sqlite_schema WHERE name = 'state_head'`;
-const HEAD = 'SELECT version, id, last_order FROM state_head';
+// Stored text is read as bytes: libsql aborts the process on text that is not UTF-8.
+const HEAD = 'SELECT version, CAST(id AS BLOB), last_order FROM state_head';
 const ADVANCE = 'UPDATE state_head SET last_order = last_order + ?';
-const READ = 'SELECT s.key, s.expires_at, s.value FROM json_each(?) k CROSS JOIN state s ON s.key = k.value';
+const READ = `
+  SELECT k.value, s.expires_at, CAST(s.value AS BLOB) FROM json_each(?) k CROSS JOIN state s ON s.key = k.value`;
 const WRITE = `
   INSERT INTO state VALUES (?1, ?2, zeroblob(iif(octet_length(?3) > ${MAX_UNPADDED_LENGTH}, ${PAGE_BYTES}, 0)), ?3)
   ON CONFLICT (key) DO UPDATE
@@ -43,7 +45,7 @@ const SWEEP = `
   DELETE FROM state
   WHERE rowid IN (SELECT rowid FROM state WHERE expires_at < min(?, unixepoch()) - ? LIMIT ?)`;
 const PAGE = `
-  SELECT key, iif(octet_length(value) > ${MAX_LISTED_BYTES}, NULL, value) FROM state
+  SELECT CAST(key AS BLOB), iif(octet_length(value) > ${MAX_LISTED_BYTES}, NULL, CAST(value AS BLOB)) FROM state
   WHERE key >= ? AND key < ? AND expires_at >= ? ORDER BY key LIMIT ${PAGE_ROWS}`;
 
 type Head = [version: number, id: string, lastOrder: number];
