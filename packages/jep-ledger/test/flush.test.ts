@@ -23,6 +23,22 @@ test('no caller is answered until the one flush that follows the write has ended
   expect(fdatasync).toHaveBeenCalledOnce();
 });
 
+test('with blockingFlush, callers share one flush on this thread, and its failure fails them all', async () => {
+  const archive = await open(tempPath(), { blockingFlush: true });
+  const flushed = [];
+  fdatasyncSync.mockImplementationOnce(() => flushed.push(storedEvents(archive.path).length));
+  await Promise.all(Array.from({ length: 20 }, () => archive.appendGroup(call())));
+  expect(flushed).toEqual([60]);
+  expect(fdatasync).not.toHaveBeenCalled();
+
+  fdatasyncSync.mockImplementationOnce(() => {
+    throw Object.assign(new Error('i/o error'), { code: 'EIO', syscall: 'fdatasync' });
+  });
+  const appends = await Promise.allSettled([archive.appendGroup(call()), archive.appendGroup(call())]);
+  expect(appends.map(({ reason }) => reason.code)).toEqual(Array(2).fill('LEDGER_STORAGE_FAILED'));
+  await expect(archive.appendGroup(call())).rejects.toMatchObject({ code: 'LEDGER_STORAGE_FAILED' });
+});
+
 test('a synchronous append flushes its lines, and a checkpoint follows a flush of the events', async () => {
   const archive = await open(tempPath(), { key });
   const files = { events: archive.path, checkpoints: `${archive.path}.checkpoints` };

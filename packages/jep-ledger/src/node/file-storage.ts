@@ -33,6 +33,11 @@ import { readCheckpointsFile, readSeal, writeSeal } from './seal-files.js';
 export interface FileStorageOptions {
   /** How long to wait for another writer's lock. Default 30,000, as in Python. */
   lockTimeoutMs?: number | undefined;
+  /**
+   * Flushes on the calling thread, which saves each append a trip to a worker thread and back. It suits a
+   * process that has nothing else to do meanwhile. Default false.
+   */
+  blockingFlush?: boolean | undefined;
 }
 
 interface OpenFile {
@@ -59,17 +64,22 @@ export class FileStorage implements LedgerStorage {
 
   #path: string;
   readonly #lockTimeoutMs: number;
+  readonly #blockingFlush: boolean;
   #lock: FileLock | undefined;
   #file: OpenFile | undefined;
   /** All that were opened. A flush may still be using that of a file that has been replaced. */
   readonly #descriptors: number[] = [];
   #flushFailure: LedgerError | undefined;
 
-  constructor(path: string | URL, { lockTimeoutMs = 30_000 }: FileStorageOptions = {}) {
+  constructor(
+    path: string | URL,
+    { lockTimeoutMs = 30_000, blockingFlush = false }: FileStorageOptions = {},
+  ) {
     const absolute = typeof path === 'string' ? resolve(path) : fileURLToPath(path);
     assertAtLeast(0, { lockTimeoutMs });
     this.#path = isRegularFile(absolute) ? realpathSync(absolute) : absolute;
     this.#lockTimeoutMs = lockTimeoutMs;
+    this.#blockingFlush = blockingFlush;
   }
 
   async transact(query: StorageQuery, decide: StorageDecision): Promise<void> {
@@ -78,6 +88,7 @@ export class FileStorage implements LedgerStorage {
     try {
       const file = await this.#openLock().hold(() => this.#apply(query, decide));
       if (!file) return;
+      if (this.#blockingFlush) return this.#flushSync(file.fd);
       const failure = (await new Promise((done) => fdatasync(file.backgroundFd, done))) ?? this.#flushFailure;
       if (failure) this.#failFlush(failure);
     } catch (error) {
