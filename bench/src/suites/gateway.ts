@@ -1,8 +1,5 @@
 // One call at a time through `actect guard`, against the same stdio server called directly.
-import { Buffer } from 'node:buffer';
 import { execFile } from 'node:child_process';
-import { generateKeyPairSync, sign, verify } from 'node:crypto';
-import { fdatasyncSync, writeSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -10,6 +7,7 @@ import { promisify } from 'node:util';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { CALL, SERVER_INFO } from '../calls/tool.js';
+import { flush, signAndVerifyCall, signReceipt } from '../gateway/bare-work.js';
 import {
   inTemporaryFolder,
   interleave,
@@ -50,27 +48,6 @@ async function connect(args: string[]) {
   return { client, turn: inTurns(call) };
 }
 
-/** The guard signs the call's ECT, verifies it as it would anyone's, and signs the receipt. */
-function bareSignatures(): () => void {
-  const { privateKey, publicKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
-  const message = Buffer.alloc(600);
-  return () => {
-    verify('sha256', message, publicKey, sign('sha256', message, privateKey));
-    sign('sha256', message, privateKey);
-  };
-}
-
-/** The store's step, the decision and the closing event must each be durable before the next can begin. */
-function bareFlushes(fd: number): () => void {
-  const line = Buffer.alloc(1000);
-  return () => {
-    for (let flush = 0; flush < 3; flush++) {
-      writeSync(fd, line);
-      fdatasyncSync(fd);
-    }
-  };
-}
-
 async function run(folder: string, quick: boolean): Promise<Row[]> {
   const home = ['--home', join(folder, 'home')];
   const mandate = join(folder, 'mandate');
@@ -79,16 +56,19 @@ async function run(folder: string, quick: boolean): Promise<Row[]> {
   await actect('grant', '--to', 'agent', '--allow', CALL.name, '--max-calls', '1000000', '--out', mandate);
 
   const file = await open(join(folder, 'bare'), 'a');
-  const [direct, piped, guarded] = await Promise.all([
+  const [direct, least, guarded] = await Promise.all([
     connect([SERVER]),
-    connect([pathOf('../gateway/pipe.js'), process.execPath, SERVER]),
+    connect([pathOf('../gateway/least-gateway.js'), join(folder, 'least'), process.execPath, SERVER]),
     connect([ACTECT, ...home, 'guard', '--mandate', mandate, '--', process.execPath, SERVER]),
   ]);
-  const servers = { direct: direct.turn, piped: piped.turn, guarded: guarded.turn };
+  const servers = { direct: direct.turn, least: least.turn, guarded: guarded.turn };
   await interleave(servers, quick ? 4 : 19);
-  const bare = { signatures: inTurns(bareSignatures()), flushes: inTurns(bareFlushes(file.fd)) };
+  const bare = {
+    signatures: inTurns(() => [signAndVerifyCall(), signReceipt()]),
+    flushes: inTurns(() => flush(file.fd, 3)),
+  };
   const turns = await interleave({ ...servers, ...bare }, quick ? 3 : 25);
-  await Promise.all([file, direct.client, piped.client, guarded.client].map((each) => each.close()));
+  await Promise.all([file, direct.client, least.client, guarded.client].map((each) => each.close()));
   await actect('verify');
 
   const at = (name: keyof typeof turns, fraction = 0.5) =>
@@ -96,8 +76,9 @@ async function run(folder: string, quick: boolean): Promise<Row[]> {
   const less = (left: number[], right: number[]) =>
     left.map((value, round) => value - (right[round] as number));
   const added = less(at('guarded'), at('direct'));
-  const hop = less(at('piped'), at('direct'));
-  const beyondBare = less(less(added, at('signatures')), at('flushes'));
+  const leastAdded = less(at('least'), at('direct'));
+  const flushes = at('flushes');
+  const bareWork = at('signatures').map((time, round) => time + (flushes[round] as number));
   const work = 'One call through `actect guard`';
   const time = (measure: string, samples: number[]) => ({
     work,
@@ -109,16 +90,22 @@ async function run(folder: string, quick: boolean): Promise<Row[]> {
     time('the direct call', at('direct')),
     time('added to the median', added),
     time('added to the 99th percentile', less(at('guarded', 0.99), at('direct', 0.99))),
-    time('of the median: three bare flushes', at('flushes')),
+    time('of the median: three bare flushes', flushes),
     time('of the median: two bare signatures and a verification', at('signatures')),
-    time('of the median: passing through a process', hop),
-    time('of the median: checks, SQLite and the ledger', less(beyondBare, hop)),
+    time('of the median: doing those in a process between the two', less(leastAdded, bareWork)),
+    time('of the median: checks, SQLite and the ledger', less(added, leastAdded)),
     {
       work,
       measure: 'added median ÷ bare signatures and flushes',
-      figure: ratio(added, less(added, beyondBare)),
+      figure: ratio(added, bareWork),
       unit: '×',
       target: { atMost: 2 },
+    },
+    {
+      work,
+      measure: 'the same for a gateway that only signs and flushes',
+      figure: ratio(leastAdded, bareWork),
+      unit: '×',
     },
   ];
 }
