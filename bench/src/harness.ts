@@ -97,8 +97,9 @@ export async function inTemporaryFolder<Result>(work: (folder: string) => Promis
   }
 }
 
-export async function bytesIn(folder: string): Promise<number> {
-  const files = await Promise.all((await readdir(folder)).map((name) => stat(join(folder, name))));
+export async function bytesIn(folder: string, prefix = ''): Promise<number> {
+  const names = (await readdir(folder)).filter((name) => name.startsWith(prefix));
+  const files = await Promise.all(names.map((name) => stat(join(folder, name))));
   return files.reduce((sum, { size }) => sum + size, 0);
 }
 

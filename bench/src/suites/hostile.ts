@@ -1,5 +1,6 @@
 // Hostile requests to a guarded server of our own, whose heap is capped.
 import { join } from 'node:path';
+import { openSqliteStore } from '@actect/store/sqlite';
 import { assertLedgerHolds, Deployment } from '../calls/deployment.js';
 import { createParties, type Parties } from '../calls/parties.js';
 import {
@@ -29,6 +30,15 @@ async function sendWave(url: string, parties: Parties): Promise<Row[]> {
   return rows;
 }
 
+/** Rows are counted and not bytes, since SQLite moves pages between its files at times of its own. */
+async function storedKeys(folder: string): Promise<Set<string>> {
+  const store = await openSqliteStore(join(folder, 'state.db'));
+  const keys = new Set<string>();
+  for await (const { key } of store.list('', 0)) keys.add(key);
+  await store.close();
+  return keys;
+}
+
 async function run(folder: string): Promise<Row[]> {
   const parties = await createParties();
   const deployment = await Deployment.start({
@@ -54,9 +64,14 @@ async function run(folder: string): Promise<Row[]> {
   const [refusals] = await Promise.all([wave, callMeanwhile()]);
 
   // Honest calls are meant to fill the ledger, so growth is measured over a second wave without them.
-  const [memoryBefore, bytesBefore] = [await server.ask('memoryInUse'), await bytesIn(folder)];
+  const takeStock = async () => ({
+    memory: await server.ask('memoryInUse'),
+    ledgerBytes: await bytesIn(folder, 'ledger.jsonl'),
+    keys: await storedKeys(folder),
+  });
+  const before = await takeStock();
   await sendWave(url, parties);
-  const [memory, bytes] = [await server.ask('memoryInUse'), await bytesIn(folder)];
+  const { memory, ledgerBytes, keys } = await takeStock();
   await deployment.call(CALLS_PER_TURN);
   await deployment.stop();
   await assertLedgerHolds(join(folder, 'ledger.jsonl'), parties, rates.length * CALLS_PER_TURN);
@@ -75,17 +90,24 @@ async function run(folder: string): Promise<Row[]> {
     {
       work: second,
       measure: 'growth of live memory',
-      figure: exactly(memory.live - memoryBefore.live),
+      figure: exactly(memory.live - before.memory.live),
       unit: 'MB',
       target: { atMost: 2 },
     },
     // The overheard request, a summary of the refusals and their checkpoints are all that may be written.
     {
       work: second,
-      measure: 'growth on disk',
-      figure: exactly((bytes - bytesBefore) / 1000),
+      measure: 'growth of the ledger',
+      figure: exactly((ledgerBytes - before.ledgerBytes) / 1000),
       unit: 'kB',
       target: { atMost: 20 },
+    },
+    {
+      work: second,
+      measure: 'added to the store',
+      figure: exactly([...keys].filter((key) => !before.keys.has(key)).length),
+      unit: 'row',
+      target: { atMost: 1 },
     },
     {
       work: 'Both waves',
