@@ -29,7 +29,7 @@ export async function delegateMandate(
   signer: Signer,
   options: DelegateOptions = {},
 ): Promise<Mandate> {
-  assertKnownInput(input);
+  assertKnownInput(input, options);
   const ancestors = openChain(parentChain, options);
   const parent = ancestors.at(-1) as Mandate;
   const depth = ancestors.length;

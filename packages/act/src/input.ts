@@ -1,8 +1,8 @@
 // A verifier ignores members that it does not know, so a signer's slip of spelling would pass as no limit at all.
 import { isJsonObject, quote } from '@actect/core/internal';
 import { invalidClaim, isCount, KNOWN_CLAIMS } from './claim-shapes.js';
-import { ActError } from './errors.js';
-import type { MandateInput } from './mandate.js';
+import { ActError, invalidOption } from './errors.js';
+import type { IssueOptions, MandateInput } from './mandate.js';
 import type { Execution } from './record.js';
 
 const MANDATE_MEMBERS = [
@@ -35,8 +35,9 @@ const EXECUTION_MEMBERS = [
 const CAPABILITY_MEMBERS = ['action', 'constraints'];
 const OVERSIGHT_MEMBERS = ['requires_approval_for', 'requires_human_approval_for', 'approval_ref'];
 
-export function assertKnownInput(input: Partial<MandateInput>): void {
+export function assertKnownInput(input: Partial<MandateInput>, options: IssueOptions): void {
   for (const name of ['lifetime', 'maxDepth'] as const) {
+    if (name in options) throw invalidOption(name, 'given in the input instead');
     if (input[name] !== undefined && !isCount(input[name])) {
       throw new ActError('ACT_CLAIM_INVALID', `"${name}" must be a whole number`);
     }

@@ -39,7 +39,7 @@ export async function issueMandate(
   signer: Signer,
   options: IssueOptions = {},
 ): Promise<Mandate> {
-  assertKnownInput(input);
+  assertKnownInput(input, options);
   const {
     iss,
     sub,

@@ -61,6 +61,10 @@ describe('issuing', () => {
     expect((await verify(await issue({ cap }))).claims.cap).toEqual(cap);
   });
 
+  test('refuses a lifetime given as an option, where it would be ignored', async () => {
+    await expect(issue({}, { lifetime: 60 })).rejects.toMatchObject({ code: 'ACT_OPTIONS' });
+  });
+
   test('refuses a signer of another algorithm', async () => {
     await expect(issue({}, {}, { ...user, alg: 'HS256' })).rejects.toMatchObject({ code: 'ACT_ALGORITHM' });
   });

@@ -77,6 +77,8 @@ function writePayload(
   options: CreateUnsignedEctOptions,
 ): { payload: Uint8Array; claims: EctClaims } {
   assertKnownInput(input);
+  // Ignored, it would leave the token with the default, which may be longer.
+  if ('lifetime' in options) throw new EctError('ECT_OPTIONS', '"lifetime" must be given in the input');
   // The reference implementations' default accepts 100 predecessors, so we write no more.
   const { now = systemClock(), maxPredecessors = 100, ...claimOptions } = options;
   const { iss, aud, wid, exec_act, pred = [], inp_hash, out_hash, ect_ext } = input;

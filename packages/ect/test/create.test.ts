@@ -36,6 +36,10 @@ describe('createEct', () => {
     expect((await mint({ exp: 7, lifetime: 60 })).claims.exp).toBe(7);
   });
 
+  test('refuses a lifetime given as an option, where it would be ignored', async () => {
+    await expect(mint({}, { lifetime: 60 })).rejects.toMatchObject({ code: 'ECT_OPTIONS' });
+  });
+
   test('shares no list with its caller, who may go on using it', async () => {
     const pred = ['first'];
     const { claims } = await mint({ pred });

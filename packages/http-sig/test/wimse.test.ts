@@ -50,6 +50,7 @@ describe('tokens', () => {
     await refuses(issueWit({ sub: CART, key: cart.signer.exportJwk() }, issuer), 'WIT_CONFIRMATION_KEY');
     await refuses(issueWit({ sub: CART, key: key.jwk }, issuer), 'WIT_CONFIRMATION_ALGORITHM');
     await refuses(issueWit({ sub: CART, key }, (await keyPair('HS256')).signer), 'WIT_ALGORITHM');
+    await refuses(issueWit({ sub: CART, key }, issuer, { lifetime: 60 }), 'SIG_OPTIONS');
     for (const lifetime of [0, '60'])
       await refuses(issueWit({ sub: CART, key, lifetime }, issuer), 'WIT_CLAIM');
   });

@@ -49,8 +49,10 @@ export interface IssueWitOptions {
 export async function issueWit(
   { sub, key, iss, jti = crypto.randomUUID(), lifetime = 3600, extensions }: WitInput,
   signer: Signer<string>,
-  { now = systemClock() }: IssueWitOptions = {},
+  options: IssueWitOptions = {},
 ): Promise<Wit> {
+  // Ignored, it would leave the token with the default, which may be longer.
+  if ('lifetime' in options) throw new HttpSigError('SIG_OPTIONS', '"lifetime" must be given in the input');
   if (!isAllowed(signer.alg, ASYMMETRIC_ALGORITHMS)) {
     throw new HttpSigError('WIT_ALGORITHM', 'a WIT must be signed with an asymmetric algorithm');
   }
@@ -58,7 +60,7 @@ export async function issueWit(
     throw new HttpSigError('WIT_CLAIM', '"lifetime" must be a positive number of whole seconds');
   }
   const jwk = (isJsonObject(key.jwk) ? { ...key.jwk, alg: key.alg } : key) as JsonObject;
-  const iat = Math.floor(now);
+  const iat = Math.floor(options.now ?? systemClock());
   trustDomainOf(sub);
   const claims = checkClaims({ ...extensions, iss, sub, iat, exp: iat + lifetime, jti, cnf: { jwk } });
   await confirmationKey(claims, ASYMMETRIC_ALGORITHMS);
