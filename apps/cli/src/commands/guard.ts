@@ -39,9 +39,9 @@ export async function guard(
 
   const stopping = stopSignal();
   const protect = [agent.file.path, ...(flags.protect ?? [])];
-  await closing(openGuard(home, server, { ...flags, protect }, { command }), (opened) =>
-    relay(opened, agent, command, flags, stopping),
-  ).finally(exitSoon);
+  // The one client is waiting for the flush, so a worker thread would only delay its answer.
+  const opening = openGuard(home, server, { ...flags, protect }, { command, blockingFlush: true });
+  await closing(opening, (opened) => relay(opened, agent, command, flags, stopping)).finally(exitSoon);
   const wasNeverUsable = isExpired && agent.file.isUsable && agent.file.value === chain;
   return wasNeverUsable ? EXIT.refused : EXIT.success;
 }

@@ -2,6 +2,7 @@
 import {
   AppendOnlyEventArchive,
   FileStorage,
+  type FileStorageOptions,
   type LedgerStorage,
   type NewEvent,
 } from '@actect/jep-ledger/node';
@@ -36,13 +37,16 @@ export function openStoreOrEmpty(home: Home): Promise<GuardStore> {
 }
 
 /** The ledger's bytes and checkpoints. A file that does not exist reads as an empty ledger. */
-export async function openLedgerStorage(home: Home, options: OpenOptions = {}): Promise<LedgerStorage> {
+export async function openLedgerStorage(
+  home: Home,
+  { create, ...fileOptions }: OpenOptions & FileStorageOptions = {},
+): Promise<LedgerStorage> {
   if (home.postgres) {
     const { openPostgresLedgerStorage } = await import('@actect/store/postgres');
-    return openPostgresLedgerStorage(home.postgres.url, { schema: home.postgres.schema, ...options });
+    return openPostgresLedgerStorage(home.postgres.url, { schema: home.postgres.schema, create });
   }
   home.assertExists();
-  return new FileStorage(home.ledgerPath);
+  return new FileStorage(home.ledgerPath, fileOptions);
 }
 
 export function logKeyName(home: Home): string {
@@ -50,10 +54,10 @@ export function logKeyName(home: Home): string {
 }
 
 /** Opens the ledger for writing. Opening and closing it both seal it. */
-export async function openLedger(home: Home): Promise<AppendOnlyEventArchive> {
+export async function openLedger(home: Home, options?: FileStorageOptions): Promise<AppendOnlyEventArchive> {
   const trust = await followTrust(home);
   const log = await followKey(home, logKeyName(home));
-  const storage = await openLedgerStorage(home);
+  const storage = await openLedgerStorage(home, options);
   const origin = log.value.owner;
   // Another writer may have sealed with a key newer than any we know. Looking while the ledger is locked leaves no gap.
   const followingRotation: LedgerStorage = {

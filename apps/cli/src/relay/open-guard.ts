@@ -31,6 +31,11 @@ export interface GuardFlags extends ServerLimits {
   readonly files?: 'local' | 'remote';
 }
 
+interface OpenGuardOptions extends Pick<GuardOptions, 'publicUrl' | 'maxTokenBytes'> {
+  readonly command: readonly string[];
+  readonly blockingFlush?: boolean;
+}
+
 export interface OpenGuard {
   readonly guard: Guard;
   readonly store: GuardStore;
@@ -66,12 +71,12 @@ export async function openGuard(
   home: Home,
   server: LocalKey,
   flags: GuardFlags,
-  { command, ...options }: { command: readonly string[] } & Pick<GuardOptions, 'publicUrl' | 'maxTokenBytes'>,
+  { command, blockingFlush, ...options }: OpenGuardOptions,
 ): Promise<OpenGuard> {
   const trust = await followTrust(home);
   const key = await followKey(home, server.name);
   const store = await openStore(home);
-  const ledger = await openLedger(home).catch(async (error) => {
+  const ledger = await openLedger(home, { blockingFlush }).catch(async (error) => {
     await store.close();
     throw error;
   });
