@@ -21,9 +21,7 @@ export interface Row {
 }
 
 export interface Suite {
-  /** A long suite runs only when it is named on the command line. */
-  long?: boolean;
-  /** With `quick`, a suite takes under ten seconds. */
+  /** With `quick`, the default suites together take under a minute. */
   run(options: { quick: boolean }): Promise<Row[]>;
 }
 

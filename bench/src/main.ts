@@ -1,7 +1,11 @@
 import { readdirSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { parseArgs } from 'node:util';
-import { missesTarget, type Row, type Suite } from './harness.js';
+import type { suiteProcess } from './suite-process.js';
+import { startWorker } from './worker.js';
+
+/** The others take minutes each, and run only when they are named. */
+const DEFAULT_SUITES = ['authorize', 'gateway', 'http', 'http-sig', 'ledger', 'tokens'];
 
 const { values: flags, positionals: chosen } = parseArgs({
   options: { quick: { type: 'boolean', default: false }, check: { type: 'boolean', default: false } },
@@ -16,25 +20,13 @@ if (chosen.some((name) => !available.includes(name))) {
   process.exit(2);
 }
 
-const number = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 }).format;
-
-function formatRow(row: Row): string {
-  const { work, measure, figure, unit, target } = row;
-  const spread = figure.low === figure.high ? '' : ` (${number(figure.low)} to ${number(figure.high)})`;
-  const bound = target && ('atMost' in target ? `≤ ${number(target.atMost)}` : `≥ ${number(target.atLeast)}`);
-  const verdict = bound ? `${bound}: ${missesTarget(row) ? 'MISSED' : 'met'}` : '';
-  return `| ${work} | ${measure} | ${number(figure.median)} ${unit}${spread} | ${verdict} |`;
-}
-
 console.log(`Node ${process.versions.node}, ${cpus().length} × ${cpus()[0]?.model}`);
 let missed = 0;
-for (const name of chosen.length > 0 ? chosen : available) {
-  const { suite } = (await import(`./suites/${name}.js`)) as { suite: Suite };
-  if (suite.long && chosen.length === 0) continue;
-  const rows = await suite.run({ quick: flags.quick });
-  console.log(`\n### ${name}\n\n| Work | Measure | Median (quartiles) | Target |\n|---|---|---|---|`);
-  for (const row of rows) console.log(formatRow(row));
-  missed += rows.filter(missesTarget).length;
+for (const name of chosen.length > 0 ? chosen : DEFAULT_SUITES) {
+  // A process each, as the heap and the compiled code that one suite leaves can change the next one's figures.
+  const worker = startWorker<typeof suiteProcess>(new URL('suite-process.js', import.meta.url));
+  missed += await worker.ask('run', { name, quick: flags.quick });
+  await worker.stop();
 }
 console.log(`\nTargets missed: ${missed}`);
 if (flags.check && missed > 0) process.exitCode = 1;

@@ -179,6 +179,5 @@ async function measure(folder: string, calls: number, rounds: number): Promise<R
 }
 
 export const suite: Suite = {
-  long: true,
   run: ({ quick }) => inTemporaryFolder((folder) => measure(folder, quick ? 2000 : 100_000, quick ? 1 : 3)),
 };

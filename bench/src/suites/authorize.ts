@@ -37,7 +37,7 @@ export const suite: Suite = {
       biscuit: await contender(async (args) => () => biscuit(args)),
     };
     const warmUp = await interleave(contenders, 20);
-    const times = await interleave(contenders, quick ? 15 : 75);
+    const times = await interleave(contenders, quick ? 9 : 75);
     const fastest = (name: keyof typeof contenders) => Math.min(...warmUp[name], ...times[name]);
 
     const work = `Authorise a call at depth ${DEPTH}`;

@@ -22,7 +22,7 @@ const pathOf = (relative: string) => fileURLToPath(new URL(relative, import.meta
 const ACTECT = pathOf('../../../apps/cli/bin/actect.js');
 const SERVER = pathOf('../gateway/stdio-server.js');
 
-const CALLS_PER_TURN = 200;
+const CALLS_PER_TURN = 100;
 
 /** Gives the microseconds of each operation in a turn. */
 const inTurns = (operation: () => unknown) => async () => {
@@ -62,12 +62,12 @@ async function run(folder: string, quick: boolean): Promise<Row[]> {
     connect([ACTECT, ...home, 'guard', '--mandate', mandate, '--', process.execPath, SERVER]),
   ]);
   const servers = { direct: direct.turn, least: least.turn, guarded: guarded.turn };
-  await interleave(servers, quick ? 4 : 19);
+  await interleave(servers, quick ? 4 : 39);
   const bare = {
     signatures: inTurns(() => [signAndVerifyCall(), signReceipt()]),
     flushes: inTurns(() => flush(file.fd, 3)),
   };
-  const turns = await interleave({ ...servers, ...bare }, quick ? 3 : 25);
+  const turns = await interleave({ ...servers, ...bare }, quick ? 3 : 51);
   await Promise.all([file, direct.client, least.client, guarded.client].map((each) => each.close()));
   await actect('verify');
 

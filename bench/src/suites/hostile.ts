@@ -118,4 +118,4 @@ async function run(folder: string): Promise<Row[]> {
   ];
 }
 
-export const suite: Suite = { long: true, run: () => inTemporaryFolder(run) };
+export const suite: Suite = { run: () => inTemporaryFolder(run) };

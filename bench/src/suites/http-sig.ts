@@ -91,7 +91,7 @@ const asReceived = (value: string) => Buffer.from(value, 'latin1').toString('lat
 
 export const suite: Suite = {
   async run({ quick }) {
-    const rounds = quick ? 21 : 81;
+    const rounds = quick ? 11 : 81;
     // Dropped: all three libraries take some thousands of calls to reach the optimising compiler.
     await measure('ES256', WARM_UP_ROUNDS);
     return [...(await measure('ES256', rounds)), ...(await measure('EdDSA', rounds))];

@@ -1,11 +1,9 @@
 // `tools/call` over HTTP with everything on, against the same client and server with nothing on.
 import { join } from 'node:path';
-import { assertLedgerHolds, type CallCost, Deployment } from '../calls/deployment.js';
+import { assertLedgerHolds, type CallCost, Deployment, WARM_UP_CALLS } from '../calls/deployment.js';
 import { createParties } from '../calls/parties.js';
 import type { Setup } from '../calls/server.js';
 import { inTemporaryFolder, interleave, type Row, ratio, type Suite, summarize } from '../harness.js';
-
-const CALLS_PER_TURN = 400;
 
 const NAMES: Record<Setup, string> = {
   stream: 'SDK 1, sessions',
@@ -16,19 +14,20 @@ const NAMES: Record<Setup, string> = {
 /** SDK 1 as it comes. The others show a faster and a slower server for comparison. */
 const DEFAULT_SETUP: Setup = 'stream';
 
-async function measure(setup: Setup, folder: string, rounds: number): Promise<Row[]> {
+async function measure(setup: Setup, folder: string, quick: boolean): Promise<Row[]> {
+  const [warmUpCalls, rounds, callsPerTurn] = quick ? [1600, 3, 240] : [WARM_UP_CALLS, 11, 400];
   const parties = await createParties();
   const [guarded, plain] = await Promise.all([
     Deployment.start({ setup, guard: { parties, storage: { folder } } }),
     Deployment.start({ setup }),
   ]);
-  await Promise.all([guarded.warmUp(), plain.warmUp()]);
+  await Promise.all([guarded.warmUp(warmUpCalls), plain.warmUp(warmUpCalls)]);
   const costs = await interleave(
-    { guarded: () => guarded.call(CALLS_PER_TURN), plain: () => plain.call(CALLS_PER_TURN) },
+    { guarded: () => guarded.call(callsPerTurn), plain: () => plain.call(callsPerTurn) },
     rounds,
   );
   await Promise.all([guarded.stop(), plain.stop()]);
-  await assertLedgerHolds(join(folder, 'ledger.jsonl'), parties, rounds * CALLS_PER_TURN);
+  await assertLedgerHolds(join(folder, 'ledger.jsonl'), parties, rounds * callsPerTurn);
 
   const work = `\`tools/call\`, ${NAMES[setup]}`;
   const times = (samples: CallCost[]) => samples.map(({ time }) => time);
@@ -69,7 +68,7 @@ export const suite: Suite = {
   async run({ quick }) {
     const rows: Row[] = [];
     for (const setup of quick ? [DEFAULT_SETUP] : (Object.keys(NAMES) as Setup[])) {
-      rows.push(...(await inTemporaryFolder((folder) => measure(setup, folder, quick ? 3 : 11))));
+      rows.push(...(await inTemporaryFolder((folder) => measure(setup, folder, quick))));
     }
     return rows;
   },

@@ -131,7 +131,6 @@ async function writerRows({ folder, path, key, events }: Archives, rounds: numbe
 }
 
 export const suite: Suite = {
-  long: true,
   run: ({ quick }) =>
     inTemporaryFolder(async (folder) => {
       const key = await generateKey('EdDSA');

@@ -62,7 +62,7 @@ print((time.perf_counter() - start) / 3 * 1e6)
 
 async function run(folder: string, quick: boolean): Promise<Row[]> {
   const count = quick ? 6400 : 32_000;
-  const rounds = quick ? 7 : 15;
+  const rounds = quick ? 5 : 15;
   const python = findPython();
   const thousand = join(folder, 'thousand.jsonl');
   const copy = join(folder, 'python.jsonl');

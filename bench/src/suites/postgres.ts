@@ -72,7 +72,6 @@ async function run(url: string, observer: pg.Client, rounds: number): Promise<Ro
 }
 
 export const suite: Suite = {
-  long: true,
   run({ quick }) {
     const binaries = process.env.ACTECT_TEST_POSTGRES;
     if (!binaries) throw new Error('Set ACTECT_TEST_POSTGRES to the folder that holds initdb and postgres.');

@@ -78,6 +78,5 @@ async function run(folder: string, calls: number): Promise<Row[]> {
 }
 
 export const suite: Suite = {
-  long: true,
   run: ({ quick }) => inTemporaryFolder((folder) => run(folder, quick ? 20_000 : 200_000)),
 };

@@ -158,7 +158,7 @@ export const suite: Suite = {
     for (const format of [ECT, ACT]) {
       for (const [index, alg] of (['ES256', 'EdDSA'] as const).entries()) {
         // A format's code takes some thousands of calls to be compiled, whichever algorithm comes first.
-        rows.push(...(await measure(format, alg, quick ? 21 : 151, index === 0 ? 30 : 5)));
+        rows.push(...(await measure(format, alg, quick ? 15 : 151, index === 0 ? 30 : 5)));
       }
     }
     return rows;
