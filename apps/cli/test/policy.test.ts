@@ -1,4 +1,6 @@
-import { readFileSync } from 'node:fs';
+import { chmodSync, readFileSync } from 'node:fs';
+import { delimiter } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { evaluateCall, generateKey, issueMandate } from '@actect/act';
 import { describe, expect, test } from 'vitest';
 import { capabilitiesFor, chosenActions } from '../src/policy/capabilities.js';
@@ -7,7 +9,7 @@ import { policyFrom } from '../src/policy/flags.js';
 import { confinedArguments, PRESETS } from '../src/policy/presets.js';
 import { policyJsonSchema } from '../src/policy/schema.js';
 import { listTools } from '../src/relay/list-tools.js';
-import { Site, stockServer } from './helpers.js';
+import { BIN, PROBE, Site, start, stockServer } from './helpers.js';
 
 const site = new Site();
 const read = (content, name = 'policy.yaml', flags = {}) =>
@@ -28,11 +30,32 @@ test('the published schema is the one in force', () => {
   );
 });
 
-test('every policy in the manual is accepted', async () => {
+describe('the manual', () => {
   const page = readFileSync(new URL('../../../docs/policy.md', import.meta.url), 'utf8');
-  const examples = [...page.matchAll(/^```yaml\n([\s\S]*?)^```/gm)];
-  expect(examples.length).toBeGreaterThan(0);
-  for (const [, text] of examples) expect(await allows(await read(text), 'unlisted', {})).toBe(false);
+  const blocks = [...page.matchAll(/^```(\w+)\n([\s\S]*?)^```/gm)];
+  const examplesIn = (wanted) => blocks.flatMap(([, language, text]) => (language === wanted ? text : []));
+  const [policies, scripts] = [examplesIn('yaml'), examplesIn('sh')];
+
+  test('has policies and shell examples', () => {
+    expect(policies.length).toBeGreaterThan(0);
+    expect(scripts.length).toBeGreaterThan(0);
+  });
+
+  test('every policy is accepted', async () => {
+    for (const text of policies) expect(await allows(await read(text), 'unlisted', {})).toBe(false);
+  });
+
+  test.each(scripts)('shell example %$ runs as written', async (script) => {
+    const reader = await Site.create();
+    chmodSync(reader.write('bin/actect', `#!/bin/sh\nexec "${process.execPath}" "${BIN}" "$@"\n`), 0o755);
+    reader.write('server.js', `import(${JSON.stringify(pathToFileURL(PROBE[1]))});`);
+    if (script.includes('--policy')) reader.write('policy.yaml', policies[0]);
+
+    const env = { ...reader.env, PATH: reader.path('bin') + delimiter + reader.env.PATH };
+    const run = start(['sh', '-ec', script], { cwd: reader.folder, env });
+    expect(await run.exited, run.stderr).toBe(0);
+    expect(await reader.ok('inspect', 'm.act')).toContain('agent@test');
+  });
 });
 
 describe('against the real filesystem server', async () => {
