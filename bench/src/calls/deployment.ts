@@ -46,8 +46,8 @@ export class Deployment {
     return this.servers[0] as Worker<typeof server>;
   }
 
-  async warmUp(calls = WARM_UP_CALLS): Promise<void> {
-    await this.call(calls);
+  async warmUp(): Promise<void> {
+    await this.call(WARM_UP_CALLS);
   }
 
   async call(count: number): Promise<CallCost> {

@@ -21,7 +21,7 @@ async function measure(setup: Setup, folder: string, quick: boolean): Promise<Ro
     Deployment.start({ setup, guard: { parties, storage: { folder } } }),
     Deployment.start({ setup }),
   ]);
-  await Promise.all([guarded.warmUp(warmUpCalls), plain.warmUp(warmUpCalls)]);
+  await Promise.all([guarded.call(warmUpCalls), plain.call(warmUpCalls)]);
   const costs = await interleave(
     { guarded: () => guarded.call(callsPerTurn), plain: () => plain.call(callsPerTurn) },
     rounds,
