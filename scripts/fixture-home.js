@@ -1,6 +1,7 @@
 // Drives the command in a folder of stored-format fixtures, for their writer and their test.
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { promisify } from 'node:util';
@@ -11,15 +12,23 @@ export const FIXTURES = join(root, 'test/fixtures');
 /** 2026-12-01T12:00:00Z, the time of everything in a set. */
 export const WRITTEN_AT = 1_796_126_400;
 
+/** The released versions that have a set, oldest first. */
+export const RELEASES = readdirSync(FIXTURES)
+  .filter((name) => /^\d/.test(name))
+  .sort(new Intl.Collator('en', { numeric: true }).compare);
+
 const SERVER = `require('node:readline').createInterface(process.stdin).on('line', (line) => {
   console.log(JSON.stringify({ jsonrpc: '2.0', id: JSON.parse(line).id, result: { content: [] } }));
 });`;
 
-/** The command's clock stands still at `now`. */
-export function fixtureHome(folder, now) {
+/**
+ * The command's clock stands still at `now`. `workspace` is the built checkout whose command runs, and
+ * `postgres` is the URL of a database that holds the state and the ledger in place of the home's files.
+ */
+export function fixtureHome(folder, now, { workspace = root, postgres } = {}) {
   const clock = `data:text/javascript,Date.now = () => ${now * 1000}`;
-  const command = ['--import', clock, join(root, 'apps/cli/bin/actect.js')];
-  const env = { ...process.env, ACTECT_HOME: join(folder, 'home'), ACTECT_POSTGRES_URL: undefined };
+  const command = ['--import', clock, join(workspace, 'apps/cli/bin/actect.js')];
+  const env = { ...process.env, ACTECT_HOME: join(folder, 'home'), ACTECT_POSTGRES_URL: postgres };
   const options = { cwd: folder, env };
 
   /** Returns what the command printed, or rejects if it failed. */

@@ -1,37 +1,54 @@
 // Each set in fixtures/ was written by the release that it is named after. Every later one must open it.
-import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { FIXTURES, fixtureHome, WRITTEN_AT } from '../scripts/fixture-home.js';
+import { noPostgres, useCluster } from '../packages/store/test/support/cluster.js';
+import { FIXTURES, fixtureHome, RELEASES, WRITTEN_AT } from '../scripts/fixture-home.js';
 
 const echo = { name: 'echo', arguments: { text: 'again' } };
 const pay = { name: 'pay', arguments: { amount: 5 } };
 const COUNTS = { errors: 0, mandates: 2, toolCalls: 5, allowed: 3, refused: 1, pending: 1, revocations: 1 };
 
-describe.each(readdirSync(FIXTURES))('the files of %s', (version) => {
-  /** A copy, ten minutes after it was written. */
-  function open() {
-    const folder = mkdtempSync(join(tmpdir(), 'actect-fixtures-'));
-    onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-    cpSync(join(FIXTURES, version), folder, { recursive: true });
-    const home = fixtureHome(folder, WRITTEN_AT + 600);
-    const json = async (...args) => JSON.parse(await home.actect(...args, '--json'));
-    const held = Number(readFileSync(join(folder, 'held.checkpoint'), 'utf8').split('\n')[1]);
-    return { ...home, json, held };
-  }
+describe.each(RELEASES)('the files of %s', (version) => {
+  testSet('log@fixture', () => openCopy(version));
+});
 
+describe.skipIf(noPostgres)('in PostgreSQL', () => {
+  const cluster = useCluster();
+
+  describe.each(RELEASES)('the tables of %s', (version) => {
+    testSet('postgres-log@fixture', async () => {
+      await cluster.sql('DROP SCHEMA IF EXISTS actect CASCADE');
+      await cluster.sql(readFileSync(join(FIXTURES, 'postgres', version, 'dump.sql'), 'utf8'));
+      return openCopy(join('postgres', version), cluster.url);
+    });
+  });
+});
+
+/** A copy of a set, ten minutes after it was written. */
+function openCopy(set, postgres = undefined) {
+  const folder = mkdtempSync(join(tmpdir(), 'actect-fixtures-'));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  cpSync(join(FIXTURES, set), folder, { recursive: true });
+  const home = fixtureHome(folder, WRITTEN_AT + 600, { postgres });
+  const json = async (...args) => JSON.parse(await home.actect(...args, '--json'));
+  const held = Number(readFileSync(join(folder, 'held.checkpoint'), 'utf8').split('\n')[1]);
+  return { ...home, json, held };
+}
+
+function testSet(origin, open) {
   test('the ledger verifies, complete through the held checkpoint', async () => {
-    const { json, held } = open();
+    const { json, held } = await open();
     expect(await json('verify', '--checkpoint', 'held.checkpoint')).toMatchObject({
       status: 'verified',
       counts: COUNTS,
-      sources: [{ origin: 'log@fixture', intact: true, complete: { status: 'complete', size: held } }],
+      sources: [{ origin, intact: true, complete: { status: 'complete', size: held } }],
     });
   });
 
   test('the bundle verifies with the trust file alone, and holds the arguments', async () => {
-    const { json } = open();
+    const { json } = await open();
     const elsewhere = ['--home', 'empty', '--trust', 'home/trust.json'];
     const audit = await json('verify', 'agent.bundle', ...elsewhere, '--graph');
     expect(audit).toMatchObject({ status: 'verified', counts: COUNTS, sources: [{ kind: 'bundle' }] });
@@ -43,11 +60,11 @@ describe.each(readdirSync(FIXTURES))('the files of %s', (version) => {
   });
 
   test('the revocation holds', async () => {
-    expect(await open().callTools('helper.act', [echo])).toEqual(['MCP_MANDATE_REVOKED']);
+    expect(await (await open()).callTools('helper.act', [echo])).toEqual(['MCP_MANDATE_REVOKED']);
   });
 
   test('the pending call can be approved, the budget goes on, and the ledger grows from its seal', async () => {
-    const { actect, callTools, json, held } = open();
+    const { actect, callTools, json, held } = await open();
     const pending = await json('pending');
     expect(pending).toMatchObject([{ action: 'mcp.pay', arguments: pay.arguments }]);
     await actect('approve', pending[0].id);
@@ -59,4 +76,4 @@ describe.each(readdirSync(FIXTURES))('the files of %s', (version) => {
     expect(audit).toMatchObject({ status: 'verified', counts: { allowed: 5, refused: 2, approvals: 1 } });
     expect(audit.sources[0].sealed.size).toBeGreaterThan(held);
   });
-});
+}

@@ -1,0 +1,69 @@
+// A program written against a release must keep working. docs/releasing.md says how releases are recorded.
+import { cpSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Site } from '../apps/cli/test/helpers.js';
+import { describeDeclarations } from '../scripts/declarations.js';
+import { FIXTURES, RELEASES, WRITTEN_AT } from '../scripts/fixture-home.js';
+import { jsonMembers } from '../scripts/json-members.js';
+import { published, root } from '../scripts/workspace.js';
+import { breakingChanges } from './breaking-changes.js';
+
+const read = (name) => readFileSync(join(FIXTURES, name), 'utf8');
+const declarationsOf = (version) => JSON.parse(read(`declarations/${version}.json`));
+
+test.each(RELEASES)('the declarations of %s still hold', (version) => {
+  expect(breakingChanges(declarationsOf(version), describeDeclarations())).toEqual([]);
+});
+
+test.each(RELEASES)(
+  'each member that %s printed as JSON is still printed, with its type',
+  async (version) => {
+    const site = new Site();
+    cpSync(join(FIXTURES, version), site.folder, { recursive: true });
+    const clock = vi.spyOn(Date, 'now').mockReturnValue((WRITTEN_AT + 600) * 1000);
+    onTestFinished(() => clock.mockRestore());
+
+    const printed = await jsonMembers(async (...args) => (await site.run(...args)).stdout, site.folder, root);
+    const released = read(`json-members/${version}.txt`).trimEnd().split('\n');
+    expect(released.filter((member) => !printed.includes(member))).toEqual([]);
+  },
+);
+
+test('--version prints the version that all packages share', async () => {
+  const version = (await new Site().ok('--version')).trim();
+  expect(version).not.toBe('0.0.0');
+  expect(new Set(published.map((manifest) => manifest.version))).toEqual(new Set([version]));
+});
+
+describe('the comparison of declarations', () => {
+  const released = declarationsOf('0.1.0');
+  function changesAfter(edit) {
+    const edited = structuredClone(released);
+    edit(edited.types, edited.exports);
+    return breakingChanges(released, edited);
+  }
+
+  test.each([
+    ['value verifyMandate is gone', (_, exports) => delete exports['@actect/act value verifyMandate']],
+    ['ServerOptions.clock is gone', (types) => delete types['#ServerOptions'].members['clock?']],
+    ['ActErrorCode is no longer "ACT_', (types) => types['#ActErrorCode'].union.pop()],
+    ['.store.wipe is now required', (types) => (types['#GuardStore'].members.wipe = '#read')],
+    ['.audience is no longer string', (types) => (types['#ServerOptions'].members.audience = '"server"')],
+    ['verifyMandate needs more arguments', (types) => types['#verifyMandate'].calls[0].required++],
+    ['verifyMandate(argument 3) is gone', (types) => types['#verifyMandate'].calls[0].parameters.pop()],
+    ['.hop may now be null', (types) => types['#ActError'].members.hop.union.push('null')],
+  ])('reports: %s', (fault, edit) => {
+    expect(changesAfter(edit)).toContainEqual(expect.stringContaining(fault));
+  });
+
+  test('accepts a new code, option, argument and method', () => {
+    const changes = changesAfter((types) => {
+      types['#ActErrorCode'].union.push('"ACT_NEW"');
+      types['#ServerOptions'].members['new?'] = { union: ['undefined', 'string'] };
+      types['#verifyMandate'].calls[0].parameters.push({ union: ['undefined', 'string'] });
+      types['#Guard'].members.added = '#read';
+    });
+    expect(changes).toEqual([]);
+  });
+});
