@@ -5,6 +5,7 @@ package main
 import (
 	stdjson "encoding/json"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -85,6 +86,8 @@ func (in *statementInput) namesMandate(claims object) bool {
 	return repeats(objectAt(claims, "mandate"), object{"iss": mandate["iss"], "jti": mandate["jti"]})
 }
 
+var stringOrSpace = regexp.MustCompile(`("(?:[^"\\]|\\.)*")|[ \t\n\r]+`)
+
 func verifyReply(in *statementInput) (any, error) {
 	reply, inexact := readExact(in.Reply, 256)
 	if inexact != nil {
@@ -104,19 +107,24 @@ func verifyReply(in *statementInput) (any, error) {
 	text, found := carrier["actect/receipt"].(string)
 	delete(carrier, "actect/receipt")
 	hash, err := hashOfJSON(payload)
+	textHash := hashOf(stringOrSpace.ReplaceAllString(strings.Replace(in.Reply, text, "", 1), "$1"))
 
 	claims, ect := in.signedClaims(text, "exec+jwt"), unverifiedClaims(in.Ect)
 	statement := objectAt(claims, "ect_ext", "actect.receipt")
 	switch {
-	case err != nil:
+	case err != nil && inexact == nil:
 		return nil, err
 	case !found:
 		return nil, refusal("MCP_RECEIPT_MISSING")
 	case statement == nil || !in.isCurrent(claims) || !names(ect["aud"], claims["iss"]) || !names(claims["aud"], ect["iss"]):
 		return nil, refusal("MCP_RECEIPT_INVALID")
+	case statement["hashed"] == true && statement["textHash"] != nil:
+		return nil, refusal("MCP_RECEIPT_INVALID")
 	case !repeats(claims, object{"pred": []any{ect["jti"]}, "exec_act": ect["exec_act"], "inp_hash": ect["inp_hash"]}):
 		return nil, refusal("MCP_RECEIPT_WRONG_CALL")
 	case statement["hashed"] != (inexact == nil) || inexact == nil && claims["out_hash"] != hash:
+		return nil, refusal("MCP_RECEIPT_WRONG_RESULT")
+	case statement["textHash"] != nil && statement["textHash"] != textHash:
 		return nil, refusal("MCP_RECEIPT_WRONG_RESULT")
 	}
 	return object{"outcome": statement["outcome"], "enforced": statement["enforced"], "hashed": statement["hashed"]}, nil

@@ -18,7 +18,9 @@ interface ReplyChanges {
   statement?: JsonObject;
   claims?: Partial<EctInput>;
   key?: PrivateKey;
-  /** Changes the reply's text after the receipt is made. */
+  /** JSON text that stands for the value of `count`. With it, the receipt has a `textHash`. */
+  count?: string;
+  /** Changes the reply's text after the receipt is made. `TOKEN` stands for the receipt. */
   edit?: [string, string];
   now?: number;
 }
@@ -35,8 +37,21 @@ function reply(name: string, why: string, outcome: string | JsonObject, changes:
   async function input() {
     const { jti, exec_act, inp_hash } = call.claims;
     const out_hash = statement.hashed ? digestJson({ ...payload, [carrier]: NONCE }) : undefined;
+    const textWith = (token: string) =>
+      JSON.stringify({
+        jsonrpc: '2.0',
+        id: 1,
+        [part]: { ...payload, [carrier]: { ...NONCE, 'actect/receipt': token } },
+      }).replace('"count":1', `"count":${changes.count ?? 1}`);
+    const covered = changes.count && { textHash: digest(textWith('')) };
     const ect_ext = {
-      'actect.receipt': { ...statement, log: 'server.example/log', sequence: 5, hash: 'ab'.repeat(32) },
+      'actect.receipt': {
+        ...statement,
+        ...covered,
+        log: 'server.example/log',
+        sequence: 5,
+        hash: 'ab'.repeat(32),
+      },
     };
     const claims = {
       iss: AUDIENCE,
@@ -49,12 +64,8 @@ function reply(name: string, why: string, outcome: string | JsonObject, changes:
       ...changes.claims,
     };
     const { token } = await createEct({ lifetime: 300, ...claims }, key, { now: NOW });
-    const text = JSON.stringify({
-      jsonrpc: '2.0',
-      id: 1,
-      [part]: { ...payload, [carrier]: { ...NONCE, 'actect/receipt': token } },
-    });
-    return { trust, now, ect: call.token, reply: text.replace(...edit) };
+    const text = textWith(token).replace(edit[0], edit[1].replace('TOKEN', token));
+    return { trust, now, ect: call.token, reply: text };
   }
   return {
     id: `receipt/${name}`,
@@ -140,6 +151,8 @@ function revocation(
 }
 
 const error = { code: -32602, message: 'No such tool' };
+const BIG = { statement: UNHASHED, count: '1234567890123456789' };
+const WRONG_RESULT = 'MCP_RECEIPT_WRONG_RESULT';
 const APPROVED = { approved: true };
 
 // biome-ignore format: one case a line reads as a table
@@ -151,6 +164,19 @@ export const statementRecipes: Recipe[] = [
   reply('observed', 'Observe mode shows in the receipt.', { ...SUCCEEDED, enforced: false }),
   reply('unhashed', 'A double would round the number.', UNHASHED, { edit: ['"count":1', '"count":9007199254740993'] }),
   reply('unhashed-without-cause', 'JCS can carry this result, so it must be hashed.', 'MCP_RECEIPT_WRONG_RESULT', { statement: UNHASHED }),
+  reply('text-big-number', '`textHash` covers a reply that JCS cannot carry.', UNHASHED, BIG),
+  reply('text-huge-number', 'No double is this large.', UNHASHED, { count: '1e400' }),
+  reply('text-lone-surrogate', 'The escape is hashed as it is written.', UNHASHED, { count: '"\\ud83d"' }),
+  reply('text-repeated-member', 'Both members are hashed.', UNHASHED, { count: '1,"count":2' }),
+  reply('text-deep', 'The nesting passes 256.', UNHASHED, { count: '['.repeat(255) + ']'.repeat(255) }),
+  reply('text-spaced', 'White space between tokens is not hashed.', UNHASHED, { ...BIG, edit: ['"count":', '\r\n\t"count" : '] }),
+  reply('text-space-in-string', 'White space in a string is, also after an escaped quote.', WRONG_RESULT, { ...BIG, count: '["\\" a",1e400]', edit: [' a', 'a'] }),
+  reply('text-changed', 'The text beside the number is changed.', WRONG_RESULT, { ...BIG, edit: ['é', 'e'] }),
+  reply('text-last-digit', 'Both numbers round to one double.', WRONG_RESULT, { ...BIG, edit: ['1234567890123456789', '1234567890123456788'] }),
+  reply('text-second-result', 'Some parsers read the first of two results.', WRONG_RESULT, { ...BIG, edit: ['"result":', '"result":{},"result":'] }),
+  reply('text-token-copied', 'The receipt is taken out once only.', WRONG_RESULT, { ...BIG, edit: ['é', 'éTOKEN'] }),
+  reply('text-beside-out-hash', 'A receipt has one of the two hashes.', 'MCP_RECEIPT_INVALID', { count: '1' }),
+  reply('made-inexact', 'Adding a repeated member does not switch the check off.', WRONG_RESULT, { edit: ['"count":1', '"count":2,"count":1'] }),
   reply('missing', 'The reply has no receipt.', 'MCP_RECEIPT_MISSING', { edit: ['actect/receipt', 'other/receipt'] }),
   reply('result-changed', 'The hash is that of another result.', 'MCP_RECEIPT_WRONG_RESULT', { edit: ['"count":1', '"count":2'] }),
   reply('other-call', '`pred` names another ECT.', 'MCP_RECEIPT_WRONG_CALL', { claims: { pred: [testUuid('other')] } }),

@@ -185,6 +185,7 @@ export const codesWithoutCase = {
   MCP_UPSTREAM_FAILED: OWN_FAILURE,
   MCP_HEADERS_TOO_LARGE: SIGNER,
   MCP_REDIRECTED: 'it takes an HTTP response to a signed request',
+  MCP_RECEIPT_UNCOVERED: 'a warning about a reply that is accepted, as in `receipt/unhashed`',
   MCP_APPROVAL_DENIED: RANDOM_ID,
   MCP_APPROVAL_UNKNOWN: RANDOM_ID,
   MCP_MESSAGE_TOO_SLOW: 'it takes a body that arrives over time',

@@ -29,6 +29,8 @@ export const UNCHECKED: Wording<UncheckedCode> = {
   PREDECESSORS: (count) => `${plural(count, 'link')} to a predecessor that is in none of the sources.`,
   DECISIONS: (count) => `What became of ${plural(count, 'signed call')}: no source holds a guard's decision.`,
   RECEIPTS: (count) => `${plural(count, 'receipt')} for a ledger, or a part of one, that was not given.`,
+  UNCOVERED_REPLIES: (count) =>
+    `What the server answered to ${plural(count, 'call')}: the receipt has no hash of the reply, so a change on the way would not show.`,
   APPROVALS: (count) => `${plural(count, 'approval')} for a mandate that is in none of the sources.`,
   PLAIN_CALLS: (count) => `Who made or allowed ${plural(count, 'plain JEP call')}: no tokens were recorded.`,
 };

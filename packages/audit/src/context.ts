@@ -95,6 +95,7 @@ export interface Closing {
   readonly hash: string;
   readonly outcome: Outcome;
   readonly outputHash: string | undefined;
+  readonly textHash: string | undefined;
 }
 
 export const ran = ({ verdict }: Decision) => verdict === 'allowed' || verdict === 'unenforced';

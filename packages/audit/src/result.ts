@@ -159,6 +159,7 @@ export type UncheckedCode =
   | 'PREDECESSORS'
   | 'DECISIONS'
   | 'RECEIPTS'
+  | 'UNCOVERED_REPLIES'
   | 'APPROVALS'
   | 'PLAIN_CALLS';
 

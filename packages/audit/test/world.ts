@@ -109,8 +109,10 @@ export function allow(events, index, more = {}) {
 const ENDPOINT = 'https://mcp.test/mcp';
 const SESSION = [SESSION_ACTIONS.initialize, SESSION_ACTIONS.other];
 
-/** The tool `ask` wants input first, `fail` fails, and `hang` never answers. */
+/** The tool `ask` wants input first, `fail` fails, `hang` never answers, `cut` gives half an emoji and `reply` its arguments. */
 function serve({ params }) {
+  if (params?.name === 'reply') return params.arguments;
+  if (params?.name === 'cut') return { text: '😀'.slice(0, 1) };
   if (params?.name === 'hang') return new Promise(() => {});
   if (params?.name === 'ask' && !params.requestState)
     return { resultType: 'input_required', requestState: 'state' };

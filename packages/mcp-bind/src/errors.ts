@@ -59,7 +59,9 @@ type SignerCode =
   | 'MCP_RECEIPT_MISSING'
   | 'MCP_RECEIPT_INVALID'
   | 'MCP_RECEIPT_WRONG_CALL'
-  | 'MCP_RECEIPT_WRONG_RESULT';
+  | 'MCP_RECEIPT_WRONG_RESULT'
+  /** A warning: the reply is passed on. */
+  | 'MCP_RECEIPT_UNCOVERED';
 
 type OversightCode =
   | 'MCP_APPROVAL_INVALID'

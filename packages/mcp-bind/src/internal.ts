@@ -1,7 +1,7 @@
 // Shared with the audit, the command and the benchmarks, which depend on one exact version of this package. Not public API.
 
 export { OUTCOMES } from './evidence/format.js';
-export { readStatement } from './evidence/receipt.js';
+export { coversReply, readStatement } from './evidence/receipt.js';
 export { authenticate } from './guard/authentication.js';
 export { servicesOf } from './guard/guard.js';
 export { readText, sourceOf } from './http/body.js';

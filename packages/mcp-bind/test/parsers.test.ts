@@ -207,12 +207,18 @@ test('a receipt goes into any reply, changes nothing else, and hashes what the c
       put(before[part], carrier, { ...carried, 'actect/nonce': 'nonce', ...more });
     deepStrictEqual(JSON.parse(relayed), put(before, part, payloadWith({ 'actect/receipt': 'receipt' })));
 
-    const hash = hashReply(message, 'nonce');
-    if (message.exact || hash)
-      equal(hash, createHash('sha256').update(canonical(payloadWith())).digest('base64url'));
-    // What the guard signs, the caller's own check must accept.
+    // What the guard signs, the caller must be able to work out from what arrives.
     const arrived = parseServerMessage(relayed);
-    deepStrictEqual([receiptIn(arrived), hashReply(arrived)], ['receipt', hash]);
+    const sha256 = (data) => createHash('sha256').update(data).digest('base64url');
+    const compact = relayed
+      .replace('"receipt"', '""')
+      .replace(/("(?:[^"\\]|\\.)*")|\s+/gs, '$1')
+      .replace(/\p{Cs}/gu, (half) => `\\u${half.charCodeAt(0).toString(16)}`);
+    equal(receiptIn(arrived), 'receipt');
+    deepStrictEqual(
+      hashReply(message, 'nonce'),
+      arrived.exact ? { outputHash: sha256(canonical(payloadWith())) } : { textHash: sha256(compact) },
+    );
   });
 });
 

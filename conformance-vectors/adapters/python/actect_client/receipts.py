@@ -1,12 +1,15 @@
 """Checks the receipt in a reply."""
 
 import json
+import logging
+import re
 from typing import NamedTuple
 
-from .encoding import BindError, digest_json, is_current, object_at, read_exact, require, verify_token
+from .encoding import BindError, digest, digest_json, is_current, object_at, read_exact, require, verify_token
 
 INVALID = "MCP_RECEIPT_INVALID"
 OUTCOMES = ("succeeded", "failed", "input_required", "refused", "pending", "interrupted")
+STRING_OR_SPACE = re.compile(rb'("[^"\\]*(?:\\.[^"\\]*)*")|[ \t\n\r]+')
 
 
 class Receipt(NamedTuple):
@@ -31,11 +34,19 @@ def verify_reply(reply, keys, *, ect, now):
     statement = object_at(claims, "ect_ext", "actect.receipt")
     require(statement.get("outcome") in OUTCOMES, INVALID)
     require(all(isinstance(statement.get(name), bool) for name in ("enforced", "hashed")), INVALID)
+    require(not (statement["hashed"] and "textHash" in statement), INVALID)
 
     repeats_call = all(claims.get(name) == ect.get(name) for name in ("exec_act", "inp_hash", "wid"))
     require(claims.get("pred") == [ect["jti"]] and repeats_call, "MCP_RECEIPT_WRONG_CALL")
     out_hash = digest_json(payload) if is_exact else None
     require((statement["hashed"], claims.get("out_hash")) == (is_exact, out_hash), "MCP_RECEIPT_WRONG_RESULT")
+    if "textHash" in statement:
+        text = STRING_OR_SPACE.sub(rb"\1", reply.replace(token.encode(), b"", 1))
+        require(statement["textHash"] == digest(text), "MCP_RECEIPT_WRONG_RESULT")
+    elif not is_exact:
+        logging.getLogger(__name__).warning(
+            "The receipt has no hash of the reply; upgrade the guard from 0.1.0 (MCP_RECEIPT_UNCOVERED)"
+        )
     return Receipt(token, claims, statement)
 
 

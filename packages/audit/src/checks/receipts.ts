@@ -2,7 +2,7 @@
 import { quote } from '@actect/core/internal';
 import { decodeEct } from '@actect/ect';
 import type { ReceiptStatement } from '@actect/mcp-bind';
-import { readStatement, verifyCallToken } from '@actect/mcp-bind/internal';
+import { coversReply, readStatement, verifyCallToken } from '@actect/mcp-bind/internal';
 import {
   type Book,
   type Context,
@@ -82,6 +82,7 @@ export class Receipts {
         notes.error('AUDIT_RECEIPT_INVALID', receipt, message);
         continue;
       }
+      if (!coversReply(receipt.statement)) notes.caveat('UNCOVERED_REPLIES');
       const meant = booksFor(receipt, task, books);
       const compared = meant.filter((book) => this.#compare(receipt, task, book));
       if (compared.length === 0) notes.caveat('RECEIPTS');
@@ -186,7 +187,7 @@ function differenceOf(
 ): string | undefined {
   if (server !== audience) return 'server';
   if (statement.outcome !== closing?.outcome) return 'outcome';
-  if (outputHash !== closing.outputHash) return 'result';
+  if (outputHash !== closing.outputHash || statement.textHash !== closing.textHash) return 'result';
   if (statement.enforced === (verdict === 'unenforced')) return 'mode of enforcement';
   return statement.sequence === closing.sequence && statement.hash === closing.hash ? undefined : 'history';
 }

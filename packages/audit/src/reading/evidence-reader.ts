@@ -131,7 +131,7 @@ export class EvidenceReader {
   }
 
   #close(
-    { outcome, outputHash }: OutcomeEvidence,
+    { outcome, outputHash, textHash }: OutcomeEvidence,
     event: JEPEvent,
     entry: Entry,
     call: OpenCall | undefined,
@@ -157,6 +157,7 @@ export class EvidenceReader {
         hash: event.event_hash,
         outcome,
         outputHash,
+        textHash,
       };
       // A bundle may have been made while the call still ran, and a later source hold its end.
       const first = decision.task.decision;

@@ -45,8 +45,11 @@ export type DecisionEvidence = StorePosition & {
   continues?: string;
 };
 
+/** A reply is hashed as canonical JSON if it has that form, and otherwise as text. */
+export type ReplyHashes = { outputHash?: string; textHash?: string };
+
 /** On the closing event of a call. */
-export type OutcomeEvidence = { kind: 'outcome'; outcome: Outcome; outputHash?: string };
+export type OutcomeEvidence = { kind: 'outcome'; outcome: Outcome; outputHash?: string; textHash?: string };
 
 /** Each of these is an entry of its own, so that a bundle can take it without anyone's calls. */
 export type EntryEvidence =

@@ -58,7 +58,7 @@ const SHAPES: Record<Evidence['kind'], Shape> = {
     approval: optional(text),
     continues: optional(text),
   },
-  outcome: { outcome: oneOf(OUTCOMES), outputHash: optional(text) },
+  outcome: { outcome: oneOf(OUTCOMES), outputHash: optional(text), textHash: optional(text) },
   mandate: { chain: listOf(text) },
   approval: { ...tokenEntry, audience: text },
   revocation: { ...tokenEntry, ...position, audience: text },

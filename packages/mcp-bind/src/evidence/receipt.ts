@@ -1,15 +1,22 @@
 // A receipt is an ECT that the server signs for each reply. docs/wire-format.md gives its claims.
-import { ActectError, digestJson, type JsonObject, type KeyResolver, type Signer } from '@actect/core';
-import { isJsonObject, quote, systemClock } from '@actect/core/internal';
+import {
+  ActectError,
+  digest,
+  digestJson,
+  type JsonObject,
+  type KeyResolver,
+  type Signer,
+} from '@actect/core';
+import { isDigest, isJsonObject, quote, systemClock } from '@actect/core/internal';
 import { createEct, type SignedEctClaims } from '@actect/ect';
 import { McpBindError } from '../errors.js';
 import { type AuthenticEct, type SignedEct, verifyCallToken } from '../wire/call-token.js';
-import { editJson, setJson } from '../wire/json-edit.js';
+import { compactJson, editJson, setJson } from '../wire/json-edit.js';
 import { MAX_CALL_AGE } from '../wire/limits.js';
 import { asObject } from '../wire/message.js';
 import { NONCE_KEY, RECEIPT_EXTENSION, RECEIPT_KEY } from '../wire/names.js';
 import { ownReply, parseServerMessage, type ServerMessage } from '../wire/reply.js';
-import { OUTCOMES, type Outcome } from './format.js';
+import { OUTCOMES, type Outcome, type ReplyHashes } from './format.js';
 import type { LedgerPosition } from './recorder.js';
 
 /** What the server vouches for, besides the hashes. */
@@ -18,6 +25,8 @@ export type ReceiptStatement = LedgerPosition & {
   enforced: boolean;
   /** False if the result has no exact canonical form, in which case there is no `out_hash`. */
   hashed: boolean;
+  /** Covers the reply's text when `hashed` is false. A 0.1.0 guard gives none, and so vouches for no content. */
+  textHash?: string;
 };
 
 export interface Receipt extends SignedEct {
@@ -31,11 +40,22 @@ function carrierOf({ result, error }: JsonObject): ['result' | 'error', string] 
   return ['error', isJsonObject(data) ? 'data' : '_meta'];
 }
 
-/** The hash of the result or error less the receipt, once `nonce`, if given, is in it. */
-export function hashReply(reply: ServerMessage, nonce?: string): string | undefined {
-  const { value, exact } = reply;
+/** The hash that a receipt gives for this reply, once the guard has put `nonce` in it. */
+export function hashReply(reply: ServerMessage, nonce: string): ReplyHashes {
+  if (reply.exact) return { outputHash: hashValue(reply, nonce) };
   // What is inexact may be just what the receipt replaces, and the caller judges by the text that arrives.
-  if (!exact) return nonce === undefined ? undefined : hashReply(ownReply(attachReceipt(reply, nonce, '')));
+  const sent = ownReply(attachReceipt(reply, nonce, ''));
+  return sent.exact ? { outputHash: hashValue(sent) } : { textHash: hashText(sent.text) };
+}
+
+/** White space is left out, because an event stream and stdio each rewrite line breaks. */
+function hashText(text: string): string {
+  // UTF-8 would turn every unescaped lone surrogate into the same replacement character.
+  return digest(compactJson(text).replace(/\p{Surrogate}/gu, (half) => JSON.stringify(half).slice(1, -1)));
+}
+
+/** The hash of the result or error in canonical JSON, less the receipt. */
+function hashValue({ value }: ServerMessage, nonce?: string): string {
   const [part, carrier] = carrierOf(value);
   const { [carrier]: given, ...payload } = asObject(value[part]);
   const { [RECEIPT_KEY]: _receipt, ...carried } = asObject(given);
@@ -111,12 +131,18 @@ export async function verifyReceipt(
 /** The statement in a receipt's claims. Only its shape is checked. */
 export function readStatement(claims: SignedEctClaims): ReceiptStatement {
   const statement = asObject(claims.ect_ext?.[RECEIPT_EXTENSION]);
-  const { outcome, enforced, hashed, log = '', sequence, hash } = statement;
+  const { outcome, enforced, hashed, textHash, log = '', sequence, hash } = statement;
   const isPosition = typeof log === 'string' && Number.isSafeInteger(sequence) && typeof hash === 'string';
   const isOutcome = OUTCOMES.includes(outcome as Outcome) && typeof enforced === 'boolean';
-  if (isPosition && isOutcome && hashed === (claims.out_hash !== undefined))
+  const hasOneHashAtMost = textHash === undefined || (!hashed && isDigest(textHash));
+  if (isPosition && isOutcome && hashed === (claims.out_hash !== undefined) && hasOneHashAtMost)
     return statement as ReceiptStatement;
   throw new McpBindError('MCP_RECEIPT_INVALID', 'the token is not a receipt');
+}
+
+/** Whether a receipt vouches for what its reply said, and not only for the call and its outcome. */
+export function coversReply({ hashed, textHash }: ReceiptStatement): boolean {
+  return hashed || textHash !== undefined;
 }
 
 export function receiptIn({ value }: ServerMessage): string | undefined {
@@ -125,7 +151,7 @@ export function receiptIn({ value }: ServerMessage): string | undefined {
   return typeof token === 'string' ? token : undefined;
 }
 
-/** Verifies the receipt in the text of a JSON-RPC reply, and that it covers that very reply. */
+/** Verifies the receipt in the text of a JSON-RPC reply, and that it is for that very reply. */
 export async function verifyReply(
   reply: string,
   keys: KeyResolver,
@@ -144,8 +170,15 @@ export async function verifyParsedReply(
     throw new McpBindError('MCP_RECEIPT_MISSING', 'the reply has no receipt');
   const receipt = await verifyReceipt(token, keys, options);
   const isOneReply = reply.value.result === undefined || reply.value.error === undefined;
-  if (!isOneReply || hashReply(reply) !== receipt.claims.out_hash) {
+  if (!isOneReply || !isReceiptFor(reply, receipt)) {
     throw new McpBindError('MCP_RECEIPT_WRONG_RESULT', 'the receipt is for another result');
   }
   return receipt;
+}
+
+function isReceiptFor(reply: ServerMessage, { token, claims, statement }: Receipt): boolean {
+  if (reply.exact) return hashValue(reply) === claims.out_hash;
+  if (!coversReply(statement)) return true;
+  // Only one occurrence is taken out, so that a copy of the token elsewhere in the reply counts as a change.
+  return hashText(reply.text.replace(token, '')) === statement.textHash;
 }

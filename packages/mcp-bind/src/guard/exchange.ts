@@ -1,7 +1,7 @@
 import { isJsonObject, quote } from '@actect/core/internal';
 import type { CallEvents } from '@actect/jep-ledger/internal';
 import { McpBindError } from '../errors.js';
-import type { Outcome, OutcomeEvidence } from '../evidence/format.js';
+import type { Outcome, OutcomeEvidence, ReplyHashes } from '../evidence/format.js';
 import { attachReceipt, hashReply } from '../evidence/receipt.js';
 import { rowKeys } from '../state/rows.js';
 import { SESSION_ACTIONS } from '../wire/actions.js';
@@ -57,7 +57,7 @@ export class Exchange {
   /** Dropped at the end, since an ended exchange may linger and arguments can be large. */
   #arguments: Call['arguments'];
   #ending: Promise<string | undefined> | undefined;
-  #seal: { nonce: string; receipt: string; outputHash: string | undefined } | undefined;
+  #seal: { nonce: string; receipt: string; hashes: ReplyHashes } | undefined;
   #latestEvent: string | undefined;
   #openStreams = 0;
   #stopWaiting: (() => void) | undefined;
@@ -196,14 +196,14 @@ export class Exchange {
       const evidence: OutcomeEvidence = {
         kind: 'outcome',
         outcome,
-        outputHash: reply && hashReply(reply, nonce),
+        ...(reply && hashReply(reply, nonce)),
       };
       const position = await recorder.close(events, evidence, settings.clock());
       const receipt =
         reply && (await this.#services.signReceipt(caller.ect.claims, evidence, caller.enforced, position));
       operation.end(outcome, errorType);
       if (!reply || !receipt) return undefined;
-      if (outcome !== 'interrupted') this.#seal = { nonce, receipt, outputHash: evidence.outputHash };
+      if (outcome !== 'interrupted') this.#seal = { nonce, receipt, hashes: evidence };
       return attachReceipt(reply, nonce, receipt);
     } catch (cause) {
       const { code, message } = this.#services.report(cause);
@@ -217,7 +217,9 @@ export class Exchange {
     await this.#ending;
     const seal = this.resumable ? this.#seal : undefined;
     const shown = seal && (await this.#screen(reply).catch(() => undefined));
-    if (!shown || hashReply(shown, seal.nonce) !== seal.outputHash) return undefined;
+    if (!shown) return undefined;
+    const { outputHash, textHash } = hashReply(shown, seal.nonce);
+    if (outputHash !== seal.hashes.outputHash || textHash !== seal.hashes.textHash) return undefined;
     return attachReceipt(shown, seal.nonce, seal.receipt);
   }
 

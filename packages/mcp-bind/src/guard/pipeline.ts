@@ -262,7 +262,7 @@ async function refuse(
   const evidence: OutcomeEvidence = {
     kind: 'outcome',
     outcome,
-    outputHash: reply && hashReply(reply, nonce),
+    ...(reply && hashReply(reply, nonce)),
   };
   const position = await services.recorder.refuse(chain.mandate.claims.sub, decision, evidence, now);
   const receipt = reply && (await services.signReceipt(ect.claims, evidence, true, position));

@@ -75,12 +75,18 @@ export class Services {
 
   signReceipt(
     call: SignedEctClaims,
-    { outcome, outputHash }: OutcomeEvidence,
+    { outcome, outputHash, textHash }: OutcomeEvidence,
     enforced: boolean,
     position: LedgerPosition,
   ) {
     const { signer, audience: issuer, clock } = this.settings;
-    const statement = { outcome, enforced, hashed: outputHash !== undefined, ...position };
+    const statement = {
+      outcome,
+      enforced,
+      hashed: outputHash !== undefined,
+      ...(textHash && { textHash }),
+      ...position,
+    };
     return signReceipt(call, signer, { issuer, statement, outputHash, now: clock() });
   }
 

@@ -1,7 +1,8 @@
 import { createRecord, type Execution, type ExecutionRecord } from '@actect/act';
 import type { ActectError, KeyResolver, MaybePromise } from '@actect/core';
-import { DEFAULT_MAX_TOKEN_BYTES, systemClock } from '@actect/core/internal';
-import { type Receipt, verifyParsedReply } from '../evidence/receipt.js';
+import { DEFAULT_MAX_TOKEN_BYTES, quote, systemClock } from '@actect/core/internal';
+import { McpBindError, tell } from '../errors.js';
+import { coversReply, type Receipt, verifyParsedReply } from '../evidence/receipt.js';
 import { type Ledger, Recorder } from '../evidence/recorder.js';
 import { requireOption } from '../guard/options.js';
 import { SESSION_ACTIONS, toolName } from '../wire/actions.js';
@@ -35,7 +36,10 @@ export interface CallSignerOptions extends Omit<RunOptions, 'gateway'> {
   /** The longest token in a header field. Default 8,192. */
   maxTokenBytes?: number;
   onReceipt?(receipt: Receipt): MaybePromise<void>;
-  /** Told of a missing or wrong receipt. The call itself ends in a JSON-RPC error with the same code. */
+  /**
+   * Told of a missing or wrong receipt. The call itself ends in a JSON-RPC error with the same code, except after
+   * `MCP_RECEIPT_UNCOVERED`: that receipt is good but has no hash of the reply, which is passed on.
+   */
   onError?(error: ActectError): void;
 }
 
@@ -150,7 +154,7 @@ export class CallSigner {
   }
 
   async #accept(call: SignedCall, reply: ServerMessage | undefined): Promise<void> {
-    const { keys, clockTolerance, onReceipt } = this.#options;
+    const { keys, clockTolerance, onReceipt, onError } = this.#options;
     const { claims } = call.ect;
     const receipt =
       keys === 'unchecked'
@@ -159,6 +163,7 @@ export class CallSigner {
     if (receipt) {
       await this.#keep(call, { kind: 'receipt', token: receipt.token });
       await onReceipt?.(receipt);
+      if (!coversReply(receipt.statement)) tell(onError, uncovered(receipt));
     }
     // A record's action must be one that the mandate grants, which a call let through by observe mode may not be.
     const { outcome = 'succeeded', enforced = true } = receipt?.statement ?? {};
@@ -194,6 +199,13 @@ export class CallSigner {
   #now(): number {
     return Math.floor((this.#options.clock ?? systemClock)());
   }
+}
+
+function uncovered({ claims }: Receipt): McpBindError {
+  return new McpBindError(
+    'MCP_RECEIPT_UNCOVERED',
+    `the receipt for ${quote(claims.exec_act)} has no hash of the reply, so a change on the way would not show; upgrade the guard of ${quote(claims.iss)} from 0.1.0`,
+  );
 }
 
 type PlainInit = Omit<RequestInit, 'body'> & { body: Uint8Array | string | undefined };

@@ -46,8 +46,9 @@ export class ReplyChecker {
     const text = await readText(sourceOf(response.body), this.#options.maxMessageBytes);
     const message = parseServerMessage(text);
     const reply = message && replyId(message) === call.id ? message : undefined;
-    // An HTTP error claims no result, and the guard signs nothing for a request that it turned away.
-    const needsCheck = response.ok || (reply !== undefined && receiptIn(reply) !== undefined);
+    // The guard signs nothing for a request that it turned away, but no HTTP status excuses a result.
+    const isResult = message?.value.result !== undefined && replyId(message) !== undefined;
+    const needsCheck = response.ok || isResult || (reply !== undefined && receiptIn(reply) !== undefined);
     const failure = needsCheck ? await this.#judge(call, reply, call.id) : undefined;
     call.lost();
     if (failure === undefined) return new Response(text || null, headOf(response));

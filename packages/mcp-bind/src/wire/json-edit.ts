@@ -51,6 +51,21 @@ export function filterJson(object: string, path: readonly string[], keep: readon
   );
 }
 
+/** The same text without the white space between its tokens. */
+export function compactJson(text: string): string {
+  const quoteOrSpace = /"|[ \t\n\r]+/g;
+  const pieces: string[] = [];
+  let start = 0;
+  for (let found = quoteOrSpace.exec(text); found; found = quoteOrSpace.exec(text)) {
+    if (found[0] === '"') quoteOrSpace.lastIndex = closingQuote(text, found.index) + 1;
+    else {
+      pieces.push(text.slice(start, found.index));
+      start = quoteOrSpace.lastIndex;
+    }
+  }
+  return pieces.join('') + text.slice(start);
+}
+
 /** The members of an object or the items of an array, each as it was written. */
 function splitItems(container: string): string[] {
   const items: string[] = [];

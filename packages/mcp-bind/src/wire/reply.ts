@@ -14,7 +14,7 @@ export interface ServerMessage {
 /** Deep enough for any real result, and shallow enough for the recursion of canonical JSON. */
 const MAX_HASHED_DEPTH = 256;
 
-/** Reads leniently, since a result must reach the caller even if it cannot be hashed. */
+/** Reads leniently, since a result must reach the caller even if it has no canonical form. */
 export function parseServerMessage(text: string): ServerMessage | undefined {
   let value: unknown;
   let exact = true;
