@@ -1,14 +1,13 @@
-import { appendFileSync } from 'node:fs';
 import { ActectError, type JsonObject } from '@actect/core';
 import { quote, systemClock } from '@actect/core/internal';
 import { CallSigner, deriveCall, type ImportedTrust } from '@actect/mcp-bind';
 import { errorReply, parseServerMessage, RECEIPT_ALLOWANCE } from '@actect/mcp-bind/internal';
 import { RemoteServer } from '../connect/remote-server.js';
 import { CliError, usageError } from '../errors.js';
-import { OWNER_ONLY_FILE, writing } from '../files.js';
 import type { Home } from '../home/home.js';
 import { findIdentity } from '../home/identities.js';
 import { audiencesOf } from '../home/mandate-file.js';
+import { appendReceipt } from '../home/receipts.js';
 import { followTrust, keysOf } from '../home/trust.js';
 import { note, noteError } from '../output.js';
 import { Agent } from '../relay/agent.js';
@@ -48,10 +47,7 @@ export async function connect(home: Home, flags: ConnectFlags, url: URL): Promis
     signer: agent.signer,
     keys: { resolve: async (query) => (await trust.latest()).keys.resolve(query) },
     fetch: (target, init) => sendHttp(String(target), init),
-    onReceipt: ({ token }) =>
-      writing(home.receiptsPath, () =>
-        appendFileSync(home.receiptsPath, `${token}\n`, { mode: OWNER_ONLY_FILE }),
-      ),
+    onReceipt: ({ token }) => appendReceipt(home.receiptsPath, token),
     onError: noteError,
     maxMessageBytes,
     maxTokenBytes,

@@ -18,11 +18,11 @@ import {
   withHomeLedger,
   withRequests,
 } from '../audit/sources.js';
-import { EXIT, messageOf, usageError } from '../errors.js';
-import { malformedFile, parseFile, readTextFile, replaceFile, STANDARD_STREAM } from '../files.js';
+import { EXIT, usageError } from '../errors.js';
+import { parseFile, replaceFile, STANDARD_STREAM } from '../files.js';
 import type { Home } from '../home/home.js';
 import { findKey } from '../home/keys.js';
-import { splitTokens } from '../home/mandate-file.js';
+import { readReceipts } from '../home/receipts.js';
 import { logKeyName } from '../home/storage.js';
 import { readTrust, readTrustFile } from '../home/trust.js';
 import { note, printJson } from '../output.js';
@@ -44,9 +44,6 @@ interface VerifyOptions extends EvidenceOptions {
   readonly mermaid?: boolean;
   readonly plumbing?: boolean;
 }
-
-/** Room for some 300,000 receipts, and still within what one string can hold. */
-const MAX_RECEIPTS_BYTES = 256 * 1024 * 1024;
 
 export async function verify(home: Home, options: VerifyOptions, paths: string[]): Promise<number> {
   const result = await audit(home, options, paths, Boolean(options.graph || options.mermaid));
@@ -146,15 +143,4 @@ function readCheckpoints(path: string): Promise<string> {
     for (const checkpoint of splitCheckpoints(text)) decodeCheckpoint(checkpoint);
     return text;
   });
-}
-
-function readReceipts(path: string): string[] {
-  const text = readTextFile(path, 'the receipts file', MAX_RECEIPTS_BYTES);
-  try {
-    const tokens = splitTokens(text);
-    if (tokens.length === 0) throw new Error('it is empty');
-    return tokens;
-  } catch (error) {
-    throw malformedFile(path, 'the receipts file', messageOf(error));
-  }
 }

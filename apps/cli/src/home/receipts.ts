@@ -1,0 +1,67 @@
+// The receipts that a caller keeps, one token a line. A full disk can take only the start of a line, which is then "torn".
+import { closeSync, fstatSync, openSync, readSync, writeFileSync } from 'node:fs';
+import { splitMandate } from '@actect/act';
+import { malformedFile, OWNER_ONLY_FILE, readTextFile, writing } from '../files.js';
+import { note } from '../output.js';
+
+const WHAT = 'the receipts file';
+/** Room for some 300,000 receipts, and still within what one string can hold. */
+const MAX_RECEIPTS_BYTES = 256 * 1024 * 1024;
+
+/** How a guard's receipt begins: `{"typ"` in base64url. */
+const START = 'eyJ0eXAi';
+const BEFORE_START = new RegExp(`(?=${START})`);
+/** An EdDSA or ES256 signature has 64 bytes, which are 86 characters. */
+const WHOLE_TOKEN = /^ey[\w-]+\.[\w-]+\.[\w-]{86}/;
+const START_OF_TOKEN = /^[\w-]+(?:\.[\w-]*){0,2}$/;
+
+/** A torn line is ended and not cut off, because another process may be appending to the same file. */
+export function appendReceipt(path: string, token: string): void {
+  writing(path, () => {
+    const descriptor = openSync(path, 'a+', OWNER_ONLY_FILE);
+    try {
+      const { size } = fstatSync(descriptor);
+      const last = Buffer.from('\n');
+      if (size > 0) readSync(descriptor, last, 0, 1, size - 1);
+      writeFileSync(descriptor, `${last.toString() === '\n' ? '' : '\n'}${token}\n`);
+    } finally {
+      closeSync(descriptor);
+    }
+  });
+}
+
+/** Gives every whole receipt, and says which lines were torn. Any other damage is an error. */
+export function readReceipts(path: string): string[] {
+  const receipts: string[] = [];
+  const tornLines = new Set<number>();
+  for (const [index, line] of readTextFile(path, WHAT, MAX_RECEIPTS_BYTES).split('\n').entries()) {
+    for (const piece of splitMandate(line).flatMap(separate)) {
+      if (isWhole(piece)) receipts.push(piece);
+      else if (isTorn(piece)) tornLines.add(index + 1);
+      else {
+        const problem = `line ${index + 1} is not a token; each token must stand whole on one line, with nothing around it`;
+        throw malformedFile(path, WHAT, problem);
+      }
+    }
+  }
+  const [first] = tornLines;
+  if (first !== undefined) {
+    const others = tornLines.size > 1 ? `, and on ${tornLines.size - 1} more` : '';
+    note(`${path}: skipped a receipt that was cut short, as by a full disk, on line ${first}${others}`);
+  } else if (receipts.length === 0) throw malformedFile(path, WHAT, 'it is empty');
+  return receipts;
+}
+
+/** Version 0.1.0 wrote the next receipt straight after a torn one, so a line can hold several. */
+function separate(text: string): string[] {
+  if (isWhole(text) && text.lastIndexOf(START, text.indexOf('.')) <= 0) return [text];
+  return text.split(BEFORE_START).flatMap((piece) => {
+    const token = WHOLE_TOKEN.exec(piece)?.[0];
+    return token === undefined || token === piece ? [piece] : [token, piece.slice(token.length)];
+  });
+}
+
+const isWhole = (text: string) => WHOLE_TOKEN.exec(text)?.[0] === text;
+
+const isTorn = (text: string) =>
+  START.startsWith(text) || (text.startsWith(START) && START_OF_TOKEN.test(text));
