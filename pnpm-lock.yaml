@@ -77,6 +77,9 @@ importers:
       '@actect/core':
         specifier: workspace:*
         version: link:../../packages/core
+      '@actect/gateway':
+        specifier: workspace:*
+        version: link:../../packages/gateway
       '@actect/jep-ledger':
         specifier: workspace:*
         version: link:../../packages/jep-ledger
@@ -89,9 +92,6 @@ importers:
       commander:
         specifier: 'catalog:'
         version: 14.0.3
-      cross-spawn:
-        specifier: ^7.0.6
-        version: 7.1.2
       env-paths:
         specifier: ^3.0.0
         version: 3.0.0
@@ -101,9 +101,6 @@ importers:
       pg:
         specifier: ^8.23.1
         version: 8.23.1
-      which:
-        specifier: ^2.0.2
-        version: 2.0.2
       yaml:
         specifier: ^2.8.0
         version: 2.9.1
@@ -132,12 +129,6 @@ importers:
       '@modelcontextprotocol/server-filesystem':
         specifier: ^2026.8.31
         version: 2026.8.31(@cfworker/json-schema@4.1.8)(zod@4.6.7)
-      '@types/cross-spawn':
-        specifier: ^6.0.6
-        version: 6.0.6
-      '@types/which':
-        specifier: ^2.0.2
-        version: 2.0.2
 
   apps/poc:
     dependencies:
@@ -405,6 +396,28 @@ importers:
       jose:
         specifier: 'catalog:'
         version: 6.3.1
+
+  packages/gateway:
+    dependencies:
+      '@actect/core':
+        specifier: workspace:*
+        version: link:../core
+      '@actect/mcp-bind':
+        specifier: workspace:*
+        version: link:../mcp-bind
+      cross-spawn:
+        specifier: ^7.0.6
+        version: 7.1.2
+      which:
+        specifier: ^2.0.2
+        version: 2.0.2
+    devDependencies:
+      '@types/cross-spawn':
+        specifier: ^6.0.6
+        version: 6.0.6
+      '@types/which':
+        specifier: ^2.0.2
+        version: 2.0.2
 
   packages/http-sig:
     dependencies:

@@ -57,7 +57,8 @@ describe.each(published)('$name, installed alone from the registry', (source) =>
       await project.run(tsc, '--noEmit', '--strict', '--module', 'nodenext', ...types, 'types.ts');
     });
 
-    test("runs its README's first example", async () => {
+    const hasPublicApi = entries.some((specifier) => !specifier.endsWith('/internal'));
+    test.runIf(hasPublicApi)("runs its README's first example", async () => {
       await project.copyExample(name);
       await project.run('node', 'example.js');
     });

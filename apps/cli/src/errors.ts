@@ -38,7 +38,7 @@ export function withAdvice(error: unknown, advice: string): unknown {
 const UNUSABLE_INPUT = /^(STORE_|LEDGER_STORAGE_|AUDIT_SOURCE_UNREADABLE$|ACT_(CLAIM|CONSTRAINT)_)|_OPTIONS$/;
 
 export function exitCodeOf(error: unknown): number {
-  if (error instanceof CliError) return EXIT_CODES[error.code];
+  if (error instanceof ActectError && error.code in EXIT_CODES) return EXIT_CODES[error.code as CliErrorCode];
   return error instanceof ActectError && !UNUSABLE_INPUT.test(error.code) ? EXIT.refused : EXIT.usage;
 }
 

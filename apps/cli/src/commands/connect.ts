@@ -1,8 +1,19 @@
 import { ActectError, type JsonObject } from '@actect/core';
 import { quote, systemClock } from '@actect/core/internal';
+import {
+  isLoopback,
+  OversizedLine,
+  oversizedReply,
+  RemoteServer,
+  readLines,
+  requestId,
+  sendHttp,
+  Window,
+  within,
+  writeLine,
+} from '@actect/gateway/internal';
 import { CallSigner, deriveCall, type ImportedTrust } from '@actect/mcp-bind';
 import { errorReply, parseServerMessage, RECEIPT_ALLOWANCE } from '@actect/mcp-bind/internal';
-import { RemoteServer } from '../connect/remote-server.js';
 import { CliError, usageError } from '../errors.js';
 import type { Home } from '../home/home.js';
 import { findIdentity } from '../home/identities.js';
@@ -11,11 +22,8 @@ import { appendReceipt } from '../home/receipts.js';
 import { followTrust, keysOf } from '../home/trust.js';
 import { note, noteError } from '../output.js';
 import { Agent } from '../relay/agent.js';
-import { isLoopback, sendHttp } from '../relay/http-client.js';
-import { OversizedLine, readLines, writeLine } from '../relay/lines.js';
-import { oversizedReply, requestId } from '../relay/messages.js';
-import { exitSoon, stopSignal, within } from '../relay/waiting.js';
-import { Window } from '../relay/window.js';
+import { reporter } from '../relay/reporter.js';
+import { exitSoon, stopSignal } from '../relay/waiting.js';
 import type { HeaderLine } from '../values.js';
 
 interface ConnectFlags {
@@ -62,12 +70,13 @@ export async function connect(home: Home, flags: ConnectFlags, url: URL): Promis
     maxMessageBytes: maxMessageBytes + RECEIPT_ALLOWANCE,
     onMessage: ({ text }) => toClient(text),
     explain: agent.explain,
+    reporter,
   });
 
   const relay = async () => {
     const window = new Window();
     for await (const line of readLines(process.stdin, maxMessageBytes)) {
-      if (line instanceof OversizedLine) await toClient(oversizedReply(line, maxMessageBytes));
+      if (line instanceof OversizedLine) await toClient(oversizedReply(line, maxMessageBytes, reporter));
       else await window.add(forward(line, server, toClient), line.length);
     }
     if (!(await within(SECONDS_TO_FINISH, window.drained())))

@@ -1,6 +1,15 @@
 import { verifyMandate } from '@actect/act';
 import { ActectError } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
+import {
+  OversizedLine,
+  oversizedReply,
+  readLines,
+  StdioServer,
+  Window,
+  within,
+  writeLine,
+} from '@actect/gateway/internal';
 import { CliError, codeOf, EXIT, withAdvice } from '../errors.js';
 import type { Home } from '../home/home.js';
 import { audiencesOf, type HeldChain } from '../home/mandate-file.js';
@@ -8,12 +17,9 @@ import { closing } from '../home/storage.js';
 import { readTrust } from '../home/trust.js';
 import { formatTime, note, noteError } from '../output.js';
 import { Agent } from '../relay/agent.js';
-import { OversizedLine, readLines, writeLine } from '../relay/lines.js';
-import { oversizedReply } from '../relay/messages.js';
 import { type GuardFlags, type OpenGuard, openGuard, serverKey } from '../relay/open-guard.js';
-import { StdioServer } from '../relay/stdio-server.js';
-import { exitSoon, stopSignal, within } from '../relay/waiting.js';
-import { Window } from '../relay/window.js';
+import { programOf, reporter } from '../relay/reporter.js';
+import { exitSoon, stopSignal } from '../relay/waiting.js';
 
 /** After the client has closed its end: seconds for the server to finish its open calls, or to leave if it has none. */
 const SECONDS_TO_FINISH = 8;
@@ -77,10 +83,14 @@ async function relay(
     toClient,
     toServer: (message) => server.send(message),
   });
-  const server = await StdioServer.start(command, flags, {
-    onMessage: ({ text }) => connection.fromServer(text),
-    onUnanswered: (id, reason) => void connection.abandon(id, reason).catch(noteError),
-  });
+  const server = await StdioServer.start(
+    programOf(command),
+    { ...flags, reporter },
+    {
+      onMessage: ({ text }) => connection.fromServer(text),
+      onUnanswered: (id, reason) => void connection.abandon(id, reason).catch(noteError),
+    },
+  );
 
   let isAskedToStop = false;
   void stopping.then((signal) => {
@@ -90,7 +100,8 @@ async function relay(
   const reading = (async () => {
     const window = new Window();
     for await (const line of readLines(process.stdin, flags.maxMessageBytes)) {
-      if (line instanceof OversizedLine) await toClient(oversizedReply(line, flags.maxMessageBytes));
+      if (line instanceof OversizedLine)
+        await toClient(oversizedReply(line, flags.maxMessageBytes, reporter));
       else await window.add(connection.fromClient(line).catch(noteError), line.length);
     }
     await within(SECONDS_TO_FINISH, window.drained());

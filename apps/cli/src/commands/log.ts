@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ActectError } from '@actect/core';
 import { quote } from '@actect/core/internal';
+import { LineSplitter, OversizedLine } from '@actect/gateway/internal';
 import { JEPEvent, type LedgerStorage } from '@actect/jep-ledger';
 import { identityOf, isPlumbing, OUTCOMES } from '@actect/mcp-bind/internal';
 import { messageOf, usageError } from '../errors.js';
@@ -10,7 +11,6 @@ import { readMandateFile } from '../home/mandate-file.js';
 import { closing, openLedgerStorage } from '../home/storage.js';
 import { type ChainedEntry, EntryReader, type LogEntry } from '../log/entries.js';
 import { formatTime, print, toJson } from '../output.js';
-import { LineSplitter, OversizedLine } from '../relay/lines.js';
 import { stopSignal } from '../relay/waiting.js';
 
 interface LogFlags {

@@ -1,17 +1,27 @@
+import { systemClock } from '@actect/core/internal';
+import {
+  assertStartable,
+  type Backend,
+  type BridgeLimits,
+  Bridges,
+  Gateway,
+  type GatewayOptions,
+  isLoopback,
+  upstreamBackend,
+} from '@actect/gateway/internal';
 import { usageError } from '../errors.js';
 import type { Home } from '../home/home.js';
 import { closing } from '../home/storage.js';
 import { note, print } from '../output.js';
-import { assertStartable } from '../relay/child.js';
-import { isLoopback } from '../relay/http-client.js';
-import { type GuardFlags, openGuard, serverKey } from '../relay/open-guard.js';
+import { type GuardFlags, type OpenGuard, openGuard, serverKey } from '../relay/open-guard.js';
+import { programOf, reporter } from '../relay/reporter.js';
 import { assertOneServer, type ServerFlags } from '../relay/server-flags.js';
 import { exitSoon, stopSignal } from '../relay/waiting.js';
-import { type BridgeLimits, Bridges } from '../serve/bridges.js';
-import { type Backend, Gateway, type GatewayOptions } from '../serve/gateway.js';
-import { upstreamBackend } from '../serve/upstream.js';
 
-interface ServeFlags extends GuardFlags, ServerFlags, BridgeLimits, Omit<GatewayOptions, 'paths'> {
+interface ServeFlags
+  extends GuardFlags,
+    ServerFlags,
+    Omit<BridgeLimits & GatewayOptions, 'paths' | 'reporter'> {
   readonly publicUrl?: URL;
   readonly maxTokenBytes: number;
   readonly drainTimeout: number;
@@ -21,7 +31,7 @@ export async function serve(home: Home, flags: ServeFlags, command: string[]): P
   assertOneServer(flags, command);
   const { upstream, publicUrl, maxTokenBytes } = flags;
   if (!upstream && flags.header) throw usageError('--header is for --upstream');
-  if (!upstream) assertStartable(command);
+  if (!upstream) assertStartable(programOf(command), reporter);
   const server = await serverKey(home, flags.aud);
   const files = flags.files ?? (upstream && !isLoopback(upstream.hostname) ? 'remote' : 'local');
   if (files === 'remote' && !flags.files) {
@@ -38,9 +48,15 @@ export async function serve(home: Home, flags: ServeFlags, command: string[]): P
     { command, publicUrl: publicUrl?.href, maxTokenBytes },
   );
   await closing(opening, async (opened) => {
-    const backend: Backend = upstream ? upstreamBackend(upstream, flags) : new Bridges(command, flags);
+    const backend: Backend = upstream
+      ? upstreamBackend(upstream, { ...flags, reporter })
+      : new Bridges(programOf(command), { ...flags, reporter });
     const paths = [upstream, publicUrl].flatMap((url) => url?.pathname ?? []);
-    const gateway = new Gateway(opened, backend, { ...flags, paths });
+    const gateway = new Gateway({ ...opened, fault: () => faultOf(opened) }, backend, {
+      ...flags,
+      paths,
+      reporter,
+    });
     const url = await gateway.listen();
     note(`listening on ${url} as ${server.owner}`);
     print(url);
@@ -54,4 +70,15 @@ export async function serve(home: Home, flags: ServeFlags, command: string[]): P
       await Promise.all([gateway.close(), backend.close?.(signal)]);
     }
   }).finally(exitSoon);
+}
+
+/** What `/healthz` reports. */
+async function faultOf({ store, trust }: OpenGuard): Promise<string | undefined> {
+  await trust.refresh();
+  try {
+    await store.read(['health'], Math.floor(systemClock()));
+  } catch {
+    return 'store unavailable';
+  }
+  return trust.isUsable ? undefined : 'trust file unusable';
 }

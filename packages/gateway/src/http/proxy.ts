@@ -1,7 +1,8 @@
 import type { JsonObject } from '@actect/core';
-import { sendHttp } from '../relay/http-client.js';
-import { isOpenEnded } from '../relay/messages.js';
-import type { HeaderLine } from '../values.js';
+import { isOpenEnded } from '../messages.js';
+import type { Reporter } from '../report.js';
+import { type HeaderLine, sendHttp } from '../upstream/http-client.js';
+import { silenceReason } from '../upstream/process.js';
 import type { Backend } from './gateway.js';
 
 /** RFC 9110 §7.6.1. */
@@ -18,7 +19,10 @@ const HOP_BY_HOP = [
 const FOR_THE_GATEWAY = ['host', 'origin', 'expect'];
 
 /** A server that speaks streamable HTTP itself. The URL is fixed: a caller chooses neither path nor query. */
-export function upstreamBackend(url: URL, options: { header?: HeaderLine[]; callTimeout: number }): Backend {
+export function upstreamBackend(
+  url: URL,
+  options: { header?: HeaderLine[]; callTimeout: number; reporter: Reporter },
+): Backend {
   return {
     async handle(request, { parsedBody }) {
       const { method, signal } = request;
@@ -27,8 +31,10 @@ export function upstreamBackend(url: URL, options: { header?: HeaderLine[]; call
       for (const [name, value] of options.header ?? []) headers.set(name, value);
       const mayBeSilent = method === 'GET' || isOpenEnded((parsedBody as JsonObject | undefined)?.method);
       const body = method === 'POST' ? await request.text() : undefined;
-      const silenceTimeout = mayBeSilent ? undefined : options.callTimeout;
-      const response = await sendHttp(url, { method, headers, body, signal, silenceTimeout });
+      const silence = mayBeSilent
+        ? undefined
+        : { seconds: options.callTimeout, reason: silenceReason(options.callTimeout, options.reporter) };
+      const response = await sendHttp(url, { method, headers, body, signal, silence });
       for (const name of HOP_BY_HOP) response.headers.delete(name);
       return response;
     },

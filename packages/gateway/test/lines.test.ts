@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { LineSplitter, OversizedLine } from '../src/relay/lines.js';
-import { readDuration } from '../src/values.js';
+import { LineSplitter, OversizedLine } from '../src/stdio/lines.js';
 
 test('lines come out the same wherever the chunks are cut', () => {
   const line = fc.string({ unit: fc.constantFrom('a', 'é', '😀', '{'), minLength: 1, maxLength: 20 });
@@ -31,9 +30,4 @@ test.each([
 ])('an oversized %s has the id %s', (text, id) => {
   const [line] = new LineSplitter(1000).push(Buffer.from(`${text.replace('…', 'x'.repeat(2000))}\n`));
   expect(line.id).toBe(id);
-});
-
-test('durations', () => {
-  expect(['90', '1.5h', '1h 30m', '2w'].map(readDuration)).toEqual([90, 5400, 5400, 1_209_600]);
-  expect(['', '-1h', '1M', '1h30', 'h'].map(readDuration)).toEqual(Array(5).fill(undefined));
 });

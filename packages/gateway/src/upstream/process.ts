@@ -1,4 +1,5 @@
 // Talks to a server's process, and notices when it crashes, hangs or prints junk.
+
 import type { JsonObject } from '@actect/core';
 import {
   asObject,
@@ -8,14 +9,19 @@ import {
   replyId,
   type ServerMessage,
 } from '@actect/mcp-bind/internal';
-import { note, noteError } from '../output.js';
-import { formatDuration } from '../values.js';
-import { Child } from './child.js';
-import { type Line, OversizedLine, readLines, writeLine } from './lines.js';
-import { cancelledId, isJsonRpc, isOpenEnded } from './messages.js';
-import type { ServerLimits } from './server-flags.js';
-import { within } from './waiting.js';
-import { Window } from './window.js';
+import { cancelledId, isJsonRpc, isOpenEnded } from '../messages.js';
+import type { Reporter } from '../report.js';
+import { type Line, OversizedLine, readLines, writeLine } from '../stdio/lines.js';
+import { Window } from '../stdio/window.js';
+import { within } from '../within.js';
+import { Child, type Program } from './child.js';
+
+export interface ServerLimits {
+  readonly maxMessageBytes: number;
+  readonly callTimeout: number;
+  readonly junkTimeout: number;
+  readonly reporter: Reporter;
+}
 
 export interface ServerListener {
   /** While too many of these are unresolved, the server's output is not read. */
@@ -61,12 +67,8 @@ export class StdioServer {
     });
   }
 
-  static async start(
-    command: readonly string[],
-    limits: ServerLimits,
-    listener: ServerListener,
-  ): Promise<StdioServer> {
-    return new StdioServer(await Child.start(command), limits, listener);
+  static async start(program: Program, limits: ServerLimits, listener: ServerListener): Promise<StdioServer> {
+    return new StdioServer(await Child.start(program, limits.reporter), limits, listener);
   }
 
   get hasOpenRequests(): boolean {
@@ -106,14 +108,17 @@ export class StdioServer {
       const message = this.#parse(line);
       if (!message) continue;
       this.#noteLife(message);
-      await window.add(this.#listener.onMessage(message).catch(noteError), message.text.length);
+      await window.add(
+        this.#listener.onMessage(message).catch(this.#limits.reporter.noteError),
+        message.text.length,
+      );
     }
     await window.drained();
   }
 
   #parse(line: Line): ServerMessage | undefined {
     if (line instanceof OversizedLine) {
-      const fault = `the server sent a message of over ${this.#limits.maxMessageBytes} bytes (see --max-message-bytes)`;
+      const fault = `the server sent a message of over ${this.#limits.maxMessageBytes} bytes (see ${this.#limits.reporter.nameOf('maxMessageBytes')})`;
       if (line.id !== undefined && this.#open.has(line.id)) this.#giveUp(line.id, fault);
       else this.#noteJunk(fault);
       return undefined;
@@ -137,7 +142,7 @@ export class StdioServer {
   }
 
   #noteJunk(fault: string): void {
-    if (++this.#junkLines <= MAX_JUNK_NOTES) note(`${fault}; the line is dropped`);
+    if (++this.#junkLines <= MAX_JUNK_NOTES) this.#limits.reporter.note(`${fault}; the line is dropped`);
     this.#hurry(fault);
   }
 
@@ -150,7 +155,7 @@ export class StdioServer {
         id,
         request,
         seconds,
-        `${fault}, and no reply in the next ${formatDuration(seconds)} (see --junk-timeout)`,
+        `${fault}, and no reply in the next ${this.#limits.reporter.formatDuration(seconds)} (see ${this.#limits.reporter.nameOf('junkTimeout')})`,
       );
       request.followsJunk = true;
     }
@@ -160,7 +165,7 @@ export class StdioServer {
     id: RequestId,
     request: OpenRequest,
     seconds = this.#limits.callTimeout,
-    reason = silenceReason(seconds),
+    reason = silenceReason(seconds, this.#limits.reporter),
   ): void {
     if (!request.isTimed) return;
     clearTimeout(request.timer);
@@ -170,7 +175,7 @@ export class StdioServer {
 
   #giveUp(id: RequestId, reason: string): void {
     this.#forget(id);
-    note(reason);
+    this.#limits.reporter.note(reason);
     this.#listener.onUnanswered(id, reason);
   }
 
@@ -181,6 +186,6 @@ export class StdioServer {
   }
 }
 
-export function silenceReason(seconds: number): string {
-  return `the server gave no reply or progress for ${formatDuration(seconds)} (see --call-timeout)`;
+export function silenceReason(seconds: number, { formatDuration, nameOf }: Reporter): string {
+  return `the server gave no reply or progress for ${formatDuration(seconds)} (see ${nameOf('callTimeout')})`;
 }

@@ -1,13 +1,13 @@
 // A server's process. It leads a process group, so that what `npx` or a shell starts for it ends with it.
+
 import { type ChildProcessByStdio, spawn as spawnDirectly } from 'node:child_process';
 import { once } from 'node:events';
 import type { Readable, Writable } from 'node:stream';
 import { quote } from '@actect/core/internal';
 import spawn from 'cross-spawn';
 import which from 'which';
-import { CliError } from '../errors.js';
-import { systemReason } from '../files.js';
-import { within } from './waiting.js';
+import { GatewayError, type Reporter, systemReason } from '../report.js';
+import { within } from '../within.js';
 
 const HAS_GROUPS = process.platform !== 'win32';
 
@@ -16,6 +16,11 @@ const SECONDS_TO_OBEY = 1;
 
 /** Ends the group if this process is killed outright, which closes the pipe without a line. */
 const WATCHDOG = 'read _ || { kill -s TERM -- "-$0" && sleep 1 && kill -s KILL -- "-$0"; }';
+
+export interface Program {
+  readonly command: readonly string[];
+  readonly env: NodeJS.ProcessEnv;
+}
 
 type Process = ChildProcessByStdio<Writable, Readable, null>;
 
@@ -43,9 +48,7 @@ export class Child {
     });
   }
 
-  static async start([program = '', ...args]: readonly string[]): Promise<Child> {
-    // These name the home and may hold a database's password.
-    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^ACTECT_/i.test(name)));
+  static async start({ command: [program = '', ...args], env }: Program, reporter: Reporter): Promise<Child> {
     try {
       const child = spawn(program, args, {
         env,
@@ -56,7 +59,7 @@ export class Child {
       await once(child, 'spawn');
       return new Child(child as Process);
     } catch (error) {
-      throw unstartable(program, systemReason(error));
+      throw unstartable(program, systemReason(error), reporter);
     }
   }
 
@@ -88,14 +91,14 @@ export class Child {
 }
 
 /** For a command that is started only later, so that a slip shows now. */
-export function assertStartable([program = '']: readonly string[]): void {
-  if (!which.sync(program, { nothrow: true })) throw unstartable(program, 'no such program');
+export function assertStartable({ command: [program = ''] }: Program, reporter: Reporter): void {
+  if (!which.sync(program, { nothrow: true })) throw unstartable(program, 'no such program', reporter);
 }
 
-function unstartable(program: string, reason: string): CliError {
-  return new CliError(
+function unstartable(program: string, reason: string, reporter: Reporter): GatewayError {
+  return new GatewayError(
     'CLI_SERVER_UNSTARTABLE',
-    `cannot start ${quote(program)}: ${reason}; after "--", give the program and each argument as words of their own`,
+    `cannot start ${quote(program)}: ${reason}; after ${reporter.nameOf('command')}, give the program and each argument as words of their own`,
   );
 }
 

@@ -2,13 +2,14 @@ import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import type { Readable } from 'node:stream';
 import { McpBindError } from '@actect/mcp-bind';
-import { systemReason } from '../files.js';
-import { silenceReason } from './stdio-server.js';
+import { systemReason } from '../report.js';
 
 export interface HttpInit extends Pick<RequestInit, 'method' | 'headers' | 'body' | 'signal'> {
-  /** Seconds for which the connection may be silent. Default: no limit. */
-  silenceTimeout?: number;
+  /** For how long the connection may be silent, and what to say then. Default: no limit. */
+  silence?: { seconds: number; reason: string };
 }
+
+export type HeaderLine = [name: string, value: string];
 
 const BODILESS_STATUSES = [204, 205, 304];
 
@@ -18,7 +19,7 @@ const BODILESS_STATUSES = [204, 205, 304];
  */
 export function sendHttp(target: string | URL, init: HttpInit = {}): Promise<Response> {
   const url = new URL(target);
-  const { method, body, signal, silenceTimeout } = init;
+  const { method, body, signal, silence } = init;
   const headers = Object.fromEntries(new Headers(init.headers));
   return new Promise<Response>((resolve, reject) => {
     let incoming: IncomingMessage | undefined;
@@ -35,9 +36,9 @@ export function sendHttp(target: string | URL, init: HttpInit = {}): Promise<Res
       const reason = `the server cannot be reached: ${systemReason(error)}`;
       reject(error instanceof McpBindError ? error : new McpBindError('MCP_UPSTREAM_FAILED', reason));
     });
-    if (silenceTimeout) {
-      request.setTimeout(silenceTimeout * 1000, () =>
-        (incoming ?? request).destroy(new McpBindError('MCP_UPSTREAM_FAILED', silenceReason(silenceTimeout))),
+    if (silence) {
+      request.setTimeout(silence.seconds * 1000, () =>
+        (incoming ?? request).destroy(new McpBindError('MCP_UPSTREAM_FAILED', silence.reason)),
       );
     }
     request.end(body ?? undefined);

@@ -8,11 +8,9 @@ import {
   type ServerMessage,
   setJson,
 } from '@actect/mcp-bind/internal';
-import { note } from '../output.js';
-import type { Child } from '../relay/child.js';
-import { cancelledId, requestId, SESSION_FIELD } from '../relay/messages.js';
-import type { ServerLimits } from '../relay/server-flags.js';
-import { StdioServer } from '../relay/stdio-server.js';
+import { cancelledId, requestId, SESSION_FIELD } from '../messages.js';
+import type { Child } from '../upstream/child.js';
+import { type ServerLimits, StdioServer } from '../upstream/process.js';
 import { EventStream } from './event-stream.js';
 import { HttpCall } from './http-call.js';
 
@@ -61,7 +59,7 @@ export class Bridge {
       onUnanswered: (id, reason) => this.#abandon(id, reason),
     });
     void child.ended.then((how) => {
-      if (!this.isClosing) note(`a server process ${how}`);
+      if (!this.isClosing) options.reporter.note(`a server process ${how}`);
       this.isClosing = true;
     });
     this.ended = this.#server.ended.then((reason) => {

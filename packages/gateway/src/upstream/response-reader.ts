@@ -9,7 +9,8 @@ import {
   setJson,
   sourceOf,
 } from '@actect/mcp-bind/internal';
-import { isJsonRpc } from '../relay/messages.js';
+import { isJsonRpc } from '../messages.js';
+import type { Reporter } from '../report.js';
 
 /** How far an event stream has been read, for taking it up again. */
 export interface StreamPosition {
@@ -49,22 +50,23 @@ export async function* messagesIn(
 
 const MAX_ERROR_BYTES = 64 * 1024;
 
-const ADVICE = new Map([
-  [401, 'it wants credentials of its own, which --header can carry'],
-  [
-    403,
-    "check that it trusts the mandate's issuer and the agent's key, and that the mandate names it; its own log says which check failed",
-  ],
-  [404, "check the URL's path"],
-  [431, 'the chain of mandates is too long for it, or for a proxy in front of it'],
-]);
+const adviceOn = ({ nameOf }: Reporter) =>
+  new Map([
+    [401, `it wants credentials of its own, which ${nameOf('header')} can carry`],
+    [
+      403,
+      "check that it trusts the mandate's issuer and the agent's key, and that the mandate names it; its own log says which check failed",
+    ],
+    [404, "check the URL's path"],
+    [431, 'the chain of mandates is too long for it, or for a proxy in front of it'],
+  ]);
 
 /** The JSON-RPC error in a response that failed, under the request's id. It throws if there is none. */
-export async function errorIn(response: Response, id: unknown): Promise<ServerMessage> {
+export async function errorIn(response: Response, id: unknown, reporter: Reporter): Promise<ServerMessage> {
   const text = await readText(sourceOf(response.body), MAX_ERROR_BYTES).catch(() => '');
   const [message] = parse(text);
   const { status } = response;
-  const advice = ADVICE.get(status);
+  const advice = adviceOn(reporter).get(status);
   if (!message?.value.error) {
     throw new McpBindError(
       'MCP_UPSTREAM_FAILED',

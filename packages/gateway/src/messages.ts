@@ -1,4 +1,5 @@
 // What the relays need to know of MCP's messages.
+
 import type { JsonObject, JsonValue } from '@actect/core';
 import {
   asObject,
@@ -7,7 +8,8 @@ import {
   PROTOCOL_VERSION_KEY,
   type RequestId,
 } from '@actect/mcp-bind/internal';
-import type { OversizedLine } from './lines.js';
+import type { Reporter } from './report.js';
+import type { OversizedLine } from './stdio/lines.js';
 
 export const SESSION_FIELD = 'mcp-session-id';
 
@@ -35,7 +37,7 @@ export function isOpenEnded(method: JsonValue | undefined): boolean {
   return method === 'subscriptions/listen' || method === 'tasks/result';
 }
 
-export function oversizedReply({ id }: OversizedLine, maxBytes: number): string {
-  const reason = `the message is over ${maxBytes} bytes (see --max-message-bytes)`;
+export function oversizedReply({ id }: OversizedLine, maxBytes: number, { nameOf }: Reporter): string {
+  const reason = `the message is over ${maxBytes} bytes (see ${nameOf('maxMessageBytes')})`;
   return errorReply(id ?? null, { code: 'MCP_MESSAGE_TOO_LARGE', reason });
 }

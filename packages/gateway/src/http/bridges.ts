@@ -1,11 +1,11 @@
 // Gives each session a server process of its own. A caller without a session gets one for its mandate.
+
 import type { JsonObject } from '@actect/core';
 import { type Caller, callerOf, McpBindError, type McpHandler } from '@actect/mcp-bind';
 import { identityOf } from '@actect/mcp-bind/internal';
-import { noteError } from '../output.js';
-import { Child } from '../relay/child.js';
-import { ownRevision, requestId, SESSION_FIELD } from '../relay/messages.js';
-import type { ServerLimits } from '../relay/server-flags.js';
+import { ownRevision, requestId, SESSION_FIELD } from '../messages.js';
+import { Child, type Program } from '../upstream/child.js';
+import type { ServerLimits } from '../upstream/process.js';
 import { Bridge } from './bridge.js';
 import { type Backend, problem } from './gateway.js';
 
@@ -22,14 +22,14 @@ interface Slot {
 }
 
 export class Bridges implements Backend {
-  readonly #command: readonly string[];
+  readonly #program: Program;
   readonly #limits: BridgeLimits;
   readonly #byKey = new Map<string, Slot>();
   /** Every process, with those that are on their way out. */
   readonly #slots = new Set<Slot>();
 
-  constructor(command: readonly string[], limits: BridgeLimits) {
-    this.#command = command;
+  constructor(program: Program, limits: BridgeLimits) {
+    this.#program = program;
     this.#limits = limits;
   }
 
@@ -86,12 +86,15 @@ export class Bridges implements Backend {
     const start = async () => {
       try {
         await room;
-        slot.bridge = new Bridge(await Child.start(this.#command), { ...this.#limits, sessionId });
+        slot.bridge = new Bridge(await Child.start(this.#program, this.#limits.reporter), {
+          ...this.#limits,
+          sessionId,
+        });
         void slot.bridge.ended.then(forget);
         return slot.bridge;
       } catch (error) {
         forget();
-        noteError(error);
+        this.#limits.reporter.noteError(error);
         throw new McpBindError(
           'MCP_UPSTREAM_FAILED',
           "the server could not be started; the gateway's log says why",
@@ -119,8 +122,8 @@ export class Bridges implements Backend {
     if (oldest) return oldest.close();
     const limit =
       own.length < maxSessionsPerAgent
-        ? `${maxSessions} (--max-sessions)`
-        : `${maxSessionsPerAgent} for one agent (--max-sessions-per-agent)`;
+        ? `${maxSessions} (${this.#limits.reporter.nameOf('maxSessions')})`
+        : `${maxSessionsPerAgent} for one agent (${this.#limits.reporter.nameOf('maxSessionsPerAgent')})`;
     throw new McpBindError(
       'MCP_QUOTA_EXCEEDED',
       `the gateway's sessions are at their limit of ${limit}; end one, or try later`,

@@ -1,25 +1,30 @@
 // The HTTP server of `actect serve`: health, Origin, and the guard in front of everything else.
+
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { systemClock } from '@actect/core/internal';
-import type { GuardedHandler, HttpGuardOptions, McpBindErrorCode, McpHandler } from '@actect/mcp-bind';
+import type { Guard, GuardedHandler, HttpGuardOptions, McpBindErrorCode, McpHandler } from '@actect/mcp-bind';
 import { errorReply, isEventStream, sourceOf } from '@actect/mcp-bind/internal';
-import { CliError } from '../errors.js';
-import { systemReason } from '../files.js';
-import { noteError } from '../output.js';
-import { bodyOf, headersOf, isLoopback } from '../relay/http-client.js';
-import type { OpenGuard } from '../relay/open-guard.js';
-import { within } from '../relay/waiting.js';
-import type { Address } from '../values.js';
+import { GatewayError, type Reporter, systemReason } from '../report.js';
+import { bodyOf, headersOf, isLoopback } from '../upstream/http-client.js';
+import { within } from '../within.js';
 
 export interface Backend extends HttpGuardOptions {
   readonly handle: McpHandler;
   close?(signal: NodeJS.Signals): Promise<void>;
 }
 
+export interface OpenGuard {
+  readonly guard: Guard;
+  /** Runs before each request, to take in replaced keys. It never rejects. */
+  refresh(): Promise<unknown>;
+  /** Why the guard could not take a call now, if anything is wrong. */
+  fault(): Promise<string | undefined>;
+}
+
 export interface GatewayOptions {
-  readonly listen: Address;
+  readonly listen: { readonly host: string; readonly port: number };
+  readonly reporter: Reporter;
   /** The paths that lead to the server, besides `/mcp` and `/`. */
   readonly paths: readonly string[];
   readonly allowOrigin?: readonly URL[];
@@ -63,7 +68,7 @@ export class Gateway {
         incoming.method !== 'GET' && incoming.headers['mcp-method'] !== 'subscriptions/listen';
       const responding = this.#respond(incoming, outgoing)
         .catch((error) => {
-          if (!outgoing.destroyed) noteError(error);
+          if (!outgoing.destroyed) options.reporter.noteError(error);
           outgoing.destroy();
         })
         .finally(() => this.#responses.delete(responding));
@@ -77,12 +82,12 @@ export class Gateway {
     try {
       await once(this.#server.listen(port, host), 'listening');
     } catch (error) {
-      throw new CliError(
+      throw new GatewayError(
         'CLI_LISTEN_FAILED',
-        `cannot listen on ${host}:${port}: ${systemReason(error)}; choose another --listen`,
+        `cannot listen on ${host}:${port}: ${systemReason(error)}; choose another ${this.#options.reporter.nameOf('listen')}`,
       );
     }
-    this.#server.on('error', noteError);
+    this.#server.on('error', this.#options.reporter.noteError);
     return `http://${host.includes(':') ? `[${host}]` : host}:${(this.#server.address() as AddressInfo).port}/mcp`;
   }
 
@@ -129,7 +134,11 @@ export class Gateway {
     }
     if (this.#isDraining) return problem(503, 'MCP_GUARD_CLOSED', 'the gateway is shutting down');
     if (headers.origin !== undefined && !this.#allows(headers.origin)) {
-      return problem(403, 'MCP_NOT_AUTHENTICATED', 'this Origin is not allowed (see --allow-origin)');
+      return problem(
+        403,
+        'MCP_NOT_AUTHENTICATED',
+        `this Origin is not allowed (see ${this.#options.reporter.nameOf('allowOrigin')})`,
+      );
     }
     if (!METHODS.includes(method)) {
       return problem(405, 'MCP_HTTP_METHOD', 'MCP uses POST, GET and DELETE only', {
@@ -151,18 +160,7 @@ export class Gateway {
   }
 
   async #health(): Promise<Response> {
-    const { store, trust } = this.#opened;
-    await trust.refresh();
-    const hasStore = await store.read(['health'], Math.floor(systemClock())).then(
-      () => true,
-      () => false,
-    );
-    const faults = [
-      this.#isDraining && 'draining',
-      !hasStore && 'store unavailable',
-      !trust.isUsable && 'trust file unusable',
-    ];
-    const fault = faults.find(Boolean);
+    const fault = this.#isDraining ? 'draining' : await this.#opened.fault();
     return Response.json(
       { status: fault || 'ok' },
       { status: fault ? 503 : 200, headers: { 'cache-control': 'no-store' } },

@@ -1,4 +1,5 @@
 // The client's half of streamable HTTP, for messages that come as text and must stay that text.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ActectError, type JsonObject } from '@actect/core';
 import { McpBindError } from '@actect/mcp-bind';
@@ -10,12 +11,11 @@ import {
   replyId,
   type ServerMessage,
 } from '@actect/mcp-bind/internal';
-import { messageOf } from '../errors.js';
-import { note } from '../output.js';
-import { cancelledId, ownRevision, requestId, SESSION_FIELD } from '../relay/messages.js';
-import { within } from '../relay/waiting.js';
-import type { HeaderLine } from '../values.js';
-import { MirroredFields } from './mirrored-fields.js';
+import { cancelledId, ownRevision, requestId, SESSION_FIELD } from '../messages.js';
+import { MirroredFields } from '../mirrored-fields.js';
+import type { Reporter } from '../report.js';
+import { within } from '../within.js';
+import type { HeaderLine } from './http-client.js';
 import { errorIn, messagesIn, type StreamPosition } from './response-reader.js';
 
 export interface RemoteServerOptions {
@@ -23,6 +23,7 @@ export interface RemoteServerOptions {
   readonly headers: readonly HeaderLine[];
   readonly maxMessageBytes: number;
   onMessage(message: ServerMessage): Promise<void>;
+  readonly reporter: Reporter;
   explain?(error: ActectError): string;
 }
 
@@ -107,7 +108,9 @@ export class RemoteServer {
       if (cancelled?.isStateless || (cancelledId(value) !== undefined && !this.#session)) return;
       const response = await this.#post(text, value, this.#closing.signal);
       if (!response.ok)
-        throw new Error(String(asObject((await errorIn(response, null)).value.error).message));
+        throw new Error(
+          String(asObject((await errorIn(response, null, this.#options.reporter)).value.error).message),
+        );
       await response.text();
       if (value.method === 'notifications/initialized' && this.#session) void this.#listen(this.#session);
     } finally {
@@ -120,7 +123,7 @@ export class RemoteServer {
     const position: StreamPosition = {};
     let response = first;
     for (let fruitless = 0; ; fruitless++) {
-      if (!response.ok) return errorIn(response, id);
+      if (!response.ok) return errorIn(response, id, this.#options.reporter);
       const before = position.lastEventId;
       try {
         for await (const message of messagesIn(response, this.#options.maxMessageBytes, position)) {
@@ -169,7 +172,7 @@ export class RemoteServer {
       }
       this.#begin(lost.greeting, response, reply);
       await this.#tell(INITIALIZED, JSON.parse(INITIALIZED));
-      note('the server had ended the session, so a new one was opened');
+      this.#options.reporter.note('the server had ended the session, so a new one was opened');
     };
     if (this.#session === lost) {
       this.#reopening ??= reopen().finally(() => {
@@ -229,8 +232,8 @@ export class RemoteServer {
 
   async #report(id: RequestId | undefined, error: unknown): Promise<void> {
     const isOurs = error instanceof ActectError;
-    const reason = (isOurs && this.#options.explain?.(error)) || messageOf(error);
-    if (id === undefined) return note(`a message was not delivered: ${reason}`);
+    const reason = (isOurs && this.#options.explain?.(error)) || (error as Error).message;
+    if (id === undefined) return this.#options.reporter.note(`a message was not delivered: ${reason}`);
     const reply = errorReply(id, { code: isOurs ? error.code : 'MCP_UPSTREAM_FAILED', reason });
     await this.#options.onMessage(parseServerMessage(reply) as ServerMessage);
   }

@@ -1,0 +1,24 @@
+// How the relays speak to whoever runs them. They print nothing themselves.
+import { getSystemErrorMap } from 'node:util';
+import { ActectError } from '@actect/core';
+
+export interface Reporter {
+  note(message: string): void;
+  noteError(error: unknown): void;
+  /** What the operator calls a setting, such as `callTimeout`, so that a message can point to it. */
+  nameOf(setting: string): string;
+  formatDuration(seconds: number): string;
+}
+
+/** The command has released these codes, so they keep its prefix. */
+export class GatewayError extends ActectError<
+  'CLI_SERVER_UNSTARTABLE' | 'CLI_SERVER_FAILED' | 'CLI_LISTEN_FAILED'
+> {
+  override readonly name = 'GatewayError';
+}
+
+/** The system's words for a failure, such as "connection refused". */
+export function systemReason(error: unknown): string {
+  const { errno = 0, code, message } = error as NodeJS.ErrnoException;
+  return getSystemErrorMap().get(errno)?.[1] ?? code ?? message;
+}
