@@ -6,6 +6,7 @@ import { QUESTION_ACTIONS } from '../wire/call.js';
 import { filterJson, removeJson, setJson } from '../wire/json-edit.js';
 import { asObject, type ClientMessage, foldName } from '../wire/message.js';
 import { CLIENT_CAPABILITIES_KEY } from '../wire/names.js';
+import { questionsIn } from '../wire/questions.js';
 import { ownReply, type ServerMessage } from '../wire/reply.js';
 
 const CAPABILITY_ACTIONS = new Map<string, string>([
@@ -32,10 +33,11 @@ export function hideCapabilities(text: string, message: ClientMessage, chain: re
   return edited;
 }
 
-/** The action that the server's question needs and the chain lacks, if any. */
-export function missingGrant(question: JsonValue, chain: readonly Mandate[]): string | undefined {
-  const action = QUESTION_ACTIONS.get(asObject(question).method);
-  return action && !grantsAction(chain, action) ? action : undefined;
+/** An action that the chain lacks and that some question in the server's message needs, if there is one. */
+export function missingGrant({ text }: ServerMessage, chain: readonly Mandate[]): string | undefined {
+  return questionsIn(text)
+    .map((method) => QUESTION_ACTIONS.get(method))
+    .find((action) => action !== undefined && !grantsAction(chain, action));
 }
 
 export function isToolGranted({ name }: JsonObject, chain: readonly Mandate[]): boolean {

@@ -224,33 +224,37 @@ export class Exchange {
   }
 
   /** The reply as this caller may see it. */
-  async #screen(reply: ServerMessage): Promise<ServerMessage> {
+  async #screen(given: ServerMessage): Promise<ServerMessage> {
     const { settings } = this.#services;
     const { action, caller } = this.parts;
-    const { result, error } = reply.value;
+    const { result, error } = given.value;
     if (isJsonObject(result) ? error !== undefined : result !== undefined || !isJsonObject(error)) {
       throw new McpBindError('MCP_UPSTREAM_FAILED', "the server's reply is not JSON-RPC");
     }
-    if (action === SESSION_ACTIONS.listTasks) {
-      const keys = listIn(reply, 'tasks').map(({ taskId }) => this.#taskKey(String(taskId)));
-      return filterList(reply, 'tasks', await findOwned(settings, keys, caller.subject));
-    }
+    const reply = action === SESSION_ACTIONS.listTasks ? await this.#ownTasksIn(given) : given;
     if (settings.mode === 'observe') return reply;
 
     const { chain } = caller.mandate;
-    for (const question of Object.values(asObject(asObject(result).inputRequests))) {
-      const missing = missingGrant(question, chain);
-      if (missing)
-        throw new McpBindError(
-          'MCP_INPUT_NOT_GRANTED',
-          `the server asked a question that needs ${quote(missing)}`,
-        );
-    }
+    const missing = missingGrant(reply, chain);
+    if (missing)
+      throw new McpBindError(
+        'MCP_INPUT_NOT_GRANTED',
+        `the server asked a question that needs ${quote(missing)}`,
+      );
     if (action !== SESSION_ACTIONS.listTools) return reply;
     return filterList(
       reply,
       'tools',
       listIn(reply, 'tools').map((tool) => isToolGranted(tool, chain)),
+    );
+  }
+
+  async #ownTasksIn(list: ServerMessage): Promise<ServerMessage> {
+    const keys = listIn(list, 'tasks').map(({ taskId }) => this.#taskKey(String(taskId)));
+    return filterList(
+      list,
+      'tasks',
+      await findOwned(this.#services.settings, keys, this.parts.caller.subject),
     );
   }
 

@@ -31,7 +31,7 @@ export async function relayFromServer(
   if (value.result !== undefined) return {};
 
   const isEnforced = services.settings.mode === 'enforce';
-  const missing = chain ? isEnforced && missingGrant(value, chain.mandate.chain) : 'a mandate in force';
+  const missing = chain ? isEnforced && missingGrant(message, chain.mandate.chain) : 'a mandate in force';
   if (!missing) return { toClient: text };
   const refusal = {
     code: 'MCP_INPUT_NOT_GRANTED',

@@ -63,7 +63,9 @@ export class ResponseRelay {
       if (response && session !== undefined && endsSession(method, response.status))
         await exchange.forgetSession(session);
       if (response && !this.#stopped) {
-        const isStream = isEventStream(response.header('content-type'));
+        // A client reads a successful response to GET as a stream, whatever its type.
+        const isStream =
+          isEventStream(response.header('content-type')) || (method === 'GET' && response.status === 200);
         const body = isStream ? this.#events(response) : await this.#whole(response);
         if (body !== undefined) return { status: response.status, headers: RELAYED_HEADERS, body };
       }

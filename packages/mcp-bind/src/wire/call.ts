@@ -54,7 +54,7 @@ const NOTIFICATION_ACTIONS = new Map<string, string>([
 ]);
 
 /** The questions that a server may put only to a client whose mandate grants the action. */
-export const QUESTION_ACTIONS = new Map<JsonValue | undefined, string>([
+export const QUESTION_ACTIONS = new Map<string, string>([
   ['roots/list', SESSION_ACTIONS.roots],
   ['sampling/createMessage', SESSION_ACTIONS.sampling],
 ]);

@@ -66,8 +66,14 @@ export function compactJson(text: string): string {
   return pieces.join('') + text.slice(start);
 }
 
+/** Each member of an object as its name and its value's text, repeated ones too. Any other value has none. */
+export function membersOf(value: string): [name: string, value: string][] {
+  if (!value.trimStart().startsWith('{')) return [];
+  return splitItems(value).map((member) => [memberName(member), memberValue(member)]);
+}
+
 /** The members of an object or the items of an array, each as it was written. */
-function splitItems(container: string): string[] {
+export function splitItems(container: string): string[] {
   const items: string[] = [];
   let depth = 0;
   let start = 0;
