@@ -58,6 +58,8 @@ export interface RunCall extends RunItem {
   rule?: DecidingRule;
   /** Absent if the call is still running, or its process died. */
   outcome?: Outcome;
+  /** If the server answered with a task, `outcome` is only of its creation, and this is what became of it. */
+  task?: 'started' | 'succeeded' | 'failed' | 'cancelled';
   endedAt?: number;
   outputHash?: string;
   /** Only if the body was supplied, and is the one that was signed. */

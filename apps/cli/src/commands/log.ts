@@ -25,7 +25,7 @@ interface LogFlags {
   readonly json?: boolean;
 }
 
-const SHOWN_OUTCOMES: readonly string[] = [...OUTCOMES, 'open'];
+const SHOWN_OUTCOMES: readonly string[] = [...OUTCOMES, 'open', 'started'];
 const MAX_LINE_BYTES = 1024 * 1024;
 const POLL_MS = 250;
 
@@ -128,8 +128,8 @@ async function filterFrom(flags: LogFlags): Promise<(found: ChainedEntry) => boo
     throw usageError(`${quote(unknown)} is no outcome; give ${SHOWN_OUTCOMES.join(', ')}`);
   const mandate =
     flags.mandate === undefined ? undefined : identityOf((await readMandateFile(flags.mandate))[0].claims);
-  const isRoutine = ({ action = '', outcome, refusal }: LogEntry) =>
-    isPlumbing(action) && !refusal && outcome !== 'interrupted';
+  const isRoutine = ({ action = '', outcome, refusal, task }: LogEntry) =>
+    isPlumbing(action) && !refusal && !task && outcome !== 'interrupted';
   return ({ entry, lineage }) =>
     (all || tool !== undefined || !isRoutine(entry)) &&
     (since === undefined || (entry.time ?? 0) >= since) &&
@@ -140,7 +140,7 @@ async function filterFrom(flags: LogFlags): Promise<(found: ChainedEntry) => boo
 }
 
 function formatEntry(entry: LogEntry): string {
-  const { time, subject, kind, tool, action, outcome, refusal, enforced, approvalId, detail } = entry;
+  const { time, subject, kind, tool, action, outcome, refusal, enforced, approvalId, detail, task } = entry;
   const cause = [
     refusal?.code,
     refusal?.rule && `rule ${refusal.rule}`,
@@ -151,6 +151,7 @@ function formatEntry(entry: LogEntry): string {
     (outcome ?? kind).padEnd(11),
     subject,
     tool ?? action ?? detail,
+    task && `task ${task.slice(0, 8)}`,
     enforced === false && 'not enforced:',
     cause.filter(Boolean).join(', '),
     approvalId && `approval ${approvalId}`,

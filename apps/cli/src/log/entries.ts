@@ -4,6 +4,7 @@ import {
   type DecisionEvidence,
   type EntryEvidence,
   type Outcome,
+  type OutcomeEvidence,
   readEvidence,
   toolName,
 } from '@actect/mcp-bind';
@@ -18,8 +19,10 @@ export interface LogEntry {
   readonly subject: string;
   readonly action?: string;
   readonly tool?: string;
-  /** `open` has no closing event: it is running, or its guard died. */
-  readonly outcome?: Outcome | 'open';
+  /** `open` has no closing event: it is running, or its guard died. `started` was answered with a task. */
+  readonly outcome?: Outcome | 'open' | 'started';
+  /** The same on the call that started a task and on the call that learned its end, whose `outcome` is the task's. */
+  readonly task?: string;
   readonly enforced?: boolean;
   readonly refusal?: DecisionEvidence['refusal'];
   readonly approvalId?: string;
@@ -37,6 +40,8 @@ export interface ChainedEntry {
 export class EntryReader {
   readonly #chains = new Map<string, { jti: string; sub: string; lineage: string[] }>();
   readonly #open = new Map<string, ChainedEntry>();
+  /** The calls that started the tasks whose end is not known yet. */
+  readonly #tasks = new Map<string, LogEntry>();
 
   /** The entry that this event completes, if any. */
   read(event: JEPEvent): ChainedEntry | undefined {
@@ -52,7 +57,7 @@ export class EntryReader {
     if (evidence.kind === 'outcome') {
       const call = this.#open.get(callId);
       this.#open.delete(callId);
-      return call && { ...call, entry: { ...call.entry, outcome: evidence.outcome } };
+      return call && { ...call, entry: this.#ended(call.entry, evidence) };
     }
 
     // Each guard records a mandate when it first sees it.
@@ -81,6 +86,14 @@ export class EntryReader {
 
   openCalls(): ChainedEntry[] {
     return [...this.#open.values()];
+  }
+
+  #ended(call: LogEntry, { outcome, task }: OutcomeEvidence): LogEntry {
+    if (task?.state === 'started') this.#tasks.set(task.id, call);
+    const start = task && this.#tasks.get(task.id);
+    if (!task || !start) return { ...call, outcome };
+    if (task.state !== 'started') this.#tasks.delete(task.id);
+    return { ...call, tool: start.tool, outcome: task.state, task: task.id };
   }
 
   #learn(tokens: string[]): string {

@@ -28,7 +28,7 @@ import { tokenView } from './token.js';
 import { finding } from './verdict.js';
 import { sentence, when } from './words.js';
 
-export const OUTCOMES: Record<NonNullable<Call['outcome']> | 'unknown', string> = {
+const OUTCOMES: Record<NonNullable<Call['outcome']> | 'unknown', string> = {
   succeeded: 'It ran and succeeded',
   failed: 'It ran and failed',
   input_required: 'It ran and asked for more input',
@@ -38,6 +38,17 @@ export const OUTCOMES: Record<NonNullable<Call['outcome']> | 'unknown', string> 
   interrupted: 'It was interrupted, and may have done its work',
   unknown: 'Outcome unknown: the evidence does not show its end',
 };
+
+const TASK_OUTCOMES: Record<NonNullable<Call['task']>, string> = {
+  started: 'It started a task, and the evidence does not show how that ended',
+  succeeded: 'It started a task, which succeeded',
+  failed: 'It started a task, which failed',
+  cancelled: 'It started a task, which was cancelled',
+};
+
+export function outcomeOf({ task, outcome }: Call): string {
+  return task ? TASK_OUTCOMES[task] : OUTCOMES[outcome ?? 'unknown'];
+}
 
 export class DetailPanel {
   readonly element = html('dialog', { 'aria-labelledby': 'detail-title', closedby: 'any' });
@@ -121,7 +132,7 @@ export class DetailPanel {
       ['Server', party(item.audience)],
       mandate,
       ["Guard's verdict", !item.valid && VERDICTS[item.verdict].word],
-      ['Outcome', OUTCOMES[item.outcome ?? 'unknown']],
+      ['Outcome', outcomeOf(item)],
       ['Approval id', item.approvalId && code(item.approvalId)],
       ['Answer', approval && [this.#link(approval), ' by ', party(actorOf(approval))]],
     ];

@@ -13,7 +13,7 @@ import type { Checks } from '../checks/checks.js';
 import { type Book, type Entry, MAX_WRITE_DELAY } from '../context.js';
 import type { Spot } from '../notes.js';
 import type { Place } from '../result.js';
-import type { PlainCall } from '../run.js';
+import type { PlainCall, RunCall } from '../run.js';
 
 const ENTRY_PREFIX = 'actect.';
 
@@ -28,6 +28,8 @@ export class EvidenceReader {
   readonly #book: Book;
   /** The calls that carry no evidence, though their names are an action's. */
   readonly #bareActions: (Place & { name: string })[] = [];
+  /** The shown calls that started the MCP tasks whose end is not known yet. */
+  readonly #startedTasks = new Map<string, RunCall>();
   #isReversed = false;
 
   constructor(checks: Checks, book: Book) {
@@ -131,7 +133,7 @@ export class EvidenceReader {
   }
 
   #close(
-    { outcome, outputHash, textHash }: OutcomeEvidence,
+    { outcome, outputHash, textHash, task }: OutcomeEvidence,
     event: JEPEvent,
     entry: Entry,
     call: OpenCall | undefined,
@@ -165,6 +167,20 @@ export class EvidenceReader {
     }
     const shown = this.#checks.context.shown.get(id);
     if (shown) Object.assign(shown, { outcome, outputHash, endedAt: entry.time });
+    if (task) this.#followTask(task, shown);
+  }
+
+  #followTask({ id, state }: NonNullable<OutcomeEvidence['task']>, call: RunCall | undefined): void {
+    const start = state === 'started' ? call : this.#startedTasks.get(id);
+    if (!start) return;
+    if (state === 'started') {
+      // An earlier source may have told the end already.
+      start.task ??= state;
+      this.#startedTasks.set(id, start);
+    } else {
+      start.task = state;
+      this.#startedTasks.delete(id);
+    }
   }
 
   #readBare(event: JEPEvent, place: Place, open: Open | undefined, ends: boolean): void {

@@ -22,7 +22,8 @@ function mandateLabel(mandate: RunMandate): string {
 }
 
 function callLabel(call: RunCall): string {
-  const { verdict, outcome = 'outcome unknown', rule, approval } = call;
+  const { verdict, task, rule, approval } = call;
+  const outcome = task ? `task ${task}` : (call.outcome ?? 'outcome unknown');
   const endings = {
     allowed: `${approval ? 'approved, ' : ''}${outcome}`,
     refused: `refused (${short(rule?.code ?? '')})`,

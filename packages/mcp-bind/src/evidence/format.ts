@@ -48,8 +48,18 @@ export type DecisionEvidence = StorePosition & {
 /** A reply is hashed as canonical JSON if it has that form, and otherwise as text. */
 export type ReplyHashes = { outputHash?: string; textHash?: string };
 
+/** A server may answer a call with a task, which is work that goes on. A later call's reply tells how it ended. */
+export const TASK_STATES = ['started', 'succeeded', 'failed', 'cancelled'] as const;
+
 /** On the closing event of a call. */
-export type OutcomeEvidence = { kind: 'outcome'; outcome: Outcome; outputHash?: string; textHash?: string };
+export type OutcomeEvidence = {
+  kind: 'outcome';
+  outcome: Outcome;
+  outputHash?: string;
+  textHash?: string;
+  /** What the reply said of a task. `id` is a digest, since the server's own id may be a secret. */
+  task?: { id: string; state: (typeof TASK_STATES)[number] };
+};
 
 /** Each of these is an entry of its own, so that a bundle can take it without anyone's calls. */
 export type EntryEvidence =

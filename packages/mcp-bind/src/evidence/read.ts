@@ -1,6 +1,6 @@
 import { isJsonObject } from '@actect/core/internal';
 import { McpBindError } from '../errors.js';
-import { EVIDENCE_VERSION, type Evidence, OUTCOMES } from './format.js';
+import { EVIDENCE_VERSION, type Evidence, OUTCOMES, TASK_STATES } from './format.js';
 
 type Check = (value: unknown) => boolean;
 type Shape = Readonly<Record<string, Check>>;
@@ -58,7 +58,12 @@ const SHAPES: Record<Evidence['kind'], Shape> = {
     approval: optional(text),
     continues: optional(text),
   },
-  outcome: { outcome: oneOf(OUTCOMES), outputHash: optional(text), textHash: optional(text) },
+  outcome: {
+    outcome: oneOf(OUTCOMES),
+    outputHash: optional(text),
+    textHash: optional(text),
+    task: optional(shaped({ id: text, state: oneOf(TASK_STATES) })),
+  },
   mandate: { chain: listOf(text) },
   approval: { ...tokenEntry, audience: text },
   revocation: { ...tokenEntry, ...position, audience: text },

@@ -1,3 +1,4 @@
+import { digest } from '@actect/core';
 import { isJsonObject, quote } from '@actect/core/internal';
 import type { CallEvents } from '@actect/jep-ledger/internal';
 import { McpBindError } from '../errors.js';
@@ -23,6 +24,7 @@ import {
   TASK_SECONDS,
 } from './ownership.js';
 import type { Services } from './services.js';
+import { taskStateIn } from './task-state.js';
 import type { Operation } from './telemetry.js';
 import { inBackground } from './timers.js';
 
@@ -176,7 +178,9 @@ export class Exchange {
       return this.#closeInterrupted({ code, reason });
     }
     const { outcome, errorType } = outcomeOf(shown);
-    return this.#close(outcome, errorType, shown);
+    const told = taskStateIn(shown.value, { action: this.parts.action, arguments: this.#arguments });
+    const task = told && { id: digest(this.#taskKey(told.taskId)), state: told.state };
+    return this.#close(outcome, errorType, shown, task);
   }
 
   #closeInterrupted(refusal: Refusal): Promise<string | undefined> {
@@ -188,6 +192,7 @@ export class Exchange {
     outcome: Outcome,
     errorType: string | undefined,
     reply?: ServerMessage,
+    task?: OutcomeEvidence['task'],
   ): Promise<string | undefined> {
     const { recorder, settings } = this.#services;
     const { events, caller, operation } = this.parts;
@@ -196,6 +201,7 @@ export class Exchange {
       const evidence: OutcomeEvidence = {
         kind: 'outcome',
         outcome,
+        task,
         ...(reply && hashReply(reply, nonce)),
       };
       const position = await recorder.close(events, evidence, settings.clock());

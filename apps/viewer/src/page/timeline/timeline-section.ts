@@ -1,5 +1,5 @@
 import { badge } from '../badge.js';
-import { OUTCOMES } from '../detail.js';
+import { outcomeOf } from '../detail.js';
 import {
   button,
   type Child,
@@ -171,7 +171,7 @@ export class TimelineSection {
       return `Ends the mandate of ${this.#story.chainOf(item)[0]?.claims.sub}, and all below it.`;
     if (item.kind === 'record') return "The agent's own account of its task.";
     if (item.verdict !== 'allowed' && item.rule) return sentence(item.rule.text);
-    if (item.outcome !== 'succeeded') return sentence(OUTCOMES[item.outcome ?? 'unknown']);
+    if ((item.task ?? item.outcome) !== 'succeeded') return sentence(outcomeOf(item));
     return item.arguments && !item.plumbing ? JSON.stringify(item.arguments) : '';
   }
 }
