@@ -2,6 +2,7 @@ import { type GuardedHandler, guardHandler, type McpHandler } from '../http/fetc
 import type { HttpGuardOptions } from '../http/receive.js';
 import { type ConnectionOptions, GuardedConnection } from './connection.js';
 import { type GuardOptions, guardSettings, requireOption } from './options.js';
+import { checkOwnKey } from './own-key.js';
 import { Services } from './services.js';
 
 const services = new WeakMap<Guard, Services>();
@@ -9,7 +10,9 @@ const services = new WeakMap<Guard, Services>();
 /** Checks every MCP message against its mandate, records the decision, and signs a receipt for the reply. */
 export class Guard {
   constructor(options: GuardOptions) {
-    services.set(this, new Services(guardSettings(options)));
+    const settings = guardSettings(options);
+    services.set(this, new Services(settings));
+    void checkOwnKey(settings);
   }
 
   /** Guards a `Request` handler. For node:http and Express, see `guardMiddleware` in `@actect/mcp-bind/node`. */
