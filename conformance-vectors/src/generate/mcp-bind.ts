@@ -111,6 +111,9 @@ export const recipes: Recipe[] = [
   action('name-twice', 'A server may read the other one.', call('{"name":"search","name":"erase"}'), 'JSON_DUPLICATE_MEMBER'),
   action('name-beside-upper-case', 'Some servers ignore case.', call('{"name":"search","Name":"erase"}'), 'MCP_MESSAGE_AMBIGUOUS'),
   action('upper-case-alone', 'The guard would see no arguments, and the server some.', call('{"name":"search","Arguments":{}}'), 'MCP_MESSAGE_AMBIGUOUS'),
+  action('null-params', 'Null stands for absent.', '{"jsonrpc":"2.0","id":1,"method":"tools/list","params":null}', 'mcp.session.list_tools'),
+  action('null-meta', 'So it does for `_meta`.', call('{"name":"search","_meta":null}'), 'mcp.search'),
+  action('own-meta', "The rest of `_meta` is the host's own.", call('{"name":"search","_meta":{"request_id":1,"requestId":1,"task_id":2}}'), 'mcp.search'),
   action('rounded-number', 'A double would round it.', call('{"name":"search","arguments":{"n":9007199254740993}}'), 'JSON_INEXACT_NUMBER'),
   action('too-large', 'The limit counts bytes.', search(), 'MCP_MESSAGE_TOO_LARGE', {}, { maxMessageBytes: 64 }),
 

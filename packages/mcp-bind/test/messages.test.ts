@@ -208,3 +208,27 @@ describe('splitting an event stream', () => {
     );
   });
 });
+
+test.each([
+  [null, undefined],
+  [{ _meta: null, cursor: 'c' }, { cursor: 'c' }],
+  ...[
+    { request_id: 1, task_id: 2, Name: 3 },
+    { 'trace-id': 1, trace_id: 1 },
+  ].map((_meta) => [{ _meta }, { _meta }]),
+])('the params %j reach the server as %j, with a nonce or without', async (params, forwarded) => {
+  const world = await createWorld({ profiles: ['standard', 'poc'], publicUrl: ENDPOINT });
+  const mandate = await world.grant([]);
+  for (const profile of ['standard', 'poc'])
+    await world.client(mandate, { profile })(request('tools/list', params));
+  expect(world.served.map(({ text }) => JSON.parse(text).params)).toEqual([forwarded, forwarded]);
+});
+
+test.each(['io.modelcontextprotocol/client_capabilities', 'io.modelcontextprotocol/relatedTask'])(
+  '%s in _meta could pass for a member that the guard reads',
+  (name) => {
+    expect(() => deriveCall(JSON.stringify(request('ping', { _meta: { [name]: {} } })))).toThrow(
+      expect.objectContaining({ code: 'MCP_MESSAGE_AMBIGUOUS' }),
+    );
+  },
+);

@@ -104,7 +104,7 @@ test('a server that matches names loosely reads an accepted message as the guard
     // The nonce comes and goes, and takes with it nothing but an empty `_meta` or `params`.
     const signed = addNonce(text, parsed);
     const forwarded = JSON.parse(removeNonce(signed, parseMessage(signed)));
-    const filled = ({ params = {}, ...rest }) => ({ ...rest, params: { _meta: {}, ...params } });
+    const filled = ({ params, ...rest }) => ({ ...rest, params: { ...params, _meta: params?._meta ?? {} } });
     deepStrictEqual(filled(forwarded), filled(sent));
   });
 });

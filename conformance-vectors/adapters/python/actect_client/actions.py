@@ -67,10 +67,14 @@ def derive_call(body, max_bytes=MAX_MESSAGE_BYTES):
         result = object_at(message, "result")
         return session_call(answer_kind(result), without(result, {"_meta"}))
 
-    method, params = message["method"], message.get("params", {})
-    require(isinstance(params, dict) and isinstance(params.get("_meta", {}), dict), MALFORMED)
+    method, params = message["method"], object_at(message, "params")
+    require(
+        all(isinstance(given, dict | None) for given in (message.get("params"), params.get("_meta"))),
+        MALFORMED,
+    )
     check_spelling(params, GUARD_READS)
-    check_spelling(params.get("_meta", {}), GUARD_READS_META)
+    for name in object_at(params, "_meta"):
+        check_spelling({name: None}, GUARD_READS_META)
     if "id" not in message:
         kind = NOTIFICATIONS.get(method)
     elif method == "tools/call":

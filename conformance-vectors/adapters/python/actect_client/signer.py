@@ -118,6 +118,7 @@ def with_nonce(body):
     message = json.loads(body) if body else {}
     if "method" not in message and "result" not in message:
         return body
-    holder = message.setdefault("params", {}) if "method" in message else message["result"]
-    holder.setdefault("_meta", {})["actect/nonce"] = secrets.token_urlsafe(16)
+    part = "params" if "method" in message else "result"
+    holder = message[part] = message.get(part) or {}
+    holder["_meta"] = {**(holder.get("_meta") or {}), "actect/nonce": secrets.token_urlsafe(16)}
     return json.dumps(message, ensure_ascii=False, separators=(",", ":")).encode()

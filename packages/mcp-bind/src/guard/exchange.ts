@@ -207,7 +207,7 @@ export class Exchange {
       const position = await recorder.close(events, evidence, settings.clock());
       const receipt =
         reply && (await this.#services.signReceipt(caller.ect.claims, evidence, caller.enforced, position));
-      operation.end(outcome, errorType);
+      operation.end(outcome, errorType, reply);
       if (!reply || !receipt) return undefined;
       if (outcome !== 'interrupted') this.#seal = { nonce, receipt, hashes: evidence };
       return attachReceipt(reply, nonce, receipt);

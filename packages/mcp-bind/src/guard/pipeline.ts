@@ -266,7 +266,7 @@ async function refuse(
   };
   const position = await services.recorder.refuse(chain.mandate.claims.sub, decision, evidence, now);
   const receipt = reply && (await services.signReceipt(ect.claims, evidence, true, position));
-  operation.end(outcome, code);
+  operation.end(outcome, code, reply);
   return {
     refusal,
     hasId: reply !== undefined,

@@ -53,13 +53,15 @@ export function isRequestId(value: unknown): value is RequestId {
   return typeof value === 'string' || Number.isSafeInteger(value);
 }
 
-function readCall({ id, method, params = {} }: JsonObject): ClientMessage {
+function readCall({ id, method, params: given }: JsonObject): ClientMessage {
+  // Many languages write null for a member that is not set.
+  const params = given ?? {};
   if (typeof method !== 'string') throw malformed('"method" must be a string');
   if (!isJsonObject(params)) throw malformed('"params" must be an object');
-  const { _meta: meta = {} } = params;
+  const meta = params._meta ?? {};
   if (!isJsonObject(meta)) throw malformed('"_meta" must be an object');
   assertUnambiguous(params);
-  assertUnambiguous(meta);
+  for (const name of Object.keys(meta)) assertSpelling(name, READ_IN_META);
   if (id === undefined) return { kind: 'notification', method, params, meta };
   if (!isRequestId(id)) throw malformed('"id" must be a string or an integer');
   if (String(id).length > MAX_ID_LENGTH) throw malformed(`"id" is over ${MAX_ID_LENGTH} characters`);
@@ -78,26 +80,29 @@ export function foldName(name: string): string {
   return name.toUpperCase().toLowerCase().replace(/[_-]/g, '');
 }
 
-const READ_BY_THE_GUARD = new Map(
-  [
-    ...['name', 'arguments', 'uri', '_meta', 'task', 'taskId', 'requestId', 'capabilities', 'notifications'],
-    ...['requestState', 'inputResponses', CLIENT_CAPABILITIES_KEY, RELATED_TASK_KEY],
-  ].map((name) => [foldName(name), name]),
-);
+const byFoldedName = (names: string[]) => new Map(names.map((name) => [foldName(name), name]));
+
+const READ_IN_PARAMS = byFoldedName([
+  ...['name', 'arguments', 'uri', '_meta', 'task', 'taskId', 'requestId', 'capabilities', 'notifications'],
+  ...['requestState', 'inputResponses'],
+]);
+
+/** The rest of `_meta` is the host's own, and no decision rests on it. */
+const READ_IN_META = byFoldedName([CLIENT_CAPABILITIES_KEY, RELATED_TASK_KEY]);
 
 /** Refuses `Name` beside `name`, and `Arguments` alone, which the guard would skip and a server may read. */
 export function assertUnambiguous(object: JsonObject): void {
-  const seen = new Set<string>();
-  for (const name of Object.keys(object)) {
-    const folded = foldName(name);
-    if (seen.has(folded) || (READ_BY_THE_GUARD.get(folded) ?? name) !== name) {
-      throw new McpBindError(
-        'MCP_MESSAGE_AMBIGUOUS',
-        `a server could take ${quote(name)} for another member`,
-      );
-    }
-    seen.add(folded);
+  const names = Object.keys(object);
+  const own = byFoldedName(names);
+  for (const name of names) {
+    assertSpelling(name, READ_IN_PARAMS);
+    assertSpelling(name, own);
   }
+}
+
+function assertSpelling(name: string, spellings: ReadonlyMap<string, string>): void {
+  if ((spellings.get(foldName(name)) ?? name) !== name)
+    throw new McpBindError('MCP_MESSAGE_AMBIGUOUS', `a server could take ${quote(name)} for another member`);
 }
 
 export function malformed(detail: string): McpBindError {
