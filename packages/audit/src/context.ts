@@ -27,8 +27,8 @@ export interface Book {
   readonly audiences: Set<string>;
   readonly chains: Set<string>;
   readonly decisions: Map<Task, Decision>;
-  /** The latest time that its evidence has given so far. */
-  latest: number;
+  /** The entry with the latest time so far. */
+  latest: Entry;
 }
 
 export interface Link extends Entry {
@@ -91,6 +91,7 @@ export interface Decision extends Step {
 
 export interface Closing {
   readonly line: number;
+  readonly time: number;
   readonly sequence: number;
   readonly hash: string;
   readonly outcome: Outcome;
@@ -124,6 +125,8 @@ export class Context {
   readonly run: Run | undefined;
   /** The run's calls by id. */
   readonly shown = new Map<string, RunCall>();
+  /** The entries at which a corrected clock has been reported. */
+  readonly clockSteps = new Set<string>();
   retiredKeyUses = 0;
   readonly #names = new Map<string, string>();
 

@@ -12,7 +12,7 @@ import { AUDIT_VERSION, type Audit } from './result.js';
 import { finishRun } from './run-builder.js';
 import type { Source } from './source.js';
 import { summarize } from './summary.js';
-import { listedTrust } from './trust.js';
+import { listedTrust, withPastUse } from './trust.js';
 
 export interface Progress {
   /** An index into the sources. */
@@ -66,9 +66,10 @@ export async function verifyEvidence(
   } = options;
   if (!Array.isArray(sources) || sources.length === 0)
     throw new AuditError('AUDIT_OPTIONS', 'an audit needs a list of at least one source');
-  const trust = listedTrust(trusted);
+  const listed = listedTrust(trusted);
   assertAtLeast(0, { clockTolerance, maxChainDepth });
   assertAtLeast(1, { maxFindingsPerCode, maxTokenBytes, maxLineBytes });
+  const trust = withPastUse(listed, clockTolerance);
   const context = new Context(trust, {
     now,
     clockTolerance,

@@ -216,7 +216,8 @@ test.each([
   ['a chain', [[], ['a']], 0, []],
   ['a predecessor elsewhere', [['elsewhere'], []], 0, []],
   ['a cycle', [['b'], ['a']], 0, ['ACT_CYCLE', 'ACT_CYCLE']],
-  ['a predecessor that came later', [['b'], []], 60, ['ACT_PREDECESSOR_ORDER']],
+  ['a predecessor that came later', [['b'], []], 400, ['ACT_PREDECESSOR_ORDER']],
+  ['the same, within a correction of the clock', [['b'], []], 60, ['AUDIT_TIME_REVERSED']],
   ['a late record', [[], []], 5000, ['AUDIT_RECORD_LATE']],
 ])('records form a graph of their own: %s', async (_name, preds, wait, expected) => {
   const world = createWorld();

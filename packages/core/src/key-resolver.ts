@@ -12,6 +12,11 @@ export interface OwnedKey {
   readonly notBefore?: number;
   /** When the key is retired. What it signed still verifies as of an earlier time. */
   readonly notAfter?: number;
+  /**
+   * The latest date that a ledger already held when the key was retired, if that is past `notAfter`, as after a
+   * clock was set back. Only an audit reads it: no new signature is accepted after `notAfter`.
+   */
+  readonly usedUntil?: number;
   /** Nothing that a compromised key signed verifies as of any time, since a thief can backdate. */
   readonly compromised?: boolean;
 }

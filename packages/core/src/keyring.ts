@@ -97,21 +97,27 @@ export class Keyring implements KeyResolver {
 
 async function readEntry(jwk: JsonValue, givenOwner: string | undefined): Promise<OwnedKey> {
   if (!isJsonObject(jwk)) throw malformed('not an object');
-  const { owner, notBefore, notAfter, compromised } = jwk;
+  const { owner, notBefore, notAfter, usedUntil, compromised } = jwk;
   // `add` checks the types.
-  const binding = { owner: givenOwner ?? owner, notBefore, notAfter, compromised } as Omit<OwnedKey, 'key'>;
+  const binding = {
+    owner: givenOwner ?? owner,
+    notBefore,
+    notAfter,
+    compromised,
+    ...(usedUntil !== undefined && { usedUntil }),
+  } as Omit<OwnedKey, 'key'>;
   return { ...binding, key: await importPublicKey(jwk) };
 }
 
 const malformed = (detail: string) => new CoreError('KEYRING_MALFORMED', detail);
 
-function assertEntry({ owner, key, notBefore, notAfter, compromised }: OwnedKey): void {
+function assertEntry({ owner, key, notBefore, notAfter, usedUntil, compromised }: OwnedKey): void {
   if (key && 'sign' in key)
     throw new CoreError('KEY_NOT_PUBLIC', "a keyring takes a private key's publicKey");
   if (!key?.jwk) throw malformed('"key" must be a result of importPublicKey');
   if (typeof owner !== 'string' || owner === '') throw malformed('"owner" is missing');
-  if (!isOptionalTime(notBefore) || !isOptionalTime(notAfter)) {
-    throw malformed('"notBefore" and "notAfter" must be whole Unix seconds');
+  if (![notBefore, notAfter, usedUntil].every(isOptionalTime)) {
+    throw malformed('"notBefore", "notAfter" and "usedUntil" must be whole Unix seconds');
   }
   if (compromised !== undefined && typeof compromised !== 'boolean') {
     throw malformed('"compromised" must be true or false');

@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
+import type { OwnedKey } from '@actect/core';
 import { quote, systemClock } from '@actect/core/internal';
 import type { Role } from '@actect/mcp-bind/internal';
+import { recordPastUse } from '../audit/past-use.js';
 import { CliError, usageError } from '../errors.js';
 import { createFolder, replaceFile } from '../files.js';
 import type { Home } from '../home/home.js';
@@ -81,7 +83,7 @@ export async function rotate(
   if (compromised && grace > 0) throw usageError('a compromised key has no grace period; leave out --grace');
   home.assertExists();
   const notAfter = Math.floor(systemClock()) + grace;
-  const { old, fresh } = await editTrust(home, async (draft) => {
+  const { old, fresh, listed } = await editTrust(home, async (draft) => {
     const old = await requireKey(home, [given], 'rotate it');
     const fresh = await newKey(old.name, old.owner);
     draft.keys = draft.keys.map((entry) =>
@@ -91,14 +93,12 @@ export async function rotate(
     // The trust file comes first, so that nothing is ever signed by a key that it lacks.
     draft.save();
     replaceFile(keyPath(home, old.name), formatKeyFile(fresh));
-    return { old, fresh };
+    // A key that was retired already keeps its earlier time.
+    const listed = draft.keys.find((entry) => entry.key.kid === old.key.kid);
+    return { old, fresh, listed };
   });
-  print(
-    `${fresh.owner} now signs with the key ${fresh.key.kid}`,
-    compromised
-      ? `Nothing that ${old.key.kid} signed verifies any more`
-      : `${old.key.kid} retires at ${formatTime(notAfter)}; what it signed is no longer accepted after that`,
-  );
+  print(`${fresh.owner} now signs with the key ${fresh.key.kid}`, describeEnd(old.key.kid, listed));
+  if (listed?.notAfter === notAfter) await recordPastUse(home, [old.key.kid]);
   note(
     `other machines need "actect trust export ${old.name}" from here, and "actect trust add FILE --update ${old.owner}"`,
   );
@@ -108,6 +108,16 @@ export async function rotate(
   if (hasLedger && (await findKey(home, logKeyName(home)))) {
     await closing(openLedger(home), (ledger) => ledger.checkpoint());
   }
+}
+
+function describeEnd(kid: string, listed: OwnedKey | undefined): string {
+  if (listed?.notAfter === undefined)
+    return `${kid} was not in the trust file, so nothing that it signed is accepted`;
+  if (listed.compromised) return `Nothing that ${kid} signed verifies any more`;
+  const time = formatTime(listed.notAfter);
+  return listed.notAfter > systemClock()
+    ? `${kid} retires at ${time}; what it signed is no longer accepted after that`
+    : `${kid} retired at ${time}; what it signed is no longer accepted`;
 }
 
 function assertName(name: string): void {

@@ -3,6 +3,7 @@ import { importPublicKey, Keyring, type OwnedKey, parseJson, thumbprint } from '
 import { isJsonObject, quote, systemClock } from '@actect/core/internal';
 import type { ImportedTrust } from '@actect/mcp-bind';
 import { ROLES, type Role } from '@actect/mcp-bind/internal';
+import { recordPastUse } from '../audit/past-use.js';
 import { CliError, usageError } from '../errors.js';
 import { parseFile, replaceFile } from '../files.js';
 import type { Home } from '../home/home.js';
@@ -64,6 +65,7 @@ export async function add(home: Home, options: AddOptions, file: string | undefi
     throw usageError('give a file of public keys, a role, or both');
   const incoming = file === undefined ? [] : await readPublicKeys(file, options.owner);
 
+  const ended: string[] = [];
   const changes = await editTrust(home, async (draft) => {
     const known = new Set([
       ...draft.keys.map(({ owner }) => owner),
@@ -78,6 +80,7 @@ export async function add(home: Home, options: AddOptions, file: string | undefi
           `the file changes the keys of ${quote(entry.owner)}, who is already known; if it comes from them, add --update ${entry.owner}`,
         );
       }
+      if (change && entry.notAfter !== undefined) ended.push(entry.key.kid);
       return change ?? [];
     });
     for (const { role, name } of givenRoles) {
@@ -89,6 +92,7 @@ export async function add(home: Home, options: AddOptions, file: string | undefi
     return lines;
   });
   print(...(changes.length > 0 ? changes : ['Nothing new']));
+  await recordPastUse(home, ended);
 }
 
 export async function remove(
@@ -98,15 +102,19 @@ export async function remove(
 ): Promise<void> {
   const owner = await holderNamed(home, await readTrust(home), name);
   const end = { notAfter: Math.floor(systemClock()), compromised };
+  const ended: string[] = [];
   const lines = await editTrust(home, async (draft) => {
     if (!draft.keys.some((entry) => entry.owner === owner))
       return removeKeyless(home, draft, owner, compromised);
+    for (const { owner: holder, key, notAfter = Number.POSITIVE_INFINITY } of draft.keys)
+      if (holder === owner && notAfter > end.notAfter) ended.push(key.kid);
     // The keys and their roles stay listed, since an audit of earlier calls needs both.
     draft.keys = draft.keys.map((entry) => (entry.owner === owner ? retire(entry, end) : entry));
     draft.save();
     return draft.keys.filter((entry) => entry.owner === owner).map(describeKey);
   });
   print(...lines);
+  await recordPastUse(home, ended);
 }
 
 /** With no key to retire, the roles themselves must go. */

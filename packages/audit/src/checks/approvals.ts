@@ -1,6 +1,7 @@
 import { digest, type JsonObject } from '@actect/core';
 import { quote } from '@actect/core/internal';
 import { type ApprovalClaims, type DecisionEvidence, verifyApproval } from '@actect/mcp-bind';
+import { isMisdated } from '../clock.js';
 import { type Context, type Decision, type Entry, obtain, payloadOf } from '../context.js';
 import type { Mandates } from './mandates.js';
 import { readStatementClaims } from './statement.js';
@@ -130,7 +131,8 @@ export class Approvals {
     const call = this.#uses.get(callKey(denial.audience, denial.claims.jti));
     if (!call || !denial.isFirst) return;
     const message = `${quote(call.task.action)} ran after the denial on ${this.#context.where(denial, call)}`;
-    if (call.time > denial.time + settings.clockTolerance) notes.error('AUDIT_RAN_DENIED', call, message);
+    const isLater = call.time > denial.time + settings.clockTolerance;
+    if (isLater && !isMisdated(this.#context, call, denial)) notes.error('AUDIT_RAN_DENIED', call, message);
     else if (call.source === denial.source && call.line > denial.line) {
       notes.notice('AUDIT_IN_FLIGHT', call, `${message}, so soon that the guard may not have seen it`);
     }

@@ -1,8 +1,9 @@
 // Budgets and rates, counted from the mandates and the calls that ran. What the guard says it charged plays no part.
-import type { Budget, Rate } from '@actect/act';
+import type { Budget } from '@actect/act';
 import { quote } from '@actect/core/internal';
 import { plural } from '../caveats.js';
 import { type Context, type Decision, type Link, obtain } from '../context.js';
+import { Timeline } from './rates.js';
 
 interface Counter {
   readonly budget: Budget;
@@ -36,15 +37,20 @@ export class Budgets {
    * Servers that share no store cannot know of each other's calls.
    */
   #check({ claims }: Link, { budget, calls }: Counter): void {
-    const { notes, settings } = this.#context;
-    const overruns = (group: Decision[]) => findOverruns(group, budget, settings.clockTolerance);
+    const { notes } = this.#context;
+    const timeline = budget.rate && new Timeline(this.#context, inStoreOrder(calls));
+    const overruns = (group: Decision[]) => findOverruns(group, budget, timeline);
     const limit = (rule: string) => `the limit of ${rule} in the mandate ${quote(claims.jti)}`;
 
     const byAudience = groupBy(calls, 'audience');
     const groups = byAudience.length > 1 ? [...byAudience, ...groupBy(calls, 'store')] : byAudience;
     const broken = new Map(groups.flatMap((group) => [...overruns(group)]));
     for (const [call, rule] of broken) {
-      notes.error('AUDIT_OVER_BUDGET', call, `${quote(call.task.action)} ran past ${limit(rule)}`);
+      notes.error(
+        'AUDIT_OVER_BUDGET',
+        call,
+        `${quote(call.task.action)} ran past ${limit(rule)}${timeline?.doubtOfClock(call) ?? ''}`,
+      );
     }
     const [split] = broken.size === 0 && byAudience.length > 1 ? overruns(calls) : [];
     if (split) {
@@ -64,19 +70,13 @@ function groupBy(calls: readonly Decision[], member: 'audience' | 'store'): Deci
 function findOverruns(
   calls: Decision[],
   { maxCalls, rate }: Budget,
-  tolerance: number,
+  timeline: Timeline | undefined,
 ): Map<Decision, string> {
   const overruns = new Map<Decision, string>();
   const ordered = inStoreOrder(calls);
-  if (rate) {
-    // An honest store may admit calls a little out of the order of their times, so the exact window holds only
-    // in its order. That order could be invented, so a window shorter by the tolerance must hold by time too.
-    const byTime = calls.toSorted((a, b) => a.time - b.time);
-    const late = [
-      ...overRate(ordered, rate),
-      ...overRate(byTime, { ...rate, seconds: rate.seconds - tolerance }),
-    ];
-    for (const call of late) overruns.set(call, `${plural(rate.calls, 'call')} in ${rate.seconds} s`);
+  if (rate && timeline) {
+    for (const call of timeline.overruns(ordered, rate))
+      overruns.set(call, `${plural(rate.calls, 'call')} in ${rate.seconds} s`);
   }
   if (maxCalls !== undefined)
     for (const call of ordered.slice(maxCalls)) overruns.set(call, plural(maxCalls, 'call'));
@@ -95,13 +95,4 @@ function inStoreOrder(calls: Decision[]): Decision[] {
       });
   });
   return steps.sort((a, b) => a.reached - b.reached).map(({ call }) => call);
-}
-
-/** The mandate's own window, not the guard's rounded one: that is stricter, and depends on calls not seen here. */
-function* overRate(calls: readonly Decision[], { calls: limit, seconds }: Rate): Generator<Decision> {
-  let oldest = 0;
-  for (const [index, call] of calls.entries()) {
-    while (oldest < index && (calls[oldest] as Decision).time + seconds <= call.time) oldest++;
-    if (index - oldest >= limit) yield call;
-  }
 }

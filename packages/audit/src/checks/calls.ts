@@ -5,6 +5,7 @@ import { quote } from '@actect/core/internal';
 import type { SignedEctClaims } from '@actect/ect';
 import type { JEPEvent } from '@actect/jep-ledger';
 import type { DecisionEvidence, KeptRequest, TokenId } from '@actect/mcp-bind';
+import { describeStepBack, verifyKeptToken } from '../clock.js';
 import {
   type Chain,
   type Context,
@@ -51,7 +52,9 @@ export class Calls {
     const begun = this.#checks.lookahead.begunFor(evidence);
     // The entry names no profile, and `poc` is the one that asks less of a token.
     const use = { token, wit, chain, chainDigest, audience: 'unchecked', profile: 'poc', begun } as const;
-    const admitted = await this.#admit(use, entry);
+    const verifyAt = (now: number) =>
+      this.#checks.tasks.verify(now === entry.time ? use : { ...use, begun: undefined }, now);
+    const admitted = await this.#admit(use, entry, verifyKeptToken(this.#context, token, entry, verifyAt));
     const spot = { ...entry, id: admitted.task ? admitted.task.id : admitted.id };
     this.#checks.mandates.genuine(chain, spot);
     if (!this.#context.shown.has(spot.id)) showCall(this.#context, spot, token, chain);
@@ -96,10 +99,14 @@ export class Calls {
     return { source: entry.source, line: entry.line, time: entry.time, id: decision.id, verdict, decision };
   }
 
-  async #admit(use: TokenUse, entry: Entry): Promise<Admitted> {
+  async #admit(
+    use: TokenUse,
+    entry: Entry,
+    verifying = this.#checks.tasks.verify(use, entry.time),
+  ): Promise<Admitted> {
     const { tasks } = this.#checks;
     try {
-      const { claims, key } = await tasks.verify(use, entry.time);
+      const { claims, key } = await verifying;
       const task = tasks.register(use, claims, entry);
       if (task) return { task, claims, key };
       const id = tasks.newCall(claims.exec_act);
@@ -191,9 +198,10 @@ export class Calls {
     { notAfter = Number.POSITIVE_INFINITY }: OwnedKey,
   ): void {
     const { notes, settings } = this.#context;
-    const now = this.#context.bookOf(decision).latest - MAX_WRITE_DELAY;
+    const { latest } = this.#context.bookOf(decision);
+    const now = latest.time - MAX_WRITE_DELAY;
     if (decision.time >= now) return;
-    const subject = `the call is dated ${now + MAX_WRITE_DELAY - decision.time} s before an earlier entry, by whose time`;
+    const subject = `${describeStepBack(this.#context, latest, decision)}. By the time on line ${latest.line}`;
     try {
       assertMandateCurrent(mandate, { now, clockTolerance: settings.clockTolerance });
       if (now >= notAfter) notes.error('AUDIT_BACKDATED', decision, `${subject}: the agent's key is retired`);

@@ -101,15 +101,22 @@ export class Mandates {
     let fault: unknown;
     try {
       decoded = tokens.map((token) => decodeMandate(token, settings));
-      verified = await verifyMandate(tokens, trust.keys, {
-        audience: 'unchecked',
-        trustedIssuers: trust.issuers,
-        now: nearestTimeInForce(decoded, entry.time),
-        clockTolerance: settings.clockTolerance,
-        maxChainDepth: settings.maxChainDepth,
-        maxTokenBytes: settings.maxTokenBytes,
-        // Every mandate of a chain must allow each call, so nothing rests on whether a missing rule narrows.
-        rules: withStandIns(settings).rules,
+      const verifyAt = (now: number, clockTolerance: number) =>
+        verifyMandate(tokens, trust.keys, {
+          audience: 'unchecked',
+          trustedIssuers: trust.issuers,
+          now,
+          clockTolerance,
+          maxChainDepth: settings.maxChainDepth,
+          maxTokenBytes: settings.maxTokenBytes,
+          // Every mandate of a chain must allow each call, so nothing rests on whether a missing rule narrows.
+          rules: withStandIns(settings).rules,
+        });
+      const nearest = nearestTimeInForce(decoded, entry.time);
+      verified = await verifyAt(nearest, settings.clockTolerance).catch((error) => {
+        if (nearest <= entry.time) throw error;
+        // A fast clock can date a mandate after its key's retirement. The entry shows that it existed before that.
+        return verifyAt(entry.time, nearest - entry.time);
       });
     } catch (error) {
       fault = error;

@@ -3,6 +3,7 @@ import { quote } from '@actect/core/internal';
 import { decodeEct } from '@actect/ect';
 import type { ReceiptStatement } from '@actect/mcp-bind';
 import { coversReply, readStatement, verifyCallToken } from '@actect/mcp-bind/internal';
+import { verifyKeptToken } from '../clock.js';
 import {
   type Book,
   type Context,
@@ -39,12 +40,15 @@ export class Receipts {
   async add(token: string, entry: Entry | undefined, name = 'the receipt'): Promise<void> {
     const { notes, trust, settings, run } = this.#context;
     try {
-      const now = entry?.time ?? decodeEct(token).claims.iat;
-      const { claims } = await verifyCallToken(token, trust.keys, {
-        audience: 'unchecked',
-        now,
-        clockTolerance: settings.clockTolerance,
-      });
+      const verifyAt = (now: number) =>
+        verifyCallToken(token, trust.keys, {
+          audience: 'unchecked',
+          now,
+          clockTolerance: settings.clockTolerance,
+        });
+      const { claims } = await (entry
+        ? verifyKeptToken(this.#context, token, entry, verifyAt)
+        : verifyAt(decodeEct(token).claims.iat));
       const statement = readStatement(claims);
       const [caller, call] = [claims.aud[0], claims.pred[0]];
       if (caller === undefined || call === undefined || claims.pred.length > 1 || statement.sequence < 0) {

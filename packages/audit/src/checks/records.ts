@@ -1,6 +1,7 @@
 import { decodeRecord, type RecordClaims, RecordGraph, verifyRecord } from '@actect/act';
 import { quote } from '@actect/core/internal';
 import { checkEctGraph } from '@actect/ect';
+import { describeStepBack, maxLead, noteClockStep } from '../clock.js';
 import { type Chain, type Context, type Entry, obtain, payloadOf } from '../context.js';
 import { withStandIns } from './stand-ins.js';
 import type { Tasks } from './tasks.js';
@@ -30,15 +31,23 @@ export class Records {
         run?.records.push({ ...item, token, claims, mandate: leaf.id });
         return item.id;
       });
-      const { late } = await verifyRecord(token, trust.keys, {
-        mandate: tokens,
-        audience: 'unchecked',
-        trustedIssuers: trust.issuers,
-        now: entry.time,
-        clockTolerance: settings.clockTolerance,
-        maxChainDepth: settings.maxChainDepth,
-        maxTokenBytes: settings.maxTokenBytes,
-        rules: withStandIns(settings).rules,
+      const verifyWithin = (clockTolerance: number) =>
+        verifyRecord(token, trust.keys, {
+          mandate: tokens,
+          audience: 'unchecked',
+          trustedIssuers: trust.issuers,
+          now: entry.time,
+          clockTolerance,
+          maxChainDepth: settings.maxChainDepth,
+          maxTokenBytes: settings.maxTokenBytes,
+          rules: withStandIns(settings).rules,
+        });
+      const { late } = await verifyWithin(settings.clockTolerance).catch(async () => {
+        // Only the record's date can be what a wider tolerance lets pass.
+        const verified = await verifyWithin(maxLead(this.#context));
+        const message = 'the record is dated before its mandate or after its entry: a clock was set back';
+        noteClockStep(this.#context, entry, message);
+        return verified;
       });
       const { sub, jti, pred, exec_ts, wid } = claims;
       const record = { ...entry, id, claims: { sub, jti, pred, exec_ts, wid } };
@@ -55,7 +64,7 @@ export class Records {
   }
 
   finish(tasks: Tasks): void {
-    const { notes, settings, run } = this.#context;
+    const { notes, run } = this.#context;
     const records = [...this.#byIdentity.values()];
     // Ids are the issuers' own, so where two issuers chose the same one, it means the first.
     const byJti = new Map(records.toReversed().map((record) => [record.claims.jti, record]));
@@ -85,16 +94,28 @@ export class Records {
         'ACT_CYCLE',
       );
     }
-    const graph = new RecordGraph({ clockTolerance: settings.clockTolerance });
+    const graph = new RecordGraph({ clockTolerance: Number.POSITIVE_INFINITY });
     for (const {
       record,
       claims: { jti, pred },
     } of order) {
+      for (const named of pred) this.#checkDates(byJti.get(named) as HeldRecord, record);
       try {
         graph.add({ claims: { ...record.claims, jti, pred: pred.filter((named) => graph.has(named)) } });
       } catch (error) {
         notes.refusal('AUDIT_GRAPH', record, 'the record breaks the graph', error);
       }
     }
+  }
+
+  /** The draft's rule that a predecessor was executed first, with room for a corrected clock. */
+  #checkDates(earlier: HeldRecord, record: HeldRecord): void {
+    const context = this.#context;
+    const lead = earlier.claims.exec_ts - record.claims.exec_ts;
+    if (lead <= context.settings.clockTolerance) return;
+    const dated = (held: HeldRecord) => ({ ...held, time: held.claims.exec_ts });
+    const message = `the record is dated before one that it follows; ${describeStepBack(context, dated(earlier), dated(record))}`;
+    if (lead <= maxLead(context)) noteClockStep(context, record, message);
+    else context.notes.report('error', 'AUDIT_GRAPH', record, message, 'ACT_PREDECESSOR_ORDER');
   }
 }

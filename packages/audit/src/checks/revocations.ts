@@ -1,11 +1,11 @@
 import { quote } from '@actect/core/internal';
 import { type RevocationClaims, verifyRevocation } from '@actect/mcp-bind';
+import { describeStepBack, isMisdated, isWrittenBefore, maxLead, noteClockStep } from '../clock.js';
 import {
   type Chain,
   type Context,
   type Decision,
   type Link,
-  MAX_WRITE_DELAY,
   obtain,
   payloadOf,
   ran,
@@ -15,7 +15,7 @@ import { isAddressedTo } from './mandates.js';
 import { readStatementClaims } from './statement.js';
 
 /** How a call that ran stands to a revocation, from harmless to damning. */
-const STANDINGS = ['before', 'undelivered', 'unshared', 'in flight', 'after'] as const;
+const STANDINGS = ['before', 'misdated', 'undelivered', 'unshared', 'in flight', 'after'] as const;
 type Standing = (typeof STANDINGS)[number];
 
 /** `signedAt` is the revoker's own word, and only an entry has it. */
@@ -71,7 +71,14 @@ export class Revocations {
         .sort((a, b) => STANDINGS.indexOf(b.standing) - STANDINGS.indexOf(a.standing));
       if (!worst) continue;
       const message = `${quote(call.task.action)} ran after the revocation on ${this.#context.where(worst.step, call)}`;
-      if (worst.standing === 'after') notes.error('AUDIT_RAN_REVOKED', call, message);
+      if (worst.standing === 'after')
+        notes.error('AUDIT_RAN_REVOKED', call, message + this.#doubtOfClock(call, worst.step));
+      if (worst.standing === 'misdated')
+        noteClockStep(
+          this.#context,
+          call,
+          `the guard says that the call came before a revocation, but ${describeStepBack(this.#context, call, worst.step, call)}`,
+        );
       if (worst.standing === 'in flight')
         notes.notice(
           'AUDIT_IN_FLIGHT',
@@ -89,6 +96,11 @@ export class Revocations {
     }
   }
 
+  #doubtOfClock(call: Decision, revocation: Knowledge): string {
+    const isDatedLater = isWrittenBefore(call, revocation) && call.time > revocation.time;
+    return isDatedLater ? `, by their dates; ${describeStepBack(this.#context, call, revocation, call)}` : '';
+  }
+
   /**
    * A store's order can condemn a call but not clear it, since a guard could invent one. An honest call may be
    * written after a revocation that it came before, but only by the same store and at about the same time.
@@ -100,7 +112,14 @@ export class Revocations {
     const isWrittenLater = call.source === revocation.source && call.line > revocation.line;
     if (!isLater && !isWrittenLater)
       return call.time > (revocation.signedAt ?? revocation.time) + clockTolerance ? 'undelivered' : 'before';
-    if (call.store !== revocation.store) return call.audience === revocation.audience ? 'after' : 'unshared';
-    return isLater || call.time < revocation.time - MAX_WRITE_DELAY ? 'after' : 'in flight';
+    const isSameStore = call.store === revocation.store;
+    if (isLater && (isSameStore || isWrittenBefore(call, revocation))) {
+      // Two ledgers have no order of lines, so there the store's order is all that can speak for the call.
+      const isReplicas =
+        call.source !== revocation.source && call.time - revocation.time <= maxLead(this.#context);
+      if (isReplicas || isMisdated(this.#context, call, revocation)) return 'misdated';
+    }
+    if (!isSameStore) return call.audience === revocation.audience ? 'after' : 'unshared';
+    return isLater || revocation.time - call.time > maxLead(this.#context) ? 'after' : 'in flight';
   }
 }

@@ -8,6 +8,7 @@ import {
   verifyCallToken,
   workloadKeys,
 } from '@actect/mcp-bind/internal';
+import { describeStepBack, maxLead, noteClockStep } from '../clock.js';
 import { type Chain, type Context, type Entry, obtain, payloadOf, type Task } from '../context.js';
 import type { Spot } from '../notes.js';
 import type { VerifiedToken } from './lookahead.js';
@@ -127,7 +128,7 @@ export class Tasks {
 
   /** Links the tasks across all sources, and applies the draft's rules for the graph. */
   finish(): void {
-    const { notes, settings } = this.#context;
+    const { notes } = this.#context;
     for (const task of this.all) {
       if (!task.decision) notes.caveat('DECISIONS');
       if (task.pred.every((named) => typeof named !== 'string')) continue;
@@ -137,10 +138,31 @@ export class Tasks {
       notes.caveat('PREDECESSORS', task.pred.length - linked.length);
       task.pred = linked;
     }
-    const { faults } = checkEctGraph(this.#vertices(), { clockTolerance: settings.clockTolerance });
+    for (const task of this.all) this.#checkDates(task);
+    const { faults } = checkEctGraph(this.#vertices(), { clockTolerance: Number.POSITIVE_INFINITY });
     for (const { task: vertex, error } of faults) {
       notes.refusal('AUDIT_GRAPH', vertex.task.decision ?? vertex.task, 'the ECT breaks the graph', error);
     }
+  }
+
+  /** The draft's rule that a predecessor is not later than its successor, with room for a corrected clock. */
+  #checkDates(task: Task): void {
+    const context = this.#context;
+    let latest = task;
+    for (const earlier of task.pred as Task[]) if (earlier.iat > latest.iat) latest = earlier;
+    const lead = latest.iat - task.iat;
+    if (lead <= context.settings.clockTolerance) return;
+    const dated = ({ decision, source, line, id, iat }: Task) => ({
+      source,
+      line,
+      id,
+      ...decision,
+      time: iat,
+    });
+    const call = dated(task);
+    const message = `the ECT is dated before one that it follows; ${describeStepBack(context, dated(latest), call)}`;
+    if (lead <= maxLead(context)) noteClockStep(context, call, message);
+    else context.notes.report('error', 'AUDIT_GRAPH', call, message, 'ECT_PREDECESSOR_ORDER');
   }
 
   /** Whoever reuses another issuer's `jti` must not disturb that one's graph, so it gets a name of its own. */

@@ -10,7 +10,8 @@ import {
 } from '@actect/mcp-bind';
 import type { OpenCall, ReadRequest } from '../checks/calls.js';
 import type { Checks } from '../checks/checks.js';
-import { type Book, type Entry, MAX_WRITE_DELAY } from '../context.js';
+import { describeStepBack, noteClockStep } from '../clock.js';
+import type { Book, Entry } from '../context.js';
 import type { Spot } from '../notes.js';
 import type { Place } from '../result.js';
 import type { PlainCall, RunCall } from '../run.js';
@@ -31,6 +32,7 @@ export class EvidenceReader {
   /** The shown calls that started the MCP tasks whose end is not known yet. */
   readonly #startedTasks = new Map<string, RunCall>();
   #isReversed = false;
+  #lastTime = 0;
 
   constructor(checks: Checks, book: Book) {
     this.#checks = checks;
@@ -155,6 +157,7 @@ export class EvidenceReader {
     if (decision) {
       decision.closing = {
         line: entry.line,
+        time: entry.time,
         sequence: event.sequence,
         hash: event.event_hash,
         outcome,
@@ -219,14 +222,15 @@ export class EvidenceReader {
   }
 
   #checkTime(entry: Entry): void {
-    const book = this.#book;
-    const isReversed = entry.time < book.latest - MAX_WRITE_DELAY;
-    if (isReversed && !this.#isReversed) {
-      const message = `the time goes back by ${book.latest - entry.time} s: a clock was reset, or entries are backdated`;
-      this.#checks.context.notes.notice('AUDIT_TIME_REVERSED', entry, message);
-    }
+    const { context } = this.#checks;
+    const { latest } = this.#book;
+    const isReversed = entry.time < latest.time - context.settings.clockTolerance;
+    // Each step back is reported once, and not again for the entries that follow while the clock catches up.
+    const isNewStep = !this.#isReversed || entry.time < this.#lastTime - context.settings.clockTolerance;
+    if (isReversed && isNewStep) noteClockStep(context, entry, describeStepBack(context, latest, entry));
     this.#isReversed = isReversed;
-    book.latest = Math.max(book.latest, entry.time);
+    this.#lastTime = entry.time;
+    if (entry.time >= latest.time) this.#book.latest = entry;
   }
 
   #misfit(spot: Spot, message: string): void {

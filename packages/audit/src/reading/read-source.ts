@@ -47,7 +47,7 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
     audiences: new Set(),
     chains: new Set(),
     decisions: new Map(),
-    latest: 0,
+    latest: { source: context.books.length, line: 0, time: 0 },
   };
   const { verdict } = book;
   context.books.push(book);
@@ -69,7 +69,7 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
     take(event, line, readRequest = source.readRequest?.bind(source)) {
       lines.add(event.sequence, line);
       const pending = reader.read(event, line, readRequest);
-      log?.advance(event.sequence, book.latest);
+      log?.advance(event.sequence, book.latest.time);
       return pending;
     },
   };

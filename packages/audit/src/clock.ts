@@ -1,0 +1,69 @@
+// Clocks get corrected, so two times in honest evidence can be out of order. This file says how far an audit
+// allows for that, and words what it finds.
+import { decodeEct } from '@actect/ect';
+import type { Context, Decision, Entry } from './context.js';
+import { asRefusal } from './errors.js';
+import type { Place } from './result.js';
+
+/** The largest correction of a clock that leaves honest evidence verified, in seconds. */
+export const MAX_CLOCK_STEP = 300;
+
+/** How far one time may lie ahead of a later one: a correction, and the usual difference between two clocks. */
+export const maxLead = ({ settings }: Context) => MAX_CLOCK_STEP + settings.clockTolerance;
+
+/** Words the fact that `later` came after `earlier`, and yet is dated before it. */
+export function describeStepBack(
+  context: Context,
+  earlier: Entry,
+  later: Entry,
+  from: Place = later,
+): string {
+  const seconds = earlier.time - later.time;
+  const [first, second] = [context.where(earlier, from), context.where(later, from)];
+  return `the time goes back by ${seconds} s from ${first} to ${second}: a clock was set back, or the later one is backdated`;
+}
+
+/** Gives one notice for an entry, however many checks see that its clock was corrected. */
+export function noteClockStep({ notes, clockSteps }: Context, place: Place, message: string): void {
+  const key = `${place.source} ${place.line}`;
+  if (!clockSteps.has(key)) notes.notice('AUDIT_TIME_REVERSED', place, message);
+  clockSteps.add(key);
+}
+
+/**
+ * Whether a corrected clock explains why a call is dated after the revocation or denial that forbids it. Either
+ * the call was written first, or its own end is dated no later than that entry.
+ */
+export function isMisdated(context: Context, call: Decision, ban: Entry): boolean {
+  if (call.time - ban.time > maxLead(context)) return false;
+  const endedAt = call.closing?.time ?? call.time;
+  return isWrittenBefore(call, ban) || endedAt <= ban.time + context.settings.clockTolerance;
+}
+
+export const isWrittenBefore = (one: Place, other: Place) =>
+  one.source === other.source && one.line < other.line;
+
+const NOT_FRESH = ['ECT_EXPIRED', 'ECT_TOO_OLD', 'ECT_ISSUED_IN_FUTURE'];
+
+/**
+ * Verifies an ECT or a receipt in an agent's own ledger. The agent reads its clock once for the token and again for
+ * the entry, so a correction between the two leaves a good token outside its short life.
+ */
+export async function verifyKeptToken<Verified>(
+  context: Context,
+  token: string,
+  entry: Entry,
+  verify: (now: number) => Promise<Verified>,
+): Promise<Verified> {
+  try {
+    return await verify(entry.time);
+  } catch (error) {
+    if (!NOT_FRESH.includes(asRefusal(error).code)) throw error;
+    const { iat, exp } = decodeEct(token).claims;
+    if (iat - entry.time > maxLead(context) || entry.time - exp >= MAX_CLOCK_STEP) throw error;
+    const verified = await verify(iat);
+    const message = `the entry and its token are dated ${Math.abs(entry.time - iat)} s apart: a clock was corrected between the two`;
+    noteClockStep(context, entry, message);
+    return verified;
+  }
+}
