@@ -1,17 +1,40 @@
 import { defineConfig } from 'vitest/config';
 
+// Tests reach only loopback. With this set, each of the hundreds of processes that they start would first
+// parse every certificate authority, which triples the time that Node takes to start.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
+const LIBRARIES = ['{packages/*,conformance-vectors,bench}/test/**/*.test.ts'];
+
+/** A test that mocks a module, or sets something for the whole process that it cannot undo, belongs here. */
+const CHANGE_THE_PROCESS = [
+  'packages/core/test/**/*.test.ts',
+  'packages/jep-ledger/test/flush.test.ts',
+  'packages/mcp-bind/test/telemetry.test.ts',
+  'packages/store/test/postgres.test.ts',
+];
+
 export default defineConfig({
   test: {
-    include: [
-      '{packages,apps}/*/test/**/*.test.ts',
-      '{conformance-vectors,bench}/test/**/*.test.ts',
-      'test/*.test.ts',
-    ],
-    setupFiles: ['test/seed.ts'],
+    setupFiles: ['test/setup.ts'],
     // Generous on purpose: these catch a hang, and speed is measured in bench/.
     testTimeout: 60_000,
     hookTimeout: 60_000,
     // Built packages load as Node would load them for a user, once, not through Vite.
     server: { deps: { external: [/\/dist\//] } },
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: 'alone',
+          include: ['apps/*/test/**/*.test.ts', 'test/*.test.ts', ...CHANGE_THE_PROCESS],
+        },
+      },
+      // These files take turns in one process for each core, so the built packages load and warm up once.
+      {
+        extends: true,
+        test: { name: 'shared', include: LIBRARIES, exclude: CHANGE_THE_PROCESS, isolate: false },
+      },
+    ],
   },
 });

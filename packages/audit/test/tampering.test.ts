@@ -1,6 +1,7 @@
 import { createEct, decodeEct } from '@actect/ect';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { full } from '../../../test/full.js';
 import {
   catchEach,
   dropCall,
@@ -228,6 +229,6 @@ test('any change to any member of the evidence gives a verdict, never a crash, a
       const result = await audit(ledger.source(), { heldReceipts: run.receipts.slice(-1), run: true });
       expect(result.status).toBe(ledger.text === run.ledger.text ? 'verified' : 'failed');
     }),
-    { numRuns: 200 },
+    { numRuns: full ? 200 : 40 },
   );
 });

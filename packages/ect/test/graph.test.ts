@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { full } from '../../../test/full.js';
 import { checkEctGraph, createUnsignedEct, MemoryEctGraph, verifyEct, verifyEcts } from '../src/index.js';
 import { coded, keys, mint, NOW, verifier } from './helpers.js';
 
@@ -56,7 +57,7 @@ describe('checkEctGraph', () => {
       const { faults } = checkEctGraph(run.map((claims) => ({ claims, level: 2 })));
       expect(faults.length === 0).toBe(waiting.length === 0);
     });
-    await fc.assert(property, { numRuns: 1000 });
+    await fc.assert(property, { numRuns: full ? 1000 : 300 });
   });
 });
 
@@ -104,11 +105,11 @@ describe('as tokens arrive', () => {
 });
 
 // Work is counted and not timed: a walk over ancestors would look at each link many times.
+const SIZE = full ? 100_000 : 20_000;
 describe.each([
   ['one line', 1],
   ['a lattice', 8],
-])('100,000 tasks in %s', (_, width) => {
-  const SIZE = 100_000;
+])(`${SIZE} tasks in %s`, (_, width) => {
   const links = (SIZE - width) * width;
   const predecessorsOf = (index) => {
     const layer = index - (index % width) - width;

@@ -1,7 +1,9 @@
 // Each rule's accepting and refusing case is a conformance vector. These are what a vector cannot say.
+
 import { signJws } from '@actect/core';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
+import { full } from '../../../test/full.js';
 import { createUnsignedEct, EctError, MemoryReplayStore, verifyEct, verifyEcts } from '../src/index.js';
 import { coded, INPUT, key, keys, mint, NOW, partOf, verifier } from './helpers.js';
 
@@ -174,7 +176,7 @@ describe('properties', () => {
       fc.pre(changed !== token);
       expect(await outcome(verifyEct(changed, keys, anyLevel()))).not.toBe('accepted');
     });
-    await fc.assert(property, { numRuns: 1000 });
+    await fc.assert(property, { numRuns: full ? 1000 : 250 });
   });
 
   const member = fc.constantFrom(

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { full } from '../../../test/full.js';
 import {
   parseDictionary,
   parseItem,
@@ -64,7 +65,7 @@ test.each(TYPES)('any bytes give a stable %s or a coded error', (_, __, parse, s
     }
     expect(parse(serialize(value))).toEqual(value);
   };
-  fc.assert(fc.property(noise, isHandled), { numRuns: 3000 });
+  fc.assert(fc.property(noise, isHandled), { numRuns: full ? 3000 : 750 });
 });
 
 // At a million characters, quadratic work would outlast the test's timeout many times over.

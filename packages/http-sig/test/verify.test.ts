@@ -1,7 +1,9 @@
 // The rules themselves are cases in conformance-vectors/. These tests are about the API around them.
+
 import { digest } from '@actect/core';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
+import { full } from '../../../test/full.js';
 import {
   createAcceptSignature,
   fulfillSignature,
@@ -188,7 +190,7 @@ test('after any edit to its lines, a message is refused with a code or has the s
     if (refusal) expect(refusal).toBeInstanceOf(HttpSigError);
     else expect(await signatureBase(message)).toBe(created.base);
   };
-  await fc.assert(fc.asyncProperty(edit, isSound), { numRuns: 2000 });
+  await fc.assert(fc.asyncProperty(edit, isSound), { numRuns: full ? 2000 : 400 });
 });
 
 // At these sizes, quadratic work would outlast the test's timeout many times over.

@@ -1,15 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { full } from '../../../test/full.js';
 import { ReplayVerifier } from '../src/node/index.js';
 import { call, codeOf, key, keys, open, storedEvents, tempPath } from './helpers.js';
 import { program, run, start } from './processes.js';
 
-test('four writers, killed 200 times, lose no acknowledged event and leave one chain', {
+const KILLS = full ? 200 : 24;
+
+test(`four writers, killed ${KILLS} times, lose no acknowledged event and leave one chain`, {
   timeout: 300_000,
 }, async () => {
   const path = tempPath();
-  const delays = fc.sample(fc.noBias(fc.nat(12)), 200);
+  const delays = fc.sample(fc.noBias(fc.nat(12)), KILLS);
   const acknowledged = new Set();
   const killAgainAndAgain = async () => {
     while (delays.length > 0) {
@@ -28,7 +31,7 @@ test('four writers, killed 200 times, lose no acknowledged event and leave one c
     }
   };
   await Promise.all([1, 2, 3, 4].map(killAgainAndAgain));
-  expect(acknowledged.size).toBeGreaterThanOrEqual(200);
+  expect(acknowledged.size).toBeGreaterThanOrEqual(KILLS);
 
   await (await open(path, { key })).close();
   const onEvent = ({ event_hash }) => void acknowledged.delete(event_hash);

@@ -1,6 +1,7 @@
 import { isActionName } from '@actect/act';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { full } from '../../../test/full.js';
 import { deriveCall, SESSION_ACTIONS, toolAction, toolName } from '../src/index.js';
 import { EventSplitter, formatEvent } from '../src/wire/event-stream.js';
 import { filterJson, removeJson, setJson } from '../src/wire/json-edit.js';
@@ -130,7 +131,7 @@ describe('actions', () => {
           name,
         ]);
       }),
-      { numRuns: 1000 },
+      { numRuns: full ? 1000 : 200 },
     );
     expect(Object.values(SESSION_ACTIONS).filter((action) => toolName(action) !== undefined)).toEqual([]);
   });
@@ -159,7 +160,7 @@ describe('editing JSON as text', () => {
         delete holder?.[inner];
         expect(JSON.parse(removeJson(text, [outer, inner]))).toEqual(value);
       }),
-      { numRuns: 500 },
+      { numRuns: full ? 500 : 100 },
     );
   });
 
@@ -198,7 +199,7 @@ describe('splitting an event stream', () => {
           'event: message\ndata: {"é":\ndata: "😀"}\n\n',
         ]);
       }),
-      { numRuns: 300 },
+      { numRuns: full ? 300 : 100 },
     );
   });
 

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { full } from '../../../test/full.js';
 import { newSchema, noPostgres, useCluster } from './support/cluster.js';
 import { times } from './support/common.js';
 import { grant, startFleet, tally } from './support/fleet.js';
@@ -8,7 +9,7 @@ describe.skipIf(noPostgres)('three guards on one PostgreSQL', () => {
   const cluster = useCluster();
   const newDatabase = () => ({ url: cluster.url, schema: newSchema() });
 
-  fleetContract(newDatabase, { budget: 100 });
+  fleetContract(newDatabase, { budget: full ? 100 : 15 });
 
   test('killing a replica and crashing the database under load loses no acknowledged event', async () => {
     const fleet = await startFleet(newDatabase());
