@@ -32,7 +32,8 @@ test.each(CASES)('a notification that carries %s, under %j, passes: %s', async (
       serve: () => new Response(body, { headers: { 'content-type': type } }),
     });
     const response = await world.client(await world.grant(cap)).fetch(ENDPOINT, { method: 'GET' });
-    expect(messagesIn(await response.text())).toHaveLength(passes ? CARRIERS.length + 1 : 1);
+    const inStream = passes ? CARRIERS.length + 1 : 1;
+    expect(messagesIn(await response.text())).toHaveLength(type === 'text/plain' ? 0 : inStream);
   }
 });
 

@@ -63,9 +63,7 @@ export class ResponseRelay {
       if (response && session !== undefined && endsSession(method, response.status))
         await exchange.forgetSession(session);
       if (response && !this.#stopped) {
-        // A client reads a successful response to GET as a stream, whatever its type.
-        const isStream =
-          isEventStream(response.header('content-type')) || (method === 'GET' && response.status === 200);
+        const isStream = isEventStream(response.header('content-type'));
         const body = isStream ? this.#events(response) : await this.#whole(response);
         if (body !== undefined) return { status: response.status, headers: RELAYED_HEADERS, body };
       }
@@ -108,7 +106,8 @@ export class ResponseRelay {
     this.#carried = undefined;
     if (isReply) return exchange.settle(reply);
     await exchange.finish(isSuccess ? 'succeeded' : 'failed');
-    return text;
+    // A client reads a successful response to GET as a stream whatever its type, and these events are unchecked.
+    return isSuccess && this.#admitted.method === 'GET' && /^\ufeff*data:/m.test(text) ? '' : text;
   }
 
   async *#events(response: ServerResponse): AsyncGenerator<string> {
