@@ -2,7 +2,10 @@ import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import {
   closeSync,
+  constants,
+  copyFileSync,
   existsSync,
+  fsyncSync,
   linkSync,
   mkdirSync,
   openSync,
@@ -25,6 +28,8 @@ export const OWNER_ONLY_FOLDER = 0o700;
 export const STANDARD_STREAM = '-';
 
 const MAX_TEXT_BYTES = 16 * 1024 * 1024;
+const RENAME_TRIES = 100;
+const RENAME_PAUSE_MS = 20;
 const utf8 = new TextDecoder();
 
 /** A host starts a command without a shell, so `~` can arrive unexpanded. */
@@ -79,7 +84,7 @@ export function replaceFile(path: string, content: string | Uint8Array): void {
     // Renaming onto a device or a pipe would take its place.
     if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) return writeFileSync(path, content);
     const target = existsSync(path) ? realpathSync(path) : path;
-    viaDraft(target, content, (draft) => renameSync(draft, target));
+    viaDraft(target, content, (draft) => renameWhenFree(draft, target));
   });
 }
 
@@ -87,7 +92,7 @@ export function replaceFile(path: string, content: string | Uint8Array): void {
 export function createFile(path: string, content: string): boolean {
   return writing(path, () => {
     try {
-      viaDraft(path, content, (draft) => linkSync(draft, path));
+      viaDraft(path, content, (draft) => linkOrCopy(draft, path));
       return true;
     } catch (error) {
       if (codeOf(error) === 'EEXIST') return false;
@@ -122,6 +127,43 @@ function viaDraft(path: string, content: string | Uint8Array, publish: (draft: s
     publish(draft);
   } finally {
     rmSync(draft, { force: true });
+  }
+  flushFolder(dirname(path));
+}
+
+/** Windows replaces no file while it is open, as it is for a moment in a guard that reads it or in a virus scanner. */
+function renameWhenFree(draft: string, target: string): void {
+  for (let triesLeft = process.platform === 'win32' ? RENAME_TRIES : 1; ; ) {
+    try {
+      renameSync(draft, target);
+      return;
+    } catch (error) {
+      if (--triesLeft === 0 || !['EPERM', 'EACCES', 'EBUSY'].includes(codeOf(error) ?? '')) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RENAME_PAUSE_MS);
+    }
+  }
+}
+
+/** Neither replaces a file. FAT and some shared folders have no hard links, and there a reader may see a part. */
+function linkOrCopy(draft: string, path: string): void {
+  try {
+    linkSync(draft, path);
+  } catch (error) {
+    if (codeOf(error) === 'EEXIST') throw error;
+    copyFileSync(draft, path, constants.COPYFILE_EXCL);
+  }
+}
+
+/** A new name survives a power cut only once its folder is flushed. */
+function flushFolder(folder: string): void {
+  let descriptor: number | undefined;
+  try {
+    descriptor = openSync(folder, 'r');
+    fsyncSync(descriptor);
+  } catch {
+    // Windows and some file systems cannot do it. The file is in place by now, so its writing has not failed.
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
   }
 }
 

@@ -50,8 +50,9 @@ export class Home {
   /** Whether a file is a key, or the trust file, ledger, state or receipts, or what they keep beside them. */
   owns(path: string): boolean {
     if (!existsSync(path) || !statSync(path).isFile()) return false;
-    const real = (own: string) => (existsSync(own) ? realpathSync(own) : own);
-    const file = realpathSync(path);
+    // Where case does not count, only the native call turns LEDGER.JSONL into the name as it is stored.
+    const real = (own: string) => (existsSync(own) ? realpathSync.native(own) : own);
+    const file = realpathSync.native(path);
     const stems = [this.trustPath, this.ledgerPath, this.statePath, this.receiptsPath].map(real);
     const isKey = [file, path].some((name) => real(dirname(name)) === real(this.keysPath));
     return isKey || stems.some((stem) => file.startsWith(stem));

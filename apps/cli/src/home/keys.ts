@@ -1,6 +1,6 @@
 // The home's private keys: one JWK a file, which also names the identity that the key signs for.
 import { existsSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { importPrivateKey, type PrivateKey, parseJson } from '@actect/core';
 import { isJsonObject, quote } from '@actect/core/internal';
 import { CliError } from '../errors.js';
@@ -35,10 +35,13 @@ export function isLogKey(name: string): boolean {
 }
 
 export function keyNames(home: Home): string[] {
+  return keyFiles(home).map((file) => decodeURIComponent(file.slice(0, -EXTENSION.length)));
+}
+
+function keyFiles(home: Home): string[] {
   const files = existsSync(home.keysPath) ? readdirSync(home.keysPath) : [];
-  return files
-    .filter((file) => file.endsWith(EXTENSION))
-    .map((file) => decodeURIComponent(file.slice(0, -EXTENSION.length)));
+  // In an archive or on a foreign disk, macOS keeps the attributes of user.jwk in ._user.jwk.
+  return files.filter((file) => file.endsWith(EXTENSION) && !file.startsWith('._'));
 }
 
 export function readKey(home: Home, name: string): Promise<LocalKey> {
@@ -53,7 +56,9 @@ export function readKey(home: Home, name: string): Promise<LocalKey> {
 
 /** Finds a key by either of its names. It opens no other key's file. */
 export async function findKey(home: Home, nameOrOwner: string): Promise<LocalKey | undefined> {
-  const exists = (name: string) => existsSync(keyPath(home, name));
+  // Where case does not count, LOG.jwk would open the log's key under a name that is not known as the log's.
+  const exists = (name: string) =>
+    existsSync(keyPath(home, name)) && keyFiles(home).includes(basename(keyPath(home, name)));
   if (exists(nameOrOwner)) return readKey(home, nameOrOwner);
   const name = nameOrOwner.replace(/@.*/s, '');
   const found = exists(name) ? await readKey(home, name) : undefined;

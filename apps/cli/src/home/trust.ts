@@ -75,7 +75,8 @@ const LOCK_TIMEOUT_MS = 30_000;
 /** The operating system's lock, which ends when the descriptor is closed or its holder dies. */
 async function lockFile(path: string): Promise<number> {
   const tryLock: (descriptor: number) => boolean = createRequire(import.meta.url)('fd-lock');
-  const descriptor = writing(path, () => openSync(path, 'a', OWNER_ONLY_FILE));
+  // Windows locks a file only through a descriptor that may read or overwrite it, which 'a' alone may not.
+  const descriptor = writing(path, () => openSync(path, 'a+', OWNER_ONLY_FILE));
   const deadline = Date.now() + LOCK_TIMEOUT_MS;
   while (!tryLock(descriptor)) {
     if (Date.now() > deadline) {

@@ -4,7 +4,6 @@ import {
   fdatasync,
   fdatasyncSync,
   fstatSync,
-  ftruncateSync,
   mkdirSync,
   openSync,
   realpathSync,
@@ -21,6 +20,7 @@ import type { LedgerStorage, StorageDecision, StorageQuery } from '../storage.js
 import { FileLock } from './file-lock.js';
 import {
   appendWhole,
+  cutBack,
   errorCode,
   flushFolderOf,
   ifPresent,
@@ -47,7 +47,7 @@ interface OpenFile {
    * flushes that overlapped on one, the second would succeed.
    */
   backgroundFd: number;
-  inode: number;
+  inode: bigint;
 }
 
 /**
@@ -145,11 +145,11 @@ export class FileStorage implements LedgerStorage {
 
   #openFile(): { file: OpenFile; size: number } {
     const fd = this.#open();
-    const { ino, size } = fstatSync(fd);
+    const { ino, size } = fstatSync(fd, { bigint: true });
     const file = { fd, backgroundFd: this.#open(), inode: ino };
     flushFolderOf(this.#path);
     this.#file = file;
-    return { file, size };
+    return { file, size: Number(size) };
   }
 
   #open(): number {
@@ -160,9 +160,9 @@ export class FileStorage implements LedgerStorage {
 
   /** Goes by the path: lines added to a file that was removed or replaced would be acknowledged and lost. */
   #currentFile(): { file: OpenFile; size: number } {
-    const stats = statSync(this.#path, { throwIfNoEntry: false });
+    const stats = statSync(this.#path, { bigint: true, throwIfNoEntry: false });
     return stats && stats.ino === this.#file?.inode
-      ? { file: this.#file, size: stats.size }
+      ? { file: this.#file, size: Number(stats.size) }
       : this.#openFile();
   }
 
@@ -174,7 +174,7 @@ export class FileStorage implements LedgerStorage {
     const change = decide({ size, bytes, seal: seal ? readSeal(this.#path) : undefined });
     if (!change) return undefined;
     if (change.cutAt !== undefined) this.#setAside(fd, change.cutAt, size);
-    if (change.lines) appendWhole(fd, change.cutAt ?? size, change.lines);
+    if (change.lines) appendWhole(this.#path, fd, change.cutAt ?? size, change.lines);
     if (!change.seal) return file;
     // The checkpoint may cover lines that their writer has not flushed yet.
     this.#flushSync(fd);
@@ -188,7 +188,7 @@ export class FileStorage implements LedgerStorage {
     const path = `${this.#path}.torn-${start}-${sha256Hex(torn).slice(0, 8)}`;
     writeFileSync(path, torn, { mode: OWNER_ONLY, flush: true });
     flushFolderOf(path);
-    ftruncateSync(fd, start);
+    cutBack(this.#path, fd, start);
   }
 
   #flushSync(fd: number): void {

@@ -1,6 +1,7 @@
 import {
   closeSync,
   existsSync,
+  fstatSync,
   fsyncSync,
   ftruncateSync,
   openSync,
@@ -49,16 +50,34 @@ export function readRange(fd: number, start: number, end: number): Buffer {
 }
 
 /** Appends all of the data to a file of `size` bytes, or none: a full disk takes part of a write. */
-export function appendWhole(fd: number, size: number, data: Uint8Array | string): void {
+export function appendWhole(path: string, fd: number, size: number, data: Uint8Array | string): void {
   try {
     writeFileSync(fd, data);
   } catch (error) {
-    ftruncateSync(fd, size);
+    cutBack(path, fd, size);
     throw error;
   }
 }
 
-/** A new file survives a power cut only once its folder is flushed. Windows has no such call. */
+/**
+ * Shortens the file that is open as `fd`. It opens the file again, because Windows refuses to shorten one through
+ * a descriptor that appends (nodejs/node#3177). A file that has taken its place at `path` is left alone.
+ */
+export function cutBack(path: string, fd: number, size: number): void {
+  withFile(path, 'r+', (writable) => {
+    if (inodeOf(writable) === inodeOf(fd)) ftruncateSync(writable, size);
+  });
+}
+
+/** NTFS numbers its files with 64 bits, and two of them can round to the same JavaScript number. */
+const inodeOf = (fd: number): bigint => fstatSync(fd, { bigint: true }).ino;
+
+/** A new file survives a power cut only once its folder is flushed. Windows and some file systems have no such call. */
 export function flushFolderOf(path: string): void {
-  if (process.platform !== 'win32') withFile(dirname(path), 'r', fsyncSync);
+  if (process.platform === 'win32') return;
+  try {
+    withFile(dirname(path), 'r', fsyncSync);
+  } catch (error) {
+    if (errorCode(error) !== 'EINVAL' && errorCode(error) !== 'ENOTSUP') throw error;
+  }
 }

@@ -1,9 +1,18 @@
-import { fdatasyncSync, fstatSync, ftruncateSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { fdatasyncSync, fstatSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { LedgerError } from '../errors.js';
 import type { StoredSeal } from '../storage.js';
 import { splitCheckpoints } from '../tlog/checkpoint.js';
 import { SIGNATURE_PREFIX } from '../tlog/note.js';
-import { appendWhole, flushFolderOf, ifPresent, OWNER_ONLY, readRange, withFile } from './files.js';
+import {
+  appendWhole,
+  cutBack,
+  errorCode,
+  flushFolderOf,
+  ifPresent,
+  OWNER_ONLY,
+  readRange,
+  withFile,
+} from './files.js';
 
 /** Enough for the last checkpoint, even with many cosignatures and a torn one after it. */
 const TAIL_BYTES = 64 * 1024;
@@ -33,16 +42,23 @@ export function readSeal(archive: string): Partial<StoredSeal> {
 
 /** The checkpoint goes first. After a crash the tree may be behind it or unreadable, but never ahead. */
 export function writeSeal(archive: string, { checkpoint, tree }: StoredSeal): void {
-  withFile(checkpointsPath(archive), 'a+', (fd) => {
+  const path = checkpointsPath(archive);
+  withFile(path, 'a+', (fd) => {
     const { text, end } = readTail(fd);
-    ftruncateSync(fd, end);
-    appendWhole(fd, end, text.endsWith('=') ? `\n${checkpoint}` : checkpoint);
+    if (end < fstatSync(fd).size) cutBack(path, fd, end);
+    appendWhole(path, fd, end, text.endsWith('=') ? `\n${checkpoint}` : checkpoint);
     fdatasyncSync(fd);
     if (end === 0) flushFolderOf(archive);
   });
   const temporary = `${treePath(archive)}.tmp`;
   writeFileSync(temporary, tree, { mode: OWNER_ONLY });
-  renameSync(temporary, treePath(archive));
+  try {
+    renameSync(temporary, treePath(archive));
+  } catch (error) {
+    if (!['EPERM', 'EACCES', 'EBUSY'].includes(errorCode(error) ?? '')) throw error;
+    // Windows replaces no file that is open, as in a virus scanner. Only the lock's holder reads the tree.
+    writeFileSync(treePath(archive), tree, { mode: OWNER_ONLY });
+  }
 }
 
 function readTail(fd: number): { text: string; end: number } {
