@@ -10,6 +10,8 @@ export type Facts = {
   readonly pathsStayInside?: boolean;
   /** Whether the call leaves the guard's keys, state and ledger alone. Observe mode never waives this. */
   readonly guardFilesUntouched?: boolean;
+  /** The argument that made a fact false. It is the caller's own text, so it goes into the refusal and is not recorded. */
+  readonly refusedArgument?: string;
 };
 
 export interface CallToDecide {
@@ -32,7 +34,11 @@ export function decide(
   options?: EvaluateOptions,
 ): Ruling {
   if (facts.guardFilesUntouched === false) {
-    return { allowed: false, code: 'MCP_PATH_PROTECTED', reason: "the guard's own files are out of reach" };
+    const reason =
+      `the guard's own files are out of reach, and ${subjectOf(facts)} leads to them, or to a folder above them that ` +
+      'the tool would enter; name another file, or a folder further down. If this is no path on the machine of ' +
+      'the guard, its operator can start it with "--files remote"';
+    return { allowed: false, code: 'MCP_PATH_PROTECTED', reason };
   }
   const evaluation = evaluateCall(chain, call, options);
   if (!evaluation.allowed) return evaluation;
@@ -43,10 +49,16 @@ export function decide(
     return { allowed: false, code: 'MCP_INPUT_NOT_GRANTED', rule: 'cap', reason };
   }
   if (facts.pathsStayInside === false) {
-    const reason = 'a path leads outside the granted folder, through a link or another spelling of a name';
+    const reason =
+      `${subjectOf(facts)} leads outside the granted folder, through a link or another spelling of a name; ` +
+      'use a path that stays inside, or ask for a mandate that also grants the folder to which it leads';
     return { allowed: false, code: 'MCP_PATH_ESCAPES', rule: 'subpath', reason };
   }
   return isPlumbing(call.action) ? { ...evaluation, budgets: [], budgetsCertain: true } : evaluation;
+}
+
+function subjectOf({ refusedArgument }: Facts): string {
+  return refusedArgument === undefined ? 'a path' : `the argument ${quote(refusedArgument)}`;
 }
 
 /** An answer inside another call gets no ruling of its own, so it would slip past any condition on its action. */

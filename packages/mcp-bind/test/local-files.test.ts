@@ -3,8 +3,9 @@ import { homedir, tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import fc from 'fast-check';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { localFiles } from '../src/node/local-files.js';
+import { fold, isUnknownShare, systemSpellings } from '../src/node/local-files-systems.js';
 
 const base = realpathSync(mkdtempSync(join(tmpdir(), 'actect-files-')));
 afterAll(() => rmSync(base, { recursive: true }));
@@ -18,6 +19,8 @@ const FILES = [
   'p/nest/home/keys/k',
   'p/lone/m.act',
   'p/e\u0301te\u0301/d',
+  'two/\u00e9/a',
+  'two/e\u0301/a',
 ];
 const LINKS = {
   'p/out': '../q',
@@ -29,6 +32,7 @@ const LINKS = {
   'p/unsure': 'missing/../out',
   'p/cafe\u0301': '../q',
   'p/\u212a': '../q',
+  'p/no\u00a0break': '../q',
   'p/box/out': at('q'),
   'p/climber/deep/up': '../../a',
   'p/tidy/deep/up': '../deep/c',
@@ -74,11 +78,18 @@ describe('pathsStayInside', () => {
     'caf\u00e9/secret',
     'caf\u00e9/new',
     'K/secret',
+    'no break/secret',
   ])('is false of p/%s', async (path) => expect(await staysInside(`p/${path}`)).toBe(false));
 
   test('follows a granted root that is itself a link', async () => {
     expect(await staysInside('root-link/a', { root: 'root-link' })).toBe(true);
     expect(await staysInside('root-link/out/secret', { root: 'root-link' })).toBe(false);
+  });
+
+  test('takes a root in another Unicode form only where both forms name one folder', async () => {
+    expect(await staysInside('p/\u00e9t\u00e9/d', { root: 'p/e\u0301te\u0301' })).toBe(true);
+    expect(await staysInside('p/e\u0301te\u0301/d', { root: 'p/\u00e9t\u00e9' })).toBe(true);
+    expect(await staysInside('two/\u00e9/a', { root: 'two/e\u0301' })).toBe(false);
   });
 
   test('is false of a move that would carry a way out', async () => {
@@ -139,6 +150,15 @@ describe('guardFilesUntouched', () => {
     ['glob', { pattern: at('p/nest/home/**') }],
     ['grepFiles', { directory: at('p/lone') }],
     ['list', { dir: at('p'), recursive: true }],
+    ['delete', { item: at('p') }],
+    ['move', { from: at('p/nest'), to: at('p/new') }],
+    ['search_nodes', { query: '/', path: at('p') }],
+    ['search_nodes', { query: { file: key } }],
+    ['grep', { query: key }],
+    ['send_message', { message_attachment: key }],
+    ['session.read_resource', { uri: `file://${key.replace('home', '%68ome')}` }],
+    ['session.read_resource', { uri: `file://elsewhere${key.replace('home', '%68ome')}` }],
+    ['session.read_resource', { uri: `fi\tle://${key}` }],
   ])('is false for %s, case %#', async (tool, args) => expect(await isUntouched(tool, args)).toBe(false));
 
   test.each([
@@ -148,11 +168,57 @@ describe('guardFilesUntouched', () => {
     ['move_file', { source: at('p/sub'), destination: at('p/nest/sub') }],
     ['search_files', { path: at('p/sub'), pattern: 'nest/home' }],
     ['write_file', { path: at('p/a'), content: key }],
+    ['search', { query: '/' }],
+    ['search_files', { path: at('p/sub'), searchTerm: base }],
+    ['grep', { path: at('p/sub'), pattern: '/' }],
+    ['delete_entities', { entityNames: ['/', base] }],
+    ['move_message', { to: '/' }],
     ['git_status', { repo_path: at('p') }],
     ['post', { text: `see/${'x'.repeat(50_000)}` }],
   ])('is true for %s, case %#', async (tool, args) => expect(await isUntouched(tool, args)).toBe(true));
 
+  test('names the argument that is refused', async () => {
+    const call = { action: 'mcp.copy_file', arguments: { source: at('p/a'), destination: key }, paths: [] };
+    expect((await facts(call)).refusedArgument).toBe('destination');
+  });
+
   test('is not looked into when nothing could be a path', async () => {
     expect(await isUntouched('search', { query: 'home', limit: 3 })).toBeUndefined();
+    expect(await isUntouched('search_nodes', { query: key })).toBeUndefined();
+  });
+});
+
+describe('on an imitated system', () => {
+  function imitate(value) {
+    const original = Object.getOwnPropertyDescriptor(process, 'platform');
+    Object.defineProperty(process, 'platform', { value });
+    onTestFinished(() => void Object.defineProperty(process, 'platform', original));
+  }
+
+  test.each([
+    'C:\\Home. \\keys',
+    'c:/home::$INDEX_ALLOCATION/keys',
+    '\\\\?\\C:\\home\\keys',
+    '/c/home/keys',
+    '/mnt/c/home/keys',
+  ])('Windows reads %s as C:\\home\\keys', (text) => {
+    imitate('win32');
+    expect(systemSpellings(text).map((path) => fold(path).replaceAll('/', '\\'))).toContain('c:\\home\\keys');
+  });
+
+  test('Windows looks only at the shares that the operator named', () => {
+    imitate('win32');
+    const paths = ['//NAS/docs/a', 'C:\\a', '\\\\nas\\other\\a', '\\\\localhost\\C$\\home'];
+    expect(paths.map((path) => isUnknownShare(path, ['\\\\nas\\docs\\team']))).toEqual([
+      false,
+      false,
+      true,
+      true,
+    ]);
+  });
+
+  test('macOS ignores case, Unicode form and the data volume', () => {
+    imitate('darwin');
+    expect(fold('/System/Volumes/Data/Users/Rene\u0301')).toBe(fold('/users/ren\u00e9'));
   });
 });

@@ -130,7 +130,10 @@ async function rule(
   if (known.some((fact) => typeof fact !== 'boolean')) {
     throw new McpBindError('MCP_GUARD_FAILED', 'a fact must be true, false or absent');
   }
-  return { ruling: decide(links, call, facts, { rules }), facts };
+  return {
+    ruling: decide(links, call, { ...facts, refusedArgument: found.refusedArgument }, { rules }),
+    facts,
+  };
 }
 
 async function admitInStore({ settings }: Services, request: Request, ruling: Ruling, idInUse: boolean) {

@@ -20,6 +20,11 @@ export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
+/** The same for names that differ only in their Unicode form or in the kind of their spaces. */
+export function lookOf(name: string): string {
+  return name.normalize().replace(/\p{Zs}/gu, ' ');
+}
+
 /** It remembers what it has seen, so it serves one call only. */
 export class PathResolver {
   readonly #resolutions = new Map<string, Promise<Resolution>>();
@@ -62,8 +67,8 @@ export class PathResolver {
         // Where ".." leads from a missing folder depends on what is later put in its place.
         if (rest.includes('..')) found.certain = false;
         found.targets.push(join(await realpath(folder), name, rest.join(sep)));
-        // @modelcontextprotocol/server-filesystem takes, for a missing name, an entry with the same NFC form.
-        for (const twin of (await this.#list(folder)).get(name.normalize()) ?? []) {
+        // @modelcontextprotocol/server-filesystem takes, for a missing name, an entry that looks the same.
+        for (const twin of (await this.#list(folder)).get(lookOf(name)) ?? []) {
           await this.#walk(folder, [twin, ...rest], found, detours);
         }
         return;
@@ -80,7 +85,7 @@ export class PathResolver {
     return remembered(this.#listings, folder, async () => {
       const names = new Map<string, string[]>();
       for (const name of (await readdir(folder).catch(ifMissing)) ?? []) {
-        const normal = name.normalize();
+        const normal = lookOf(name);
         names.set(normal, [...(names.get(normal) ?? []), name]);
       }
       return names;
@@ -102,7 +107,7 @@ export function ifMissing(error: NodeJS.ErrnoException): undefined {
   return undefined;
 }
 
-function remembered<Value>(memory: Map<string, Value>, key: string, compute: () => Value): Value {
+export function remembered<Key, Value>(memory: Map<Key, Value>, key: Key, compute: () => Value): Value {
   const value = memory.get(key) ?? compute();
   memory.set(key, value);
   return value;

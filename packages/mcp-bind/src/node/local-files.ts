@@ -3,9 +3,10 @@ import { dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import type { PathCheck } from '@actect/act';
 import type { Facts } from '../decide.js';
 import type { FactQuery } from '../guard/options.js';
-import { possiblePaths, type Reach, reachOf } from './local-files-arguments.js';
+import { type Mention, possiblePaths, type Reach, reachOf } from './local-files-arguments.js';
 import { isSafeToMove } from './local-files-move.js';
-import { ifMissing, isWithin, PathResolver, segmentsOf } from './local-files-resolve.js';
+import { ifMissing, isWithin, PathResolver, remembered, segmentsOf } from './local-files-resolve.js';
+import { fold, isUnknownShare, systemSpellings } from './local-files-systems.js';
 
 export interface LocalFilesOptions {
   /** Files and folders that no call may reach, whatever its mandate grants: keys, state, ledger, the mandate. */
@@ -29,46 +30,74 @@ export function localFiles(options: LocalFilesOptions = {}): (query: FactQuery) 
   const serverFolders = (options.serverFolders ?? ['.']).map((path) => resolve(path));
   return async (query) => {
     const resolver = new PathResolver();
-    const reach = reachOf(query);
-    const mentioned = protect.length > 0 ? possiblePaths(query) : new Set<string>();
-    const isMove = reach === 'place';
-    const protection =
-      mentioned.size > 0 || isMove ? await protectionOf(protect, reach, resolver) : undefined;
-    const move = isMove && protection ? { maxMovedEntries, protection } : undefined;
-    const [pathsStayInside, guardFilesUntouched] = await Promise.all([
-      query.paths.length > 0 ? stayInside(query.paths, resolver, move) : undefined,
-      mentioned.size > 0 && protection ? areClear(mentioned, resolver, protection, serverFolders) : undefined,
+    const protections = new Map<Reach, Promise<Protection>>();
+    const protectionAt = (reach: Reach) =>
+      remembered(protections, reach, () => protectionOf(protect, reach, resolver));
+    const mentions = protect.length > 0 ? possiblePaths(query) : [];
+    const move =
+      reachOf(query) === 'place' ? { maxMovedEntries, protection: await protectionAt('place') } : undefined;
+    const [escaping, touching] = await Promise.all([
+      findFailing(query.paths, (check) => staysInside(check, resolver, move)),
+      findFailing(mentions, async (mention) =>
+        isClear(mention, resolver, await protectionAt(mention.reach), serverFolders),
+      ),
     ]);
-    return { pathsStayInside, guardFilesUntouched };
+    const refused = touching ?? escaping;
+    return {
+      pathsStayInside: query.paths.length > 0 ? !escaping : undefined,
+      guardFilesUntouched: mentions.length > 0 ? !touching : undefined,
+      ...(refused && { refusedArgument: refused.argument }),
+    };
   };
 }
 
-async function stayInside(
-  paths: readonly PathCheck[],
+async function findFailing<Item>(
+  items: readonly Item[],
+  passes: (item: Item) => Promise<boolean>,
+): Promise<Item | undefined> {
+  for (const item of items) if (!(await passes(item))) return item;
+  return undefined;
+}
+
+async function staysInside(
+  { path, root }: PathCheck,
   resolver: PathResolver,
   move: { maxMovedEntries: number; protection: Protection } | undefined,
 ): Promise<boolean> {
-  for (const { path, root } of paths) {
-    // Such as `C:/docs` where there are no drives. A server would take it for a relative path.
-    if (!isAbsolute(path)) return false;
-    const [granted, asked] = await Promise.all([
-      resolver.resolve(resolve(root)),
-      resolver.resolve(resolve(path)),
-    ]);
-    const isGranted = (target: string) => granted.targets.some((folder) => isWithin(target, folder));
-    if (!granted.certain || !asked.certain || !asked.targets.every(isGranted)) return false;
-    if (!move) continue;
-    const { maxMovedEntries: maxEntries, protection } = move;
-    const mayLeadTo = (target: string) => isGranted(target) && !protection.isTouchedBy(target);
-    for (const target of asked.targets) {
-      if (!(await isSafeToMove(target, resolver, { maxEntries, mayLeadTo }))) return false;
-    }
+  // Such as `C:/docs` where there are no drives. A server would take it for a relative path.
+  if (!isAbsolute(path)) return false;
+  const [granted, asked] = await Promise.all([
+    grantedFolders(resolve(root), resolve(path), resolver),
+    resolver.resolve(resolve(path)),
+  ]);
+  const isGranted = (target: string) => granted.some((folder) => isWithin(target, folder));
+  if (!asked.certain || !asked.targets.every(isGranted)) return false;
+  if (!move) return true;
+  const { maxMovedEntries: maxEntries, protection } = move;
+  const mayLeadTo = (target: string) => isGranted(target) && !protection.isTouchedBy(target);
+  for (const target of asked.targets) {
+    if (!(await isSafeToMove(target, resolver, { maxEntries, mayLeadTo }))) return false;
   }
   return true;
 }
 
+/** Where the root leads. The path may spell it in another Unicode form, as long as that names no other folder. */
+async function grantedFolders(root: string, path: string, resolver: PathResolver): Promise<string[]> {
+  const granted = await resolver.resolve(root);
+  if (!granted.certain) return [];
+  const spelling = path.split(sep, root.split(sep).length).join(sep);
+  if (spelling === root || spelling.normalize() !== root.normalize()) return granted.targets;
+  const others = (await resolver.resolve(spelling)).targets.filter(
+    (target) => !granted.targets.includes(target),
+  );
+  const stats = await Promise.all(others.map((target) => stat(target).catch(ifMissing)));
+  return stats.some(Boolean) ? [] : [...granted.targets, ...others];
+}
+
 interface Protection {
   readonly places: readonly string[];
+  /** The server's own folder may not be among `serverFolders`. If it holds a protected place, it is among these. */
+  readonly guessedFolders: readonly string[];
   /** Whether the call's tool, given this path without links, could reach one of the places. */
   isTouchedBy(path: string): boolean;
 }
@@ -85,19 +114,19 @@ async function protectionOf(
   const isTouchedBy = (path: string) =>
     places.some((place) => isWithin(fold(path), fold(place))) ||
     keptBelow.some((place) => isWithin(fold(place), fold(path)));
-  return { places, isTouchedBy };
+  return { places, guessedFolders: [...new Set(places.flatMap(ancestorsOf))], isTouchedBy };
 }
 
-async function areClear(
-  mentioned: ReadonlySet<string>,
+async function isClear(
+  mention: Mention,
   resolver: PathResolver,
-  { places, isTouchedBy }: Protection,
+  { places, guessedFolders, isTouchedBy }: Protection,
   serverFolders: readonly string[],
 ): Promise<boolean> {
-  // The server's own folder may not be among `serverFolders`. If it holds a protected place, it is among these.
-  const guessedFolders = [...new Set(places.flatMap(ancestorsOf))];
-
-  for (const text of mentioned) {
+  for (const text of systemSpellings(mention.text)) {
+    // Text such as `// a comment` begins like a share, and is none.
+    if (isUnknownShare(text, [...serverFolders, ...places]))
+      return !mention.isPath && !/\$|^..[?.]/.test(text);
     const isRelative = !isAbsolute(text);
     for (const path of (isRelative ? serverFolders : ['']).flatMap((folder) => spellings(folder, text))) {
       if ((await resolver.resolve(path)).targets.some(isTouchedBy)) return false;
@@ -130,10 +159,4 @@ function spellings(folder: string, text: string): string[] {
 function ancestorsOf(path: string): string[] {
   const parent = dirname(path);
   return parent === path ? [] : [parent, ...ancestorsOf(parent)];
-}
-
-const IGNORES_CASE = process.platform === 'darwin' || process.platform === 'win32';
-
-function fold(path: string): string {
-  return IGNORES_CASE ? path.normalize().toLowerCase() : path.normalize();
 }
