@@ -35,6 +35,8 @@ export interface ArgumentRules extends Extensible {
   readonly max_length?: number;
   readonly glob?: string | readonly string[];
   readonly subpath?: string | readonly string[];
+  /** Folders to which a `file:` URI is held. A URI of another scheme passes. */
+  readonly files_under?: string | readonly string[];
   readonly url?: string | readonly string[];
   readonly each?: ArgumentRules;
   readonly optional?: boolean;

@@ -5,13 +5,13 @@ import { codeOf, withAdvice } from '../errors.js';
 import type { Home } from '../home/home.js';
 import { requireIdentity } from '../home/identities.js';
 import { requireKey } from '../home/keys.js';
-import { readMandateFile } from '../home/mandate-file.js';
+import { audiencesOf, readMandateFile } from '../home/mandate-file.js';
 import { isRevoked } from '../home/revocations.js';
 import { readTrust } from '../home/trust.js';
 import { note, shellWord } from '../output.js';
 import { capabilitiesFor, chosenActions, HOST_ACTIONS } from '../policy/capabilities.js';
 import { type PolicyFlags, policyFrom } from '../policy/flags.js';
-import { audiencesNamed, limitsOf, type OutputFlags, publish } from './grant.js';
+import { audiencesNamed, limitsOf, type OutputFlags, publish, rootsAt } from './grant.js';
 
 export async function delegate(
   home: Home,
@@ -32,11 +32,12 @@ export async function delegate(
       : inherited;
   const isNarrowed = chosen.length + policy.roots.length + policy.ask.length > 0;
   const asked = [...(parent.claims.oversight?.requires_approval_for ?? []), ...policy.ask];
+  const roots = await rootsAt(home, audiencesOf(parent), policy.roots, parent);
   const input = {
     sub: await requireIdentity(home, trust, flags.to),
     aud: policy.aud && (await audiencesNamed(home, trust, policy.aud)),
     task: policy.purpose === undefined ? undefined : { purpose: policy.purpose },
-    cap: isNarrowed ? capabilitiesFor([...actions, ...policy.ask], policy) : undefined,
+    cap: isNarrowed ? capabilitiesFor([...actions, ...policy.ask], { ...policy, roots }) : undefined,
     limits: limitsOf(policy),
     oversight: policy.ask.length > 0 ? { requires_approval_for: [...new Set(asked)] } : undefined,
     lifetime: lifetimeUnder(parent, policy.ttl),

@@ -1,5 +1,4 @@
-import { existsSync, realpathSync } from 'node:fs';
-import { extname, relative, sep } from 'node:path';
+import { extname } from 'node:path';
 import { issueMandate, type Limits, type Mandate, splitMandate } from '@actect/act';
 import { quote } from '@actect/core/internal';
 import { type ImportedTrust, toolAction, toolName } from '@actect/mcp-bind';
@@ -17,6 +16,8 @@ import { describeGrant } from '../policy/describe.js';
 import { type PolicyFlags, policyFrom, toRoot } from '../policy/flags.js';
 import type { Policy } from '../policy/policy.js';
 import { PRESETS } from '../policy/presets.js';
+import { isInside, realFolder, toolsNotHeld, withOtherSpellings } from '../policy/roots.js';
+import { assertNoWildcards } from '../policy/wildcards.js';
 import type { Tool } from '../relay/list-tools.js';
 import type { ServerFlags } from '../relay/server-flags.js';
 
@@ -63,7 +64,7 @@ export async function grant(home: Home, flags: GrantFlags, command: string[]): P
   }
 
   const aud = await audiencesNamed(home, trust, policy.aud ?? ['server']);
-  const roots = await withRealRoots(home, aud, policy.roots);
+  const roots = await rootsAt(home, aud, policy.roots);
   const input = {
     iss: issuer.owner,
     sub,
@@ -80,7 +81,7 @@ export async function grant(home: Home, flags: GrantFlags, command: string[]): P
   if (!trust.issuers.includes(issuer.owner)) {
     note(`${issuer.owner} is not an issuer here, so this home's guards will refuse the mandate`);
   }
-  for (const root of roots.filter((root) => relative(root, home.path).split(sep)[0] !== '..')) {
+  for (const root of roots.filter((root) => isInside(toRoot(home.path), [root]))) {
     note(
       `${root} holds the home, which stays out of reach; a search or tree of a folder above the home is refused`,
     );
@@ -89,18 +90,15 @@ export async function grant(home: Home, flags: GrantFlags, command: string[]): P
   publish([mandate], { out, json: flags.json }, policy.roots);
 }
 
-/**
- * The filesystem server answers with real paths, which an agent then asks for. So a root behind a link is granted
- * under both spellings, unless a server is elsewhere: there, this machine's links mean nothing.
- */
-async function withRealRoots(
+/** If a server is elsewhere, this machine's links and names mean nothing there, and the roots stay as they are. */
+export async function rootsAt(
   home: Home,
-  aud: string | string[],
+  aud: string | readonly string[],
   roots: readonly string[],
-): Promise<string[]> {
+  parent?: Mandate,
+): Promise<readonly string[]> {
   const keys = await Promise.all([aud].flat().map((audience) => findKey(home, audience)));
-  const here = keys.every(Boolean) ? roots.filter((root) => existsSync(root)) : [];
-  return [...new Set([...roots, ...here.map((root) => toRoot(realpathSync(root)))])];
+  return keys.every(Boolean) ? withOtherSpellings(roots, parent?.claims.cap) : roots;
 }
 
 /** A name that no key has is kept as it is: the server may be elsewhere, or not set up yet. */
@@ -127,6 +125,8 @@ export function limitsOf({ maxCalls, rate }: Policy): Limits | undefined {
 /** Writes a new mandate's file, and says what it grants. */
 export function publish(chain: HeldChain, { out, json }: OutputFlags, roots: readonly string[] = []): void {
   const [mandate] = chain;
+  // A mandate that is renewed or delegated can bring one along from version 0.1.0.
+  assertNoWildcards(mandate.claims.cap);
   writeTokens(out, splitMandate(chain));
   if (out === STANDARD_STREAM) for (const line of describeGrant(mandate)) note(line);
   else if (json) printJson({ out, claims: mandate.claims });
@@ -143,8 +143,13 @@ function warnOfStrayAsks({ presets, ask, entries }: Policy): void {
   }
 }
 
-function warnAbout({ token }: Mandate, roots: readonly string[]): void {
-  for (const root of roots) if (!existsSync(root)) note(`the root ${root} does not exist on this machine`);
+function warnAbout({ token, claims }: Mandate, roots: readonly string[]): void {
+  for (const root of roots) if (!realFolder(root)) note(`the root ${root} does not exist on this machine`);
+  for (const tool of roots.length > 0 ? toolsNotHeld(claims.cap, withOtherSpellings(roots)) : []) {
+    note(
+      `the root does not hold ${quote(tool)}; if it takes paths, leave it out, or give each path a "subpath" rule in a policy file`,
+    );
+  }
   if (token.length > DEFAULT_MAX_HEADER_TOKEN_BYTES) {
     note(
       `the mandate has ${token.length} bytes; over HTTP, give "serve" and "connect" a --max-token-bytes of at least that`,

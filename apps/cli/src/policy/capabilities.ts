@@ -4,7 +4,9 @@ import { SESSION_ACTIONS, toolAction, toolName } from '@actect/mcp-bind';
 import { usageError } from '../errors.js';
 import type { Entry, Policy } from './policy.js';
 import { confinedArguments, PRESETS } from './presets.js';
+import { confinedResources } from './roots.js';
 import type { SessionGroup } from './session.js';
+import { assertNoWildcards } from './wildcards.js';
 
 const session = (...names: (keyof typeof SESSION_ACTIONS)[]): string[] =>
   names.map((name) => SESSION_ACTIONS[name]);
@@ -40,14 +42,20 @@ export function chosenActions({ presets, session, entries }: Policy): string[] {
 
 export function capabilitiesFor(actions: readonly string[], { entries, roots }: Policy): Capability[] {
   let areRootsUsed = false;
-  const capabilities = [...new Set(actions)].flatMap((action) => {
-    const confined = roots.length > 0 ? confinedArguments(toolName(action) ?? '', roots) : undefined;
-    areRootsUsed ||= confined !== undefined;
-    return (entries.get(action) ?? [{}]).map((entry) => toCapability(action, entry, confined));
-  });
+  const capabilities = [...new Set(actions)].flatMap((action) =>
+    (entries.get(action) ?? [{}]).map((entry: Entry) => {
+      const confined =
+        roots.length > 0
+          ? (confinedArguments(toolName(action) ?? '', roots) ?? confinedResources(action, roots, entry.args))
+          : undefined;
+      areRootsUsed ||= confined !== undefined;
+      return toCapability(action, entry, confined);
+    }),
+  );
+  assertNoWildcards(capabilities);
   if (roots.length > 0 && !areRootsUsed) {
     throw usageError(
-      'a root holds only the tools of the presets, and none of them is granted; add --preset, or give other tools a "subpath" rule in a policy file',
+      'a root holds only the tools of the presets and file resources, and none of them is granted; add --preset, or give other tools a "subpath" rule in a policy file',
     );
   }
   return capabilities;

@@ -28,6 +28,10 @@ const rules: z.ZodMiniType = z.strictObject({
   max_length: optional(count, 'A string or a list that is at most this long.'),
   glob: optional(oneOrMore(name), 'A string that matches one of these patterns.'),
   subpath: optional(oneOrMore(name), 'A path inside one of these absolute folders.'),
+  files_under: optional(
+    oneOrMore(name),
+    'A file: URI inside one of these absolute folders, or a URI of another scheme.',
+  ),
   url: optional(oneOrMore(name), 'A URL under one of these.'),
   get each() {
     return optional(rules, 'A list in which every item meets these rules.');
@@ -67,7 +71,7 @@ export const policySchema = described(
     preset: optional(oneOrMore(z.enum(PRESET_NAMES)), 'Tools of @modelcontextprotocol/server-filesystem.'),
     root: optional(
       oneOrMore(name),
-      'The folders to which those tools are held. A relative one starts at this file.',
+      'The folders to which those tools and file resources are held. A relative one starts at this file.',
     ),
     session: optional(
       z.array(z.enum(SESSION_GROUP_NAMES)),

@@ -56,7 +56,8 @@ function describeMembers({ members }: ArgumentNode, options: RuleOptions): strin
     const nested = describeMembers(member, options);
     if (!member.rules) return nested;
     const verb = member.rules.tests.length > 0 || member.rules.each ? 'must' : 'may';
-    const subject = `${show(member.key)}${member.required ? '' : ', if given,'}`;
+    const caveat = member.key.includes('*') ? ' (a name with "*" in it, and no wildcard)' : '';
+    const subject = `${show(member.key)}${caveat}${member.required ? '' : ', if given,'}`;
     return [`${subject} ${verb} be ${describeRules(member.rules, options)}`, ...nested];
   });
 }

@@ -1,6 +1,7 @@
 import type { JsonObject, JsonValue } from '@actect/core';
 import { isJsonObject, quote } from '@actect/core/internal';
 import { spend } from '../work.js';
+import { filesUnder } from './files-under.js';
 import { glob } from './glob.js';
 import { InvalidConstraint, type Rule, type RuleOptions, type Scope } from './rule.js';
 import { subpath } from './subpath.js';
@@ -8,7 +9,16 @@ import { url } from './url.js';
 import { type Choices, customRule, equals, maxLength, oneOf, range } from './value-rules.js';
 
 const BUILT_IN = new Map<string, Rule>(
-  Object.entries({ equals, one_of: oneOf, range, max_length: maxLength, glob, subpath, url }),
+  Object.entries({
+    equals,
+    one_of: oneOf,
+    range,
+    max_length: maxLength,
+    glob,
+    subpath,
+    files_under: filesUnder,
+    url,
+  }),
 );
 
 /** Whether the name has a meaning of its own under an argument. */

@@ -20,9 +20,12 @@ export interface RuleOptions {
 export interface PathCheck {
   readonly hop: number;
   readonly argument: string;
-  /** The argument's value, or one of its items, as the caller wrote it. */
+  /** The argument's value, or one of its items, as the caller wrote it. Of a `file:` URI, the decoded path. */
   readonly path: string;
-  /** The granted folder that holds it, without a final slash unless it is a root. */
+  /**
+   * The granted folder that holds it, without a final slash unless it is a root. If the rule lists the folder in
+   * several Unicode forms, this is the first, and the path may be written in another.
+   */
   readonly root: string;
 }
 

@@ -50,28 +50,43 @@ export function isWithin(path: string, root: string): boolean {
   );
 }
 
-export const subpath: Rule<string[]> = {
+export interface Folder {
+  readonly path: string;
+  /** The first of the rule's folders that has this path in any Unicode form. The later ones are its other spellings. */
+  readonly firstSpelling: string;
+}
+
+export const subpath: Rule<Folder[]> = {
   parse(operand) {
-    const roots = readAlternatives(operand).map((text) => {
+    const firstSpellings = new Map<string, string>();
+    const folders = readAlternatives(operand).map((text) => {
       const reading = readPath(text);
       if (reading.advice !== undefined) throw new InvalidConstraint(`has a bad folder: ${reading.advice}`);
-      return reading.path;
+      const { path } = reading;
+      const firstSpelling = firstSpellings.get(path.normalize()) ?? path;
+      firstSpellings.set(path.normalize(), firstSpelling);
+      return { path, firstSpelling };
     });
     // Of nested folders the widest is reported, since a link may lead anywhere within it.
-    return roots.sort((left, right) => left.length - right.length);
+    return folders.sort((left, right) => left.path.length - right.path.length);
   },
-  check(value, roots, scope) {
+  check(value, folders, scope) {
     if (typeof value !== 'string') return false;
-    if (!spend(scope, STEPS_PER_PATH + value.length + roots.length)) return false;
+    if (!spend(scope, STEPS_PER_PATH + value.length + folders.length)) return false;
     const reading = readPath(value);
     if (reading.advice !== undefined) return reading.advice;
-    const root = roots.find((candidate) => isWithin(reading.path, candidate));
-    if (root === undefined) return false;
-    scope.paths.push({ hop: scope.hop, argument: scope.argument, path: value, root });
+    const folder = folders.find(({ path }) => isWithin(reading.path, path));
+    if (folder === undefined) return false;
+    scope.paths.push({ hop: scope.hop, argument: scope.argument, path: value, root: folder.firstSpelling });
     return true;
   },
   covers: (parent, child, scope) =>
     spend(scope, parent.length * child.length) &&
-    child.every((path) => parent.some((root) => isWithin(path, root))),
-  describe: (roots) => `a path inside ${showAlternatives(roots)}`,
+    child.every(({ path }) => parent.some((folder) => isWithin(path, folder.path))),
+  describe(folders) {
+    // Two Unicode forms of a name look the same, so each folder is shown once.
+    const shown = [...new Set(folders.map(({ firstSpelling }) => firstSpelling))];
+    const hasOtherForms = folders.some(({ path, firstSpelling }) => path !== firstSpelling);
+    return `a path inside ${showAlternatives(shown)}${hasOtherForms ? ' (in more than one Unicode form)' : ''}`;
+  },
 };
