@@ -1,6 +1,7 @@
 import { didKey, generateKey } from '@actect/act';
+import { importTrust } from '@actect/audit';
 import { expect, test } from 'vitest';
-import { Site } from './helpers.js';
+import { PROBE, Site } from './helpers.js';
 
 const listed = async (site, name) => (await site.json('trust', 'list')).filter(({ owner }) => owner === name);
 const exported = async (site, ...names) => JSON.parse(await site.ok('trust', 'export', ...names));
@@ -41,4 +42,45 @@ test('a trust domain is added, listed and exported', async () => {
     trustDomains: ['example.org'],
     keys: [{ owner: 'example.org' }],
   });
+});
+
+test('the hand-over verifies when other homes took part, and adds none of their keys to a third', async () => {
+  const [site, other, third] = await Promise.all(
+    ['test', 'other', 'third'].map((name) => Site.create({ name })),
+  );
+  await other.ok('trust', 'export', '--out', site.path('other.json'));
+  const roles = ['--issuer', '--approver', '--operator'].flatMap((flag) => [flag, 'user@other']);
+  await site.ok('trust', 'add', 'other.json', ...roles, '--log', 'log@other');
+  await site.ok('trust', 'export', '--out', other.path('test.json'));
+  await other.ok('trust', 'add', 'test.json');
+  await other.ok(
+    'grant',
+    '--to',
+    'agent@test',
+    '--aud',
+    'server@test',
+    '--allow',
+    'count',
+    '--out',
+    site.path('m.act'),
+  );
+  const host = await (await site.host('guard', 'm.act', PROBE)).initialize();
+  expect((await host.call('count')).code).toBeUndefined();
+  await host.close();
+
+  await site.ok('export', '--out', third.path('run.bundle'));
+  await site.ok('trust', 'export', '--out', third.path('t.json'));
+  expect(await third.json('verify', 'run.bundle', '--trust', 't.json')).toMatchObject({ status: 'verified' });
+  const handedOver = await importTrust(third.read('t.json'));
+  expect(handedOver.keyring.toJSON()).toEqual(
+    (await importTrust(site.read('home/trust.json'))).keyring.toJSON(),
+  );
+  for (const role of ['issuers', 'approvers', 'operators']) expect(handedOver[role]).toContain('user@other');
+  expect(handedOver.logs).toContain('log@other');
+
+  expect((await third.run('trust', 'add', 't.json')).stderr).toMatch(/left out the keys of "user@other"/);
+  expect(third.read('home/trust.json')).toContain('user@test');
+  expect(third.read('home/trust.json')).not.toContain('@other');
+  await site.ok('trust', 'export', 'user@other', '--out', third.path('named.json'));
+  expect(await third.ok('trust', 'add', 'named.json')).toContain('Added user@other');
 });

@@ -1,5 +1,13 @@
 import { didKeyResolver } from '@actect/act';
-import { importPublicKey, Keyring, type OwnedKey, parseJson, thumbprint } from '@actect/core';
+import {
+  importPublicKey,
+  type JsonObject,
+  type JsonValue,
+  Keyring,
+  type OwnedKey,
+  parseJson,
+  thumbprint,
+} from '@actect/core';
 import { isJsonObject, quote, systemClock } from '@actect/core/internal';
 import type { ImportedTrust } from '@actect/mcp-bind';
 import { ROLES, type Role } from '@actect/mcp-bind/internal';
@@ -9,8 +17,8 @@ import { parseFile, replaceFile } from '../files.js';
 import type { Home } from '../home/home.js';
 import { requireIdentity } from '../home/identities.js';
 import { findKey, keyNames } from '../home/keys.js';
-import { editTrust, keylessIn, readTrust, retire, type TrustDraft } from '../home/trust.js';
-import { columns, formatTime, print, printJson } from '../output.js';
+import { editTrust, keylessIn, ownersIn, readTrust, retire, type TrustDraft } from '../home/trust.js';
+import { columns, formatTime, note, print, printJson } from '../output.js';
 
 const ROLE_FLAGS = {
   issuers: 'issuer',
@@ -46,11 +54,14 @@ export async function list(home: Home, { json }: { json?: boolean }): Promise<vo
 export async function exportKeys(home: Home, { out }: { out: string }, names: string[]): Promise<void> {
   const trust = await readTrust(home);
   const chosen = names.length > 0 ? names : [...keyNames(home), ...keylessIn(trust)];
-  const owners = await Promise.all(chosen.map((name) => holderNamed(home, trust, name)));
+  const offered = await Promise.all(chosen.map((name) => holderNamed(home, trust, name)));
+  // The ledger may rest on anyone whom this home trusts, so by default an auditor gets all of them.
+  const owners = names.length > 0 ? offered : [...offered, ...ownersIn(trust)];
   const keyring = new Keyring([...trust.keyring].filter(({ owner }) => owners.includes(owner)));
   // With the roles, the file serves an auditor as --trust. "trust add" takes no role from a file.
   const roles = ROLES.map((role) => [role, trust[role]?.filter((owner) => owners.includes(owner))]);
-  const { version, keys } = keyring.toJSON();
+  const { version, keys: all } = keyring.toJSON();
+  const keys = all.map((key) => (offered.includes(key.owner) ? key : { ...key, foreign: true }));
   replaceFile(out, `${JSON.stringify({ version, ...Object.fromEntries(roles), keys }, undefined, 2)}\n`);
 }
 
@@ -148,11 +159,24 @@ async function holderNamed(home: Home, trust: ImportedTrust, name: string): Prom
 function readPublicKeys(path: string, owner: string | undefined): Promise<OwnedKey[]> {
   return parseFile(path, 'the key file', async (text) => {
     const value = text.includes('-----BEGIN ') ? undefined : parseJson(text);
-    if (isJsonObject(value) && value.keys !== undefined) return [...(await Keyring.import(value, { owner }))];
+    if (isJsonObject(value) && value.keys !== undefined) return readOwnKeys(value, owner);
     const key = await importPublicKey(text);
     if (owner === undefined) throw new Error('it does not say whose key it is; add --owner NAME');
     return [{ owner, key }];
   });
+}
+
+/** Whoever adds another home's export means to trust that home, and not everyone whom that home trusts. */
+async function readOwnKeys(file: JsonObject, owner: string | undefined): Promise<OwnedKey[]> {
+  const isForeign = (key: JsonValue) => isJsonObject(key) && key.foreign === true;
+  const foreign = Array.isArray(file.keys) ? file.keys.filter(isForeign) : [];
+  if (foreign.length === 0) return [...(await Keyring.import(file, { owner }))];
+  const owners = new Set(foreign.map((key) => quote(String((key as JsonObject).owner))));
+  note(
+    `left out the keys of ${[...owners].join(', ')}, which the file's home only trusts; to add those, take an export from their own home`,
+  );
+  const keys = (file.keys as JsonValue[]).filter((key) => !isForeign(key));
+  return [...(await Keyring.import({ ...file, keys }, { owner }))];
 }
 
 /** Says what changed, if anything did. */

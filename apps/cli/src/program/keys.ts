@@ -56,7 +56,7 @@ function defineTrustCommands(parent: Command): void {
     parent
       .command('export')
       .description(
-        "write public keys and their roles, for another machine or an auditor; by default this home's own",
+        'write public keys and their roles, for another machine or an auditor; by default all that an audit of this home needs',
       )
       .argument('[names...]')
       .option('--out <file>', 'where to write them', '-'),
