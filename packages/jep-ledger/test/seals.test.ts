@@ -121,11 +121,6 @@ describe('a sealed archive', () => {
       (path, events) =>
         writeFileSync(path, toText(rechain(events.with(5, { ...events[5], actor: 'admin' })))),
     ],
-    [
-      'a forged tree',
-      'LEDGER_CHECKPOINT_MISMATCH',
-      editTree((tree) => ({ ...tree, peaks: tree.peaks.reverse() })),
-    ],
     ['the last checkpoint removed', 'LEDGER_TREE_MISMATCH', dropLastCheckpoint],
     ['all checkpoints removed', 'LEDGER_CHECKPOINT_ROLLBACK', (path) => rmSync(`${path}.checkpoints`)],
     [
@@ -174,16 +169,6 @@ describe('a sealed archive', () => {
     }
   });
 
-  test('whose line endings were changed says how to go on', async () => {
-    const path = tempPath();
-    await writeCalls(path, 2, { key });
-    edit(path, (text) => text.replaceAll('\n', '\r\n'));
-    await expect(open(path, { key })).rejects.toThrow(/line endings.*remove its \.tree file/);
-    rmSync(`${path}.tree`);
-    await writeCalls(path, 1, { key });
-    expect(await verify(path)).toMatchObject({ findings: [], sealed: { size: 9 } });
-  });
-
   test('leaves an edit further back for replay to find', async () => {
     const path = tempPath();
     await writeCalls(path, 2, { key });
@@ -197,6 +182,9 @@ describe('a sealed archive', () => {
     ['an empty tree', (path) => writeFileSync(`${path}.tree`, '')],
     ['a tree of a later version', editTree((tree) => ({ ...tree, version: 2, offset: 1 }))],
     ['an older tree', (path, olderTree) => writeFileSync(`${path}.tree`, olderTree)],
+    ['a forged tree', editTree((tree) => ({ ...tree, peaks: tree.peaks.reverse() }))],
+    ['a tree that points past the end', editTree((tree) => ({ ...tree, offset: 1e6 }))],
+    ['line endings that were changed', (path) => edit(path, (text) => text.replaceAll('\n', '\r\n'))],
     ['half a checkpoint', (path) => appendFileSync(`${path}.checkpoints`, 'log\n9\nroot\n\n— log AA')],
     ['checkpoints with CRLF', (path) => edit(`${path}.checkpoints`, (text) => text.replaceAll('\n', '\r\n'))],
     [

@@ -3,9 +3,10 @@ import { existsSync, statSync } from 'node:fs';
 import { type Source, storageSource } from '@actect/audit';
 import { fileSource } from '@actect/audit/node';
 import { readKeptRequest } from '@actect/mcp-bind';
-import { CliError, messageOf, usageError } from '../errors.js';
+import { CliError, codeOf, messageOf, usageError } from '../errors.js';
 import type { Home } from '../home/home.js';
 import { closing, openLedgerStorage, openStore } from '../home/storage.js';
+import { note } from '../output.js';
 
 /** `size` is in bytes, where it is known. */
 export type SizedSource = Source & { readonly size?: number };
@@ -51,15 +52,32 @@ export function isOwnLedger(home: Home, paths: readonly string[]): boolean {
   return paths.every((path) => own !== undefined && identify(path) === own);
 }
 
-/** Adds the requests that the home's guards kept. It creates no store where there is none. */
-export function withRequests<Result>(
+/** Whether the store is damaged, of another version, or out of this account's reach. */
+export const isStoreFault = (error: unknown) => /^(STORE_|MCP_STORE_UNAVAILABLE$)/.test(codeOf(error) ?? '');
+
+/**
+ * Adds the requests that the home's guards kept. It creates no store where there is none. The ledger is the
+ * evidence, so a store that cannot be read only leaves the arguments unchecked.
+ */
+export async function withRequests<Result>(
   home: Home,
   source: SizedSource,
   use: (source: SizedSource) => Promise<Result>,
 ): Promise<Result> {
-  if (!hasStore(home)) return use(source);
-  return closing(openStore(home, { create: false }), (store) =>
-    use({ ...source, readRequest: (ect) => readKeptRequest(ect, store) }),
+  let isReadable = true;
+  const giveUp = (error: unknown) => {
+    if (!isStoreFault(error)) throw error;
+    isReadable = false;
+    const reason = messageOf((error as Error).cause ?? error);
+    return void note(`kept arguments were not available, since the store cannot be read: ${reason}`);
+  };
+  const store = hasStore(home) ? await openStore(home, { create: false }).catch(giveUp) : undefined;
+  if (!store) return use(source);
+  return closing(store, () =>
+    use({
+      ...source,
+      readRequest: (ect) => (isReadable ? readKeptRequest(ect, store).catch(giveUp) : undefined),
+    }),
   );
 }
 

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { type Bundle, exportBundle } from '@actect/audit';
+import { ActectError } from '@actect/core';
 import {
   assertNotEvidence,
   openFile,
@@ -36,9 +37,18 @@ export async function exportEvidence(home: Home, options: ExportOptions, path?: 
   describe(bundle, options);
 }
 
-/** A proof needs a checkpoint, and a running guard signs one only now and then. Opening the ledger seals it. */
+/**
+ * A proof needs a checkpoint, and a running guard signs one only now and then. Opening the ledger seals it. Where
+ * that fails, as in a read-only home, what is sealed already can still be exported, if the ledger is sound.
+ */
 async function sealTail(home: Home): Promise<void> {
-  if (home.postgres || existsSync(home.ledgerPath)) await (await openLedgerToAppend(home)).close();
+  if (!home.postgres && !existsSync(home.ledgerPath)) return;
+  try {
+    await (await openLedgerToAppend(home)).close();
+  } catch (error) {
+    if (!(error instanceof ActectError)) throw error;
+    note(`the ledger could not be sealed first: ${error.message} (${error.code})`);
+  }
 }
 
 function describe(

@@ -3,7 +3,8 @@ import { ActectError, type JsonValue, resolveKey, verifyJws } from '@actect/core
 import { systemClock } from '@actect/core/internal';
 import { decodeCheckpoint, splitCheckpoints, verifyCheckpoint } from '@actect/jep-ledger';
 import type { ImportedTrust } from '@actect/mcp-bind';
-import { EXIT } from '../errors.js';
+import { isStoreFault } from '../audit/sources.js';
+import { codeOf, EXIT, messageOf } from '../errors.js';
 import { parseFile } from '../files.js';
 import type { Home } from '../home/home.js';
 import { splitTokens } from '../home/mandate-file.js';
@@ -13,7 +14,7 @@ import { columns, formatTime, print, printJson, toJson } from '../output.js';
 import { describeGrant } from '../policy/describe.js';
 import { type ReadToken, readToken } from '../tokens.js';
 
-/** `unverified` means that this home lacks the key, or does not trust the issuer. */
+/** `unverified` means that this home lacks the key, does not trust the issuer, or cannot read its revocations. */
 interface Check {
   readonly status: 'valid' | 'expired' | 'revoked' | 'unverified' | 'invalid';
   readonly code?: string;
@@ -89,7 +90,14 @@ function mandateItem(
         trustedIssuers,
         now: isExpired ? iat : undefined,
       });
-      return { status: isExpired ? 'expired' : (await isRevoked(home, chain)) ? 'revoked' : 'valid' };
+      if (isExpired) return { status: 'expired' };
+      try {
+        return { status: (await isRevoked(home, chain)) ? 'revoked' : 'valid' };
+      } catch (error) {
+        if (!isStoreFault(error)) throw error;
+        const reason = `its signatures hold, but the store cannot say whether it is revoked: ${messageOf(error)}`;
+        return { status: 'unverified', code: codeOf(error), reason };
+      }
     },
   };
 }

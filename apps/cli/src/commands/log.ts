@@ -5,7 +5,7 @@ import { quote } from '@actect/core/internal';
 import { LineSplitter, OversizedLine } from '@actect/gateway/internal';
 import { JEPEvent, type LedgerStorage } from '@actect/jep-ledger';
 import { identityOf, isPlumbing, OUTCOMES } from '@actect/mcp-bind/internal';
-import { messageOf, usageError } from '../errors.js';
+import { CliError, messageOf, usageError } from '../errors.js';
 import type { Home } from '../home/home.js';
 import { readMandateFile } from '../home/mandate-file.js';
 import { closing, openLedgerStorage } from '../home/storage.js';
@@ -43,7 +43,7 @@ export async function log(home: Home, flags: LogFlags): Promise<void> {
   };
   process.stdout.once('error', stop);
 
-  await closing(openLedgerStorage(home, { create: false }), async (storage) => {
+  await closing(openLedgerStorage(home, { create: false, readOnly: true }), async (storage) => {
     const reader = new EntryReader();
     const events = new EventReader();
     let held: LogEntry[] = [];
@@ -103,6 +103,12 @@ class EventReader {
       if (line instanceof OversizedLine) throw new Error(`it is over ${MAX_LINE_BYTES} bytes`);
       return JEPEvent.fromLine(line.toString().trim());
     } catch (error) {
+      // In UTF-16, the brace and the quote that open an event each have a zero byte after them.
+      if (this.#count === 1 && line instanceof Buffer && line.subarray(0, 8).includes('{\0"\0'))
+        throw new CliError(
+          'CLI_FILE_MALFORMED',
+          'cannot read the ledger: the file is UTF-16 text; save it as UTF-8',
+        );
       const code = error instanceof ActectError ? error.code : 'LEDGER_LINE_TOO_LONG';
       throw new ActectError(
         code,

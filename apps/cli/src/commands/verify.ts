@@ -8,6 +8,7 @@ import {
 } from '@actect/audit';
 import { decodeCheckpoint, splitCheckpoints } from '@actect/jep-ledger';
 import { type Allowances, shortfallsOf } from '../audit/acceptance.js';
+import { writersRefusal } from '../audit/continuable.js';
 import { progressLine } from '../audit/progress.js';
 import {
   assertHasRecorded,
@@ -18,7 +19,7 @@ import {
   withHomeLedger,
   withRequests,
 } from '../audit/sources.js';
-import { EXIT, usageError } from '../errors.js';
+import { codeOf, EXIT, usageError } from '../errors.js';
 import { parseFile, replaceFile, STANDARD_STREAM } from '../files.js';
 import type { Home } from '../home/home.js';
 import { findKey } from '../home/keys.js';
@@ -56,7 +57,7 @@ export async function verify(home: Home, options: VerifyOptions, paths: string[]
     const graph = run && formatGraph(run, options).replace(/^(?=.)/gm, '  ');
     process.stdout.write(formatAudit(result) + (graph ? `\nGraph\n${graph}` : ''));
   }
-  return conclude(result, options, isOwnLedger(home, paths));
+  return conclude(home, result, options, paths);
 }
 
 /** The page is written whatever the verdict, since a failure is what most needs showing. */
@@ -80,11 +81,20 @@ export async function report(
       `past ${MAX_REPORT_CALLS.toLocaleString('en')} calls the page holds only the verdict; to see calls, report on a bundle from "actect export --mandate"`,
     );
   }
-  return conclude(result, options, isOwnLedger(home, paths));
+  return conclude(home, result, options, paths);
 }
 
-function conclude(result: Audit, options: Allowances, isOwn: boolean): number {
-  if (result.status === 'failed') return EXIT.refused;
+async function conclude(home: Home, result: Audit, options: Allowances, paths: string[]): Promise<number> {
+  const isOwn = isOwnLedger(home, paths);
+  // Under --postgres, a named file is not the ledger that the guards write.
+  const isInUse = isOwn && home.exists && !(home.postgres && paths.length > 0);
+  const refusal = isInUse && (await writersRefusal(home, await ownOrigin(home)));
+  if (refusal) {
+    note(
+      `not accepted: no guard can open this home, because ${refusal.message} (${refusal.code}); run "${home.command('recover')}", which keeps this log as evidence and starts a new one`,
+    );
+  }
+  if (refusal || result.status === 'failed') return EXIT.refused;
   const shortfalls = shortfallsOf(result, options, isOwn);
   for (const shortfall of shortfalls) note(`not accepted: ${shortfall}`);
   return shortfalls.length > 0 ? EXIT.refused : EXIT.success;
@@ -129,13 +139,22 @@ async function audit(home: Home, options: EvidenceOptions, paths: string[], run:
   if (paths.length > 0) return check(await Promise.all(paths.map(openFile)));
 
   if (heldCheckpoints.length === 0 && heldReceipts.length === 0) assertHasRecorded(home);
-  // A ledger in PostgreSQL may be another machine's. The one in the folder can only be this home's own.
-  const origin = home.postgres ? undefined : (await findKey(home, logKeyName(home)))?.owner;
+  const origin = await ownOrigin(home);
   const result = await withHomeLedger(home, (ledger) =>
     withRequests(home, { ...ledger, origin }, (source) => check([source])),
   );
   for (const call of options.withArguments ? [] : (result.run?.calls ?? [])) call.arguments = undefined;
   return result;
+}
+
+/** A ledger in PostgreSQL may be another machine's. The one in the folder can only be this home's own. */
+async function ownOrigin(home: Home): Promise<string | undefined> {
+  if (home.postgres) return undefined;
+  // An auditor's account may be able to read the evidence and not the private keys.
+  const key = await findKey(home, logKeyName(home)).catch((error) => {
+    if (codeOf(error) !== 'CLI_FILE_UNREADABLE') throw error;
+  });
+  return key?.owner;
 }
 
 function readCheckpoints(path: string): Promise<string> {

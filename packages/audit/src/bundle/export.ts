@@ -4,6 +4,8 @@ import { decodeCheckpoint, JEPEvent, proveEvents, replayArchive, splitCheckpoint
 import type { TokenId } from '@actect/mcp-bind';
 import { readEvidence } from '@actect/mcp-bind';
 import { AuditError, asRefusal, assertAtLeast } from '../errors.js';
+import { openBytes } from '../reading/bytes.js';
+import { checkpointsOf } from '../reading/encoding.js';
 import type { Source } from '../source.js';
 import { BUNDLE_FORMAT, BUNDLE_VERSION, type BundleHeader, type BundleItem } from './format.js';
 import { Selection } from './selection.js';
@@ -32,7 +34,7 @@ export interface Bundle {
 export async function exportBundle(source: Source, options: ExportOptions = {}): Promise<Bundle> {
   const { maxLineBytes } = options;
   assertAtLeast(1, { maxLineBytes });
-  const checkpoints = (await source.readCheckpoints?.()) ?? '';
+  const checkpoints = await checkpointsOf(source);
   const sequences = await select(source, checkpoints, options);
   if (sequences.length === 0) {
     const wanted = options.mandate ? `the mandate ${quote(options.mandate.jti)}` : 'any mandate';
@@ -57,7 +59,7 @@ export async function exportBundle(source: Source, options: ExportOptions = {}):
   };
   const lines = [`${JSON.stringify(header)}\n`];
   let [calls, requests] = [0, 0];
-  for (const { event, path } of await proveEvents(source.readArchive(), {
+  for (const { event, path } of await proveEvents((await openBytes(source)).bytes, {
     head,
     sequences: sealed,
     maxLineBytes,
@@ -82,7 +84,7 @@ async function select(source: Source, checkpoints: string, { mandate, maxLineByt
       'AUDIT_EXPORT_DAMAGED',
       `${quote(source.name)} is not a sound ledger${line ? `, at line ${line}` : ''}: ${problem}`,
     );
-  const { findings } = await replayArchive(source.readArchive(), {
+  const { findings } = await replayArchive((await openBytes(source)).bytes, {
     checkpoints,
     maxLineBytes,
     onEvent(event, line) {

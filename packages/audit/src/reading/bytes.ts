@@ -1,5 +1,6 @@
-import type { ByteSource } from '@actect/jep-ledger';
 import { BUNDLE_START } from '../bundle/format.js';
+import type { Source } from '../source.js';
+import { assertNotUtf16 } from './encoding.js';
 
 const SNIFFED_BYTES = 256;
 /** A page hands over a whole file at once, and should still see progress. */
@@ -11,9 +12,9 @@ const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf];
  * Tells a bundle from a ledger without reading twice, so that a source may be a pipe. It drops a byte order
  * mark, which an editor may have added and no hash covers.
  */
-export async function openBytes(source: ByteSource, onBytes: (total: number) => void) {
+export async function openBytes(source: Source, onBytes: (total: number) => void = () => {}) {
   const chunks = (async function* () {
-    yield* source;
+    yield* source.readArchive();
   })();
   // Copies, because a source may fill the same buffer again.
   const head: Uint8Array[] = [];
@@ -24,6 +25,13 @@ export async function openBytes(source: ByteSource, onBytes: (total: number) => 
     if (done) break;
     start += decoder.decode(value.subarray(0, 2 * SNIFFED_BYTES), { stream: true });
     head.push(start.length < SNIFFED_BYTES ? new Uint8Array(value) : value);
+  }
+
+  try {
+    assertNotUtf16(start, source.name);
+  } catch (error) {
+    await chunks.return(undefined);
+    throw error;
   }
 
   const opening = head.flatMap((chunk) => [...chunk.subarray(0, BYTE_ORDER_MARK.length)]);

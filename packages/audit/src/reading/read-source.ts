@@ -6,6 +6,7 @@ import type { Checks } from '../checks/checks.js';
 import type { Book } from '../context.js';
 import type { Source } from '../source.js';
 import { openBytes } from './bytes.js';
+import { checkpointsOf } from './encoding.js';
 import { EvidenceReader } from './evidence-reader.js';
 import { checkCoverage, type HeldCheckpoint, LogKeys, originOf } from './seals.js';
 
@@ -29,10 +30,8 @@ export interface Reading {
 export async function readSource(checks: Checks, source: Source, options: ReadOptions): Promise<void> {
   const { context } = checks;
   // Read first: a checkpoint signed after the events were read would make the ledger look cut.
-  const checkpoints = (await source.readCheckpoints?.()) ?? '';
-  const { isBundle, bytes } = await openBytes(source.readArchive(), (count) =>
-    options.onBytes(count, verdict.events),
-  );
+  const checkpoints = await checkpointsOf(source);
+  const { isBundle, bytes } = await openBytes(source, (count) => options.onBytes(count, verdict.events));
   const lines = new LineIndex();
   const book: Book = {
     index: context.books.length,

@@ -28,6 +28,7 @@ import {
   OWNER_ONLY,
   readRange,
 } from './files.js';
+import { peek } from './peek.js';
 import { readCheckpointsFile, readSeal, writeSeal } from './seal-files.js';
 
 export interface FileStorageOptions {
@@ -38,6 +39,8 @@ export interface FileStorageOptions {
    * process that has nothing else to do meanwhile. Default false.
    */
   blockingFlush?: boolean | undefined;
+  /** Takes no lock, creates no file and refuses every change, so it works in a read-only folder. Default false. */
+  readOnly?: boolean | undefined;
 }
 
 interface OpenFile {
@@ -65,6 +68,7 @@ export class FileStorage implements LedgerStorage {
   #path: string;
   readonly #lockTimeoutMs: number;
   readonly #blockingFlush: boolean;
+  readonly #readOnly: boolean;
   #lock: FileLock | undefined;
   #file: OpenFile | undefined;
   /** All that were opened. A flush may still be using that of a file that has been replaced. */
@@ -73,19 +77,21 @@ export class FileStorage implements LedgerStorage {
 
   constructor(
     path: string | URL,
-    { lockTimeoutMs = 30_000, blockingFlush = false }: FileStorageOptions = {},
+    { lockTimeoutMs = 30_000, blockingFlush = false, readOnly = false }: FileStorageOptions = {},
   ) {
     const absolute = typeof path === 'string' ? resolve(path) : fileURLToPath(path);
     assertAtLeast(0, { lockTimeoutMs });
     this.#path = isRegularFile(absolute) ? realpathSync(absolute) : absolute;
     this.#lockTimeoutMs = lockTimeoutMs;
     this.#blockingFlush = blockingFlush;
+    this.#readOnly = readOnly;
   }
 
   async transact(query: StorageQuery, decide: StorageDecision): Promise<void> {
     // Every request that arrived in this turn of the event loop gets to join the batch.
     await nextTurn();
     try {
+      if (this.#readOnly) return peek(this.#path, query, decide);
       const file = await this.#openLock().hold(() => this.#apply(query, decide));
       if (!file) return;
       if (this.#blockingFlush) return this.#flushSync(file.fd);
@@ -98,6 +104,7 @@ export class FileStorage implements LedgerStorage {
 
   transactSync(query: StorageQuery, decide: StorageDecision): void {
     try {
+      if (this.#readOnly) return void peek(this.#path, query, decide);
       const file = this.#openLock().holdSync(() => this.#apply(query, decide));
       if (file) this.#flushSync(file.fd);
     } catch (error) {

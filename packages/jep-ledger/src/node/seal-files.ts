@@ -33,11 +33,10 @@ export function readCheckpointsFile(archive: string): string {
 }
 
 export function readSeal(archive: string): Partial<StoredSeal> {
+  // The tree is written last, so a reader without the lock must read it first.
+  const tree = ifPresent(() => readFileSync(treePath(archive), 'utf8'));
   const tail = ifPresent(() => withFile(checkpointsPath(archive), 'r', readTail));
-  return {
-    checkpoint: splitCheckpoints(tail?.text ?? '').at(-1),
-    tree: ifPresent(() => readFileSync(treePath(archive), 'utf8')),
-  };
+  return { checkpoint: splitCheckpoints(tail?.text ?? '').at(-1), tree };
 }
 
 /** The checkpoint goes first. After a crash the tree may be behind it or unreadable, but never ahead. */

@@ -41,6 +41,10 @@ export class Follower {
   #started = false;
   #wantsSeal = true;
   #refusal: ArchiveTamperError | undefined;
+  /** Whether the cursor comes from a saved tree, and has not been borne out by the archive yet. */
+  #restsOnTree = false;
+  /** What was wrong by the saved tree, while the archive is read from its start instead. */
+  #treeRefusal: ArchiveTamperError | undefined;
   /** `next` is the sequence of the first event that it has not been given. */
   #watcher: { next: number; visit(event: JEPEvent): void } | undefined;
 
@@ -81,6 +85,26 @@ export class Follower {
   /** Verifies what a query found. Gives `undefined` when another query is needed to reach the end. */
   follow(query: StorageQuery, view: StorageView): ArchiveEnd | undefined {
     if (this.#refusal) throw this.#refusal;
+    try {
+      const end = this.#follow(query, view);
+      if (end) [this.#restsOnTree, this.#treeRefusal] = [false, undefined];
+      return end;
+    } catch (error) {
+      if (error !== this.#refusal) throw error;
+      if (!this.#restsOnTree) {
+        this.#refusal = this.#treeRefusal ?? this.#refusal;
+        throw this.#refusal;
+      }
+      // The tree is only a cache, and an editor or git can spoil its byte offset without touching an event. If the
+      // whole archive leads to the checkpoint, nothing is wrong with it.
+      [this.#treeRefusal, this.#refusal] = [this.#refusal, undefined];
+      [this.#restsOnTree, this.#started, this.#wantsSeal] = [false, true, true];
+      this.cursor = START;
+      return undefined;
+    }
+  }
+
+  #follow(query: StorageQuery, view: StorageView): ArchiveEnd | undefined {
     // A synchronous append may have moved the cursor while this query waited for its turn.
     if (query.offset !== this.cursor.offset) return undefined;
     if (query.maxBytes === 0) {
@@ -136,7 +160,10 @@ export class Follower {
     this.checkpoint = checkpoint;
     // A watcher must miss no event, so it reads its way to the checkpoint instead.
     const skipsEvents = saved && this.#watcher && saved.tip.size > this.#watcher.next;
-    if (!skipsEvents) this.#moveTo(saved ?? START);
+    if (!skipsEvents) {
+      this.#moveTo(saved ?? START);
+      this.#restsOnTree = saved !== undefined;
+    }
     this.#assertExpected(this.cursor.tip);
     return true;
   }
@@ -181,7 +208,7 @@ export class Follower {
     } catch (error) {
       if (error === this.#refusal) throw error;
       const { code, message } = asLedgerError(error);
-      return this.refuse(code, `after ${this.cursor.tip.size} events, ${message}${this.#offsetHint()}`);
+      return this.refuse(code, `after ${this.cursor.tip.size} events, ${message}`);
     }
   }
 
@@ -222,14 +249,6 @@ export class Follower {
   #assertReached({ size }: Tip): void {
     const expected = Math.max(this.checkpoint?.size ?? 0, this.#known.size);
     if (size >= expected) return;
-    this.refuse('LEDGER_TRUNCATED', `it had ${expected} events, and now ends earlier${this.#offsetHint()}`);
-  }
-
-  /** The saved tree holds a byte offset, which an editor or git can spoil without touching an event. */
-  #offsetHint(): string {
-    const { offset, line } = this.cursor;
-    return offset > 0 && line.length === 0
-      ? '; if only its line endings or blank lines have changed, remove its .tree file'
-      : '';
+    this.refuse('LEDGER_TRUNCATED', `it had ${expected} events, and now ends earlier`);
   }
 }

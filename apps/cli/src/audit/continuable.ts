@@ -1,0 +1,40 @@
+// An audit reads every event and no saved tree, and a writer the other way round. Asking a writer too keeps
+// `verify` from passing a home that no guard would open.
+import { ActectError } from '@actect/core';
+import { AppendOnlyEventArchive, type LedgerStorage } from '@actect/jep-ledger';
+import type { Home } from '../home/home.js';
+import { closing, openLedgerStorage } from '../home/storage.js';
+import { keysOf, readTrust } from '../home/trust.js';
+
+/** Ends the trial where a real writer would sign or store something. */
+const WOULD_GO_ON = Symbol('the writer would go on');
+
+function stop(): never {
+  throw WOULD_GO_ON;
+}
+
+/** Why a writer would refuse to continue the home's ledger as the log `origin`, if it would. It changes nothing. */
+export async function writersRefusal(
+  home: Home,
+  origin: string | undefined,
+): Promise<ActectError | undefined> {
+  const [publicKey, ...previousKeys] = origin === undefined ? [] : keysOf(await readTrust(home), origin);
+  const key = publicKey && { alg: publicKey.alg, kid: publicKey.kid, publicKey, sign: stop };
+  try {
+    await closing(openLedgerStorage(home, { create: false, readOnly: true }), (storage) => {
+      const unchanging: LedgerStorage = {
+        transact: (query, decide) => storage.transact(query, (view) => decide(view) && stop()),
+        readArchive: () => storage.readArchive(),
+        readCheckpoints: () => storage.readCheckpoints(),
+        close() {},
+      };
+      return AppendOnlyEventArchive.open(unchanging, { origin, key, previousKeys });
+    });
+    return undefined;
+  } catch (error) {
+    if (error === WOULD_GO_ON) return undefined;
+    if (!(error instanceof ActectError)) throw error;
+    // A storage that this account cannot use says nothing about the guard's.
+    return /^(STORE_|LEDGER_STORAGE_|LEDGER_LOCK_)/.test(error.code) ? undefined : error;
+  }
+}
