@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 // Tests reach only loopback. With this set, each of the hundreds of processes that they start would first
@@ -17,6 +18,8 @@ const CHANGE_THE_PROCESS = [
 export default defineConfig({
   test: {
     setupFiles: ['test/setup.ts'],
+    // More than the cores, because many tests wait for a disk, a timer or another process.
+    maxWorkers: availableParallelism() + 2,
     // Generous on purpose: these catch a hang, and speed is measured in bench/.
     testTimeout: 60_000,
     hookTimeout: 60_000,
@@ -30,7 +33,7 @@ export default defineConfig({
           include: ['apps/*/test/**/*.test.ts', 'test/*.test.ts', ...CHANGE_THE_PROCESS],
         },
       },
-      // These files take turns in one process for each core, so the built packages load and warm up once.
+      // These files take turns in a few processes, so the built packages load and warm up once.
       {
         extends: true,
         test: { name: 'shared', include: LIBRARIES, exclude: CHANGE_THE_PROCESS, isolate: false },

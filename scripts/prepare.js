@@ -1,5 +1,5 @@
 // Makes `npm install git+URL` deliver the `actect` command. npm can only install the root of a
-// repository, so this builds the workspace and installs the command, with all that it needs, into the
+// repository, so this builds the command and installs it, with all that it needs, into the
 // root's dist/, which is what npm then packs. Under pnpm it does nothing.
 import { execSync } from 'node:child_process';
 import {
@@ -38,7 +38,12 @@ function installCommand(pnpm) {
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !inherited.test(name)));
   const run = (command, cwd) => execSync(command, { cwd, env, stdio: 'inherit' });
 
-  run(`npx --yes ${pnpm} install --frozen-lockfile --prod=false --config.confirm-modules-purge=false`);
+  // The demo and the benchmarks are left out, so pnpm must not install them before it runs a script.
+  env.npm_config_verify_deps_before_run = 'false';
+  const needed = '--filter actect-workspace --filter actect...';
+  run(
+    `npx --yes ${pnpm} install ${needed} --frozen-lockfile --prod=false --config.confirm-modules-purge=false`,
+  );
   run(`npx --yes ${pnpm} tarballs actect`);
 
   const tarballs = readdirSync('tarballs').map((file) => `../tarballs/${file}`);

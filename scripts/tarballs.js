@@ -1,4 +1,4 @@
-// Packs the named packages (default: all) and those of ours that they need, into tarballs/.
+// Builds and packs the named packages (default: all) and those of ours that they need, into tarballs/.
 import { execSync } from 'node:child_process';
 import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -18,13 +18,15 @@ for (const name of wanted) {
   }
 }
 
+const filters = [...wanted].map((name) => `--filter ${name}`).join(' ');
+execSync(`pnpm build ${filters}`, { cwd: root, stdio: 'inherit' });
+
 const destination = join(root, 'tarballs');
 mkdirSync(destination, { recursive: true });
 for (const file of readdirSync(destination)) {
   if (file.endsWith('.tgz')) rmSync(join(destination, file));
 }
 
-const filters = [...wanted].map((name) => `--filter ${name}`).join(' ');
 execSync(`pnpm ${filters} pack --pack-destination tarballs`, {
   cwd: root,
   stdio: ['ignore', 'ignore', 'inherit'],

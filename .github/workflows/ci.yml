@@ -3,6 +3,11 @@ name: CI
 on:
   pull_request:
   workflow_call:
+    inputs:
+      script:
+        description: The script in .ci to run
+        type: string
+        required: true
 
 permissions:
   contents: read
@@ -14,10 +19,12 @@ jobs:
     container:
       image: node:20-trixie
       options: --init
-    timeout-minutes: 40
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: bash .ci/run
+      - run: bash ".ci/$SCRIPT"
+        env:
+          SCRIPT: ${{ inputs.script || 'run' }}

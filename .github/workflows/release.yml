@@ -12,6 +12,8 @@ permissions:
 jobs:
   test:
     uses: ./.github/workflows/ci.yml
+    with:
+      script: full
 
   # While there are changesets, keeps a pull request open that applies them. Once it is merged, publishes.
   release:
