@@ -1,3 +1,4 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
@@ -7,13 +8,17 @@ delete process.env.NODE_EXTRA_CA_CERTS;
 
 const LIBRARIES = ['{packages/*,conformance-vectors,bench}/test/**/*.test.ts'];
 
-/** A test that mocks a module, or sets something for the whole process that it cannot undo, belongs here. */
-const CHANGE_THE_PROCESS = [
-  'packages/core/test/**/*.test.ts',
-  'packages/jep-ledger/test/flush.test.ts',
-  'packages/mcp-bind/test/telemetry.test.ts',
-  'packages/store/test/postgres.test.ts',
-];
+/** A mocked module, or a global provider of OpenTelemetry, would stay for the next file in the process. */
+const CHANGE_THE_PROCESS = ['packages/core/test/**/*.test.ts', ...testsWith(/vi\.(mock|doMock)\(|setGlobal/)];
+
+function testsWith(pattern) {
+  const here = (path) => new URL(path, import.meta.url);
+  return readdirSync(here('packages'))
+    .map((name) => `packages/${name}/test`)
+    .filter((folder) => existsSync(here(folder)))
+    .flatMap((folder) => readdirSync(here(folder)).map((file) => `${folder}/${file}`))
+    .filter((file) => file.endsWith('.test.ts') && pattern.test(readFileSync(here(file), 'utf8')));
+}
 
 export default defineConfig({
   test: {

@@ -1,5 +1,5 @@
 // A program written against a release must keep working. docs/releasing.md says how releases are recorded.
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Site } from '../apps/cli/test/helpers.js';
@@ -34,6 +34,16 @@ test('--version prints the version that all packages share', async () => {
   const version = (await new Site().ok('--version')).trim();
   expect(version).not.toBe('0.0.0');
   expect(new Set(published.map((manifest) => manifest.version))).toEqual(new Set([version]));
+});
+
+// Otherwise only the release itself would find out.
+test('each changeset opens with the published packages that it changes', () => {
+  const folder = join(root, '.changeset');
+  const names = published.map(({ name }) => name).join('|');
+  const opening = new RegExp(`^---\\n+(['"](${names})['"]: (major|minor|patch)\\n)+---\\n`);
+  const isMalformed = (file) =>
+    file.endsWith('.md') && !opening.test(readFileSync(join(folder, file), 'utf8'));
+  expect(readdirSync(folder).filter(isMalformed)).toEqual([]);
 });
 
 describe('the comparison of declarations', () => {
