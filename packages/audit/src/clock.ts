@@ -3,10 +3,8 @@
 import { decodeEct } from '@actect/ect';
 import type { Context, Decision, Entry } from './context.js';
 import { asRefusal } from './errors.js';
-import type { Place } from './result.js';
-
-/** The largest correction of a clock that leaves honest evidence verified, in seconds. */
-export const MAX_CLOCK_STEP = 300;
+import type { Place } from './source-line.js';
+import { MAX_CLOCK_STEP } from './time-limits.js';
 
 /** How far one time may lie ahead of a later one: a correction, and the usual difference between two clocks. */
 export const maxLead = ({ settings }: Context) => MAX_CLOCK_STEP + settings.clockTolerance;

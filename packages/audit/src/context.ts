@@ -3,12 +3,10 @@ import type { MandateClaims, RuleOptions, VerifiedMandate } from '@actect/act';
 import { digest, type OwnedKey } from '@actect/core';
 import type { Outcome } from '@actect/mcp-bind';
 import { Notes } from './notes.js';
-import type { Place, SourceVerdict } from './result.js';
+import type { SourceVerdict } from './result.js';
 import type { CallVerdict, Run, RunCall } from './run.js';
+import type { Place } from './source-line.js';
 import type { ListedTrust } from './trust.js';
-
-/** The longest that an honest writer takes from reading its clock to appending, in seconds. */
-export const MAX_WRITE_DELAY = 300;
 
 /** A piece of evidence's place, and the time that it gives. */
 export interface Entry extends Place {

@@ -1,7 +1,8 @@
 import { printable } from '@actect/core';
 import { ASSUMPTIONS, UNCHECKED } from './caveats.js';
 import { asRefusal } from './errors.js';
-import type { AssumptionCode, Caveat, Counts, Finding, FindingCode, Place, UncheckedCode } from './result.js';
+import type { AssumptionCode, Caveat, Counts, Finding, FindingCode, UncheckedCode } from './result.js';
+import type { Place } from './source-line.js';
 
 /** Where a finding lies, and the item of the run that it is about. */
 export type Spot = Partial<Place> & { readonly id?: string };

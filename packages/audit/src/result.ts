@@ -1,6 +1,7 @@
 // What an audit returns. It is plain JSON data, and docs/audit.md describes each code.
 import type { LedgerErrorCode } from '@actect/jep-ledger';
 import type { Run } from './run.js';
+import type { Place } from './source-line.js';
 
 export const AUDIT_VERSION = 1;
 
@@ -42,13 +43,6 @@ export interface SourceVerdict {
   sealed?: { size: number; rootHash: string; kid: string };
   /** Whether the first `size` events are all there, which only a checkpoint or receipt held elsewhere can tell. */
   complete: { status: 'complete'; size: number } | { status: 'unknown' | 'contradicted' };
-}
-
-export interface Place {
-  /** An index into `sources`. */
-  source: number;
-  /** From 1. */
-  line: number;
 }
 
 export interface Finding extends Partial<Place> {

@@ -3,9 +3,9 @@ import { describeMandate } from '@actect/act';
 import { decodeEct, type SignedEctClaims } from '@actect/ect';
 import { type DecisionEvidence, toolName } from '@actect/mcp-bind';
 import { isPlumbing } from '@actect/mcp-bind/internal';
-import type { Checks } from './checks/checks.js';
-import type { Judgement } from './checks/rulings.js';
-import { isGateway } from './checks/tasks.js';
+import type { Mandates } from './checks/mandates.js';
+import type { Judgement, RulingChecks } from './checks/rulings.js';
+import { isGateway, type Tasks } from './checks/tasks.js';
 import type { Chain, Context, Entry, Task } from './context.js';
 import { decidingRule } from './deciding-rule.js';
 import { asRefusal } from './errors.js';
@@ -46,7 +46,7 @@ export function showCall(
 }
 
 export function showDecision(
-  { context, approvals }: Checks,
+  { context, approvals }: RulingChecks,
   spot: Shown & { readonly verdict: CallVerdict },
   evidence: DecisionEvidence,
   chain: Chain | undefined,
@@ -72,7 +72,7 @@ function claimsOf(token: string): SignedEctClaims | undefined {
   }
 }
 
-export function finishRun({ context, mandates, tasks }: Checks): Run | undefined {
+export function finishRun(context: Context, mandates: Mandates, tasks: Tasks): Run | undefined {
   const { run, notes, shown, settings } = context;
   if (!run) return undefined;
   for (const { id, source, line, time, token, claims, parent, genuine } of mandates.links.values()) {

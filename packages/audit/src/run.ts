@@ -5,7 +5,7 @@ import type { JsonObject } from '@actect/core';
 import type { SignedEctClaims } from '@actect/ect';
 import type { ToolExecutionState } from '@actect/jep-ledger';
 import type { ApprovalClaims, Facts, Outcome, ReceiptStatement, RevocationClaims } from '@actect/mcp-bind';
-import type { Place } from './result.js';
+import type { Place } from './source-line.js';
 
 export interface Run {
   /** Parents come before their children. */

@@ -1,7 +1,7 @@
 import { Keyring, type OwnedKey } from '@actect/core';
 import type { ImportedTrust, Trust } from '@actect/mcp-bind';
-import { MAX_CLOCK_STEP } from './clock.js';
 import { AuditError } from './errors.js';
+import { MAX_CLOCK_STEP } from './time-limits.js';
 
 /** A log's keys are found by their owner, so an audit must be able to list keys as well as resolve them. */
 export type ListedTrust = Trust & Pick<ImportedTrust, 'keyring' | 'logs'>;

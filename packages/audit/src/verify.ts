@@ -113,6 +113,6 @@ export async function verifyEvidence(
     summary,
     sources: verdicts,
     ...notes.finish(),
-    run: finishRun(checks),
+    run: finishRun(context, checks.mandates, checks.tasks),
   };
 }

@@ -7,7 +7,7 @@ import {
 } from '@actect/jep-ledger';
 import { identityOf } from '@actect/mcp-bind/internal';
 import { asRefusal } from '../errors.js';
-import type { Reading } from '../reading/read-source.js';
+import type { Reading } from '../reading/reading.js';
 import type { FindingCode } from '../result.js';
 import type { Source } from '../source.js';
 import { type BundleHeader, MAX_BUNDLE_LINE_LENGTH, readHeader, readItem } from './format.js';

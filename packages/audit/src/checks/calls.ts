@@ -6,21 +6,21 @@ import type { SignedEctClaims } from '@actect/ect';
 import type { JEPEvent } from '@actect/jep-ledger';
 import type { DecisionEvidence, KeptRequest, TokenId } from '@actect/mcp-bind';
 import { describeStepBack, verifyKeptToken } from '../clock.js';
-import {
-  type Chain,
-  type Context,
-  type Decision,
-  type Entry,
-  MAX_WRITE_DELAY,
-  obtain,
-  ran,
-  type Task,
-} from '../context.js';
+import { type Chain, type Context, type Decision, type Entry, obtain, ran, type Task } from '../context.js';
 import type { CallVerdict } from '../run.js';
 import { showCall, showDecision } from '../run-builder.js';
-import type { Checks } from './checks.js';
-import { judge } from './rulings.js';
-import type { TokenUse } from './tasks.js';
+import { MAX_WRITE_DELAY } from '../time-limits.js';
+import type { Lookahead } from './lookahead.js';
+import type { Mandates } from './mandates.js';
+import { judge, type RulingChecks } from './rulings.js';
+import type { Tasks, TokenUse } from './tasks.js';
+
+/** The other checks that a call's evidence is handed to. */
+interface CallChecks extends RulingChecks {
+  readonly lookahead: Lookahead;
+  readonly mandates: Mandates;
+  readonly tasks: Tasks;
+}
 
 export type ReadRequest = (ect: TokenId) => MaybePromise<KeptRequest | undefined>;
 
@@ -34,10 +34,10 @@ export interface OpenCall extends Entry {
 type Admitted = { task: Task; claims: SignedEctClaims; key: OwnedKey } | { task?: undefined; id: string };
 
 export class Calls {
-  readonly #checks: Checks;
+  readonly #checks: CallChecks;
   readonly #context: Context;
 
-  constructor(checks: Checks, context: Context) {
+  constructor(checks: CallChecks, context: Context) {
     this.#checks = checks;
     this.#context = context;
   }

@@ -1,8 +1,9 @@
 // Whether calls kept a rate. An honest guard counts by its own clock, so a correction of that clock must be told
 // apart from calls that really came too fast.
 import type { Rate } from '@actect/act';
-import { describeStepBack, isWrittenBefore, MAX_CLOCK_STEP, maxLead } from '../clock.js';
+import { describeStepBack, isWrittenBefore, maxLead } from '../clock.js';
 import { type Context, type Decision, obtain } from '../context.js';
+import { MAX_CLOCK_STEP } from '../time-limits.js';
 
 /** The dates of all the calls that one counter paid for. */
 export class Timeline {

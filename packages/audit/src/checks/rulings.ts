@@ -11,8 +11,20 @@ import {
   type Ruling,
 } from '@actect/mcp-bind';
 import { type Context, type Decision, ran } from '../context.js';
-import type { Checks } from './checks.js';
+import type { Approvals } from './approvals.js';
+import type { Budgets } from './budgets.js';
+import type { Revocations } from './revocations.js';
+import type { Rounds } from './rounds.js';
 import { withCertainBudgets, withStandIns } from './stand-ins.js';
+
+/** The checks that span calls, to which a ruling hands what it finds. */
+export interface RulingChecks {
+  readonly context: Context;
+  readonly approvals: Approvals;
+  readonly budgets: Budgets;
+  readonly revocations: Revocations;
+  readonly rounds: Rounds;
+}
 
 export interface Judgement {
   readonly ruling: Ruling;
@@ -22,7 +34,7 @@ export interface Judgement {
 }
 
 export async function judge(
-  checks: Checks,
+  checks: RulingChecks,
   decision: Decision,
   evidence: DecisionEvidence,
   mandate: VerifiedMandate,
@@ -137,7 +149,7 @@ const WAIVABLE =
   /^(ACT_|MCP_(INPUT_NOT_GRANTED|PATH_ESCAPES|BUDGET_SPENT|RATE_EXCEEDED|APPROVAL_|QUOTA_EXCEEDED))/;
 
 function checkRefusal(
-  { context, revocations }: Checks,
+  { context, revocations }: RulingChecks,
   decision: Decision,
   { refusal }: DecisionEvidence,
   ruling: Ruling,

@@ -13,8 +13,8 @@ import type { Checks } from '../checks/checks.js';
 import { describeStepBack, noteClockStep } from '../clock.js';
 import type { Book, Entry } from '../context.js';
 import type { Spot } from '../notes.js';
-import type { Place } from '../result.js';
 import type { PlainCall, RunCall } from '../run.js';
+import type { Place } from '../source-line.js';
 
 const ENTRY_PREFIX = 'actect.';
 

@@ -1,13 +1,13 @@
 // Reads one source in one pass: its chain or its proofs, its seal, and the evidence in its events.
-import { type JEPEvent, replayArchive, splitCheckpoints } from '@actect/jep-ledger';
+import { replayArchive, splitCheckpoints } from '@actect/jep-ledger';
 import { readBundle } from '../bundle/read.js';
-import type { ReadRequest } from '../checks/calls.js';
 import type { Checks } from '../checks/checks.js';
 import type { Book } from '../context.js';
 import type { Source } from '../source.js';
 import { openBytes } from './bytes.js';
 import { checkpointsOf } from './encoding.js';
 import { EvidenceReader } from './evidence-reader.js';
+import type { Reading } from './reading.js';
 import { checkCoverage, type HeldCheckpoint, LogKeys, originOf } from './seals.js';
 
 export interface ReadOptions {
@@ -16,15 +16,6 @@ export interface ReadOptions {
   readonly isOnlySource: boolean;
   readonly requireSeal: boolean;
   onBytes(bytes: number, events: number): void;
-}
-
-/** What the reader of a ledger or of a bundle works with. */
-export interface Reading {
-  readonly checks: Checks;
-  readonly book: Book;
-  /** Names the log, and gives its trusted keys and the held checkpoints that are meant for it. */
-  begin(origin: string | undefined): { log: LogKeys; held: string[] };
-  take(event: JEPEvent, line: number, readRequest?: ReadRequest): Promise<void> | undefined;
 }
 
 export async function readSource(checks: Checks, source: Source, options: ReadOptions): Promise<void> {
