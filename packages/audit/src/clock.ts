@@ -3,7 +3,7 @@
 import { decodeEct } from '@actect/ect';
 import type { Context, Decision, Entry } from './context.js';
 import { asRefusal } from './errors.js';
-import type { Place } from './source-line.js';
+import type { SourceLine } from './source-line.js';
 import { MAX_CLOCK_STEP } from './time-limits.js';
 
 /** How far one time may lie ahead of a later one: a correction, and the usual difference between two clocks. */
@@ -14,7 +14,7 @@ export function describeStepBack(
   context: Context,
   earlier: Entry,
   later: Entry,
-  from: Place = later,
+  from: SourceLine = later,
 ): string {
   const seconds = earlier.time - later.time;
   const [first, second] = [context.where(earlier, from), context.where(later, from)];
@@ -22,7 +22,7 @@ export function describeStepBack(
 }
 
 /** Gives one notice for an entry, however many checks see that its clock was corrected. */
-export function noteClockStep({ notes, clockSteps }: Context, place: Place, message: string): void {
+export function noteClockStep({ notes, clockSteps }: Context, place: SourceLine, message: string): void {
   const key = `${place.source} ${place.line}`;
   if (!clockSteps.has(key)) notes.notice('AUDIT_TIME_REVERSED', place, message);
   clockSteps.add(key);
@@ -38,7 +38,7 @@ export function isMisdated(context: Context, call: Decision, ban: Entry): boolea
   return isWrittenBefore(call, ban) || endedAt <= ban.time + context.settings.clockTolerance;
 }
 
-export const isWrittenBefore = (one: Place, other: Place) =>
+export const isWrittenBefore = (one: SourceLine, other: SourceLine) =>
   one.source === other.source && one.line < other.line;
 
 const NOT_FRESH = ['ECT_EXPIRED', 'ECT_TOO_OLD', 'ECT_ISSUED_IN_FUTURE'];

@@ -5,16 +5,16 @@ import type { Outcome } from '@actect/mcp-bind';
 import { Notes } from './notes.js';
 import type { SourceVerdict } from './result.js';
 import type { CallVerdict, Run, RunCall } from './run.js';
-import type { Place } from './source-line.js';
+import type { SourceLine } from './source-line.js';
 import type { ListedTrust } from './trust.js';
 
 /** A piece of evidence's place, and the time that it gives. */
-export interface Entry extends Place {
+export interface Entry extends SourceLine {
   readonly time: number;
 }
 
 /** What is known of one source. */
-export interface Book {
+export interface SourceState {
   readonly index: number;
   readonly verdict: SourceVerdict;
   /** The line that an event is on, or would be on. */
@@ -50,7 +50,7 @@ export interface Chain {
 }
 
 /** A verified ECT, wherever it was found. */
-export interface Task extends Place {
+export interface Task extends SourceLine {
   readonly id: string;
   readonly iss: string;
   readonly jti: string;
@@ -117,7 +117,7 @@ export class Context {
   /** The auditor's trust, whose resolver also notes the use of retired keys. */
   readonly trust: ListedTrust;
   readonly notes: Notes;
-  readonly books: Book[] = [];
+  readonly sourceStates: SourceState[] = [];
   /** Every decision on a verified ECT, once. */
   readonly decisions: Decision[] = [];
   readonly run: Run | undefined;
@@ -150,14 +150,14 @@ export class Context {
     return obtain(this.#names, name, () => name);
   }
 
-  bookOf({ source }: Place): Book {
-    return this.books[source] as Book;
+  stateOf({ source }: SourceLine): SourceState {
+    return this.sourceStates[source] as SourceState;
   }
 
   /** Names a place in a message about another. */
-  where(place: Place, from: Place): string {
+  where(place: SourceLine, from: SourceLine): string {
     const line = `line ${place.line}`;
-    return place.source === from.source ? line : `${line} of ${this.bookOf(place).verdict.name}`;
+    return place.source === from.source ? line : `${line} of ${this.stateOf(place).verdict.name}`;
   }
 }
 

@@ -2,10 +2,10 @@ import { printable } from '@actect/core';
 import { ASSUMPTIONS, UNCHECKED } from './caveats.js';
 import { asRefusal } from './errors.js';
 import type { AssumptionCode, Caveat, Counts, Finding, FindingCode, UncheckedCode } from './result.js';
-import type { Place } from './source-line.js';
+import type { SourceLine } from './source-line.js';
 
 /** Where a finding lies, and the item of the run that it is about. */
-export type Spot = Partial<Place> & { readonly id?: string };
+export type FindingSite = Partial<SourceLine> & { readonly id?: string };
 
 /** Gathers findings, caveats and counts. A ruined ledger cannot fill the memory with them. */
 export class Notes {
@@ -37,28 +37,28 @@ export class Notes {
     this.#maxFindingsPerCode = maxFindingsPerCode;
   }
 
-  error(code: FindingCode, spot: Spot, message: string): void {
-    this.report('error', code, spot, message);
+  error(code: FindingCode, site: FindingSite, message: string): void {
+    this.report('error', code, site, message);
   }
 
-  notice(code: FindingCode, spot: Spot, message: string): void {
-    this.report('notice', code, spot, message);
+  notice(code: FindingCode, site: FindingSite, message: string): void {
+    this.report('notice', code, site, message);
   }
 
   /** Reports what a verifier threw. */
-  refusal(code: FindingCode, spot: Spot, subject: string, thrown: unknown): void {
+  refusal(code: FindingCode, site: FindingSite, subject: string, thrown: unknown): void {
     const cause = asRefusal(thrown);
-    this.report('error', code, spot, `${subject}: ${cause.message}`, cause.code);
+    this.report('error', code, site, `${subject}: ${cause.message}`, cause.code);
   }
 
   report(
     severity: Finding['severity'],
     code: FindingCode,
-    spot: Spot,
+    site: FindingSite,
     message: string,
     cause?: string,
   ): void {
-    const { source, line, id: about } = spot;
+    const { source, line, id: about } = site;
     this.counts[severity === 'error' ? 'errors' : 'notices']++;
     if (severity === 'error' && about !== undefined) this.faulted.add(about);
     if (add(this.#timesFound, severity + code, 1) > this.#maxFindingsPerCode) return;

@@ -1,7 +1,7 @@
 // What an audit returns. It is plain JSON data, and docs/audit.md describes each code.
 import type { LedgerErrorCode } from '@actect/jep-ledger';
 import type { Run } from './run.js';
-import type { Place } from './source-line.js';
+import type { SourceLine } from './source-line.js';
 
 export const AUDIT_VERSION = 1;
 
@@ -45,7 +45,7 @@ export interface SourceVerdict {
   complete: { status: 'complete'; size: number } | { status: 'unknown' | 'contradicted' };
 }
 
-export interface Finding extends Partial<Place> {
+export interface Finding extends Partial<SourceLine> {
   code: FindingCode;
   /** An error fails the audit. A notice is something that honest parties can leave behind. */
   severity: 'error' | 'notice';

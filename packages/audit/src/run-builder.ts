@@ -16,13 +16,13 @@ type Shown = Entry & { readonly id: string };
 /** Adds a call as far as its ECT tells of it. It replaces what an agent's ledger said of the same call. */
 export function showCall(
   context: Context,
-  spot: Shown,
+  site: Shown,
   token: string,
   chain: Chain | undefined,
   recorded?: string,
 ) {
   if (!context.run) return undefined;
-  const { id, source, line, time } = spot;
+  const { id, source, line, time } = site;
   const claims = claimsOf(token);
   const action = recorded ?? claims?.exec_act ?? '';
   const call: RunCall = {
@@ -47,21 +47,21 @@ export function showCall(
 
 export function showDecision(
   { context, approvals }: RulingChecks,
-  spot: Shown & { readonly verdict: CallVerdict },
+  site: Shown & { readonly verdict: CallVerdict },
   evidence: DecisionEvidence,
   chain: Chain | undefined,
   judgement?: Judgement,
 ): void {
-  const call = showCall(context, spot, evidence.ect, chain, evidence.action);
+  const call = showCall(context, site, evidence.ect, chain, evidence.action);
   if (!call) return;
   call.audience = evidence.audience;
-  call.verdict = spot.verdict;
+  call.verdict = site.verdict;
   call.rule = chain && decidingRule(evidence, chain, judgement?.ruling, context.settings);
   if (call.rule && judgement?.lacksRules && judgement.ruling.allowed) call.rule.confirmed = false;
   call.arguments = judgement?.arguments;
   call.facts = evidence.facts;
   call.approvalId = evidence.approvalId;
-  call.approval = approvals.idOf(evidence, spot);
+  call.approval = approvals.idOf(evidence, site);
 }
 
 function claimsOf(token: string): SignedEctClaims | undefined {

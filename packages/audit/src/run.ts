@@ -5,7 +5,7 @@ import type { JsonObject } from '@actect/core';
 import type { SignedEctClaims } from '@actect/ect';
 import type { ToolExecutionState } from '@actect/jep-ledger';
 import type { ApprovalClaims, Facts, Outcome, ReceiptStatement, RevocationClaims } from '@actect/mcp-bind';
-import type { Place } from './source-line.js';
+import type { SourceLine } from './source-line.js';
 
 export interface Run {
   /** Parents come before their children. */
@@ -19,7 +19,7 @@ export interface Run {
   plainCalls: PlainCall[];
 }
 
-export interface RunItem extends Place {
+export interface RunItem extends SourceLine {
   id: string;
   /** Unix seconds, as the ledger gives them. */
   time: number;
@@ -117,7 +117,7 @@ export interface RunEdge {
 }
 
 /** A JEP call without evidence, such as jep-mcp-wrapper writes. */
-export interface PlainCall extends Place {
+export interface PlainCall extends SourceLine {
   actor: string;
   /** Tool names, from the outermost call to this one. */
   lineage: string[];

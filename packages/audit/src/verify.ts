@@ -102,7 +102,7 @@ export async function verifyEvidence(
   }
   await checks.finish();
 
-  const verdicts = context.books.map(({ verdict }) => verdict);
+  const verdicts = context.sourceStates.map(({ verdict }) => verdict);
   const unknown = verdicts.filter(({ kind, complete }) => kind === 'ledger' && complete.status === 'unknown');
   notes.caveat('COMPLETENESS', unknown.length);
   notes.caveat('RETIRED_KEYS', context.retiredKeyUses);

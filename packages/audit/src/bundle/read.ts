@@ -18,15 +18,15 @@ export async function readBundle(
   bytes: AsyncIterable<Uint8Array>,
   source: Source,
 ): Promise<void> {
-  const { book, take } = reading;
+  const { sourceState, take } = reading;
   const { notes } = reading.checks.context;
   const damage = (line: number, problem: unknown): undefined => {
-    book.verdict.intact = false;
-    const spot = { source: book.index, line };
+    sourceState.verdict.intact = false;
+    const site = { source: sourceState.index, line };
     const { code, message } =
       typeof problem === 'string' ? { code: '', message: problem } : asRefusal(problem);
-    if (code.startsWith('LEDGER_')) notes.error(code as FindingCode, spot, message);
-    else notes.report('error', 'AUDIT_BUNDLE_MALFORMED', spot, message, code || undefined);
+    if (code.startsWith('LEDGER_')) notes.error(code as FindingCode, site, message);
+    else notes.report('error', 'AUDIT_BUNDLE_MALFORMED', site, message, code || undefined);
   };
   const attempt = <Value>(line: number, read: () => Value | string): Value | undefined => {
     try {
@@ -49,7 +49,7 @@ export async function readBundle(
       const head = header && attempt(line, () => decodeCheckpoint(header.checkpoint));
       if (!header || !head) return;
       opened = { header, head };
-      book.scope = header.mandate && identityOf(header.mandate);
+      sourceState.scope = header.mandate && identityOf(header.mandate);
       await checkSeal(reading, head, line);
       continue;
     }
@@ -65,7 +65,7 @@ export async function readBundle(
       });
     if (!event) continue;
     next = event.sequence + 1;
-    book.verdict.events++;
+    sourceState.verdict.events++;
     await take(event, line, (ect) => item.request ?? source.readRequest?.(ect));
   }
   if (opened && items !== opened.header.events) {
@@ -73,15 +73,19 @@ export async function readBundle(
   }
 }
 
-async function checkSeal({ checks, book, begin }: Reading, head: Checkpoint, line: number): Promise<void> {
+async function checkSeal(
+  { checks, sourceState, begin }: Reading,
+  head: Checkpoint,
+  line: number,
+): Promise<void> {
   const { notes } = checks.context;
-  const { verdict } = book;
+  const { verdict } = sourceState;
   const { log, held } = begin(head.origin);
-  const spot = { source: book.index, line };
+  const site = { source: sourceState.index, line };
   const verify = (note: string, subject: string) =>
     verifyCheckpoint(note, log.keys, { origin: verdict.origin }).catch((error) => {
       const { code, message } = asRefusal(error);
-      notes.error(code as FindingCode, spot, `${subject}: ${message}`);
+      notes.error(code as FindingCode, site, `${subject}: ${message}`);
     });
 
   const own = log.keys.length > 0 ? await verify(head.note, "the bundle's checkpoint") : undefined;
@@ -93,7 +97,7 @@ async function checkSeal({ checks, book, begin }: Reading, head: Checkpoint, lin
       verdict.complete = { status: 'contradicted' };
       notes.error(
         'LEDGER_CHECKPOINT_MISMATCH',
-        spot,
+        site,
         'the bundle is from another history than a checkpoint held elsewhere',
       );
     }

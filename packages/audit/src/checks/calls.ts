@@ -55,9 +55,9 @@ export class Calls {
     const verifyAt = (now: number) =>
       this.#checks.tasks.verify(now === entry.time ? use : { ...use, begun: undefined }, now);
     const admitted = await this.#admit(use, entry, verifyKeptToken(this.#context, token, entry, verifyAt));
-    const spot = { ...entry, id: admitted.task ? admitted.task.id : admitted.id };
-    this.#checks.mandates.genuine(chain, spot);
-    if (!this.#context.shown.has(spot.id)) showCall(this.#context, spot, token, chain);
+    const site = { ...entry, id: admitted.task ? admitted.task.id : admitted.id };
+    this.#checks.mandates.genuine(chain, site);
+    if (!this.#context.shown.has(site.id)) showCall(this.#context, site, token, chain);
   }
 
   async addDecision(
@@ -70,11 +70,11 @@ export class Calls {
     const { notes } = this.#context;
     const { ect: token, wit, chain: chainDigest, audience, profile, action } = evidence;
     const verdict = evidence.enforced ? evidence.verdict : 'unenforced';
-    const book = this.#context.bookOf(entry);
-    book.audiences.add(audience);
+    const sourceState = this.#context.stateOf(entry);
+    sourceState.audiences.add(audience);
 
     const begun = this.#checks.lookahead.begunFor(evidence);
-    const chain = book.chains.has(chainDigest) ? mandates.find(chainDigest) : undefined;
+    const chain = sourceState.chains.has(chainDigest) ? mandates.find(chainDigest) : undefined;
     const admitted = chain
       ? await this.#admit({ token, wit, chain, chainDigest, audience, profile, action, begun }, entry)
       : { id: tasks.newCall(action) };
@@ -131,10 +131,12 @@ export class Calls {
     eventHash: string,
     verdict: CallVerdict,
   ): Decision {
-    const { books, decisions, notes } = this.#context;
+    const { sourceStates, decisions, notes } = this.#context;
     const { source, line, time } = entry;
     const [audience, store] = [this.#context.intern(evidence.audience), this.#context.intern(evidence.store)];
-    const earlier = task.decision ? books.flatMap((book) => book.decisions.get(task) ?? []) : [];
+    const earlier = task.decision
+      ? sourceStates.flatMap((sourceState) => sourceState.decisions.get(task) ?? [])
+      : [];
     const original = earlier.find((other) => other.eventHash === eventHash);
     const decision: Decision = {
       id: original?.id ?? (task.decision ? this.#checks.tasks.newCall(task.action) : task.id),
@@ -152,7 +154,7 @@ export class Calls {
       argumentsHash: undefined,
       closing: undefined,
     };
-    obtain(this.#context.bookOf(entry).decisions, task, () => decision);
+    obtain(this.#context.stateOf(entry).decisions, task, () => decision);
     if (original) return decision;
 
     // A token may be addressed to several servers, and each store uses it up for itself.
@@ -185,7 +187,7 @@ export class Calls {
     if (this.#checks.mandates.find(evidence.chain)?.leaf !== task.chain.leaf) {
       misfit(`the same ECT is under another mandate on ${this.#context.where(task, decision)}`);
     }
-    const { scope } = this.#context.bookOf(decision);
+    const { scope } = this.#context.stateOf(decision);
     if (scope !== undefined && !task.chain.links.some(({ identity }) => identity === scope)) {
       notes.error('AUDIT_BUNDLE_SCOPE', decision, 'the call is not under the mandate that the bundle is for');
     }
@@ -198,7 +200,7 @@ export class Calls {
     { notAfter = Number.POSITIVE_INFINITY }: OwnedKey,
   ): void {
     const { notes, settings } = this.#context;
-    const { latest } = this.#context.bookOf(decision);
+    const { latest } = this.#context.stateOf(decision);
     const now = latest.time - MAX_WRITE_DELAY;
     if (decision.time >= now) return;
     const subject = `${describeStepBack(this.#context, latest, decision)}. By the time on line ${latest.line}`;

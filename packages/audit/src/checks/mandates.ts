@@ -8,7 +8,7 @@ import {
 import { quote } from '@actect/core/internal';
 import { chainDigest, identityOf } from '@actect/mcp-bind/internal';
 import { type Chain, type Context, type Entry, type Link, obtain, payloadOf } from '../context.js';
-import type { Spot } from '../notes.js';
+import type { FindingSite } from '../notes.js';
 import { withStandIns } from './stand-ins.js';
 
 /** The mandates of all sources. A chain's signatures are checked once, and its times at every use. */
@@ -29,7 +29,7 @@ export class Mandates {
     const chain = known?.verified ? known : await this.#read(tokens, entry);
     if (!chain) return undefined;
     this.#chains.set(digest, chain);
-    this.#context.bookOf(entry).chains.add(digest);
+    this.#context.stateOf(entry).chains.add(digest);
     return chain;
   }
 
@@ -38,38 +38,38 @@ export class Mandates {
   }
 
   /** The chain that a piece of evidence cites, which an earlier entry of the same source must hold. */
-  cited(digest: string, spot: Spot & Entry): Chain | undefined {
-    if (this.#context.bookOf(spot).chains.has(digest)) return this.#chains.get(digest);
+  cited(digest: string, site: FindingSite & Entry): Chain | undefined {
+    if (this.#context.stateOf(site).chains.has(digest)) return this.#chains.get(digest);
     this.#context.notes.error(
       'AUDIT_MANDATE_MISSING',
-      spot,
+      site,
       'no earlier entry holds the mandate that it cites',
     );
     return undefined;
   }
 
   /** The chain, if it is genuine. Otherwise what rests on it is at fault too. */
-  genuine(chain: Chain, spot: Spot & Entry): VerifiedMandate | undefined {
+  genuine(chain: Chain, site: FindingSite & Entry): VerifiedMandate | undefined {
     const { notes } = this.#context;
     if (!chain.verified)
-      notes.error('AUDIT_MANDATE_INVALID', spot, 'it rests on a mandate that does not verify');
+      notes.error('AUDIT_MANDATE_INVALID', site, 'it rests on a mandate that does not verify');
     for (const { key } of chain.verified?.chain ?? []) this.#context.noteKey(key);
     return chain.verified;
   }
 
   /** Reports a chain that was not in force for this server at the time of a decision. */
-  checkUse(mandate: VerifiedMandate, audience: string, spot: Spot & Entry): void {
+  checkUse(mandate: VerifiedMandate, audience: string, site: FindingSite & Entry): void {
     const { notes, settings } = this.#context;
     try {
-      assertMandateCurrent(mandate, { now: spot.time, clockTolerance: settings.clockTolerance });
+      assertMandateCurrent(mandate, { now: site.time, clockTolerance: settings.clockTolerance });
     } catch (error) {
-      notes.refusal('AUDIT_MANDATE_INVALID', spot, 'at the time of the call', error);
+      notes.refusal('AUDIT_MANDATE_INVALID', site, 'at the time of the call', error);
     }
     if (!isAddressedTo(mandate.chain, audience)) {
       notes.report(
         'error',
         'AUDIT_MANDATE_INVALID',
-        spot,
+        site,
         `the mandate is not for ${quote(audience)}`,
         'ACT_AUDIENCE',
       );
@@ -126,8 +126,8 @@ export class Mandates {
       links.push(this.#link(mandate, links.at(-1), entry, !!verified));
     const leaf = links.reverse()[0];
     if (!verified) {
-      const spot = { ...entry, id: leaf?.genuine ? undefined : leaf?.id };
-      notes.refusal('AUDIT_MANDATE_INVALID', spot, 'the mandate does not verify', fault);
+      const site = { ...entry, id: leaf?.genuine ? undefined : leaf?.id };
+      notes.refusal('AUDIT_MANDATE_INVALID', site, 'the mandate does not verify', fault);
     }
     return leaf && { links, tokens, leaf, verified };
   }

@@ -5,18 +5,18 @@ import type { ReceiptStatement } from '@actect/mcp-bind';
 import { coversReply, readStatement, verifyCallToken } from '@actect/mcp-bind/internal';
 import { verifyKeptToken } from '../clock.js';
 import {
-  type Book,
   type Context,
   type Decision,
   type Entry,
   obtain,
   payloadOf,
+  type SourceState,
   type Task,
 } from '../context.js';
-import type { Spot } from '../notes.js';
+import type { FindingSite } from '../notes.js';
 import type { Tasks } from './tasks.js';
 
-interface HeldReceipt extends Spot {
+interface HeldReceipt extends FindingSite {
   readonly server: string;
   readonly caller: string;
   readonly call: string;
@@ -76,7 +76,7 @@ export class Receipts {
   }
 
   finish(tasks: Tasks): void {
-    const { notes, books, shown } = this.#context;
+    const { notes, sourceStates, shown } = this.#context;
     notes.counts.receipts = this.#byPayload.size;
     const absentLogs = new Set<string | undefined>();
     for (const receipt of this.#byPayload.values()) {
@@ -87,8 +87,8 @@ export class Receipts {
         continue;
       }
       if (!coversReply(receipt.statement)) notes.caveat('UNCOVERED_REPLIES');
-      const meant = booksFor(receipt, task, books);
-      const compared = meant.filter((book) => this.#compare(receipt, task, book));
+      const meant = sourcesFor(receipt, task, sourceStates);
+      const compared = meant.filter((sourceState) => this.#compare(receipt, task, sourceState));
       if (compared.length === 0) notes.caveat('RECEIPTS');
       if (meant.length === 0) this.#checkOtherLog(receipt, task, absentLogs);
 
@@ -103,44 +103,44 @@ export class Receipts {
   /** Whoever has two log keys could drop a call, and seal what is left under the other's name. */
   #checkOtherLog(receipt: HeldReceipt, task: Task | undefined, reported: Set<string | undefined>): void {
     const { server, call, statement } = receipt;
-    const { notes, books } = this.#context;
-    const hasDecisions = books.some(({ audiences }) => audiences.size > 0);
+    const { notes, sourceStates } = this.#context;
+    const hasDecisions = sourceStates.some(({ audiences }) => audiences.size > 0);
     // With no decision left, a ledger names no server. Only an agent's own is excused, by holding the call.
-    const book = books.find(({ verdict, audiences }) =>
+    const sourceState = sourceStates.find(({ verdict, audiences }) =>
       hasDecisions ? audiences.has(server) && verdict.kind === 'ledger' : !task && verdict.kind === 'ledger',
     );
-    if (!book || reported.has(statement.log)) return;
+    if (!sourceState || reported.has(statement.log)) return;
     reported.add(statement.log);
     const log = statement.log === undefined ? 'an unnamed log' : `the log ${quote(statement.log)}`;
     const message = `a receipt from ${quote(server)} puts the call ${quote(call)} in ${log}, and no source is that log or holds that call (give all of the server's ledgers)`;
-    notes.error('AUDIT_RECEIPT_UNMATCHED', { source: book.index }, message);
+    notes.error('AUDIT_RECEIPT_UNMATCHED', { source: sourceState.index }, message);
   }
 
   /** Says whether the source could be compared with the receipt at all. */
-  #compare(receipt: HeldReceipt, task: Task | undefined, book: Book): boolean {
+  #compare(receipt: HeldReceipt, task: Task | undefined, sourceState: SourceState): boolean {
     const { notes } = this.#context;
-    const { verdict, index: source } = book;
+    const { verdict, index: source } = sourceState;
     const { sequence } = receipt.statement;
-    const decision = task && book.decisions.get(task);
-    if (!decision?.closing && !mustHold(book, sequence, task)) return false;
+    const decision = task && sourceState.decisions.get(task);
+    if (!decision?.closing && !mustHold(sourceState, sequence, task)) return false;
 
     const subject = `a receipt from ${quote(receipt.server)} for ${quote(receipt.action)} (call ${quote(receipt.call)})`;
     const difference = decision?.closing && differenceOf(receipt, decision);
     if (!decision?.closing) {
-      const spot = { source, line: book.lineOf(sequence), id: task?.id };
+      const site = { source, line: sourceState.lineOf(sequence), id: task?.id };
       // Nothing past a break in the chain was read, and the break is reported already.
       if (verdict.intact || sequence < verdict.events) {
         notes.error(
           'AUDIT_CALL_MISSING',
-          spot,
+          site,
           `${subject} names event ${sequence}, but the ${verdict.kind} lacks ${decision ? 'the end of ' : ''}that call`,
         );
       }
     } else if (difference) {
-      const spot = { source, line: decision.closing.line, id: decision.id };
+      const site = { source, line: decision.closing.line, id: decision.id };
       notes.error(
         'AUDIT_RECEIPT_MISMATCH',
-        spot,
+        site,
         `${subject} gives another ${difference} than the ${verdict.kind}`,
       );
     } else {
@@ -161,24 +161,25 @@ function isFor({ server, action, inputHash }: HeldReceipt, task: Task): boolean 
 }
 
 /** The sources that a receipt speaks of. Shedding its checkpoints, and so its name, must not get a ledger off. */
-function booksFor(
+function sourcesFor(
   { server, statement: { log } }: HeldReceipt,
   task: Task | undefined,
-  books: readonly Book[],
-): Book[] {
-  const holdsCall = (book: Book) => task !== undefined && book.decisions.get(task)?.audience === server;
-  const certain = books.filter(
-    (book) => holdsCall(book) || (log !== undefined && book.verdict.origin === log),
+  sourceStates: readonly SourceState[],
+): SourceState[] {
+  const holdsCall = (sourceState: SourceState) =>
+    task !== undefined && sourceState.decisions.get(task)?.audience === server;
+  const certain = sourceStates.filter(
+    (sourceState) => holdsCall(sourceState) || (log !== undefined && sourceState.verdict.origin === log),
   );
   if (certain.length > 0) return certain;
-  return books.filter(
+  return sourceStates.filter(
     ({ verdict, audiences, chains }) =>
       (!verdict.sealed || log === undefined) && (audiences.has(server) || chains.size === 0),
   );
 }
 
 /** A bundle owes only the calls under its mandate that its checkpoint covers. */
-function mustHold({ verdict, scope }: Book, sequence: number, task: Task | undefined): boolean {
+function mustHold({ verdict, scope }: SourceState, sequence: number, task: Task | undefined): boolean {
   if (verdict.kind === 'ledger') return true;
   const isInScope =
     scope === undefined || task?.chain.links.some(({ identity }) => identity === scope) === true;

@@ -1,7 +1,7 @@
 import { parseJson } from '@actect/core';
 import { decodeBase64url, isJsonObject } from '@actect/core/internal';
 import { asRefusal } from '../errors.js';
-import type { Notes, Spot } from '../notes.js';
+import type { FindingSite, Notes } from '../notes.js';
 import type { FindingCode } from '../result.js';
 
 /** What an approval or a revocation says, unverified, so that a forged one can still be shown. */
@@ -9,7 +9,7 @@ export function readStatementClaims<Claims>(
   token: string,
   notes: Notes,
   code: FindingCode,
-  spot: Spot,
+  site: FindingSite,
 ): Claims | undefined {
   try {
     const claims = parseJson(decodeBase64url(token.split('.', 2)[1] ?? '') ?? '');
@@ -18,6 +18,6 @@ export function readStatementClaims<Claims>(
   } catch (error) {
     asRefusal(error);
   }
-  notes.error(code, spot, 'the token cannot be read');
+  notes.error(code, site, 'the token cannot be read');
   return undefined;
 }

@@ -10,7 +10,7 @@ import {
 } from '@actect/mcp-bind/internal';
 import { describeStepBack, maxLead, noteClockStep } from '../clock.js';
 import { type Chain, type Context, type Entry, obtain, payloadOf, type Task } from '../context.js';
-import type { Spot } from '../notes.js';
+import type { FindingSite } from '../notes.js';
 import type { VerifiedToken } from './lookahead.js';
 
 /** An ECT with what its ledger says it was used for. An agent's own entry says less than a decision does. */
@@ -113,10 +113,10 @@ export class Tasks {
     return task;
   }
 
-  reportConflict({ iss, jti }: SignedEctClaims, spot: Spot & Entry): void {
-    const first = this.#context.where(this.find(iss, jti) as Task, spot);
+  reportConflict({ iss, jti }: SignedEctClaims, site: FindingSite & Entry): void {
+    const first = this.#context.where(this.find(iss, jti) as Task, site);
     const message = `${quote(iss)} signed another ECT with the same id, which is on ${first}`;
-    this.#context.notes.error('AUDIT_ECT_CONFLICT', spot, message);
+    this.#context.notes.error('AUDIT_ECT_CONFLICT', site, message);
   }
 
   /** Counts a call, and gives its id. */

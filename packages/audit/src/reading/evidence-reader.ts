@@ -11,10 +11,10 @@ import {
 import type { OpenCall, ReadRequest } from '../checks/calls.js';
 import type { Checks } from '../checks/checks.js';
 import { describeStepBack, noteClockStep } from '../clock.js';
-import type { Book, Entry } from '../context.js';
-import type { Spot } from '../notes.js';
+import type { Entry, SourceState } from '../context.js';
+import type { FindingSite } from '../notes.js';
 import type { PlainCall, RunCall } from '../run.js';
-import type { Place } from '../source-line.js';
+import type { SourceLine } from '../source-line.js';
 
 const ENTRY_PREFIX = 'actect.';
 
@@ -22,26 +22,26 @@ type Open = Pick<JEPEvent, 'actor' | 'tool_name'> & { call?: OpenCall; plain?: P
 
 export class EvidenceReader {
   /** The last event that rests on a retired key. */
-  lastRetiredUse: (Place & { sequence: number }) | undefined;
+  lastRetiredUse: (SourceLine & { sequence: number }) | undefined;
   /** The calls that have begun and not ended. */
   readonly open = new Map<string, Open>();
   readonly #checks: Checks;
-  readonly #book: Book;
+  readonly #sourceState: SourceState;
   /** The calls that carry no evidence, though their names are an action's. */
-  readonly #bareActions: (Place & { name: string })[] = [];
+  readonly #bareActions: (SourceLine & { name: string })[] = [];
   /** The shown calls that started the MCP tasks whose end is not known yet. */
   readonly #startedTasks = new Map<string, RunCall>();
   #isReversed = false;
   #lastTime = 0;
 
-  constructor(checks: Checks, book: Book) {
+  constructor(checks: Checks, sourceState: SourceState) {
     this.#checks = checks;
-    this.#book = book;
+    this.#sourceState = sourceState;
   }
 
   /** Returns a promise only if the event needs one, as most do not. */
   read(event: JEPEvent, line: number, readRequest?: ReadRequest): Promise<void> | undefined {
-    const place = { source: this.#book.index, line };
+    const place = { source: this.#sourceState.index, line };
     const open = this.open.get(event.call_id);
     const ends = event.execution_state === 'succeeded' || event.execution_state === 'failed';
     if (ends) this.open.delete(event.call_id);
@@ -71,7 +71,7 @@ export class EvidenceReader {
 
   /** A plain archive may call its tools what it likes. In a guard's ledger, an action without a decision is a hole. */
   finish(): void {
-    if (this.#book.chains.size === 0 && this.#book.audiences.size === 0) return;
+    if (this.#sourceState.chains.size === 0 && this.#sourceState.audiences.size === 0) return;
     for (const { name, ...place } of this.#bareActions) {
       this.#checks.context.notes.error(
         'AUDIT_EVIDENCE_MISSING',
@@ -145,14 +145,14 @@ export class EvidenceReader {
       return;
     }
     const { id, verdict, decision } = call;
-    const spot = { source: entry.source, line: entry.line, id };
+    const site = { source: entry.source, line: entry.line, id };
     const went = outcome === 'succeeded' || outcome === 'input_required';
     if (event.execution_state !== (went ? 'succeeded' : 'failed')) {
-      this.#misfit(spot, `the event's state is "${event.execution_state}", and its outcome "${outcome}"`);
+      this.#misfit(site, `the event's state is "${event.execution_state}", and its outcome "${outcome}"`);
     }
     const isStopped = (word: string) => word === 'refused' || word === 'pending';
     if ((isStopped(verdict) || isStopped(outcome)) && verdict !== outcome) {
-      this.#misfit(spot, `the call's verdict is "${verdict}", and its outcome "${outcome}"`);
+      this.#misfit(site, `the call's verdict is "${verdict}", and its outcome "${outcome}"`);
     }
     if (decision) {
       decision.closing = {
@@ -186,7 +186,7 @@ export class EvidenceReader {
     }
   }
 
-  #readBare(event: JEPEvent, place: Place, open: Open | undefined, ends: boolean): void {
+  #readBare(event: JEPEvent, place: SourceLine, open: Open | undefined, ends: boolean): void {
     const { notes } = this.#checks.context;
     const { actor, tool_name, execution_state: state } = event;
     if (ends && (open?.call || tool_name.startsWith(ENTRY_PREFIX))) {
@@ -208,7 +208,7 @@ export class EvidenceReader {
 
   #addPlain(
     { actor, tool_name: name, delegation_lineage, execution_state: state }: JEPEvent,
-    place: Place,
+    place: SourceLine,
   ): PlainCall {
     const { notes, run, settings } = this.#checks.context;
     const plain = { ...place, actor, lineage: [...delegation_lineage], state };
@@ -223,17 +223,17 @@ export class EvidenceReader {
 
   #checkTime(entry: Entry): void {
     const { context } = this.#checks;
-    const { latest } = this.#book;
+    const { latest } = this.#sourceState;
     const isReversed = entry.time < latest.time - context.settings.clockTolerance;
     // Each step back is reported once, and not again for the entries that follow while the clock catches up.
     const isNewStep = !this.#isReversed || entry.time < this.#lastTime - context.settings.clockTolerance;
     if (isReversed && isNewStep) noteClockStep(context, entry, describeStepBack(context, latest, entry));
     this.#isReversed = isReversed;
     this.#lastTime = entry.time;
-    if (entry.time >= latest.time) this.#book.latest = entry;
+    if (entry.time >= latest.time) this.#sourceState.latest = entry;
   }
 
-  #misfit(spot: Spot, message: string): void {
-    this.#checks.context.notes.error('AUDIT_EVIDENCE_MISFIT', spot, message);
+  #misfit(site: FindingSite, message: string): void {
+    this.#checks.context.notes.error('AUDIT_EVIDENCE_MISFIT', site, message);
   }
 }

@@ -2,7 +2,7 @@
 import { replayArchive, splitCheckpoints } from '@actect/jep-ledger';
 import { readBundle } from '../bundle/read.js';
 import type { Checks } from '../checks/checks.js';
-import type { Book } from '../context.js';
+import type { SourceState } from '../context.js';
 import type { Source } from '../source.js';
 import { openBytes } from './bytes.js';
 import { checkpointsOf } from './encoding.js';
@@ -24,8 +24,8 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
   const checkpoints = await checkpointsOf(source);
   const { isBundle, bytes } = await openBytes(source, (count) => options.onBytes(count, verdict.events));
   const lines = new LineIndex();
-  const book: Book = {
-    index: context.books.length,
+  const sourceState: SourceState = {
+    index: context.sourceStates.length,
     verdict: {
       name: source.name,
       kind: isBundle ? 'bundle' : 'ledger',
@@ -37,16 +37,16 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
     audiences: new Set(),
     chains: new Set(),
     decisions: new Map(),
-    latest: { source: context.books.length, line: 0, time: 0 },
+    latest: { source: context.sourceStates.length, line: 0, time: 0 },
   };
-  const { verdict } = book;
-  context.books.push(book);
+  const { verdict } = sourceState;
+  context.sourceStates.push(sourceState);
 
-  const reader = new EvidenceReader(checks, book);
+  const reader = new EvidenceReader(checks, sourceState);
   let log: LogKeys | undefined;
   const reading: Reading = {
     checks,
-    book,
+    sourceState,
     begin(named) {
       const held = options.held.filter(
         ({ origin }) => options.isOnlySource || (origin && origin === (source.origin ?? named)),
@@ -59,26 +59,27 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
     take(event, line, readRequest = source.readRequest?.bind(source)) {
       lines.add(event.sequence, line);
       const pending = reader.read(event, line, readRequest);
-      log?.advance(event.sequence, book.latest.time);
+      log?.advance(event.sequence, sourceState.latest.time);
       return pending;
     },
   };
   if (isBundle) await readBundle(reading, bytes, source);
   else await readLedger(reading, bytes, checkpoints);
   reader.finish();
-  log?.checkSeal(book);
+  log?.checkSeal(sourceState);
 
-  const spot = { source: book.index };
+  const site = { source: sourceState.index };
   if (verdict.events === 0 && verdict.intact) {
     context.notes.error(
       'AUDIT_EMPTY',
-      { ...spot, line: 1 },
+      { ...site, line: 1 },
       `the ${verdict.kind} holds no event: nothing was recorded, or it was emptied`,
     );
   } else if (verdict.intact) {
     // An agent's ledger and a plain archive need no seal, but one that has checkpoints must have trusted ones.
-    const mustBeSealed = options.requireSeal && (book.audiences.size > 0 || verdict.origin !== undefined);
-    checkCoverage(context, book, { mustBeSealed });
+    const mustBeSealed =
+      options.requireSeal && (sourceState.audiences.size > 0 || verdict.origin !== undefined);
+    checkCoverage(context, sourceState, { mustBeSealed });
   }
   const retired = reader.lastRetiredUse;
   if (retired && retired.sequence >= (verdict.sealed?.size ?? 0)) {
@@ -99,7 +100,7 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
 }
 
 async function readLedger(
-  { checks, book, begin, take }: Reading,
+  { checks, sourceState, begin, take }: Reading,
   bytes: AsyncIterable<Uint8Array>,
   checkpoints: string,
 ) {
@@ -110,11 +111,11 @@ async function readLedger(
     checkpoints,
     heldCheckpoints: held,
     keys: log.keys,
-    origin: book.verdict.origin,
+    origin: sourceState.verdict.origin,
     maxLineBytes: settings.maxLineBytes,
     maxFindings: settings.maxFindingsPerCode,
     onEvent(event, line) {
-      book.verdict.events++;
+      sourceState.verdict.events++;
       return queue.add(event, line);
     },
   });
@@ -122,9 +123,9 @@ async function readLedger(
   for (const { severity, code, line, message } of findings) {
     // That the log has no trusted key at all is said better by AUDIT_UNSEALED.
     if (code !== 'LEDGER_NOTE_UNKNOWN_KEY' || severity === 'error')
-      notes.report(severity, code, { source: book.index, line }, message);
+      notes.report(severity, code, { source: sourceState.index, line }, message);
   }
-  Object.assign(book.verdict, {
+  Object.assign(sourceState.verdict, {
     intact,
     complete,
     sealed: sealed && { size: sealed.size, rootHash: sealed.rootHash, kid: sealed.kid },

@@ -3,7 +3,7 @@ import type { OwnedKey, PublicKey } from '@actect/core';
 import { quote } from '@actect/core/internal';
 import { decodeCheckpoint, splitCheckpoints } from '@actect/jep-ledger';
 import { plural } from '../caveats.js';
-import type { Book, Context } from '../context.js';
+import type { Context, SourceState } from '../context.js';
 import { asRefusal } from '../errors.js';
 
 export interface HeldCheckpoint {
@@ -56,7 +56,7 @@ export class LogKeys {
   }
 
   /** A checkpoint bears no date, but it cannot be older than the events under it. */
-  checkSeal({ verdict: { sealed }, index: source, lineOf }: Book): void {
+  checkSeal({ verdict: { sealed }, index: source, lineOf }: SourceState): void {
     if (!sealed) return;
     this.#context.noteKey(this.#owned.find(({ key }) => key.kid === sealed.kid));
     const from = this.#retiredFrom.get(sealed.kid);
@@ -69,10 +69,10 @@ export class LogKeys {
 /** Reports what no trusted checkpoint covers. Anyone who can write the file could have written that part. */
 export function checkCoverage(
   { notes }: Context,
-  book: Book,
+  sourceState: SourceState,
   { mustBeSealed }: { mustBeSealed: boolean },
 ): void {
-  const { index: source, verdict } = book;
+  const { index: source, verdict } = sourceState;
   const { sealed, origin, events, kind } = verdict;
   if (!sealed) {
     const lack =
@@ -87,6 +87,6 @@ export function checkCoverage(
     );
   } else if (kind === 'ledger' && sealed.size < events) {
     const message = `no checkpoint covers the last ${plural(events - sealed.size, 'event')}: the writer is still running or has died, or someone else wrote them`;
-    notes.notice('AUDIT_UNSEALED_TAIL', { source, line: book.lineOf(sealed.size) }, message);
+    notes.notice('AUDIT_UNSEALED_TAIL', { source, line: sourceState.lineOf(sealed.size) }, message);
   }
 }
