@@ -9,6 +9,7 @@ import {
   createWorld,
   errorsOf,
   evidenceOf,
+  keys,
   trustWith,
   without,
 } from './world.js';
@@ -178,7 +179,11 @@ async function honestRun(seed) {
   for (const { signer } of agents) await attempt(signer.finish());
   const ledgers = await Promise.all([...servers, own].map((party) => party.copy()));
   const sources = ledgers.filter(({ text }) => text !== '').map((ledger) => ledger.source());
-  return audit(sources, { heldReceipts: world.receipts });
+  // Last, every key is retired by a clock that may just have been set back, as the command does it.
+  const dates = ledgers.flatMap(({ events }) => events.map(({ metadata }) => metadata.actect?.time ?? 0));
+  const retirement = { notAfter: read('user'), usedUntil: Math.max(...dates) };
+  const trust = await trustWith(Object.fromEntries(Object.keys(keys).map((kid) => [kid, retirement])));
+  return audit(sources, { heldReceipts: world.receipts }, seed % 3 ? undefined : trust);
 }
 
 test('honest runs stay verified, however their clocks are corrected', { timeout: 600_000 }, async () => {
