@@ -5,7 +5,7 @@ import type { Mandate } from '../claims.js';
 import type { CallRefusalCode } from '../errors.js';
 import { MAX_STEPS } from '../work.js';
 import { checkArguments, type Fault } from './arguments.js';
-import { type Budget, findUnknownRule, type Grant, policyOf } from './policy.js';
+import { type Budget, findUnknownRule, type Grant, type ListedGrant, policyOf } from './policy.js';
 import { createScope, type PathCheck, type RuleOptions, type Scope } from './rule.js';
 import { checkRules } from './rule-set.js';
 
@@ -24,6 +24,8 @@ export interface AllowedCall {
   readonly allowed: true;
   /** Whether any mandate in the chain lists the action under `oversight`. */
   readonly approvalRequired: boolean;
+  /** By hop, so the root first: the index in `cap` of the capability that allows the call. */
+  readonly matched: readonly number[];
   /** The call may run only if each of these has room for it. */
   readonly budgets: readonly Budget[];
   readonly paths: readonly PathCheck[];
@@ -61,6 +63,7 @@ export function evaluateCall(
   const args = options.argumentRules === 'unchecked' ? undefined : given;
   const scope = createScope(options);
   const budgets: Budget[] = [];
+  const matched: number[] = [];
   let approvalRequired = false;
   let argumentsChecked = true;
   let budgetsCertain = true;
@@ -73,6 +76,7 @@ export function evaluateCall(
     const grant = candidates ? chooseGrant(candidates, args, scope) : notGranted(action);
     if ('code' in grant) return { allowed: false, hop, ...grant };
 
+    matched.unshift(grant.index);
     let certain = true;
     if (args === undefined && (grant.args || grant.own.tests.length > 0)) {
       argumentsChecked = false;
@@ -83,7 +87,8 @@ export function evaluateCall(
     budgetsCertain &&= certain;
     approvalRequired ||= approvals.has(action);
   }
-  return { allowed: true, approvalRequired, budgets, paths: scope.paths, argumentsChecked, budgetsCertain };
+  const { paths } = scope;
+  return { allowed: true, approvalRequired, matched, budgets, paths, argumentsChecked, budgetsCertain };
 }
 
 /** Whether every mandate in the chain names the action, whatever its constraints. For filtering lists. */
@@ -101,10 +106,10 @@ function notGranted(action: string): Fault {
 
 /** The first capability that allows the call, or else why the first of them does not. No `args` skips their rules. */
 function chooseGrant(
-  candidates: readonly Grant[],
+  candidates: readonly ListedGrant[],
   args: JsonObject | undefined,
   scope: Scope,
-): Grant | Fault {
+): ListedGrant | Fault {
   const pathCount = scope.paths.length;
   let first: Fault | undefined;
   for (const grant of candidates) {

@@ -38,9 +38,15 @@ export interface Grant {
   readonly budget?: Budget;
 }
 
+/** A capability in its place in a mandate. */
+export interface ListedGrant extends Grant {
+  /** The index in `cap`. */
+  readonly index: number;
+}
+
 export interface Policy {
   readonly hop: number;
-  readonly grants: ReadonlyMap<string, readonly Grant[]>;
+  readonly grants: ReadonlyMap<string, readonly ListedGrant[]>;
   readonly approvals: ReadonlySet<string>;
   readonly budget?: Budget;
 }
@@ -58,10 +64,11 @@ export function policyOf(claims: MandateClaims): Policy {
 
 function compilePolicy(claims: MandateClaims): Policy {
   const hop = depthOf(claims);
-  const grants = new Map<string, Grant[]>();
+  const grants = new Map<string, ListedGrant[]>();
   for (const [index, capability] of claims.cap.entries()) {
     const alternatives = grants.get(capability.action) ?? [];
-    alternatives.push(compileGrant(capability, toBudget(capability.constraints, { hop, capability: index })));
+    const budget = toBudget(capability.constraints, { hop, capability: index });
+    alternatives.push({ ...compileGrant(capability, budget), index });
     grants.set(capability.action, alternatives);
   }
   return { hop, grants, approvals: actionsNeedingApproval(claims), budget: toBudget(claims.limits, { hop }) };

@@ -36,6 +36,8 @@ export type DecisionEvidence = StorePosition & {
   /** False if observe mode let through what the verdict would have stopped. */
   enforced: boolean;
   refusal?: { code: string; hop?: number; rule?: string; argument?: string };
+  /** By hop: the index of the capability that allows the call. Absent if none does, and from a 0.1.0 guard. */
+  matched?: number[];
   /** The counters that the call was charged to. */
   charged?: { hop: number; capability?: number }[];
   approvalId?: string;

@@ -53,6 +53,7 @@ const SHAPES: Record<Evidence['kind'], Shape> = {
     refusal: optional(
       shaped({ code: text, hop: optional(count), rule: optional(text), argument: optional(text) }),
     ),
+    matched: optional(listOf(count)),
     charged: optional(listOf(shaped({ hop: count, capability: optional(count) }))),
     approvalId: optional(text),
     approval: optional(text),

@@ -78,7 +78,7 @@ async function authorize(services: Services, request: Request, routing: Routing)
 
   // Step 7: the decision is durable, after all that it rests on.
   await recordGrounds(services, request, admission);
-  const decision = describeDecision(settings.audience, request, facts, admission);
+  const decision = describeDecision(settings.audience, request, ruling, facts, admission);
   routing.operation.decided(decision, subject);
   if (admission.refusal && !admission.waived)
     return refuse(services, request, decision, admission.refusal, routing.operation);
@@ -220,6 +220,7 @@ async function recordGrounds(
 function describeDecision(
   audience: string,
   request: Request,
+  ruling: Ruling,
   facts: Facts | undefined,
   admission: Admission,
 ): DecisionEvidence {
@@ -242,6 +243,7 @@ function describeDecision(
     verdict: !refusal ? 'allowed' : refusal.code === 'MCP_APPROVAL_PENDING' ? 'pending' : 'refused',
     enforced: !waived,
     refusal: refusal && { code: refusal.code, hop: refusal.hop, rule: refusal.rule, argument },
+    matched: ruling.allowed ? [...ruling.matched] : undefined,
     charged,
     approvalId: approval?.id,
     approval: approval?.answer && digest(approval.answer.token),
