@@ -5,7 +5,7 @@ import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import * as types from '@modelcontextprotocol/sdk/types.js';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { atEnd, eventually, MODERN, ON_LOOPBACK, Site, startHttpServer, stockServer } from './helpers.js';
+import { atEnd, eventually, ON_LOOPBACK, Site, startHttpServer, stockServer } from './helpers.js';
 
 let site: Site;
 beforeAll(async () => {
@@ -112,39 +112,20 @@ describe('server-everything', () => {
   });
 
   const overHttp = [server[0], ...ON_LOOPBACK, server[1], 'streamableHttp'];
-  test.each(ways('all.act', server, overHttp))('is the same through %s', async (_way, command) => {
+  test.concurrent.each(ways('all.act', server, overHttp))('is the same through %s', async (_way, command) => {
     expect(await exercise(await command())).toEqual(alone);
   });
 });
 
-describe('a client of revision 2026-07-28', () => {
-  async function connect(command) {
-    const client = new ModernClient({ name: 'test', version: '1' }, { versionNegotiation: { mode: 'auto' } });
-    await client.connect(new ModernTransport(parameters(command)));
-    atEnd(() => client.close());
-    return client;
-  }
-
-  beforeAll(() => site.grant('modern.act', '--allow', 'count,route,echo'));
-
-  test.each(ways('modern.act', MODERN, [...MODERN, 'http']))('works through %s', async (_way, command) => {
-    const client = await connect(await command());
-    const text = async (name, args) => (await client.callTool({ name, arguments: args })).content[0].text;
-    expect(client.getNegotiatedProtocolVersion()).toBe('2026-07-28');
-    expect((await client.listTools()).tools.map(({ name }) => name)).toEqual(['count', 'route']);
-    expect([await text('count'), await text('count')]).toEqual(['1', '2']);
-    expect(await text('route', { region: ' Zürich' })).toBe(' Zürich');
-    expect(await text('announce')).toContain('ACT_ACTION_NOT_GRANTED');
-    const subscription = await client.listen({ toolsListChanged: true });
-    expect(subscription.honoredFilter).toEqual({ toolsListChanged: true });
-    await subscription.close();
-  });
-
-  test('falls back to the handshake for an older server', async () => {
-    const { url } = await site.serve('--', ...stockServer('everything'));
-    const client = await connect(site.command('connect', url, '--mandate', 'modern.act'));
-    expect((await client.callTool({ name: 'echo', arguments: { message: 'old' } })).content[0].text).toBe(
-      'Echo: old',
-    );
-  });
+test('a client of revision 2026-07-28 falls back to the handshake for an older server', async () => {
+  await site.grant('modern.act', '--allow', 'echo');
+  const { url } = await site.serve('--', ...stockServer('everything'));
+  const client = new ModernClient({ name: 'test', version: '1' }, { versionNegotiation: { mode: 'auto' } });
+  await client.connect(
+    new ModernTransport(parameters(site.command('connect', url, '--mandate', 'modern.act'))),
+  );
+  atEnd(() => client.close());
+  expect((await client.callTool({ name: 'echo', arguments: { message: 'old' } })).content[0].text).toBe(
+    'Echo: old',
+  );
 });

@@ -172,6 +172,7 @@ export class Host {
   messages = [];
   #waiting = new Map();
   #lastId = 0;
+  #transport;
 
   constructor(run) {
     this.run = run;
@@ -179,8 +180,15 @@ export class Host {
       const message = JSON.parse(line);
       this.lines.push(line);
       this.messages.push(message);
+      this.#transport?.onmessage?.(message);
       if (message.method === undefined) this.#waiting.get(message.id)?.(message);
     });
+  }
+
+  /** Lets an SDK's client speak through this host. */
+  transport() {
+    this.#transport = { async start() {}, async close() {}, send: async (message) => this.send(message) };
+    return this.#transport;
   }
 
   write(line) {

@@ -44,7 +44,9 @@ describe('serve with a stdio server', () => {
           method: 'tools/call',
           params: { name, arguments: args, _meta: { ...(!session && STATELESS), ..._meta } },
         },
-        session ? { 'mcp-session-id': session } : {},
+        session
+          ? { 'mcp-session-id': session }
+          : { 'mcp-protocol-version': '2026-07-28', 'mcp-method': 'tools/call', 'mcp-name': name },
       );
     const open = () =>
       post({ method: 'initialize', params: { protocolVersion: '2025-11-25', capabilities: {} } });

@@ -1,18 +1,9 @@
 // Just enough of an MCP client to ask a server for its tools.
-
 import type { JsonObject } from '@actect/core';
-import {
-  asObject,
-  DEFAULT_MAX_MESSAGE_BYTES,
-  PROTOCOL_VERSION_KEY,
-  replyId,
-  type ServerMessage,
-} from '@actect/mcp-bind/internal';
-import { GatewayError, type Reporter } from './report.js';
-import type { Program } from './upstream/child.js';
-import { type HeaderLine, sendHttp } from './upstream/http-client.js';
-import { StdioServer, silenceReason } from './upstream/process.js';
-import { RemoteServer } from './upstream/url.js';
+import { asObject, PROTOCOL_VERSION_KEY } from '@actect/mcp-bind/internal';
+import { RPC_ERRORS, requestId } from './messages.js';
+import { GatewayError } from './report.js';
+import type { OpenUpstream } from './upstream/upstream.js';
 
 export interface Tool {
   readonly name: string;
@@ -21,104 +12,62 @@ export interface Tool {
   readonly inputSchema: JsonObject;
 }
 
-/** Long enough for `npx` to fetch a server first. */
-const LIMITS = { maxMessageBytes: DEFAULT_MAX_MESSAGE_BYTES, callTimeout: 120, junkTimeout: 30 };
-const METHOD_NOT_FOUND = -32601;
+/** Sends one request, and gives its reply. */
+export type Ask = (method: string, params: JsonObject) => Promise<JsonObject>;
+
 const MAX_PAGES = 1000;
+const SECONDS_TO_LEAVE = 1;
 /** Some servers offer a tool only to a host that can do what it needs. */
 const capabilities = { sampling: {}, elicitation: { form: {}, url: {} }, roots: {} };
-const statelessMeta = (clientInfo: object) => ({
-  [PROTOCOL_VERSION_KEY]: '2026-07-28',
-  'io.modelcontextprotocol/clientInfo': clientInfo,
-  'io.modelcontextprotocol/clientCapabilities': capabilities,
-});
 
-type Target = Program | { url: URL; headers: HeaderLine[] };
-
-interface Link {
-  send(message: string): Promise<unknown>;
-  close(): Promise<unknown>;
-}
-
-export async function listTools(
-  target: Target,
-  { version, reporter }: { version: string; reporter: Reporter },
-): Promise<Tool[]> {
-  const clientInfo = { name: 'actect', version };
-  let lastId = 0;
-  let settle: (reply: JsonObject) => void = () => {};
-  const fail = (reason: string) => settle({ error: { message: reason } });
-  const link = await openLink(target, reporter, fail, async (message) => {
-    const { id, method } = message.value;
-    if (replyId(message) === lastId) settle(message.value);
-    else if (method !== undefined && (typeof id === 'string' || typeof id === 'number')) {
-      const refusal = { error: { code: METHOD_NOT_FOUND, message: 'this client only lists tools' } };
-      await send({ id, ...(method === 'roots/list' ? { result: { roots: [] } } : refusal) });
-    }
+export async function listTools(openUpstream: OpenUpstream, clientInfo: JsonObject): Promise<Tool[]> {
+  const tell = (message: object): Promise<void> =>
+    upstream.send(JSON.stringify({ jsonrpc: '2.0', ...message })).catch(() => {});
+  const upstream = await openUpstream({
+    async onMessage({ value }) {
+      const id = requestId(value);
+      const refusal = { error: { code: RPC_ERRORS.methodNotFound, message: 'this client only lists tools' } };
+      if (id !== undefined)
+        void tell({ id, ...(value.method === 'roots/list' ? { result: { roots: [] } } : refusal) });
+    },
+    onUnanswered() {},
   });
-  const send = (message: object): Promise<unknown> =>
-    link.send(JSON.stringify({ jsonrpc: '2.0', ...message })).catch(() => {});
-  const ask = (method: string, params: object) =>
-    new Promise<JsonObject>((resolve) => {
-      settle = resolve;
-      void send({ id: ++lastId, method, params });
-    });
-
+  let lastId = 0;
+  const ask: Ask = (method, params) => upstream.ask(++lastId, method, params);
   try {
     const greeting = await ask('initialize', { protocolVersion: '2025-11-25', capabilities, clientInfo });
-    // Only a server that answered with a JSON-RPC code can be one that has dropped the handshake.
-    if (!greeting.result && asObject(greeting.error).code === undefined) throw notListed(greeting);
-    if (greeting.result) await send({ method: 'notifications/initialized' });
-    const tools: Tool[] = [];
-    let cursor: unknown;
-    for (let page = 0; page < MAX_PAGES; page++) {
-      const reply = await ask('tools/list', {
-        cursor,
-        _meta: greeting.result ? undefined : statelessMeta(clientInfo),
-      });
-      const { tools: listed, nextCursor } = asObject(reply.result);
-      if (!Array.isArray(listed)) throw notListed(greeting.result ? reply : greeting);
-      for (const tool of listed) tools.push(...readTool(asObject(tool)));
-      if (!nextCursor) return tools;
-      cursor = nextCursor;
+    if (greeting.result) {
+      await tell({ method: 'notifications/initialized' });
+      return (await allTools(ask)).flatMap(readTool);
     }
-    throw new GatewayError('CLI_SERVER_FAILED', `the server's list of tools has over ${MAX_PAGES} pages`);
+    // The server may be one that has dropped the handshake. If not, its first refusal says more than its second.
+    const tools = await allTools(ask, {
+      [PROTOCOL_VERSION_KEY]: '2026-07-28',
+      'io.modelcontextprotocol/clientInfo': clientInfo,
+      'io.modelcontextprotocol/clientCapabilities': capabilities,
+    }).catch(() => Promise.reject(refusalIn(greeting)));
+    return tools.flatMap(readTool);
+  } catch (error) {
+    const reason = (error as Error).message.slice(0, 300);
+    throw new GatewayError('CLI_SERVER_FAILED', `the server did not list its tools: ${reason}`);
   } finally {
-    await link.close();
+    await upstream.close(SECONDS_TO_LEAVE);
   }
 }
 
-async function openLink(
-  target: Target,
-  reporter: Reporter,
-  onFailure: (reason: string) => void,
-  onMessage: (message: ServerMessage) => Promise<void>,
-): Promise<Link> {
-  if ('url' in target) {
-    const silence = { seconds: LIMITS.callTimeout, reason: silenceReason(LIMITS.callTimeout, reporter) };
-    return new RemoteServer({
-      fetch: (init) => sendHttp(target.url, { ...init, silence }),
-      headers: target.headers,
-      reporter,
-      maxMessageBytes: LIMITS.maxMessageBytes,
-      onMessage,
-    });
+/** The tools on every page of a server's list, as it defines them. */
+export async function allTools(ask: Ask, _meta?: JsonObject): Promise<JsonObject[]> {
+  const tools: JsonObject[] = [];
+  let cursor: unknown;
+  for (let page = 0; page < MAX_PAGES; page++) {
+    const reply = await ask('tools/list', { cursor, _meta } as JsonObject);
+    const { tools: listed, nextCursor } = asObject(reply.result);
+    if (!Array.isArray(listed)) throw refusalIn(reply);
+    for (const tool of listed) tools.push(asObject(tool));
+    if (!nextCursor) return tools;
+    cursor = nextCursor;
   }
-  const server = await StdioServer.start(
-    target,
-    { ...LIMITS, reporter },
-    {
-      onMessage,
-      onUnanswered: (_id, reason) => onFailure(reason),
-    },
-  );
-  return {
-    send: (message) => {
-      void server.ended.then(onFailure);
-      return server.send(message);
-    },
-    close: () => server.child.close(1),
-  };
+  throw new Error(`its list has over ${MAX_PAGES} pages`);
 }
 
 function readTool({ name, annotations, inputSchema }: JsonObject): Tool[] {
@@ -128,10 +77,6 @@ function readTool({ name, annotations, inputSchema }: JsonObject): Tool[] {
   ];
 }
 
-function notListed({ error }: JsonObject): GatewayError {
-  const { message = 'its reply has no list' } = asObject(error);
-  return new GatewayError(
-    'CLI_SERVER_FAILED',
-    `the server did not list its tools: ${String(message).slice(0, 300)}`,
-  );
+function refusalIn({ error }: JsonObject): Error {
+  return new Error(String(asObject(error).message ?? 'its reply has no list'));
 }

@@ -1,22 +1,28 @@
 // What the relays need to know of MCP's messages.
-
 import type { JsonObject, JsonValue } from '@actect/core';
-import {
-  asObject,
-  errorReply,
-  isRequestId,
-  PROTOCOL_VERSION_KEY,
-  type RequestId,
-} from '@actect/mcp-bind/internal';
-import type { Reporter } from './report.js';
-import type { OversizedLine } from './stdio/lines.js';
+import { asObject, isRequestId, PROTOCOL_VERSION_KEY, type RequestId } from '@actect/mcp-bind/internal';
 
 export const SESSION_FIELD = 'mcp-session-id';
+export const SUBSCRIPTION_KEY = 'io.modelcontextprotocol/subscriptionId';
+export const RPC_ERRORS = {
+  methodNotFound: -32601,
+  headerMismatch: -32020,
+  capabilityMissing: -32021,
+  revisionUnsupported: -32022,
+};
+
+export function metaOf(paramsOrResult: JsonValue | undefined): JsonObject {
+  return asObject(asObject(paramsOrResult)._meta);
+}
 
 /** The revision that a request names for itself. From 2026-07-28 on each does, and there are no sessions. */
 export function ownRevision({ params }: JsonObject): string | undefined {
-  const revision = asObject(asObject(params)._meta)[PROTOCOL_VERSION_KEY];
+  const revision = metaOf(params)[PROTOCOL_VERSION_KEY];
   return typeof revision === 'string' ? revision : undefined;
+}
+
+export function isInSession(request: JsonObject): boolean {
+  return request.method !== 'initialize' && ownRevision(request) === undefined;
 }
 
 export function isJsonRpc({ jsonrpc, method, result, error }: JsonObject): boolean {
@@ -27,6 +33,11 @@ export function requestId({ id, method }: JsonObject): RequestId | undefined {
   return method !== undefined && isRequestId(id) ? id : undefined;
 }
 
+/** A question is a request from the server that a person or a model must answer, which may take any time. */
+export function questionId(message: JsonObject): RequestId | undefined {
+  return message.method === 'ping' ? undefined : requestId(message);
+}
+
 export function cancelledId({ method, params }: JsonObject): RequestId | undefined {
   const { requestId } = asObject(params);
   return method === 'notifications/cancelled' && isRequestId(requestId) ? requestId : undefined;
@@ -35,9 +46,4 @@ export function cancelledId({ method, params }: JsonObject): RequestId | undefin
 /** Whether a request rightly goes unanswered for any length of time. */
 export function isOpenEnded(method: JsonValue | undefined): boolean {
   return method === 'subscriptions/listen' || method === 'tasks/result';
-}
-
-export function oversizedReply({ id }: OversizedLine, maxBytes: number, { nameOf }: Reporter): string {
-  const reason = `the message is over ${maxBytes} bytes (see ${nameOf('maxMessageBytes')})`;
-  return errorReply(id ?? null, { code: 'MCP_MESSAGE_TOO_LARGE', reason });
 }

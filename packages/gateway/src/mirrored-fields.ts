@@ -1,6 +1,13 @@
-// From revision 2026-07-28 on, a request over HTTP repeats parts of its body in fields. A stdio host sends none.
+// From revision 2026-07-28 on, a request over HTTP repeats parts of its body in header fields. Stdio has none, so
+// a relay writes them for a stdio host, and checks them for a stdio server.
 import type { JsonObject, JsonValue } from '@actect/core';
+import { McpBindError } from '@actect/mcp-bind';
 import { asObject } from '@actect/mcp-bind/internal';
+import { type Ask, allTools } from './list-tools.js';
+import { metaOf, ownRevision } from './messages.js';
+import type { HeaderLine } from './upstream/http-client.js';
+
+type Field = [name: string, value: string | number | boolean];
 
 const NAMING_MEMBERS = new Map<JsonValue | undefined, string>([
   ['tools/call', 'name'],
@@ -12,45 +19,80 @@ const NAMING_MEMBERS = new Map<JsonValue | undefined, string>([
 ]);
 const MAX_REMEMBERED_TOOLS = 10_000;
 const FIELD_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+/** The members of `_meta` by which a request without a session introduces its client. */
+const INTRODUCTION = /^io\.modelcontextprotocol\/(protocolVersion|client)/;
 
 export class MirroredFields {
   /** The input schemas of the tools that the server has listed, which say which arguments to repeat. */
   readonly #schemas = new Map<JsonValue | undefined, JsonObject>();
 
-  learnTools({ result }: JsonObject): void {
-    const { tools } = asObject(result);
+  knows(tool: JsonValue | undefined): boolean {
+    return this.#schemas.has(tool);
+  }
+
+  learn(tools: JsonValue | undefined): void {
     if (this.#schemas.size > MAX_REMEMBERED_TOOLS) this.#schemas.clear();
     for (const { name, inputSchema } of Array.isArray(tools) ? tools.map(asObject) : []) {
       this.#schemas.set(name, asObject(inputSchema));
     }
   }
 
-  of({ method, params: given }: JsonObject): [string, string][] {
-    const params = asObject(given);
-    const name = params[NAMING_MEMBERS.get(method) ?? ''];
-    const schema = method === 'tools/call' ? this.#schemas.get(name) : undefined;
-    return [
-      ['mcp-method', String(method)],
-      ...(typeof name === 'string' ? [field('mcp-name', name)] : []),
-      ...(schema ? argumentFields(schema, params.arguments) : []),
+  /** Lists the tools as the client of `request` would. If that fails, the request goes on with what is known. */
+  async learnAll({ params }: JsonObject, ask: Ask): Promise<void> {
+    const meta = Object.entries(metaOf(params)).filter(([name]) => INTRODUCTION.test(name));
+    this.learn(await allTools(ask, Object.fromEntries(meta)).catch(() => []));
+  }
+
+  encoded(request: JsonObject): HeaderLine[] {
+    return this.#fieldsOf(request).map(([name, value]) => {
+      const text = String(value);
+      const isPlain = /^[ -~]+$/.test(text) && text === text.trim() && !/^=\?base64\?.*\?=$/.test(text);
+      return [name, isPlain ? text : inBase64(text)];
+    });
+  }
+
+  /** A proxy may have routed or allowed the request by its fields, so the body must say the same. */
+  mismatch(
+    request: JsonObject,
+    fields: { get(name: string): string | null | undefined },
+  ): McpBindError | undefined {
+    for (const [name, value] of this.#fieldsOf(request)) {
+      const given = fields.get(name.toLowerCase());
+      if (given === String(value) || given === inBase64(String(value))) continue;
+      if (given && /^-?\d+(\.\d+)?$/.test(given) && Number(given) === value) continue;
+      return new McpBindError(
+        'MCP_HEADER_MISMATCH',
+        `${name} ${given ? 'disagrees with the body' : 'is missing'}`,
+      );
+    }
+    return undefined;
+  }
+
+  #fieldsOf(request: JsonObject): Field[] {
+    const revision = ownRevision(request);
+    if (revision === undefined) return [];
+    const params = asObject(request.params);
+    const name = params[NAMING_MEMBERS.get(request.method) ?? ''];
+    const schema = request.method === 'tools/call' ? this.#schemas.get(name) : undefined;
+    const fields: Field[] = [
+      ['MCP-Protocol-Version', revision],
+      ['Mcp-Method', String(request.method)],
     ];
+    if (typeof name === 'string') fields.push(['Mcp-Name', name]);
+    return schema ? [...fields, ...argumentFields(schema, params.arguments)] : fields;
   }
 }
 
-function argumentFields(schema: JsonObject, value: JsonValue | undefined): [string, string][] {
+function argumentFields(schema: JsonObject, value: JsonValue | undefined): Field[] {
   const name = schema['x-mcp-header'];
   if (value === undefined || value === null) return [];
-  if (typeof value !== 'object') {
-    return typeof name === 'string' && FIELD_NAME.test(name)
-      ? [field(`mcp-param-${name}`, String(value))]
-      : [];
-  }
+  if (typeof value !== 'object')
+    return typeof name === 'string' && FIELD_NAME.test(name) ? [[`Mcp-Param-${name}`, value]] : [];
   return Object.entries(asObject(schema.properties)).flatMap(([member, inner]) =>
     argumentFields(asObject(inner), asObject(value)[member]),
   );
 }
 
-function field(name: string, value: string): [string, string] {
-  const isPlain = /^[ -~]+$/.test(value) && value === value.trim() && !/^=\?base64\?.*\?=$/.test(value);
-  return [name, isPlain ? value : `=?base64?${Buffer.from(value).toString('base64')}?=`];
+function inBase64(text: string): string {
+  return `=?base64?${Buffer.from(text).toString('base64')}?=`;
 }

@@ -1,6 +1,7 @@
 // How the relays speak to whoever runs them. They print nothing themselves.
 import { getSystemErrorMap } from 'node:util';
 import { ActectError } from '@actect/core';
+import { McpBindError } from '@actect/mcp-bind';
 
 export interface Reporter {
   note(message: string): void;
@@ -21,4 +22,12 @@ export class GatewayError extends ActectError<
 export function systemReason(error: unknown): string {
   const { errno = 0, code, message } = error as NodeJS.ErrnoException;
   return getSystemErrorMap().get(errno)?.[1] ?? code ?? message;
+}
+
+export function upstreamFailed(reason: string): McpBindError {
+  return new McpBindError('MCP_UPSTREAM_FAILED', reason);
+}
+
+export function silenceReason(seconds: number, { formatDuration, nameOf }: Reporter): string {
+  return `the server gave no reply or progress for ${formatDuration(seconds)} (see ${nameOf('callTimeout')})`;
 }

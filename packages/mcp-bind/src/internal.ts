@@ -4,12 +4,13 @@ export { OUTCOMES } from './evidence/format.js';
 export { coversReply, readStatement } from './evidence/receipt.js';
 export { authenticate } from './guard/authentication.js';
 export { servicesOf } from './guard/guard.js';
-export { readText, sourceOf } from './http/body.js';
+export { type BodySource, readText, sourceOf, streamOf } from './http/body.js';
+export type { HttpChecks } from './http/receive.js';
 export { getRow, rowKeys } from './state/rows.js';
 export { ROLES, type Role } from './trust.js';
 export { isPlumbing } from './wire/actions.js';
 export { assertBindings, verifyCallToken, workloadKeys } from './wire/call-token.js';
-export { EventSplitter, formatEvent, isEventStream } from './wire/event-stream.js';
+export { fieldOf, formatEvent, isEventStream, readEvents } from './wire/event-stream.js';
 export { chainDigest, decodeHeld, identityOf } from './wire/identity.js';
 export { setJson } from './wire/json-edit.js';
 export {

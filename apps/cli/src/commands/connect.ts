@@ -1,19 +1,7 @@
-import { ActectError, type JsonObject } from '@actect/core';
+import { ActectError } from '@actect/core';
 import { quote, systemClock } from '@actect/core/internal';
-import {
-  isLoopback,
-  OversizedLine,
-  oversizedReply,
-  RemoteServer,
-  readLines,
-  requestId,
-  sendHttp,
-  Window,
-  within,
-  writeLine,
-} from '@actect/gateway/internal';
-import { CallSigner, deriveCall, type ImportedTrust } from '@actect/mcp-bind';
-import { errorReply, parseServerMessage, RECEIPT_ALLOWANCE } from '@actect/mcp-bind/internal';
+import { isLoopback, relayStdio, sendHttp, urlUpstream } from '@actect/gateway/internal';
+import { CallSigner, type ImportedTrust } from '@actect/mcp-bind';
 import { CliError, usageError } from '../errors.js';
 import type { Home } from '../home/home.js';
 import { findIdentity } from '../home/identities.js';
@@ -22,7 +10,7 @@ import { appendReceipt } from '../home/receipts.js';
 import { followTrust, keysOf } from '../home/trust.js';
 import { note, noteError } from '../output.js';
 import { Agent } from '../relay/agent.js';
-import { reporter } from '../relay/reporter.js';
+import { reporter, stdio } from '../relay/reporter.js';
 import { exitSoon, stopSignal } from '../relay/waiting.js';
 import type { HeaderLine } from '../values.js';
 
@@ -34,9 +22,6 @@ interface ConnectFlags {
   readonly maxTokenBytes: number;
   readonly maxHeaderBytes: number;
 }
-
-/** For the open calls, after the host has closed its end. */
-const SECONDS_TO_FINISH = 8;
 
 export async function connect(home: Home, flags: ConnectFlags, url: URL): Promise<void> {
   if (url.username || url.password) throw usageError('give credentials with --header, not in the URL');
@@ -62,48 +47,16 @@ export async function connect(home: Home, flags: ConnectFlags, url: URL): Promis
     maxHeaderBytes,
   }).fetchFor(url, { audience });
 
-  const toClient = (message: string) =>
-    writeLine(process.stdout, message).catch(() => void process.stdin.destroy());
-  const server = new RemoteServer({
-    fetch: (init) => signedFetch(url, init),
-    headers: flags.header ?? [],
-    maxMessageBytes: maxMessageBytes + RECEIPT_ALLOWANCE,
-    onMessage: ({ text }) => toClient(text),
-    explain: agent.explain,
+  const endpoint = (init: RequestInit) => signedFetch(url, init);
+  const upstream = urlUpstream({
+    endpoint,
+    headers: flags.header,
+    hasReceipts: true,
+    maxMessageBytes,
     reporter,
   });
-
-  const relay = async () => {
-    const window = new Window();
-    for await (const line of readLines(process.stdin, maxMessageBytes)) {
-      if (line instanceof OversizedLine) await toClient(oversizedReply(line, maxMessageBytes, reporter));
-      else await window.add(forward(line, server, toClient), line.length);
-    }
-    if (!(await within(SECONDS_TO_FINISH, window.drained())))
-      note('the input has ended, so the open calls are given up');
-  };
-  await Promise.race([relay(), stopSignal()]);
-  process.stdin.destroy();
-  await server.close();
+  await relayStdio(upstream, { ...stdio(flags), stopping: stopSignal(), explain: agent.explain });
   exitSoon();
-}
-
-async function forward(
-  line: Buffer,
-  server: RemoteServer,
-  toClient: (message: string) => Promise<void>,
-): Promise<void> {
-  const text = line.toString();
-  const value = parseServerMessage(text)?.value;
-  try {
-    // The guard's own strict reading, on the bytes: decoding has already mended what was not UTF-8.
-    deriveCall(line, { maxMessageBytes: line.length });
-  } catch (error) {
-    const { code, message: reason } = error as ActectError;
-    const id = value ? requestId(value) : null;
-    return id === undefined ? noteError(error) : toClient(errorReply(id, { code, reason }));
-  }
-  await server.send(text, value as JsonObject);
 }
 
 async function audienceFor(

@@ -1,30 +1,17 @@
 import { verifyMandate } from '@actect/act';
 import { ActectError } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
-import {
-  OversizedLine,
-  oversizedReply,
-  readLines,
-  StdioServer,
-  Window,
-  within,
-  writeLine,
-} from '@actect/gateway/internal';
-import { CliError, codeOf, EXIT, withAdvice } from '../errors.js';
+import { processUpstream, relayStdio } from '@actect/gateway/internal';
+import { codeOf, EXIT, withAdvice } from '../errors.js';
 import type { Home } from '../home/home.js';
 import { audiencesOf, type HeldChain } from '../home/mandate-file.js';
 import { closing } from '../home/storage.js';
 import { readTrust } from '../home/trust.js';
-import { formatTime, note, noteError } from '../output.js';
+import { formatTime, note } from '../output.js';
 import { Agent } from '../relay/agent.js';
-import { type GuardFlags, type OpenGuard, openGuard, serverKey } from '../relay/open-guard.js';
-import { programOf, reporter } from '../relay/reporter.js';
+import { type GuardFlags, openGuard, serverKey } from '../relay/open-guard.js';
+import { programOf, reporter, stdio } from '../relay/reporter.js';
 import { exitSoon, stopSignal } from '../relay/waiting.js';
-
-/** After the client has closed its end: seconds for the server to finish its open calls, or to leave if it has none. */
-const SECONDS_TO_FINISH = 8;
-const SECONDS_TO_LEAVE = 1;
-const SECONDS_FOR_LAST_WORDS = 0.25;
 
 export async function guard(
   home: Home,
@@ -47,7 +34,16 @@ export async function guard(
   const protect = [agent.file.path, ...(flags.protect ?? [])];
   // The one client is waiting for the flush, so a worker thread would only delay its answer.
   const opening = openGuard(home, server, { ...flags, protect }, { command, blockingFlush: true });
-  await closing(opening, (opened) => relay(opened, agent, command, flags, stopping)).finally(exitSoon);
+  await closing(opening, (opened) => {
+    const { signer, explain } = agent;
+    const mandate = () => opened.refresh().then(agent.mandate);
+    return relayStdio(processUpstream(programOf(command), { ...flags, reporter }), {
+      ...stdio(flags),
+      stopping,
+      explain,
+      connect: (ends) => opened.guard.connect({ ...ends, mandate, signer, explain }),
+    });
+  }).finally(exitSoon);
   const wasNeverUsable = isExpired && agent.file.isUsable && agent.file.value === chain;
   return wasNeverUsable ? EXIT.refused : EXIT.success;
 }
@@ -64,61 +60,4 @@ async function checkAtStart(home: Home, chain: HeldChain, audience: string): Pro
     throw withAdvice(error, advice);
   });
   return leaf.claims.exp <= systemClock();
-}
-
-async function relay(
-  opened: OpenGuard,
-  agent: Agent,
-  command: readonly string[],
-  flags: GuardFlags,
-  stopping: Promise<NodeJS.Signals>,
-): Promise<void> {
-  // A client that has gone takes nothing more, and its input ends too.
-  const toClient = (message: string) =>
-    writeLine(process.stdout, message).catch(() => void process.stdin.destroy());
-  const connection = opened.guard.connect({
-    mandate: () => opened.refresh().then(agent.mandate),
-    signer: agent.signer,
-    explain: agent.explain,
-    toClient,
-    toServer: (message) => server.send(message),
-  });
-  const server = await StdioServer.start(
-    programOf(command),
-    { ...flags, reporter },
-    {
-      onMessage: ({ text }) => connection.fromServer(text),
-      onUnanswered: (id, reason) => void connection.abandon(id, reason).catch(noteError),
-    },
-  );
-
-  let isAskedToStop = false;
-  void stopping.then((signal) => {
-    isAskedToStop = true;
-    return server.child.kill(signal);
-  });
-  const reading = (async () => {
-    const window = new Window();
-    for await (const line of readLines(process.stdin, flags.maxMessageBytes)) {
-      if (line instanceof OversizedLine)
-        await toClient(oversizedReply(line, flags.maxMessageBytes, reporter));
-      else await window.add(connection.fromClient(line).catch(noteError), line.length);
-    }
-    await within(SECONDS_TO_FINISH, window.drained());
-    const seconds = server.hasOpenRequests ? SECONDS_TO_FINISH : SECONDS_TO_LEAVE;
-    server.child.input.end();
-    if (await within(seconds, server.child.ended)) return;
-    if (server.hasOpenRequests) note('the input has ended, so the open calls are given up');
-    isAskedToStop = true;
-    await server.child.kill('SIGTERM');
-  })();
-
-  const reason = await server.ended;
-  const hasFailed = !isAskedToStop && (!server.child.succeeded || server.hasOpenRequests);
-  const closed = connection.close(reason);
-  // A server that fails at once is gone before the client's first request is read, which must still hear why.
-  if (hasFailed) await within(SECONDS_FOR_LAST_WORDS, reading);
-  await Promise.race([closed, stopping.then(() => within(SECONDS_FOR_LAST_WORDS, closed))]);
-  process.stdin.destroy();
-  if (hasFailed) throw new CliError('CLI_SERVER_FAILED', reason);
 }

@@ -1,13 +1,14 @@
 import { systemClock } from '@actect/core/internal';
 import {
   assertStartable,
-  type Backend,
   type BridgeLimits,
   Bridges,
+  endpointAt,
   Gateway,
   type GatewayOptions,
   isLoopback,
-  upstreamBackend,
+  processUpstream,
+  proxyTo,
 } from '@actect/gateway/internal';
 import { usageError } from '../errors.js';
 import type { Home } from '../home/home.js';
@@ -48,15 +49,12 @@ export async function serve(home: Home, flags: ServeFlags, command: string[]): P
     { command, publicUrl: publicUrl?.href, maxTokenBytes },
   );
   await closing(opening, async (opened) => {
-    const backend: Backend = upstream
-      ? upstreamBackend(upstream, { ...flags, reporter })
-      : new Bridges(programOf(command), { ...flags, reporter });
+    const options = { ...flags, reporter };
+    const backend = upstream
+      ? proxyTo({ ...options, endpoint: endpointAt(upstream, reporter), headers: flags.header })
+      : new Bridges(processUpstream(programOf(command), options), options);
     const paths = [upstream, publicUrl].flatMap((url) => url?.pathname ?? []);
-    const gateway = new Gateway({ ...opened, fault: () => faultOf(opened) }, backend, {
-      ...flags,
-      paths,
-      reporter,
-    });
+    const gateway = new Gateway({ ...opened, fault: () => faultOf(opened) }, backend, { ...options, paths });
     const url = await gateway.listen();
     note(`listening on ${url} as ${server.owner}`);
     print(url);

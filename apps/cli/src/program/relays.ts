@@ -54,12 +54,10 @@ function withGuardOptions(command: Command): Command {
           300,
         ),
       )
-      .addOption(
-        timeoutOption(
-          '--junk-timeout <duration>',
-          'the same, once the server has printed something other than MCP',
-          5,
-        ),
+      .option(
+        '--junk-timeout <duration>',
+        'a shorter limit, once the server has printed something other than MCP',
+        timeout,
       ),
   );
 }

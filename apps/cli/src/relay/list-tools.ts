@@ -5,8 +5,17 @@ import { assertOneServer, type ServerFlags } from './server-flags.js';
 
 export type Tool = gateway.Tool;
 
+/** Long enough for `npx` to fetch a server first. */
+const OPTIONS = { maxMessageBytes: 16 * 1024 * 1024, callTimeout: 120, reporter };
+
 export async function listTools(flags: ServerFlags, command: readonly string[]): Promise<Tool[]> {
   assertOneServer(flags, command);
-  const { upstream: url, header: headers = [] } = flags;
-  return gateway.listTools(url ? { url, headers } : programOf(command), { version: VERSION, reporter });
+  const upstream = flags.upstream
+    ? gateway.urlUpstream({
+        ...OPTIONS,
+        endpoint: gateway.endpointAt(flags.upstream, reporter),
+        headers: flags.header,
+      })
+    : gateway.processUpstream(programOf(command), OPTIONS);
+  return gateway.listTools(upstream, { name: 'actect', version: VERSION });
 }

@@ -18,3 +18,8 @@ export function programOf(command: readonly string[]) {
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^ACTECT_/i.test(name)));
   return { command, env };
 }
+
+/** The host's side of `guard` and `connect`. */
+export function stdio({ maxMessageBytes }: { maxMessageBytes: number }) {
+  return { input: process.stdin, output: process.stdout, maxMessageBytes, reporter };
+}

@@ -6,7 +6,7 @@ export interface ServerLimits {
   /** Seconds for which a request may go without a reply or progress. */
   readonly callTimeout: number;
   /** Seconds for which it may do so after the server has printed junk. */
-  readonly junkTimeout: number;
+  readonly junkTimeout?: number;
 }
 
 export interface ServerFlags {

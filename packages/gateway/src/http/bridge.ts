@@ -1,195 +1,193 @@
-// One server process behind streamable HTTP, for one session or for one caller who has none.
+// One upstream behind streamable HTTP, for one session or for one caller who has none.
 import type { JsonObject } from '@actect/core';
 import {
   asObject,
   cancellation,
+  errorReply,
   type RequestId,
-  replyId,
   type ServerMessage,
   setJson,
 } from '@actect/mcp-bind/internal';
-import { cancelledId, requestId, SESSION_FIELD } from '../messages.js';
-import type { Child } from '../upstream/child.js';
-import { type ServerLimits, StdioServer } from '../upstream/process.js';
+import { cancelledId, metaOf, requestId } from '../messages.js';
+import { MirroredFields } from '../mirrored-fields.js';
+import { type Reporter, upstreamFailed } from '../report.js';
+import type { OpenUpstream, Upstream } from '../upstream/upstream.js';
 import { EventStream } from './event-stream.js';
 import { HttpCall } from './http-call.js';
 
-const SUBSCRIPTION_KEY = 'io.modelcontextprotocol/subscriptionId';
 const MAX_BACKLOG = { messages: 100, length: 1024 * 1024 };
 const SECONDS_TO_LEAVE = 1;
-const MS_TO_RECORD = 1000;
 
-export interface BridgeOptions extends ServerLimits {
+export interface BridgeOptions {
   /** Absent for a caller without a session. */
   readonly sessionId: string | undefined;
   readonly idleTimeout: number;
-}
-
-interface OpenCall {
-  readonly http: HttpCall;
-  /** Kept because its signal stops following the connection once it is collected. */
-  readonly request: Request;
-  readonly method: unknown;
-  /** As the client sent them. */
-  readonly id: RequestId;
-  readonly progressToken: unknown;
+  readonly reporter: Reporter;
 }
 
 export class Bridge {
-  /** Resolves when the process has ended. */
-  readonly ended: Promise<void>;
+  readonly fields = new MirroredFields();
   /** When it last had nothing open, while that lasts. */
   idleSince: number | undefined;
   isClosing = false;
   readonly #options: BridgeOptions;
-  readonly #server: StdioServer;
-  /** By the id that the server knows. */
-  readonly #calls = new Map<RequestId, OpenCall>();
-  #listener: EventStream | undefined;
+  readonly #upstream: Upstream;
+  /** The client's GET stream, for what belongs to no call. */
+  #stream: EventStream | undefined;
   /** What the server said while no stream was open, as it does just after the handshake. */
   #backlog: string[] = [];
   #idleTimer: NodeJS.Timeout | undefined;
+  #listing: Promise<void> | undefined;
   #aliases = 0;
   #hasServed = false;
 
-  constructor(child: Child, options: BridgeOptions) {
+  private constructor(upstream: Upstream, options: BridgeOptions) {
     this.#options = options;
-    this.#server = new StdioServer(child, options, {
-      onMessage: (message) => this.#route(message),
-      onUnanswered: (id, reason) => this.#abandon(id, reason),
-    });
-    void child.ended.then((how) => {
-      if (!this.isClosing) options.reporter.note(`a server process ${how}`);
+    this.#upstream = upstream;
+    void upstream.ended.then(({ reason }) => {
+      if (!this.isClosing) options.reporter.note(reason);
       this.isClosing = true;
-    });
-    this.ended = this.#server.ended.then((reason) => {
-      for (const id of this.#calls.keys()) this.#take(id)?.http.fail(reason);
-      this.#listener?.end();
+      this.#stream?.end();
       clearTimeout(this.#idleTimer);
     });
     this.#noteActivity();
   }
 
+  static async open(openUpstream: OpenUpstream, options: BridgeOptions): Promise<Bridge> {
+    const upstream = await openUpstream({
+      onMessage: (message) => bridge.#route(message),
+      onUnanswered() {},
+    });
+    const bridge: Bridge = new Bridge(upstream, options);
+    return bridge;
+  }
+
+  get ended(): Promise<unknown> {
+    return this.#upstream.ended;
+  }
+
   async post(request: Request, text: string, value: JsonObject): Promise<Response> {
     const id = requestId(value);
-    if (id !== undefined) return this.#call(request, text, value, id);
+    if (id !== undefined) {
+      const mismatch = this.#options.sessionId === undefined && (await this.#mismatch(request, value));
+      if (!mismatch) return this.#call(request, text, value, id);
+      const reply = errorReply(id, { code: mismatch.code, reason: mismatch.message });
+      return new Response(reply, { status: 400, headers: { 'content-type': 'application/json' } });
+    }
     const cancels = cancelledId(value);
-    const cancelled = this.#take(cancels);
-    // The call is over: it was answered, or was cancelled when its stream was cut.
-    if (cancels !== undefined && !cancelled) return new Response(null, { status: 202 });
-    // The guard records the cancellation once it has our answer. A stream that ended first would be a failure.
-    if (cancelled) setTimeout(() => cancelled.http.end(), MS_TO_RECORD).unref();
+    // A call that is not open was answered, or was cancelled when its stream was cut.
+    if (cancels === undefined) await this.#upstream.send(text, value);
+    else await this.#cancel(cancels, text);
     this.#noteActivity();
-    await this.#server.send(text, value);
     return new Response(null, { status: 202 });
   }
 
-  /** The stream for what belongs to no call. A new one takes the place of the last, whose client may be gone. */
+  /** A new stream takes the place of the last, whose client may be gone. */
   listen(): Response {
-    this.#listener?.end();
-    const listener = new EventStream({}, () => {
-      if (this.#listener === listener) this.#listener = undefined;
+    this.#stream?.end();
+    const stream = new EventStream({}, () => {
+      if (this.#stream === stream) this.#stream = undefined;
       this.#noteActivity();
     });
-    this.#listener = listener;
-    for (const message of this.#backlog.splice(0)) void listener.send(message);
+    this.#stream = stream;
+    for (const message of this.#backlog.splice(0)) void stream.send(message);
     this.#noteActivity();
-    return listener.response;
+    return stream.response;
   }
 
-  async close(signal?: NodeJS.Signals): Promise<void> {
+  close(signal?: NodeJS.Signals): Promise<unknown> {
     this.isClosing = true;
-    const { child } = this.#server;
-    await (signal ? child.kill(signal) : child.close(SECONDS_TO_LEAVE));
-    await this.ended;
+    return signal ? this.#upstream.kill(signal) : this.#upstream.close(SECONDS_TO_LEAVE);
   }
 
-  #call(request: Request, text: string, value: JsonObject, id: RequestId): Promise<Response> {
-    const { sessionId } = this.#options;
-    const { progressToken } = asObject(asObject(value.params)._meta);
-    const http = new HttpCall(request, sessionId === undefined ? {} : { [SESSION_FIELD]: sessionId });
-    // Outside a session, nothing keeps two open requests from having one id or one progress token.
-    const alias = sessionId === undefined ? `actect-${++this.#aliases}` : undefined;
-    let sent = alias === undefined ? text : setJson(text, ['id'], alias);
-    if (alias !== undefined && progressToken !== undefined)
-      sent = setJson(sent, ['params', '_meta', 'progressToken'], alias);
+  /** A client may call a tool that it listed elsewhere, so this process is asked once for its schemas. */
+  async #mismatch(request: Request, value: JsonObject) {
+    const { name, arguments: args } = asObject(value.params);
+    if (value.method === 'tools/call' && Object.keys(asObject(args)).length > 0 && !this.fields.knows(name)) {
+      this.#listing ??= this.fields.learnAll(value, (method, params) =>
+        this.#upstream.ask(this.#alias(), method, params),
+      );
+      await this.#listing;
+    }
+    return this.fields.mismatch(value, request.headers);
+  }
 
-    const key = alias ?? id;
-    const call = { http, request, method: value.method, id, progressToken };
-    this.#calls.set(key, call);
-    this.#noteActivity();
+  #call(request: Request, text: string, value: JsonObject, ownId: RequestId): Promise<Response> {
+    const { sessionId } = this.#options;
+    const { method } = value;
+    // Outside a session, nothing keeps two open requests from having one id or one progress token.
+    const id = sessionId === undefined ? this.#alias() : ownId;
+    let sent = sessionId === undefined ? setJson(text, ['id'], id) : text;
+    if (sessionId === undefined && metaOf(value.params).progressToken !== undefined)
+      sent = setJson(sent, ['params', '_meta', 'progressToken'], id);
+
+    const call = new HttpCall(request, value, sessionId, (reply) => {
+      if (method === 'tools/list') this.fields.learn(asObject(reply?.result).tools);
+      this.#hasServed ||= reply?.result !== undefined;
+      // It failed the handshake, or refused the probe for a revision that it does not speak.
+      if (!this.#hasServed && (reply || method === 'initialize') && this.#upstream.open.size === 0)
+        void this.close();
+      else if (!reply) this.#upstream.send(cancellation(id)).catch(() => {});
+      this.#noteActivity();
+    });
     // If the process is gone, its end tells the call why.
-    this.#server.send(sent, alias === undefined ? value : undefined).catch(() => {});
-    const hangUp = () =>
-      request.signal.aborted && this.#calls.get(key) === call && this.#abandon(key, 'the client has left');
+    this.#upstream.send(sent, sent === text ? value : undefined, call).catch(() => {});
+    this.#noteActivity();
+    const hangUp = () => {
+      const open = this.#upstream.open.get(id);
+      if (request.signal.aborted && open?.listener === call)
+        this.#upstream.giveUp(open, upstreamFailed('the client has left'));
+    };
     request.signal.addEventListener('abort', hangUp, { once: true });
     hangUp();
-    return http.response;
+    return call.response;
   }
 
-  async #route(message: ServerMessage): Promise<void> {
-    const { text, value } = message;
-    if (value.method === undefined) return this.#reply(message);
-    const progressed = this.#calls.get(this.#server.progressedId(value) ?? Number.NaN);
-    if (progressed)
-      return progressed.http.send(this.#restore(text, ['params', 'progressToken'], progressed.progressToken));
-    const subscribed = this.#calls.get(asObject(asObject(value.params)._meta)[SUBSCRIPTION_KEY] as RequestId);
-    if (subscribed)
-      return subscribed.http.send(this.#restore(text, ['params', '_meta', SUBSCRIPTION_KEY], subscribed.id));
+  async #cancel(id: RequestId, notification: string): Promise<void> {
+    const call = this.#upstream.open.get(id)?.listener;
+    if (!(call instanceof HttpCall)) return;
+    call.end();
+    await this.#upstream.send(notification);
+  }
 
-    // Over stdio, a message does not say which call it belongs to.
-    const calls = [...this.#calls.values()].filter(
-      ({ http, method }) => http.takesEvents && method !== 'subscriptions/listen',
+  /** For a message that names no open call. Over stdio, most do not say which call they belong to. */
+  async #route({ text, value }: ServerMessage): Promise<void> {
+    const { method, id } = value;
+    if (method === undefined) return;
+    const calls = [...this.#upstream.open.values()].flatMap(({ listener, method }) =>
+      listener instanceof HttpCall &&
+      listener.takesEvents &&
+      method !== 'subscriptions/listen' &&
+      method !== 'initialize'
+        ? listener
+        : [],
     );
-    const isLog = value.method === 'notifications/message';
+    const isLog = method === 'notifications/message';
     if (this.#options.sessionId === undefined) {
-      if (value.method === 'notifications/cancelled') this.#take(cancelledId(value))?.http.end();
-      return isLog && calls.length === 1 ? calls[0]?.http.send(text) : undefined;
+      const cancels = cancelledId(value);
+      if (cancels !== undefined) await this.#cancel(cancels, text).finally(() => this.#noteActivity());
+      else if (isLog && calls.length === 1) return calls[0]?.send(text);
+    } else {
+      const stream =
+        isLog || id !== undefined ? (calls.at(-1) ?? this.#stream) : (this.#stream ?? calls.at(-1));
+      if (stream) return stream.send(text);
+      const length = this.#backlog.reduce((sum, held) => sum + held.length, text.length);
+      if (this.#backlog.length < MAX_BACKLOG.messages && length <= MAX_BACKLOG.length)
+        return void this.#backlog.push(text);
     }
-    const call = calls.findLast(({ method }) => method !== 'initialize')?.http;
-    const stream = isLog || value.id !== undefined ? (call ?? this.#listener) : (this.#listener ?? call);
-    if (stream) return stream.send(text);
-    const length = this.#backlog.reduce((sum, held) => sum + held.length, text.length);
-    if (this.#backlog.length < MAX_BACKLOG.messages && length <= MAX_BACKLOG.length) this.#backlog.push(text);
+    // The server would wait for good for the answer to a request that reaches no one.
+    const asked = requestId(value);
+    const refusal = { code: 'MCP_UPSTREAM_FAILED', reason: 'the client has no stream open for a request' };
+    if (asked !== undefined) await this.#upstream.send(errorReply(asked, refusal));
   }
 
-  #reply(message: ServerMessage): void {
-    const call = this.#take(replyId(message));
-    if (!call) return;
-    const { result } = message.value;
-    let text = this.#restore(message.text, ['id'], call.id);
-    if (asObject(asObject(result)._meta)[SUBSCRIPTION_KEY] !== undefined) {
-      text = this.#restore(text, ['result', '_meta', SUBSCRIPTION_KEY], call.id);
-    }
-    call.http.reply(text);
-    this.#hasServed ||= result !== undefined;
-    // It refused the handshake, or the probe for a revision that it does not speak.
-    if (!this.#hasServed && this.#calls.size === 0) void this.close();
-  }
-
-  /** Puts the client's own value back in place of an alias. */
-  #restore(text: string, path: readonly string[], original: unknown): string {
-    return this.#options.sessionId === undefined ? setJson(text, path, original) : text;
-  }
-
-  #abandon(id: RequestId, reason: string): void {
-    const call = this.#take(id);
-    if (!call) return;
-    call.http.fail(reason);
-    if (call.method === 'initialize') void this.close();
-    else this.#server.send(cancellation(id)).catch(() => {});
-  }
-
-  #take(id: RequestId | undefined): OpenCall | undefined {
-    if (id === undefined) return undefined;
-    const call = this.#calls.get(id);
-    if (this.#calls.delete(id)) this.#noteActivity();
-    return call;
+  #alias(): string {
+    return `actect-${++this.#aliases}`;
   }
 
   #noteActivity(): void {
     clearTimeout(this.#idleTimer);
-    const isIdle = this.#calls.size === 0 && !this.#listener;
+    const isIdle = this.#upstream.open.size === 0 && !this.#stream;
     this.idleSince = isIdle ? performance.now() : undefined;
     if (isIdle)
       this.#idleTimer = setTimeout(() => void this.close(), this.#options.idleTimeout * 1000).unref();

@@ -4,12 +4,14 @@ import type { JsonObject } from '@actect/core';
 import { type Caller, callerOf, McpBindError, type McpHandler } from '@actect/mcp-bind';
 import { identityOf } from '@actect/mcp-bind/internal';
 import { ownRevision, requestId, SESSION_FIELD } from '../messages.js';
-import { Child, type Program } from '../upstream/child.js';
-import type { ServerLimits } from '../upstream/process.js';
+import { MirroredFields } from '../mirrored-fields.js';
+import { type Reporter, upstreamFailed } from '../report.js';
+import type { OpenUpstream } from '../upstream/upstream.js';
 import { Bridge } from './bridge.js';
 import { type Backend, problem } from './gateway.js';
 
-export interface BridgeLimits extends ServerLimits {
+export interface BridgeLimits {
+  readonly reporter: Reporter;
   readonly maxSessions: number;
   readonly maxSessionsPerAgent: number;
   readonly idleTimeout: number;
@@ -22,14 +24,14 @@ interface Slot {
 }
 
 export class Bridges implements Backend {
-  readonly #program: Program;
+  readonly #openUpstream: OpenUpstream;
   readonly #limits: BridgeLimits;
   readonly #byKey = new Map<string, Slot>();
   /** Every process, with those that are on their way out. */
   readonly #slots = new Set<Slot>();
 
-  constructor(program: Program, limits: BridgeLimits) {
-    this.#program = program;
+  constructor(openUpstream: OpenUpstream, limits: BridgeLimits) {
+    this.#openUpstream = openUpstream;
     this.#limits = limits;
   }
 
@@ -58,12 +60,17 @@ export class Bridges implements Backend {
     if (ownRevision(value) === undefined) {
       return problem(400, 'MCP_MESSAGE_MALFORMED', 'the request needs a session, which "initialize" opens');
     }
-    const key = JSON.stringify(['mandate', caller.subject, identityOf(caller.mandate.claims)]);
-    return (await (this.#find(key)?.starting ?? this.#start(key, caller, undefined))).post(
-      request,
-      text,
-      value,
-    );
+    const key = mandateKey(caller.mandate.claims);
+    const bridge = await (this.#find(key)?.starting ?? this.#start(key, caller, undefined));
+    return bridge.post(request, text, value);
+  };
+
+  /** Runs before the call is charged, with the schemas known so far. The bridge checks again once it has them all. */
+  readonly checkFields: Backend['checkFields'] = (request, fields, mandate) => {
+    if (fields.has(SESSION_FIELD) || request.method === 'initialize') return;
+    const known = this.#find(mandateKey(mandate))?.bridge?.fields ?? new MirroredFields();
+    const mismatch = known.mismatch(request, fields);
+    if (mismatch) throw mismatch;
   };
 
   readonly hasSession = (id: string, subject: string) => this.#find(sessionKey(subject, id)) !== undefined;
@@ -86,19 +93,13 @@ export class Bridges implements Backend {
     const start = async () => {
       try {
         await room;
-        slot.bridge = new Bridge(await Child.start(this.#program, this.#limits.reporter), {
-          ...this.#limits,
-          sessionId,
-        });
+        slot.bridge = await Bridge.open(this.#openUpstream, { ...this.#limits, sessionId });
         void slot.bridge.ended.then(forget);
         return slot.bridge;
       } catch (error) {
         forget();
         this.#limits.reporter.noteError(error);
-        throw new McpBindError(
-          'MCP_UPSTREAM_FAILED',
-          "the server could not be started; the gateway's log says why",
-        );
+        throw upstreamFailed("the server could not be started; the gateway's log says why");
       }
     };
     const slot: Slot = { subject, starting: start() };
@@ -108,8 +109,8 @@ export class Bridges implements Backend {
   }
 
   /** Clients often leave without a word, so an agent at the limit gives up its own longest idle process. */
-  #makeRoom(subject: string): Promise<void> | undefined {
-    const { maxSessions, maxSessionsPerAgent } = this.#limits;
+  #makeRoom(subject: string): Promise<unknown> | undefined {
+    const { maxSessions, maxSessionsPerAgent, reporter } = this.#limits;
     const live = [...this.#slots].filter(({ bridge }) => !bridge?.isClosing);
     const own = live.filter((slot) => slot.subject === subject);
     const leaving = [...this.#slots].flatMap(({ bridge }) => (bridge?.isClosing ? bridge.ended : []));
@@ -122,13 +123,17 @@ export class Bridges implements Backend {
     if (oldest) return oldest.close();
     const limit =
       own.length < maxSessionsPerAgent
-        ? `${maxSessions} (${this.#limits.reporter.nameOf('maxSessions')})`
-        : `${maxSessionsPerAgent} for one agent (${this.#limits.reporter.nameOf('maxSessionsPerAgent')})`;
+        ? `${maxSessions} (${reporter.nameOf('maxSessions')})`
+        : `${maxSessionsPerAgent} for one agent (${reporter.nameOf('maxSessionsPerAgent')})`;
     throw new McpBindError(
       'MCP_QUOTA_EXCEEDED',
       `the gateway's sessions are at their limit of ${limit}; end one, or try later`,
     );
   }
+}
+
+function mandateKey(claims: Caller['mandate']['claims']): string {
+  return JSON.stringify(['mandate', claims.sub, identityOf(claims)]);
 }
 
 function sessionKey(subject: string, sessionId: string): string {

@@ -3,13 +3,13 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import type { Guard, GuardedHandler, HttpGuardOptions, McpBindErrorCode, McpHandler } from '@actect/mcp-bind';
-import { errorReply, isEventStream, sourceOf } from '@actect/mcp-bind/internal';
+import type { Guard, GuardedHandler, McpBindErrorCode, McpHandler } from '@actect/mcp-bind';
+import { errorReply, type HttpChecks, isEventStream, sourceOf } from '@actect/mcp-bind/internal';
 import { GatewayError, type Reporter, systemReason } from '../report.js';
 import { bodyOf, headersOf, isLoopback } from '../upstream/http-client.js';
 import { within } from '../within.js';
 
-export interface Backend extends HttpGuardOptions {
+export interface Backend extends HttpChecks {
   readonly handle: McpHandler;
   close?(signal: NodeJS.Signals): Promise<void>;
 }
@@ -61,7 +61,7 @@ export class Gateway {
   constructor(opened: OpenGuard, backend: Backend, options: GatewayOptions) {
     this.#opened = opened;
     this.#options = options;
-    this.#guarded = opened.guard.wrap(backend.handle, { hasSession: backend.hasSession });
+    this.#guarded = opened.guard.wrap(backend.handle, backend);
     const settings = { maxHeaderSize: options.maxHeaderBytes, keepAliveTimeout: KEEP_ALIVE_MS };
     this.#server = createServer(settings, (incoming, outgoing) => {
       const isAwaited =

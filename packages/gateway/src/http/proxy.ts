@@ -1,42 +1,104 @@
+// `serve --upstream`. Both sides speak streamable HTTP, so each request is passed on whole and not as a message.
+// That leaves sessions, resumed streams and OAuth to the client and the server, and the gateway holds no state for them.
 import type { JsonObject } from '@actect/core';
-import { isOpenEnded } from '../messages.js';
-import type { Reporter } from '../report.js';
-import { type HeaderLine, sendHttp } from '../upstream/http-client.js';
-import { silenceReason } from '../upstream/process.js';
+import {
+  type BodySource,
+  formatEvent,
+  isEventStream,
+  parseServerMessage,
+  readEvents,
+  readText,
+  sourceOf,
+  streamOf,
+} from '@actect/mcp-bind/internal';
+import { isOpenEnded, questionId, SESSION_FIELD } from '../messages.js';
+import { silenceReason, upstreamFailed } from '../report.js';
+import type { Endpoint, HeaderLine } from '../upstream/http-client.js';
+import type { UpstreamOptions } from '../upstream/upstream.js';
 import type { Backend } from './gateway.js';
 
+export interface ProxyOptions extends Required<UpstreamOptions> {
+  readonly endpoint: Endpoint;
+  readonly headers?: readonly HeaderLine[];
+}
+
 /** RFC 9110 §7.6.1. */
-const HOP_BY_HOP = [
-  'connection',
-  'keep-alive',
-  'proxy-connection',
-  'proxy-authorization',
-  'te',
-  'trailer',
-  'upgrade',
-];
+const HOP_BY_HOP = 'connection keep-alive proxy-connection proxy-authorization te trailer upgrade'.split(' ');
 /** These speak of the gateway, which has checked or answered them. */
 const FOR_THE_GATEWAY = ['host', 'origin', 'expect'];
 
-/** A server that speaks streamable HTTP itself. The URL is fixed: a caller chooses neither path nor query. */
-export function upstreamBackend(
-  url: URL,
-  options: { header?: HeaderLine[]; callTimeout: number; reporter: Reporter },
-): Backend {
+/** The URL is fixed: a caller chooses neither path nor query. */
+export function proxyTo({
+  endpoint,
+  headers: added = [],
+  callTimeout,
+  maxMessageBytes,
+  reporter,
+}: ProxyOptions): Backend {
+  /** For each question that the server has put on a call's stream, what its answer sets going again. */
+  const onAnswer = new Map<string, () => void>();
   return {
     async handle(request, { parsedBody }) {
-      const { method, signal } = request;
+      const { method } = request;
+      const message = parsedBody as JsonObject | undefined;
+      const keyOf = (id: unknown) => JSON.stringify([request.headers.get(SESSION_FIELD), id]);
+      if (message && message.method === undefined) onAnswer.get(keyOf(message.id))?.();
+
+      const stop = new AbortController();
+      request.signal.addEventListener('abort', () => stop.abort(request.signal.reason));
+      const isTimed = method !== 'GET' && !isOpenEnded(message?.method);
+      const questions = new Set<string>();
+      const forgetQuestions = () => {
+        for (const key of questions) onAnswer.delete(key);
+      };
+      stop.signal.addEventListener('abort', forgetQuestions);
+      let timer: NodeJS.Timeout | undefined;
+      const wait = () => {
+        clearTimeout(timer);
+        if (!isTimed || questions.size > 0) return;
+        timer = setTimeout(
+          () => stop.abort(upstreamFailed(silenceReason(callTimeout, reporter))),
+          callTimeout * 1000,
+        ).unref();
+      };
+      /** The time runs only while we wait for the server, and it does not wait for an answer. */
+      const timed = <Value>(work: Promise<Value>) => {
+        wait();
+        return work
+          .catch((error) => Promise.reject(stop.signal.reason ?? error))
+          .finally(() => clearTimeout(timer));
+      };
+
+      async function* events(source: BodySource): AsyncGenerator<string> {
+        try {
+          for await (const event of readEvents(source, maxMessageBytes)) {
+            const value =
+              isTimed && event.data?.includes('"method"') && parseServerMessage(event.data)?.value;
+            if (value && questionId(value) !== undefined) {
+              const key = keyOf(value.id);
+              questions.add(key);
+              onAnswer.set(key, () => questions.delete(key) && onAnswer.delete(key) && wait());
+            }
+            yield formatEvent(event);
+          }
+        } finally {
+          forgetQuestions();
+        }
+      }
+
       const headers = new Headers(request.headers);
       for (const name of [...HOP_BY_HOP, ...FOR_THE_GATEWAY]) headers.delete(name);
-      for (const [name, value] of options.header ?? []) headers.set(name, value);
-      const mayBeSilent = method === 'GET' || isOpenEnded((parsedBody as JsonObject | undefined)?.method);
+      for (const [name, value] of added) headers.set(name, value);
       const body = method === 'POST' ? await request.text() : undefined;
-      const silence = mayBeSilent
-        ? undefined
-        : { seconds: options.callTimeout, reason: silenceReason(options.callTimeout, options.reporter) };
-      const response = await sendHttp(url, { method, headers, body, signal, silence });
+      const response = await timed(endpoint({ method, headers, body, signal: stop.signal }));
       for (const name of HOP_BY_HOP) response.headers.delete(name);
-      return response;
+      const { read, cancel } = sourceOf(response.body);
+      const source = { read: () => timed(read()), cancel };
+      const isStream = response.body && isEventStream(response.headers.get('content-type'));
+      return new Response(
+        isStream ? streamOf(events(source), cancel) : (await readText(source, maxMessageBytes)) || null,
+        response,
+      );
     },
   };
 }

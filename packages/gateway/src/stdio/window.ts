@@ -7,6 +7,10 @@ export class Window {
   #bytes = 0;
   #onRoom: (() => void) | undefined;
 
+  get isFull(): boolean {
+    return this.#work.size >= MAX_MESSAGES || this.#bytes > MAX_BYTES;
+  }
+
   /** Resolves when there is room for another message. `work` must not reject. */
   async add(work: Promise<unknown>, bytes: number): Promise<void> {
     this.#work.add(work);
@@ -16,7 +20,7 @@ export class Window {
       this.#bytes -= bytes;
       this.#onRoom?.();
     });
-    while (this.#work.size >= MAX_MESSAGES || this.#bytes > MAX_BYTES) {
+    while (this.isFull) {
       await new Promise<void>((resolve) => {
         this.#onRoom = resolve;
       });

@@ -1,7 +1,8 @@
 // A server's process. It leads a process group, so that what `npx` or a shell starts for it ends with it.
 
-import { type ChildProcessByStdio, spawn as spawnDirectly } from 'node:child_process';
+import { type ChildProcessByStdio, execFile, spawn as spawnDirectly } from 'node:child_process';
 import { once } from 'node:events';
+import { join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { quote } from '@actect/core/internal';
 import spawn from 'cross-spawn';
@@ -40,7 +41,8 @@ export class Child {
     child.stdin.on('error', () => {});
     const dismissWatchdog = HAS_GROUPS ? startWatchdog(child.pid as number) : undefined;
     this.ended = once(child, 'exit').then(([code, signal]) => {
-      this.#signal('SIGKILL');
+      // On Windows the id may already be another process's.
+      if (HAS_GROUPS) this.#signal('SIGKILL');
       this.#hasEnded = true;
       dismissWatchdog?.();
       child.stdin.destroy();
@@ -48,7 +50,10 @@ export class Child {
     });
   }
 
-  static async start({ command: [program = '', ...args], env }: Program, reporter: Reporter): Promise<Child> {
+  static async start({ command, env }: Program, reporter: Reporter): Promise<Child> {
+    const [program = '', ...args] = command;
+    // On Windows cross-spawn starts a shell, which would report a missing program only by its exit.
+    if (!HAS_GROUPS) assertStartable({ command, env }, reporter);
     try {
       const child = spawn(program, args, {
         env,
@@ -67,10 +72,10 @@ export class Child {
     return this.#process.exitCode === 0;
   }
 
-  /** Ends it as MCP asks: by closing its input, and after `seconds` by signals. */
-  async close(seconds: number): Promise<void> {
+  /** Asks it to end as MCP does, by closing its input, and says whether it has within `seconds`. */
+  leaves(seconds: number): Promise<boolean> {
     this.input.end();
-    if (!(await within(seconds, this.ended))) await this.kill('SIGTERM');
+    return within(seconds, this.ended);
   }
 
   async kill(signal: NodeJS.Signals): Promise<void> {
@@ -83,7 +88,7 @@ export class Child {
     if (this.#hasEnded) return;
     try {
       if (HAS_GROUPS) process.kill(-(this.#process.pid as number), signal);
-      else this.#process.kill(signal);
+      else endTree(this.#process);
     } catch {
       // Nothing of the group is left.
     }
@@ -99,6 +104,17 @@ function unstartable(program: string, reason: string, reporter: Reporter): Gatew
   return new GatewayError(
     'CLI_SERVER_UNSTARTABLE',
     `cannot start ${quote(program)}: ${reason}; after ${reporter.nameOf('command')}, give the program and each argument as words of their own`,
+  );
+}
+
+/** Windows has no signals, and `npx` there is a script whose shell would die without the server that it started. */
+function endTree(child: Process): void {
+  const taskkill = join(process.env.SystemRoot ?? 'C:\\Windows', 'System32', 'taskkill.exe');
+  execFile(
+    taskkill,
+    ['/pid', String(child.pid), '/t', '/f'],
+    { windowsHide: true },
+    (error) => error && child.kill(),
   );
 }
 

@@ -1,48 +1,76 @@
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
-import type { Readable } from 'node:stream';
-import { McpBindError } from '@actect/mcp-bind';
-import { systemReason } from '../report.js';
-
-export interface HttpInit extends Pick<RequestInit, 'method' | 'headers' | 'body' | 'signal'> {
-  /** For how long the connection may be silent, and what to say then. Default: no limit. */
-  silence?: { seconds: number; reason: string };
-}
+import { pipeline, type Readable } from 'node:stream';
+import { createBrotliDecompress, createUnzip } from 'node:zlib';
+import { type Reporter, systemReason, upstreamFailed } from '../report.js';
 
 export type HeaderLine = [name: string, value: string];
 
-const BODILESS_STATUSES = [204, 205, 304];
+/** Sends a request with a text body to one server. Whoever makes it adds signatures or credentials. */
+export type Endpoint = (init: RequestInit) => Promise<Response>;
 
-/**
- * Sends a request with a text body and follows no redirect. The global `fetch` would cut any event stream
- * that is quiet for five minutes, and any call that takes as long.
- */
-export function sendHttp(target: string | URL, init: HttpInit = {}): Promise<Response> {
+const BODILESS_STATUSES = [204, 205, 304];
+const MAX_REDIRECTS = 5;
+const DECODERS = new Map([
+  ['gzip', createUnzip],
+  ['deflate', createUnzip],
+  ['br', createBrotliDecompress],
+]);
+
+/** Follows no redirect. The global `fetch` would cut any stream or call that is quiet for five minutes. */
+export function sendHttp(
+  target: string | URL,
+  { method, headers, body, signal }: RequestInit = {},
+): Promise<Response> {
   const url = new URL(target);
-  const { method, body, signal, silence } = init;
-  const headers = Object.fromEntries(new Headers(init.headers));
-  return new Promise<Response>((resolve, reject) => {
-    let incoming: IncomingMessage | undefined;
+  return new Promise((resolve, reject) => {
     const send = url.protocol === 'https:' ? httpsRequest : httpRequest;
-    const request = send(url, { method, headers, signal: signal ?? undefined }, (response) => {
-      incoming = response;
+    const options = {
+      method,
+      headers: Object.fromEntries(new Headers(headers)),
+      signal: signal ?? undefined,
+    };
+    const request = send(url, options, (response) => {
       try {
         resolve(toResponse(response));
       } catch (error) {
         request.destroy(error as Error);
       }
     });
-    request.on('error', (error) => {
-      const reason = `the server cannot be reached: ${systemReason(error)}`;
-      reject(error instanceof McpBindError ? error : new McpBindError('MCP_UPSTREAM_FAILED', reason));
-    });
-    if (silence) {
-      request.setTimeout(silence.seconds * 1000, () =>
-        (incoming ?? request).destroy(new McpBindError('MCP_UPSTREAM_FAILED', silence.reason)),
-      );
-    }
+    request.on('error', (error) =>
+      reject(upstreamFailed(`the server cannot be reached: ${systemReason(error)}`)),
+    );
     request.end(body ?? undefined);
   });
+}
+
+/**
+ * An unguarded server. Its redirects are followed within its origin, so that its credentials go nowhere else. None
+ * is passed on, since that would send the caller around the guard.
+ */
+export function endpointAt(first: URL, { note, nameOf }: Reporter): Endpoint {
+  return async (given) => {
+    let [url, init] = [first, given];
+    for (let hops = 0; ; hops++) {
+      const response = await sendHttp(url, init);
+      if (response.status < 300 || response.status >= 400) return response;
+      await response.body?.cancel();
+      const location = response.headers.get('location');
+      const next = location !== null && URL.canParse(location, url) ? new URL(location, url) : undefined;
+      if (next?.origin !== first.origin || hops === MAX_REDIRECTS) {
+        // The query may hold a secret.
+        const where = next ? next.origin + next.pathname : 'no URL';
+        const why = hops === MAX_REDIRECTS ? 'again and again' : 'outside its origin';
+        note(
+          `the server redirects ${why}, to ${where}; give the URL that serves MCP as ${nameOf('upstream')}`,
+        );
+        throw upstreamFailed("the server has moved; the guard's log says where");
+      }
+      url = Object.assign(next, { username: first.username, password: first.password });
+      // RFC 9110 §15.4.4: the request was taken, and its result is to be fetched.
+      if (response.status === 303) init = { ...init, method: 'GET', body: undefined };
+    }
+  };
 }
 
 export function headersOf({ rawHeaders }: IncomingMessage): Headers {
@@ -54,13 +82,18 @@ export function headersOf({ rawHeaders }: IncomingMessage): Headers {
 }
 
 function toResponse(response: IncomingMessage): Response {
-  const status = response.statusCode as number;
-  const isBodiless = BODILESS_STATUSES.includes(status);
-  if (isBodiless) response.resume();
-  return new Response(isBodiless ? null : bodyOf(response, () => response.destroy()), {
-    status,
-    headers: headersOf(response),
-  });
+  const head = { status: response.statusCode as number, headers: headersOf(response) };
+  if (BODILESS_STATUSES.includes(head.status)) {
+    response.resume();
+    return new Response(null, head);
+  }
+  // A request that names no coding accepts any (RFC 9110 §12.5.3). The readers' limits hold for the decoded bytes.
+  const decoder = DECODERS.get(head.headers.get('content-encoding')?.toLowerCase() ?? '');
+  const body = decoder ? pipeline(response, decoder(), () => {}) : response;
+  return new Response(
+    bodyOf(body, () => body.destroy()),
+    head,
+  );
 }
 
 /** Reads only what is asked for, so that a slow reader slows the sender. */

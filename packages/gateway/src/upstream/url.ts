@@ -1,250 +1,230 @@
-// The client's half of streamable HTTP, for messages that come as text and must stay that text.
-
-import { setTimeout as sleep } from 'node:timers/promises';
+// A server at a URL, for a host that knows nothing of HTTP: keeps its messages in order, and its session alive.
 import { ActectError, type JsonObject } from '@actect/core';
 import { McpBindError } from '@actect/mcp-bind';
-import {
-  asObject,
-  errorReply,
-  parseServerMessage,
-  type RequestId,
-  replyId,
-  type ServerMessage,
-} from '@actect/mcp-bind/internal';
-import { cancelledId, ownRevision, requestId, SESSION_FIELD } from '../messages.js';
-import { MirroredFields } from '../mirrored-fields.js';
-import type { Reporter } from '../report.js';
+import { asObject, type ServerMessage } from '@actect/mcp-bind/internal';
+import pLimit from 'p-limit';
+import { cancelledId, isInSession, ownRevision, RPC_ERRORS, SESSION_FIELD } from '../messages.js';
+import { upstreamFailed } from '../report.js';
 import { within } from '../within.js';
-import type { HeaderLine } from './http-client.js';
-import { errorIn, messagesIn, type StreamPosition } from './response-reader.js';
+import { HttpTransport, type HttpTransportOptions, type Session } from './http-transport.js';
+import { type Ending, type Listener, type OpenRequest, type OpenUpstream, Upstream } from './upstream.js';
 
-export interface RemoteServerOptions {
-  fetch(init: RequestInit): Promise<Response>;
-  readonly headers: readonly HeaderLine[];
-  readonly maxMessageBytes: number;
-  onMessage(message: ServerMessage): Promise<void>;
-  readonly reporter: Reporter;
-  explain?(error: ActectError): string;
-}
-
-interface Session {
-  readonly id: string | undefined;
-  readonly revision: string;
-  /** The request that opened it, to open another when the server has forgotten this one. */
-  readonly greeting: string;
-  readonly stop: AbortController;
-}
-
-const INITIALIZED = '{"jsonrpc":"2.0","method":"notifications/initialized"}';
-const RETRY_MS = { first: 1000, longest: 30_000 };
-const NO_STREAM_STATUSES = [400, 404, 405];
-const MAX_FRUITLESS_RESUMPTIONS = 3;
+/** Each takes a connection. Later requests wait their turn, and can be cancelled meanwhile. */
+const MAX_REQUESTS_UNDER_WAY = 1024;
+/** The most memory for open requests, each counted as its text and an overhead. */
+const MAX_HELD_BYTES = 256 * 1024 * 1024;
+const REQUEST_OVERHEAD_BYTES = 4096;
 const SECONDS_TO_PART = 1;
+const INITIALIZED = { jsonrpc: '2.0', method: 'notifications/initialized' };
 
-export class RemoteServer {
-  readonly #options: RemoteServerOptions;
-  readonly #fields = new MirroredFields();
-  readonly #open = new Map<RequestId, { readonly stop: AbortController; readonly isStateless: boolean }>();
+export function urlUpstream(options: HttpTransportOptions): OpenUpstream {
+  return async (listener) => new UrlUpstream(options, listener);
+}
+
+class UrlUpstream extends Upstream {
+  readonly ended: Promise<Ending>;
+  readonly #options: HttpTransportOptions;
+  readonly #http: HttpTransport;
+  readonly #limit = pLimit(MAX_REQUESTS_UNDER_WAY);
   readonly #closing = new AbortController();
+  /** The host's requests that made the session what it is: its greeting, its log level, its subscriptions. */
+  readonly #setup = new Map<string, JsonObject>();
   #session: Session | undefined;
   /** The handshake and notifications, which later messages must not overtake. */
   #inOrder: Promise<unknown> = Promise.resolve();
-  #reopening: Promise<unknown> | undefined;
+  #reopening: Promise<void> | undefined;
+  #heldBytes = 0;
+  #onIdle: ((value?: unknown) => void) | undefined;
 
-  constructor(options: RemoteServerOptions) {
+  constructor(options: HttpTransportOptions, listener: Listener) {
+    super(options, listener);
     this.#options = options;
+    this.#http = new HttpTransport(options, (message) => this.receive(message));
+    this.ended = new Promise((resolve) =>
+      this.#closing.signal.addEventListener('abort', () => resolve(this.#part())),
+    );
   }
 
-  /** Resolves when the message is dealt with: for a request, once it has a reply, which may be our own error. */
-  send(text: string, value: JsonObject = JSON.parse(text)): Promise<void> {
-    const id = requestId(value);
-    const stop = new AbortController();
-    if (id !== undefined) this.#open.set(id, { stop, isStateless: ownRevision(value) !== undefined });
+  async close(seconds: number): Promise<unknown> {
+    const idle = new Promise((resolve) => {
+      this.#onIdle = resolve;
+    });
+    if (this.#heldBytes > 0) await within(seconds, idle);
+    return this.kill();
+  }
+
+  kill(): Promise<unknown> {
+    this.#closing.abort();
+    return this.ended;
+  }
+
+  protected sendRequest(text: string, value: JsonObject, request: OpenRequest): void {
+    const bytes = text.length + REQUEST_OVERHEAD_BYTES;
+    if (this.#heldBytes > MAX_HELD_BYTES) {
+      this.giveUp(
+        request,
+        new McpBindError('MCP_QUOTA_EXCEEDED', 'too many calls are open; cancel some, or try later'),
+      );
+      return;
+    }
+    this.#heldBytes += bytes;
     const work = this.#inOrder
-      .then(() => (id === undefined ? this.#tell(text, value) : this.#ask(text, value, stop.signal)))
+      .then(() => this.#limit(() => this.#call(text, value, request)))
+      .then((reply) => reply && this.receive(reply))
       .catch((error) =>
-        stop.signal.aborted || this.#closing.signal.aborted ? undefined : this.#report(id, error),
+        this.giveUp(request, error instanceof ActectError ? error : upstreamFailed(error.message)),
       )
-      .finally(() => id !== undefined && this.#open.get(id)?.stop === stop && this.#open.delete(id));
-    if (id === undefined || value.method === 'initialize') this.#inOrder = work;
+      .finally(() => {
+        this.#heldBytes -= bytes;
+        if (this.#heldBytes === 0) this.#onIdle?.();
+      });
+    if (value.method === 'initialize') this.#inOrder = work;
+  }
+
+  protected sendOneWay(text: string, value: JsonObject, cancelled?: OpenRequest): Promise<void> {
+    const work = this.#inOrder
+      .then(() => this.#tell(text, value))
+      .catch((error) => {
+        if (!this.#closing.signal.aborted)
+          throw upstreamFailed(`a message was not delivered: ${error.message}`);
+      })
+      .finally(() => cancelled?.stop.abort());
+    this.#inOrder = work.catch(() => {});
     return work;
   }
 
-  async close(): Promise<void> {
-    const session = this.#session;
-    this.#closing.abort();
-    session?.stop.abort();
-    for (const { stop } of this.#open.values()) stop.abort();
-    if (session?.id === undefined) return;
-    const stop = new AbortController();
-    const parting = this.#fetch({ method: 'DELETE', signal: stop.signal }, sessionFields(session));
-    await within(
-      SECONDS_TO_PART,
-      parting.then((response) => response.text()),
-    );
-    stop.abort();
+  async #part(): Promise<Ending> {
+    const ending = this.end({ reason: 'the connection has closed', hasFailed: false });
+    this.#session?.stop.abort();
+    if (this.#session?.id !== undefined)
+      await this.#http.delete(this.#session, AbortSignal.timeout(SECONDS_TO_PART * 1000));
+    return ending;
   }
 
-  async #ask(text: string, value: JsonObject, signal: AbortSignal): Promise<void> {
-    const session = this.#session;
-    let response = await this.#post(text, value, signal);
-    // The server has restarted, or has idled the session out. A stdio host would never begin another by itself.
-    if (response.status === 404 && session?.id !== undefined && isInSession(value)) {
+  /** Sends a request, and sends it once more if the server turned it away for a reason that can be mended here. */
+  async #call(text: string, value: JsonObject, request: OpenRequest): Promise<ServerMessage | undefined> {
+    const { signal } = request.stop;
+    await this.#reopening?.catch(() => {});
+    if (request.isOver) return undefined;
+    this.wait(request);
+    const session = isInSession(value) ? this.#session : undefined;
+    let response = await this.#http.post(text, value, session, signal);
+    if (session && (await this.#isLost(session, response.status, signal))) {
       await response.body?.cancel();
       await this.#reopen(session);
-      response = await this.#post(text, value, signal);
+      response = await this.#http.post(text, value, this.#session, signal);
     }
-    const reply = await this.#replyIn(response, value, signal);
-    if (value.method === 'initialize') this.#begin(text, response, reply);
-    if (value.method === 'tools/list') this.#fields.learnTools(reply.value);
-    await this.#options.onMessage(reply);
+    let reply = await this.#http.replyIn(response, value.id, session && this.#session, signal);
+    if (
+      response.status === 400 &&
+      asObject(reply.value.error).code === RPC_ERRORS.headerMismatch &&
+      ownRevision(value)
+    ) {
+      // The tool's schema, which says what to repeat in the header, has changed or was never seen here.
+      await this.#http.fields.learnAll(
+        value,
+        async (method, params) => (await this.#ask({ method, params }, signal)).reply.value,
+      );
+      response = await this.#http.post(text, value, undefined, signal);
+      reply = await this.#http.replyIn(response, value.id, undefined, signal);
+    }
+    if (reply.value.result !== undefined) this.#remember(value, response, reply);
+    return reply;
   }
 
-  /** For a notification, or an answer to the server's question. */
   async #tell(text: string, value: JsonObject): Promise<void> {
-    const cancelled = this.#open.get(cancelledId(value) ?? Number.NaN);
+    // Without a session, closing a request's stream is what cancels it.
+    if (cancelledId(value) !== undefined && !this.#session) return;
+    const session = this.#session;
+    await this.#http.notify(text, value, session, this.#closing.signal);
+    if (value.method === INITIALIZED.method && session) void this.#listen(session);
+  }
+
+  /** A host that waits for a resource to change makes no call that would show the loss of its session. */
+  async #listen(session: Session): Promise<void> {
+    const status = await this.#http.listen(session);
     try {
-      // Without a session, closing a request's stream is what cancels it.
-      if (cancelled?.isStateless || (cancelledId(value) !== undefined && !this.#session)) return;
-      const response = await this.#post(text, value, this.#closing.signal);
-      if (!response.ok)
-        throw new Error(
-          String(asObject((await errorIn(response, null, this.#options.reporter)).value.error).message),
-        );
-      await response.text();
-      if (value.method === 'notifications/initialized' && this.#session) void this.#listen(this.#session);
-    } finally {
-      cancelled?.stop.abort();
+      if (this.#setup.size > 1 && (await this.#isLost(session, status, session.stop.signal)))
+        await this.#reopen(session);
+    } catch (error) {
+      if (!this.#closing.signal.aborted) this.#options.reporter.noteError(error);
     }
   }
 
-  /** Passes on what comes before the reply, and takes a broken stream up again if the server allows that. */
-  async #replyIn(first: Response, { id }: JsonObject, signal: AbortSignal): Promise<ServerMessage> {
-    const position: StreamPosition = {};
-    let response = first;
-    for (let fruitless = 0; ; fruitless++) {
-      if (!response.ok) return errorIn(response, id, this.#options.reporter);
-      const before = position.lastEventId;
-      try {
-        for await (const message of messagesIn(response, this.#options.maxMessageBytes, position)) {
-          if (replyId(message) === id) return message;
-          await this.#options.onMessage(message);
-        }
-      } catch (error) {
-        if (error instanceof ActectError || signal.aborted) throw error;
-      }
-      if (position.lastEventId !== before) fruitless = 0;
-      if (!position.lastEventId || fruitless >= MAX_FRUITLESS_RESUMPTIONS) {
-        throw new McpBindError(
-          'MCP_UPSTREAM_FAILED',
-          'the connection ended before the reply; the call may have run',
-        );
-      }
-      await sleep(Math.min(position.retryMs ?? RETRY_MS.first, RETRY_MS.longest), undefined, { signal });
-      response = await this.#get(this.#session, position, signal);
-    }
+  async #ask(request: JsonObject, signal: AbortSignal) {
+    const value = ownRequest(request);
+    const session = isInSession(value) ? this.#session : undefined;
+    const response = await this.#http.post(JSON.stringify(value), value, session, signal);
+    return { response, reply: await this.#http.replyIn(response, value.id, session, signal) };
   }
 
-  #begin(greeting: string, response: Response, { value }: ServerMessage): void {
-    if (value.result === undefined) return;
+  #remember(request: JsonObject, response: Response, reply: ServerMessage): void {
+    const { method, params } = request;
+    const subscription = `resource ${asObject(params).uri}`;
+    if (method === 'initialize') {
+      this.#setup.clear();
+      this.#begin(response, reply);
+    }
+    if (method === 'initialize' || method === 'logging/setLevel') this.#setup.set(method, request);
+    if (method === 'resources/subscribe') this.#setup.set(subscription, request);
+    if (method === 'resources/unsubscribe') this.#setup.delete(subscription);
+    if (method === 'tools/list') this.#http.fields.learn(asObject(reply.value.result).tools);
+  }
+
+  #begin(response: Response, { value }: ServerMessage): void {
     this.#session?.stop.abort();
     const id = response.headers.get(SESSION_FIELD) ?? undefined;
     this.#session = {
       id,
       revision: String(asObject(value.result).protocolVersion),
-      greeting,
       stop: new AbortController(),
     };
   }
 
-  #reopen(lost: Session): Promise<unknown> {
-    const { signal } = this.#closing;
-    const reopen = async () => {
-      const greeting = JSON.parse(lost.greeting);
-      const response = await this.#post(lost.greeting, greeting, signal);
-      const reply = await this.#replyIn(response, greeting, signal);
-      if (reply.value.result === undefined) {
-        const { message } = asObject(reply.value.error);
-        throw new McpBindError(
-          'MCP_UPSTREAM_FAILED',
-          `the session has ended, and a new one was refused: ${message}`,
-        );
-      }
-      this.#begin(lost.greeting, response, reply);
-      await this.#tell(INITIALIZED, JSON.parse(INITIALIZED));
-      this.#options.reporter.note('the server had ended the session, so a new one was opened');
-    };
+  /**
+   * MCP asks for 404 when a session is unknown, but many servers answer 400, as the SDK's examples do. A ping tells
+   * that from a request which is really bad.
+   */
+  async #isLost(session: Session, status: number | undefined, signal: AbortSignal): Promise<boolean> {
+    if (session.id === undefined || (status !== 400 && status !== 404 && status !== 410)) return false;
+    if (status !== 400 || this.#session !== session) return true;
+    const ping = ownRequest({ method: 'ping' });
+    const response = await this.#http.post(JSON.stringify(ping), ping, session, signal);
+    if (response.ok) await this.#http.replyIn(response, ping.id, session, signal);
+    else await response.body?.cancel();
+    return response.status === status;
+  }
+
+  /** A host on stdio would never begin another session by itself. */
+  async #reopen(lost: Session): Promise<void> {
     if (this.#session === lost) {
-      this.#reopening ??= reopen().finally(() => {
+      this.#reopening ??= this.#repeatSetup().finally(() => {
         this.#reopening = undefined;
       });
     }
-    return this.#reopening ?? Promise.resolve();
+    await this.#reopening;
   }
 
-  /** Keeps open the stream on which the server speaks unasked. A renewed mandate can open it again. */
-  async #listen(session: Session): Promise<void> {
-    const { signal } = session.stop;
-    const position: StreamPosition = {};
-    for (let delayMs = RETRY_MS.first; !signal.aborted; delayMs = Math.min(delayMs * 2, RETRY_MS.longest)) {
-      try {
-        const response = await this.#get(session, position, signal);
-        if (response.ok) {
-          delayMs = Math.min(position.retryMs ?? RETRY_MS.first, RETRY_MS.longest);
-          for await (const message of messagesIn(response, this.#options.maxMessageBytes, position)) {
-            await this.#options.onMessage(message);
-          }
-        } else {
-          await response.body?.cancel();
-          if (NO_STREAM_STATUSES.includes(response.status)) return;
-        }
-      } catch {
-        // The next request meets the same fault, and the host hears of it then.
-      }
-      await sleep(delayMs, undefined, { signal }).catch(() => {});
+  async #repeatSetup(): Promise<void> {
+    const refused: string[] = [];
+    for (const request of [...this.#setup.values()]) {
+      const { response, reply } = await this.#ask(request, this.#closing.signal);
+      const { error } = reply.value;
+      if (error) refused.push(`${request.method} (${asObject(error).message})`);
+      if (request.method !== 'initialize') continue;
+      if (error) break;
+      this.#begin(response, reply);
+      await this.#tell(JSON.stringify(INITIALIZED), INITIALIZED);
     }
-  }
-
-  #post(body: string, value: JsonObject, signal: AbortSignal): Promise<Response> {
-    const revision = ownRevision(value);
-    const fields: HeaderLine[] = [
-      ['content-type', 'application/json'],
-      ['accept', 'application/json, text/event-stream'],
-      ...(isInSession(value) ? sessionFields(this.#session) : []),
-    ];
-    if (revision !== undefined) fields.push(['mcp-protocol-version', revision], ...this.#fields.of(value));
-    return this.#fetch({ method: 'POST', body, signal }, fields);
-  }
-
-  #get(
-    session: Session | undefined,
-    { lastEventId }: StreamPosition,
-    signal: AbortSignal,
-  ): Promise<Response> {
-    const fields: HeaderLine[] = [['accept', 'text/event-stream'], ...sessionFields(session)];
-    if (lastEventId) fields.push(['last-event-id', lastEventId]);
-    return this.#fetch({ method: 'GET', signal }, fields);
-  }
-
-  async #fetch(init: RequestInit, fields: readonly HeaderLine[]): Promise<Response> {
-    return this.#options.fetch({ ...init, headers: [...this.#options.headers, ...fields] });
-  }
-
-  async #report(id: RequestId | undefined, error: unknown): Promise<void> {
-    const isOurs = error instanceof ActectError;
-    const reason = (isOurs && this.#options.explain?.(error)) || (error as Error).message;
-    if (id === undefined) return this.#options.reporter.note(`a message was not delivered: ${reason}`);
-    const reply = errorReply(id, { code: isOurs ? error.code : 'MCP_UPSTREAM_FAILED', reason });
-    await this.#options.onMessage(parseServerMessage(reply) as ServerMessage);
+    if (refused.length > 0)
+      throw upstreamFailed(
+        `the session has ended, and in a new one the server refused ${refused.join(', ')}`,
+      );
+    this.#options.reporter.note('the server had ended the session, so a new one was opened');
   }
 }
 
-function isInSession(value: JsonObject): boolean {
-  return value.method !== 'initialize' && ownRevision(value) === undefined;
-}
-
-function sessionFields(session: Session | undefined): HeaderLine[] {
-  if (!session) return [];
-  const revision: HeaderLine = ['mcp-protocol-version', session.revision];
-  return session.id === undefined ? [revision] : [revision, [SESSION_FIELD, session.id]];
+/** A request whose reply the host never sees, under an id that none of the host's can have. */
+function ownRequest(request: JsonObject): JsonObject {
+  return { ...request, jsonrpc: '2.0', id: `actect-${crypto.randomUUID()}` };
 }

@@ -1,10 +1,14 @@
+import type { Mandate } from '@actect/act';
+import type { JsonObject } from '@actect/core';
 import type { FieldLines } from '@actect/http-sig';
 import type { Exchange } from '../guard/exchange.js';
 import type { IncomingBody } from '../guard/intake.js';
 import { receive } from '../guard/pipeline.js';
 import type { Channel } from '../guard/request-table.js';
 import type { Services } from '../guard/services.js';
-import { malformed, tooLarge } from '../wire/message.js';
+import { setJson } from '../wire/json-edit.js';
+import { isRequestId, malformed, tooLarge } from '../wire/message.js';
+import { parseServerMessage } from '../wire/reply.js';
 import { type HttpAnswer, refusalAnswer, rejectionAnswer } from './answers.js';
 import { Credentials } from './credentials.js';
 import { assertHttpEnvelope, assertMirroredFields } from './envelope.js';
@@ -21,6 +25,12 @@ export interface HttpRequest {
 export interface HttpGuardOptions {
   /** Whether the server still has this session. A call in one that it has lost is then refused, and not charged. */
   hasSession?(id: string, subject: string): boolean;
+}
+
+/** With what only the gateway needs, as it answers for a server that sees no HTTP. */
+export interface HttpChecks extends HttpGuardOptions {
+  /** Throws for a request whose header fields are unfit, before it is charged. */
+  checkFields?(request: JsonObject, fields: ReadonlyMap<string, string>, mandate: Mandate['claims']): void;
 }
 
 export interface Admitted {
@@ -44,19 +54,21 @@ const WITHHELD = [
 export async function receiveHttp(
   services: Services,
   request: HttpRequest,
-  { hasSession }: HttpGuardOptions,
+  { hasSession, checkFields }: HttpChecks,
 ): Promise<Admitted | HttpAnswer> {
   const { maxMessageBytes, clock, publicUrl } = services.settings;
   const { method, headers } = request;
   const fields = indexFields(headers);
   const credentials = new Credentials(services, fields);
   const { profile } = credentials;
+  let received: Uint8Array | undefined;
   try {
     if (Number(fields.get('content-length')) > maxMessageBytes) throw tooLarge(maxMessageBytes);
     // Ahead of its turn, so that a stranger cannot make the guard hold a body. The pipeline's own check is then cached.
     const chain = await credentials.verifyChain(clock());
     assertHttpEnvelope(method, fields);
     const body = await services.intake.read(request.body, chain);
+    received = body;
     if (method !== 'POST' && body.length > 0) throw malformed(`a ${method} request has no body`);
 
     const session = fields.get('mcp-session-id');
@@ -69,7 +81,10 @@ export async function receiveHttp(
       session,
       channel,
       hasSession,
-      checkEnvelope: (message) => assertMirroredFields(message, fields),
+      checkEnvelope(message) {
+        assertMirroredFields(message, fields);
+        if (message?.kind === 'request') checkFields?.(message, fields, chain.mandate.claims);
+      },
       verifyChain: (now) => credentials.verifyChain(now),
       verifySender: (subject, bodySha256, now) =>
         credentials.verifySender(
@@ -88,8 +103,19 @@ export async function receiveHttp(
       withheld,
       ...verdict,
     };
-  } catch (error) {
-    return rejectionAnswer(services.reject(error), profile, credentials.hasWit);
+  } catch (cause) {
+    const error = services.reject(cause);
+    const answer = rejectionAnswer(error, profile, credentials.hasWit);
+    if (error.code !== 'MCP_METHOD_UNKNOWN' && error.code !== 'MCP_HEADER_MISMATCH') return answer;
+    // A client acts on these two, and finds its request by the id. In a session, 404 would mean the session's end.
+    const id = parseServerMessage(new TextDecoder().decode(received))?.value.id;
+    const isStateless =
+      !fields.has('mcp-session-id') && (fields.get('mcp-protocol-version') ?? '') >= '2026-07-28';
+    return {
+      ...answer,
+      status: isStateless && error.code === 'MCP_METHOD_UNKNOWN' ? 404 : answer.status,
+      body: isRequestId(id) ? setJson(answer.body, ['id'], id) : answer.body,
+    };
   }
 }
 

@@ -5,7 +5,7 @@ import { type Exchange, NO_REPLY, type ServerLink } from '../guard/exchange.js';
 import { type RelayRoute, relayFromServer } from '../guard/relay.js';
 import { requestKey } from '../guard/request-table.js';
 import type { Services } from '../guard/services.js';
-import { EventSplitter, formatEvent, isEventStream, type StreamEvent } from '../wire/event-stream.js';
+import { fieldOf, formatEvent, isEventStream, readEvents, type StreamEvent } from '../wire/event-stream.js';
 import { errorReply, parseServerMessage, type Refusal, replyId } from '../wire/reply.js';
 import { type HttpAnswer, jsonAnswer, RELAYED_HEADERS } from './answers.js';
 import { type BodySource, readText } from './body.js';
@@ -17,17 +17,20 @@ export interface ServerResponse extends BodySource {
 }
 
 /** The server behind the guard, for one request. */
-export interface Upstream extends ServerLink {
+export interface GuardedServer extends ServerLink {
   dispatch(): Promise<ServerResponse>;
   /** Tells the handler that its reply is no longer wanted. */
   abort?(): void;
 }
 
+/** Calls whose cancellation is with the server, which may end their streams before it acknowledges that. */
+const beingCancelled = new WeakSet<Exchange>();
+
 /** Carries the server's response to one admitted request back to the client, and ends the call's exchange. */
 export class ResponseRelay {
   readonly #services: Services;
   readonly #admitted: Admitted;
-  readonly #upstream: Upstream;
+  readonly #server: GuardedServer;
   readonly #unwatch: () => void;
   /**
    * The one call whose reply this response may hold: its own, or the one whose stream it resumes. An id alone
@@ -40,10 +43,10 @@ export class ResponseRelay {
   #wake: ((response: undefined) => void) | undefined;
   #ending: Promise<string | undefined> | undefined;
 
-  constructor(services: Services, admitted: Admitted, upstream: Upstream) {
+  constructor(services: Services, admitted: Admitted, server: GuardedServer) {
     this.#services = services;
     this.#admitted = admitted;
-    this.#upstream = upstream;
+    this.#server = server;
     this.#unwatch = services.watcher.watch(admitted.exchange.parts.chain, (refusal) => this.#stop(refusal));
     if (admitted.exchange.parts.id !== undefined) this.#carry(admitted.exchange);
     else if (admitted.lastEventId) this.#passEvent(admitted.lastEventId);
@@ -80,9 +83,12 @@ export class ResponseRelay {
     return new Promise((resolve, reject) => {
       if (this.#stopped) return resolve(undefined);
       this.#wake = resolve;
-      this.#admitted.exchange.handedTo(this.#upstream);
+      const { cancels } = this.#admitted.exchange.parts;
+      const cancelled = cancels === undefined ? undefined : this.#services.requests.find(cancels);
+      if (cancelled) beingCancelled.add(cancelled);
+      this.#admitted.exchange.handedTo(this.#server);
       context
-        .with(this.#admitted.exchange.parts.operation.context, () => this.#upstream.dispatch())
+        .with(this.#admitted.exchange.parts.operation.context, () => this.#server.dispatch())
         .then((response) => {
           this.#response = response;
           if (this.#stopped) response.cancel();
@@ -111,13 +117,10 @@ export class ResponseRelay {
   }
 
   async *#events(response: ServerResponse): AsyncGenerator<string> {
-    const splitter = new EventSplitter(this.#services.settings.maxMessageBytes);
     try {
-      for (let chunk = await response.read(); chunk; chunk = await response.read()) {
-        for (const event of splitter.push(chunk)) {
-          const text = this.#stopped ? '' : await this.#relayEvent(event);
-          if (text !== '') yield text;
-        }
+      for await (const event of readEvents(response, this.#services.settings.maxMessageBytes)) {
+        const text = this.#stopped ? '' : await this.#relayEvent(event);
+        if (text !== '') yield text;
       }
     } catch (cause) {
       this.#fail(cause);
@@ -127,8 +130,8 @@ export class ResponseRelay {
   }
 
   async #relayEvent(event: StreamEvent): Promise<string> {
-    const idLine = event.otherLines.findLast((line) => line.startsWith('id:'));
-    if (idLine) this.#passEvent(idLine.slice('id:'.length).trim());
+    const eventId = fieldOf(event, 'id');
+    if (eventId !== undefined) this.#passEvent(eventId);
     if (!event.data) return formatEvent(event);
 
     const message = parseServerMessage(event.data);
@@ -137,9 +140,11 @@ export class ResponseRelay {
       findCall: (id) => (this.#carried?.parts.id === id ? this.#carried : undefined),
     };
     const { toClient, toServer } = message ? await relayFromServer(this.#services, message, route) : {};
-    if (toServer !== undefined) this.#upstream.tell?.(toServer);
+    if (toServer !== undefined) this.#server.tell?.(toServer);
     // A dropped event keeps its id, so that the client does not ask for it again.
-    return toClient !== undefined || idLine ? formatEvent({ ...event, data: toClient ?? '' }) : '';
+    return toClient !== undefined || eventId !== undefined
+      ? formatEvent({ ...event, data: toClient ?? '' })
+      : '';
   }
 
   /** A resumed stream begins at its call's latest event, or comes to it as the server replays. */
@@ -171,7 +176,7 @@ export class ResponseRelay {
     // Nobody may be reading any more, so the exchange ends here and does not wait for the stream.
     void this.#end();
     this.#response?.cancel();
-    this.#upstream.abort?.();
+    this.#server.abort?.();
     this.#wake?.(undefined);
   }
 
@@ -189,7 +194,7 @@ export class ResponseRelay {
     if (typeof stopped === 'object') return exchange.interrupt(stopped);
     if (exchange.parts.id === undefined) await exchange.finish(this.#response ? 'succeeded' : 'cancelled');
     else if (exchange.resumable && !exchange.ended) return undefined;
-    else if (stopped) await exchange.finish('cancelled');
+    else if (stopped || beingCancelled.has(exchange)) await exchange.finish('cancelled');
     else return exchange.interrupt(NO_REPLY);
     return undefined;
   }

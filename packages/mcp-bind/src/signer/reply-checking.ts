@@ -3,7 +3,7 @@ import QuickLRU from 'quick-lru';
 import { McpBindError, tell } from '../errors.js';
 import { receiptIn } from '../evidence/receipt.js';
 import { type BodySource, readText, sourceOf, streamOf } from '../http/body.js';
-import { EventSplitter, formatEvent, isEventStream } from '../wire/event-stream.js';
+import { fieldOf, formatEvent, isEventStream, readEvents } from '../wire/event-stream.js';
 import type { RequestId } from '../wire/message.js';
 import { errorReply, parseServerMessage, replyId, type ServerMessage } from '../wire/reply.js';
 import type { SignedCall } from './run.js';
@@ -56,32 +56,24 @@ export class ReplyChecker {
   }
 
   async *#events(source: BodySource, call: SignedCall, session: string | undefined): AsyncGenerator<string> {
-    const splitter = new EventSplitter(this.#options.maxMessageBytes);
     const keyOf = (id: RequestId) => JSON.stringify([session, id]);
     let mayResume = false;
     try {
-      for (let chunk = await source.read(); chunk; chunk = await source.read()) {
-        for (const event of splitter.push(chunk)) {
-          if (
-            !mayResume &&
-            call.id !== undefined &&
-            event.otherLines.some((line) => line.startsWith('id:'))
-          ) {
-            mayResume = true;
-            this.#resumable.set(keyOf(call.id), call);
-          }
-          const message = event.data ? parseServerMessage(event.data) : undefined;
-          const id = message && replyId(message);
-          if (id === undefined) yield formatEvent(event);
-          else {
-            const owner = id === call.id ? call : this.#resumable.get(keyOf(id));
-            this.#resumable.delete(keyOf(id));
-            yield formatEvent({ ...event, data: (await this.#judge(owner, message, id)) ?? event.data });
-          }
+      for await (const event of readEvents(source, this.#options.maxMessageBytes)) {
+        if (!mayResume && call.id !== undefined && fieldOf(event, 'id') !== undefined) {
+          mayResume = true;
+          this.#resumable.set(keyOf(call.id), call);
+        }
+        const message = event.data ? parseServerMessage(event.data) : undefined;
+        const id = message && replyId(message);
+        if (id === undefined) yield formatEvent(event);
+        else {
+          const owner = id === call.id ? call : this.#resumable.get(keyOf(id));
+          this.#resumable.delete(keyOf(id));
+          yield formatEvent({ ...event, data: (await this.#judge(owner, message, id)) ?? event.data });
         }
       }
     } finally {
-      source.cancel();
       if (!mayResume) call.lost();
     }
   }

@@ -72,6 +72,26 @@ export class EventSplitter {
   }
 }
 
+/** The events of a body, one by one. The body is cancelled when the reading ends, for whatever reason. */
+export async function* readEvents(
+  body: { read(): Promise<Uint8Array | undefined>; cancel(): void },
+  maxEventLength: number,
+): AsyncGenerator<StreamEvent> {
+  const splitter = new EventSplitter(maxEventLength);
+  try {
+    for (let chunk = await body.read(); chunk; chunk = await body.read()) yield* splitter.push(chunk);
+  } finally {
+    body.cancel();
+  }
+}
+
+export function fieldOf({ otherLines }: StreamEvent, name: 'event' | 'id' | 'retry'): string | undefined {
+  return otherLines
+    .findLast((line) => line.startsWith(`${name}:`))
+    ?.slice(name.length + 1)
+    .trim();
+}
+
 export function formatEvent({ otherLines, data }: StreamEvent): string {
   const dataLines = data === undefined ? [] : data.split(LINE_END).map((line) => `data: ${line}`);
   return `${[...otherLines, ...dataLines].map((line) => `${line}\n`).join('')}\n`;

@@ -1,0 +1,349 @@
+// What works without a guard must work through each of the five. relays/adapters.ts says how to write a row.
+import { brotliCompressSync, gzipSync } from 'node:zlib';
+import { Client } from '@modelcontextprotocol/client';
+import { expect } from 'vitest';
+import { full } from '../../../test/full.js';
+import { eventually, outcomeOf, PROBE } from './helpers.js';
+import { forEachAdapter, lazily } from './relays/adapters.js';
+import { listen, SERVERS } from './relays/servers.js';
+
+const call = (id, name, args = '{}') =>
+  `{"jsonrpc":"2.0","id":${id},"method":"tools/call","params":{"name":"${name}","arguments":${args}}}`;
+const cancel = (host, requestId) => host.send({ method: 'notifications/cancelled', params: { requestId } });
+const received = async (host) => JSON.parse((await host.call('received')).text);
+
+/** Sends a call that makes the server speak first, and gives what it said. */
+async function firstWord(host, send) {
+  const said = host.messages.length;
+  const reply = send();
+  await eventually(() => expect(host.messages.length).toBeGreaterThan(said));
+  return { reply, word: host.messages[said] };
+}
+
+const STATELESS = {
+  'io.modelcontextprotocol/protocolVersion': '2026-07-28',
+  'io.modelcontextprotocol/clientInfo': { name: 'test', version: '1' },
+  'io.modelcontextprotocol/clientCapabilities': {},
+};
+
+forEachAdapter((row, can) => {
+  // Messages
+
+  row('numbers and text keep their spelling in both directions', async ({ host }) => {
+    const args = '{"float":1.0,"exp":1e2,"text":"\\u00e9é😀"}';
+    expect(outcomeOf(await host.exchange(900, call(900, 'line', args))).text).toContain(
+      `"arguments":${args}`,
+    );
+    await host.call('numbers');
+    expect(host.lines.at(-1)).toContain('{"big":9007199254740993,"float":1.0}');
+  });
+
+  row('a carriage return between tokens does not become a second line', ['process'], async ({ host }) => {
+    const reply = await host.exchange(901, `${call(901, 'line', '{"a":\r1}')}\r`);
+    expect(outcomeOf(reply).text).toContain('{"a": 1}');
+  });
+
+  for (const [id, line, code] of [
+    [902, call(902, 'count', '{"n":9007199254740993}'), 'JSON_INEXACT_NUMBER'],
+    [903, call(903, 'count","name":"crash'), 'JSON_DUPLICATE_MEMBER'],
+    [904, Buffer.from(call(904, 'count', '{"a":"\xff"}'), 'latin1'), 'JSON_ENCODING'],
+    [null, `[${call(905, 'count')}]`, 'MCP_MESSAGE_BATCH'],
+    [null, 'not json', 'JSON_SYNTAX'],
+    [906, call(906, 'count', `{"a":"${'x'.repeat(17_000_000)}"}`), 'MCP_MESSAGE_TOO_LARGE'],
+  ]) {
+    row(`${code} is answered under the id ${id}`, async ({ host }) => {
+      expect(outcomeOf(await host.exchange(id, line)).code).toBe(code);
+    });
+  }
+
+  row('a large result passes, and one over the limit fails its call alone', async ({ host, site }) => {
+    expect((await host.call('big', { bytes: 1_500_000 })).text).toHaveLength(1_500_000);
+    const { text } = await host.call('big', { bytes: 3_000_000 });
+    expect(text).toContain(can('process') ? '--max-message-bytes' : 'over 2000000 bytes');
+    expect(await site.log('-n', '1')).toMatchObject([{ tool: 'big', outcome: 'interrupted' }]);
+  });
+
+  row('neither the home nor a token reaches the server', async ({ host, site }) => {
+    const seen =
+      (await host.call('line')).text + (can('process') ? (await host.call('surroundings')).text : '');
+    expect(seen).not.toMatch(/ACTECT_|actect\/nonce|eyJ/);
+    expect(seen).not.toContain(site.home);
+  });
+
+  // Many calls, and cancellations
+
+  row('many calls at once each run once', async ({ host }) => {
+    // Every stdio host has the same window, which 300 overflows.
+    const replies = await Promise.all(
+      Array.from({ length: can('http') ? 20 : 300 }, () => host.call('count')),
+    );
+    expect(replies.map(({ text }) => Number(text)).sort((a, b) => a - b)).toEqual(
+      replies.map((_, index) => index + 1),
+    );
+  });
+
+  row('a cancelled call gets no reply, and is closed in the ledger', async ({ host, site }) => {
+    await firstWord(host, () => host.write(call(907, 'hang')));
+    cancel(host, 907);
+    await eventually(async () =>
+      expect(await site.log('-n', '1')).toMatchObject([{ tool: 'hang', outcome: 'cancelled' }]),
+    );
+    expect(await received(host)).toContain('notifications/cancelled');
+    expect(host.messages.filter(({ id }) => id === 907)).toEqual([]);
+  });
+
+  row('open calls hold up no cancellation, answer or other call', async ({ host, site }) => {
+    // The gateway's own tests overflow the window cheaply, where nothing is signed.
+    const ids = Array.from({ length: full ? 300 : 5 }, (_, index) => 1000 + index);
+    const said = host.messages.length;
+    for (const id of ids) host.write(call(id, 'hang'));
+    await eventually(() => expect(host.messages).toHaveLength(said + ids.length));
+    const { reply, word } = await firstWord(host, () => host.call('ask'));
+    host.send({ id: word.id, result: { action: 'decline' } });
+    expect((await reply).text).toBe('decline');
+    for (const id of ids) cancel(host, id);
+    await eventually(async () => expect(await site.log('--outcome', 'open', '--tool', 'hang')).toEqual([]));
+  });
+
+  // Time
+
+  row('time runs only while the server owes something', ['timeouts'], async ({ relay }) => {
+    const impatient = await relay.another({ flags: ['--call-timeout', '3s'] });
+    const host = await (await impatient.newHost()).initialize();
+    const answered = await firstWord(host, () => host.call('ask'));
+    const ignored = await firstWord(host, () => host.call('ask', { thenHang: true }));
+    // Opened after both questions, this call is not excused by them, and its end shows that the limit has passed.
+    const silent = await host.call(can('process') ? 'junk' : 'hang');
+    expect(silent.text).toContain('no reply or progress for 3s');
+    for (const { word } of [answered, ignored]) host.send({ id: word.id, result: { action: 'accept' } });
+    expect((await answered.reply).text).toBe('accept');
+    expect((await ignored.reply).text).toContain('no reply or progress for 3s');
+    expect(await received(host)).toContain('notifications/cancelled');
+  });
+
+  row('a program that says nothing fails the handshake with a reason', ['process'], async ({ relay }) => {
+    const server = { command: [process.execPath, '-e', 'process.stdin.resume()'] };
+    const host = await (await relay.another({ server, flags: ['--call-timeout', '1s'] })).newHost();
+    const { error } = await host.request('initialize', { protocolVersion: '2025-11-25', capabilities: {} });
+    expect(error.message).toContain('no reply or progress for 1s');
+  });
+
+  if (full) {
+    row('a server may print a banner, and then take 7 s to start', ['process'], async ({ relay }) => {
+      const slow = await relay.another({ server: { command: [...PROBE, '--start-after', '7000'] } });
+      const host = await (await slow.newHost()).initialize();
+      expect((await host.call('count')).text).toBe('1');
+    });
+  }
+
+  row(
+    'stray output is dropped unseen, and a reply with neither result nor error ends its call',
+    ['process'],
+    async ({ host, relay }) => {
+      expect((await host.call('noisy')).text).toBe('done');
+      expect((await host.call('hollow')).text).toContain('not JSON-RPC');
+      await eventually(() => expect(relay.notes).toContain('the line is dropped'));
+      expect(host.lines.join() + relay.notes).not.toContain('hunter2');
+    },
+  );
+
+  // A server that speaks HTTP
+
+  /** Runs `body` while `intercept` answers for the server. */
+  async function intercepting(relay, intercept, body) {
+    relay.intercept = intercept;
+    await body().finally(() => {
+      relay.intercept = undefined;
+    });
+  }
+
+  row('a redirect within the origin is followed', ['upstream'], async ({ relay, host }) => {
+    for (const status of [301, 302, 307, 308]) {
+      const redirect = (request) =>
+        request.url.endsWith('/mcp')
+          ? new Response(null, { status, headers: { location: '/mcp/' } })
+          : undefined;
+      await intercepting(relay, redirect, async () =>
+        expect((await host.call('line', { status })).text).toContain(`${status}`),
+      );
+    }
+  });
+
+  row(
+    'any other redirect is told to the operator, and not to the caller',
+    ['upstream'],
+    async ({ relay, host }) => {
+      let visits = 0;
+      const elsewhere = await listen((_request, response) => response.end(String(++visits)));
+      for (const [location, told] of [
+        [`${elsewhere}?key=secret`, `outside its origin, to ${elsewhere};`],
+        ['/mcp', 'again and again'],
+      ]) {
+        await intercepting(
+          relay,
+          () => new Response(null, { status: 307, headers: { location } }),
+          async () => {
+            expect(await host.call('line')).toMatchObject({
+              code: 'MCP_UPSTREAM_FAILED',
+              text: expect.not.stringContaining('127.0.0.1'),
+            });
+          },
+        );
+        await eventually(() => expect(relay.notes).toContain(told));
+      }
+      expect([visits, relay.notes.includes('secret')]).toEqual([0, false]);
+    },
+  );
+
+  row('a compressed reply is read, up to the limit', ['upstream'], async ({ relay, host }) => {
+    for (const [coding, compress] of Object.entries({
+      gzip: gzipSync,
+      br: (bytes) => brotliCompressSync(bytes, { params: { 1: 1 } }),
+    })) {
+      const compressed = async (request, next) => {
+        const response = await next(request);
+        if (!response.body || request.method === 'GET') return response;
+        response.headers.set('content-encoding', coding);
+        return new Response(compress(await response.arrayBuffer()), response);
+      };
+      await intercepting(relay, compressed, async () => {
+        expect((await host.call('big', { bytes: 5 })).text).toBe('xxxxx');
+        expect((await host.call('big', { bytes: 3_000_000 })).code).toBe('MCP_MESSAGE_TOO_LARGE');
+      });
+    }
+  });
+
+  row(
+    'a request that is refused with 400 keeps its session, and is not sent again',
+    ['httpServer'],
+    async ({ relay, host }) => {
+      const before = await received(host);
+      let attempts = 0;
+      const refuse = async (request, next) =>
+        (await request.clone().text()).includes('"count"')
+          ? new Response(`attempt ${++attempts}`, { status: 400 })
+          : next(request);
+      await intercepting(relay, refuse, async () =>
+        expect((await host.call('count')).text).toContain('HTTP 400'),
+      );
+      expect([attempts, (await received(host)).slice(before.length)]).toEqual([1, ['ping', 'tools/call']]);
+    },
+  );
+
+  row(
+    'a server that restarts gets a new session, in the state of the old',
+    ['httpServer'],
+    async ({ relay, host }) => {
+      await host.request('logging/setLevel', { level: 'debug' });
+      await host.request('logging/setLevel', { level: 'error' });
+      for (const uri of ['demo://kept', 'demo://dropped']) await host.request('resources/subscribe', { uri });
+      await host.request('resources/unsubscribe', { uri: 'demo://dropped' });
+      const setup = [
+        'initialize',
+        'notifications/initialized',
+        'logging/setLevel error',
+        'resources/subscribe demo://kept',
+      ];
+
+      relay.httpServer.restart();
+      const counts = await Promise.all([host.call('count'), host.call('count')]);
+      expect(counts.map(({ text }) => text).sort()).toEqual(['1', '2']);
+      expect(await received(host)).toEqual([...setup, ...Array(3).fill('tools/call')]);
+
+      // A host that only listens makes no call that would show the loss.
+      await eventually(() => expect(relay.httpServer.listeners).toBe(1));
+      relay.httpServer.restart();
+      await eventually(() => expect(relay.httpServer.listeners).toBe(1));
+      expect(await received(host)).toEqual([...setup, 'tools/call']);
+    },
+  );
+
+  // Revision 2026-07-28
+
+  const modern = lazily(async (relay) => {
+    await relay.site.grant('modern.act', '--allow', 'count,route');
+    return relay.another({ server: SERVERS.modern, mandate: 'modern.act' });
+  });
+  const modernHost = lazily(async (relay) => (await modern(relay)).newHost());
+  const route = { name: 'route', arguments: { region: 'eu' }, _meta: STATELESS };
+
+  row('a host may call a tool with a mirrored argument that it has not listed', async ({ relay }) => {
+    const host = await modernHost(relay);
+    expect(outcomeOf(await host.request('tools/call', route, 'first')).text).toBe('eu');
+  });
+
+  row("SDK 2's client lists, calls and listens", async ({ relay }) => {
+    const client = new Client({ name: 'test', version: '1' }, { versionNegotiation: { mode: 'auto' } });
+    await client.connect((await modernHost(relay)).transport());
+    const text = async (name, args) => (await client.callTool({ name, arguments: args })).content[0].text;
+    expect(client.getNegotiatedProtocolVersion()).toBe('2026-07-28');
+    expect((await client.listTools()).tools.map(({ name }) => name)).toEqual(['count', 'route']);
+    expect([await text('count'), await text('count')]).toEqual(['1', '2']);
+    expect(await text('route', { region: ' Zürich' })).toBe(' Zürich');
+    expect(await text('announce')).toContain('ACT_ACTION_NOT_GRANTED');
+    const subscription = await client.listen({ toolsListChanged: true });
+    expect(subscription.honoredFilter).toEqual({ toolsListChanged: true });
+    await subscription.close();
+  });
+
+  row('a mirrored field that is missing or wrong gives 400 and -32020', ['http'], async ({ relay }) => {
+    const fields = {
+      'mcp-protocol-version': '2026-07-28',
+      'mcp-method': 'tools/call',
+      'mcp-name': 'route',
+      'mcp-param-region': 'eu',
+    };
+    const post = async (sent) => (await modern(relay)).post({ method: 'tools/call', params: route }, sent);
+    for (const name of Object.keys(fields)) {
+      const { [name]: _missing, ...others } = fields;
+      for (const sent of [others, { ...others, [name]: '2026-07-29' }]) {
+        expect(await post(sent), JSON.stringify(sent)).toMatchObject({
+          status: 400,
+          id: 1,
+          error: { code: -32020 },
+        });
+      }
+    }
+    expect(await post({ ...fields, 'mcp-param-region': '=?base64?ZXU=?=' })).toMatchObject({
+      status: 200,
+      result: { content: [{ text: 'eu' }] },
+    });
+  });
+
+  row(
+    'a method that the guard or the server does not know gives 404 and -32601',
+    ['http'],
+    async ({ relay }) => {
+      for (const method of ['no/such-method', 'prompts/list']) {
+        const fields = { 'mcp-protocol-version': '2026-07-28', 'mcp-method': method };
+        const message = { method, params: { _meta: STATELESS } };
+        // A signer will not sign a method that it does not know, and the guard reads the method first.
+        const signed = { ...message, method: 'prompts/list' };
+        const reply = await (await modern(relay)).post(
+          message,
+          fields,
+          method === signed.method ? {} : { signed },
+        );
+        expect(reply, method).toMatchObject({ status: 404, id: 1, error: { code: -32601 } });
+      }
+    },
+  );
+
+  // This row ends the shared server, so it comes last.
+
+  row(
+    'a crash is an error with the exit code, and leaves no call open',
+    ['process'],
+    async ({ host, site }) => {
+      expect(await host.call('crash')).toMatchObject({
+        code: 'MCP_UPSTREAM_FAILED',
+        text: expect.stringContaining('exited with code 3'),
+      });
+      // Over HTTP the session went with its process, so another is opened.
+      if (can('http')) expect((await host.call('count')).text).toBe('1');
+      else expect(await host.run.exited).toBe(1);
+      expect(await site.log('--outcome', 'open')).toEqual([]);
+      expect(await site.log('--tool', 'crash')).toMatchObject([{ outcome: 'interrupted' }]);
+    },
+  );
+});
