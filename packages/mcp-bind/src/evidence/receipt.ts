@@ -1,17 +1,11 @@
 // A receipt is an ECT that the server signs for each reply. docs/wire-format.md gives its claims.
-import {
-  ActectError,
-  digest,
-  digestJson,
-  type JsonObject,
-  type KeyResolver,
-  type Signer,
-} from '@actect/core';
+import { ActectError, digest, type JsonObject, type KeyResolver, type Signer } from '@actect/core';
 import { isDigest, isJsonObject, quote, systemClock } from '@actect/core/internal';
 import { createEct, type SignedEctClaims } from '@actect/ect';
 import { McpBindError } from '../errors.js';
 import { type AuthenticEct, type SignedEct, verifyCallToken } from '../wire/call-token.js';
 import { compactJson, editJson, setJson } from '../wire/json-edit.js';
+import { canonicalWith, digestParts } from '../wire/large-json.js';
 import { MAX_CALL_AGE } from '../wire/limits.js';
 import { asObject } from '../wire/message.js';
 import { NONCE_KEY, RECEIPT_EXTENSION, RECEIPT_KEY } from '../wire/names.js';
@@ -57,10 +51,10 @@ function hashText(text: string): string {
 /** The hash of the result or error in canonical JSON, less the receipt. */
 function hashValue({ value }: ServerMessage, nonce?: string): string {
   const [part, carrier] = carrierOf(value);
-  const { [carrier]: given, ...payload } = asObject(value[part]);
-  const { [RECEIPT_KEY]: _receipt, ...carried } = asObject(given);
-  if (nonce !== undefined) carried[NONCE_KEY] = nonce;
-  return digestJson({ [carrier]: carried, ...payload });
+  const payload = asObject(value[part]);
+  const added = nonce === undefined ? {} : { [NONCE_KEY]: JSON.stringify(nonce) };
+  const carried = canonicalWith(asObject(payload[carrier]), { [RECEIPT_KEY]: undefined, ...added });
+  return digestParts(canonicalWith(payload, { [carrier]: carried }));
 }
 
 /** The reply's text with the nonce and the receipt in it, in place of any that the server put there. */

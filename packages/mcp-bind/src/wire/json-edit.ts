@@ -28,7 +28,8 @@ export function editJson(object: string, [name, ...rest]: readonly string[], cha
   }
 
   if (next !== undefined) members.splice(position ?? members.length, 0, `${JSON.stringify(name)}:${next}`);
-  return `{${members.join(',')}}`;
+  // Unlike `join`, this copies no text, so an edit deep in a large message costs one copy and not one a level.
+  return `{${members.reduce((joined, member) => (joined === '' ? member : `${joined},${member}`), '')}}`;
 }
 
 export function setJson(object: string, path: readonly string[], value: unknown): string {
@@ -55,15 +56,18 @@ export function filterJson(object: string, path: readonly string[], keep: readon
 export function compactJson(text: string): string {
   const quoteOrSpace = /"|[ \t\n\r]+/g;
   const pieces: string[] = [];
+  let compact = '';
   let start = 0;
   for (let found = quoteOrSpace.exec(text); found; found = quoteOrSpace.exec(text)) {
     if (found[0] === '"') quoteOrSpace.lastIndex = closingQuote(text, found.index) + 1;
     else {
       pieces.push(text.slice(start, found.index));
       start = quoteOrSpace.lastIndex;
+      // A piece takes far more room than its few characters.
+      if (pieces.length === 4096) compact += pieces.splice(0).join('');
     }
   }
-  return pieces.join('') + text.slice(start);
+  return compact + pieces.join('') + text.slice(start);
 }
 
 /** Each member of an object as its name and its value's text, repeated ones too. Any other value has none. */

@@ -1,5 +1,6 @@
-import { type JsonObject, parseJson } from '@actect/core';
+import { type JsonObject, type JsonValue, parseJson } from '@actect/core';
 import { isJsonObject } from '@actect/core/internal';
+import { LargeJson } from './large-json.js';
 import { asObject, isRequestId, type RequestId } from './message.js';
 import { REFUSAL_KEY } from './names.js';
 
@@ -14,21 +15,28 @@ export interface ServerMessage {
 /** Deep enough for any real result, and shallow enough for the recursion of canonical JSON. */
 const MAX_HASHED_DEPTH = 256;
 
+/** A message longer than this is read in pieces of about this length. */
+const PIECE_LENGTH = 128 * 1024;
+
 /** Reads leniently, since a result must reach the caller even if it has no canonical form. */
-export function parseServerMessage(text: string): ServerMessage | undefined {
-  let value: unknown;
+export function parseServerMessage(text: string, pieceLength = PIECE_LENGTH): ServerMessage | undefined {
   let exact = true;
-  try {
-    value = parseJson(text, { maxDepth: MAX_HASHED_DEPTH });
-  } catch {
-    exact = false;
+  const parse = (json: string): JsonValue => {
     try {
-      value = JSON.parse(text);
+      if (exact) return parseJson(json, { maxDepth: MAX_HASHED_DEPTH });
     } catch {
-      return undefined;
+      exact = false;
     }
+    return JSON.parse(json);
+  };
+  try {
+    const large = LargeJson.outline(text, pieceLength, MAX_HASHED_DEPTH);
+    if (large && !large.check(parse)) exact = false;
+    const value = large ? large.read() : parse(text);
+    return isJsonObject(value) ? { text, value, exact } : undefined;
+  } catch {
+    return undefined;
   }
-  return isJsonObject(value) ? { text, value, exact } : undefined;
 }
 
 /** For a reply that the guard wrote itself. */
