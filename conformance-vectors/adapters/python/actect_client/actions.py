@@ -36,13 +36,6 @@ NOTIFICATIONS = {
     "notifications/roots/list_changed": "roots",
 }
 SPENDING = {"read_resource", "subscribe_resource", "listen_resources", "get_prompt", "complete", "sampling"}
-TOPICS = {
-    "toolsListChanged",
-    "promptsListChanged",
-    "resourcesListChanged",
-    "resourceSubscriptions",
-    "taskIds",
-}
 NOT_ARGUMENTS = {"_meta", "requestState", "inputResponses"}
 GUARD_READS = NOT_ARGUMENTS | {
     *("name", "arguments", "uri", "task", "taskId", "requestId", "notifications", "capabilities")
@@ -101,7 +94,6 @@ def tool_action(name):
 
 
 def listen_kind(topics):
-    require(topics.keys() <= TOPICS, "MCP_METHOD_UNKNOWN")
     return "listen_resources" if topics.get("resourceSubscriptions") else "other"
 
 

@@ -2,10 +2,10 @@ import type { ActectError, MaybePromise } from '@actect/core';
 import { McpBindError } from '../errors.js';
 import { type Credentials, Run } from '../signer/run.js';
 import { verifyCallToken } from '../wire/call-token.js';
-import { assertMessageSize, cancellation, isRequestId, type RequestId } from '../wire/message.js';
+import { assertMessageSize, isRequestId, type RequestId } from '../wire/message.js';
 import { errorReply, parseServerMessage, type Refusal } from '../wire/reply.js';
 import type { Chain } from './chains.js';
-import type { Exchange } from './exchange.js';
+import type { Exchange, ServerLink } from './exchange.js';
 import { receive, type Verdict } from './pipeline.js';
 import { relayFromServer } from './relay.js';
 import { requestKey } from './request-table.js';
@@ -42,8 +42,12 @@ export class GuardedConnection {
   readonly #channel = crypto.randomUUID();
   readonly #inbound = new InOrder();
   readonly #outbound = new InOrder();
-  /** The calls in the server's hands, each with what is to be done when it ends. */
-  readonly #waiting = new Map<Exchange, () => void>();
+  readonly #server: ServerLink = {
+    tell: (message) => {
+      // A server that has stopped reading must not hold up the client's error.
+      if (!this.#closedFor) (async () => this.#options.toServer(message))().catch(() => {});
+    },
+  };
   /** The chain of the client's latest allowed message, while it is in force. */
   #listening: { chain: Chain; unwatch(): void } | undefined;
   #closedFor: Refusal | undefined;
@@ -66,7 +70,10 @@ export class GuardedConnection {
     return this.#inbound.run(admission, async (admitted) => {
       if (admitted instanceof Error) return this.#tell(this.#rejection(message, admitted));
       const { verdict, finished } = admitted;
-      if (verdict.exchange) return this.#dispatch(verdict.exchange, verdict.forward as string, finished);
+      if (verdict.exchange) {
+        verdict.exchange.onEnd(finished);
+        return this.#dispatch(verdict.exchange, verdict.forward as string);
+      }
       finished();
       if (verdict.hasId) await this.#tell(verdict.reply);
     });
@@ -82,7 +89,6 @@ export class GuardedConnection {
       chain: this.#listening?.chain,
       findCall: (id) => this.#find(id),
     });
-    this.#forgetEnded(isRequestId(message.value.id) ? this.#find(message.value.id) : undefined);
     await this.#outbound.run(relayed, async ({ toClient, toServer }) => {
       if (toClient !== undefined) await this.#options.toClient(toClient);
       if (toServer !== undefined) await this.#options.toServer(toServer);
@@ -101,7 +107,8 @@ export class GuardedConnection {
     const refusal = this.#closedFor;
     await this.#inbound.drained();
     this.#listening?.unwatch();
-    await Promise.all([...this.#waiting.keys()].map((exchange) => this.#interrupt(exchange, refusal)));
+    const open = [...this.#services.exchanges].filter(({ server }) => server === this.#server);
+    await Promise.all(open.map((exchange) => this.#interrupt(exchange, refusal)));
     await this.#outbound.drained();
   }
 
@@ -132,28 +139,20 @@ export class GuardedConnection {
     }
   }
 
-  async #dispatch(exchange: Exchange, message: string, finished: () => void): Promise<void> {
-    const { id, chain, cancels } = exchange.parts;
-    const unwatch = this.#services.watcher.watch(chain, (refusal) =>
+  async #dispatch(exchange: Exchange, message: string): Promise<void> {
+    const { id, chain } = exchange.parts;
+    exchange.watchMandate((refusal) =>
       this.#interrupt(exchange, refusal).catch((cause) => this.#services.report(cause)),
     );
-    this.#waiting.set(exchange, () => {
-      unwatch();
-      finished();
-    });
     if (this.#closedFor) return this.#interrupt(exchange, this.#closedFor);
     this.#listenUnder(chain);
+    exchange.handedTo(this.#server);
     try {
       await this.#options.toServer(message);
     } catch {
       return this.#interrupt(exchange, { code: 'MCP_UPSTREAM_FAILED', reason: 'the server is not reading' });
     }
-    if (id !== undefined) return;
-    const cancelled = cancels === undefined ? undefined : this.#services.requests.find(cancels);
-    const finishing = exchange.finish('succeeded');
-    this.#forgetEnded(exchange);
-    this.#forgetEnded(cancelled);
-    void this.#outbound.run(finishing, () => {});
+    if (id === undefined) void this.#outbound.run(exchange.finish('succeeded'), () => {});
   }
 
   #listenUnder(chain: Chain): void {
@@ -165,24 +164,10 @@ export class GuardedConnection {
     this.#listening = { chain, unwatch };
   }
 
-  async #interrupt(exchange: Exchange, refusal: Refusal): Promise<void> {
-    const { id } = exchange.parts;
-    const isRunning = !exchange.ended && id !== undefined && !this.#closedFor;
-    const replying = exchange.interrupt(refusal);
-    this.#forgetEnded(exchange);
-    if (isRunning) {
-      // A server that has stopped reading must not hold up the client's error.
-      (async () => this.#options.toServer(cancellation(id)))().catch(() => {});
-    }
-    await this.#outbound.run(replying, (reply) =>
+  #interrupt(exchange: Exchange, refusal: Refusal): Promise<void> {
+    return this.#outbound.run(exchange.interrupt(refusal), (reply) =>
       reply === undefined ? undefined : this.#options.toClient(reply),
     );
-  }
-
-  #forgetEnded(exchange: Exchange | undefined): void {
-    if (!exchange?.ended) return;
-    this.#waiting.get(exchange)?.();
-    this.#waiting.delete(exchange);
   }
 
   #find(id: RequestId): Exchange | undefined {

@@ -8,6 +8,7 @@ import { asObject, type ClientMessage, foldName } from '../wire/message.js';
 import { CLIENT_CAPABILITIES_KEY } from '../wire/names.js';
 import { questionsIn } from '../wire/questions.js';
 import { ownReply, type ServerMessage } from '../wire/reply.js';
+import { withoutUnknownExtensions } from '../wire/support.js';
 
 const CAPABILITY_ACTIONS = new Map<string, string>([
   ['roots', SESSION_ACTIONS.roots],
@@ -31,6 +32,18 @@ export function hideCapabilities(text: string, message: ClientMessage, chain: re
   hideWithTasks(message.params.capabilities, ['params', 'capabilities']);
   hideWithTasks(message.meta[CLIENT_CAPABILITIES_KEY], ['params', '_meta', CLIENT_CAPABILITIES_KEY]);
   return edited;
+}
+
+/** The reply to `initialize` or `server/discover`, with the capabilities that hold through the guard. */
+export function adjustGreeting(reply: ServerMessage): ServerMessage {
+  const { capabilities, protocolVersion } = asObject(reply.value.result);
+  const path = ['result', 'capabilities'];
+  let text = withoutUnknownExtensions(reply.text, capabilities, path);
+  // The list follows the mandate, which may be replaced. In a session, a host heeds word of that only if it was promised.
+  const { tools } = asObject(capabilities);
+  if (protocolVersion !== undefined && tools && asObject(tools).listChanged !== true)
+    text = setJson(text, [...path, 'tools', 'listChanged'], true);
+  return text === reply.text ? reply : ownReply(text);
 }
 
 /** An action that the chain lacks and that some question in the server's message needs, if there is one. */

@@ -12,9 +12,10 @@ import { newNonce } from '../wire/nonce.js';
 import { errorReply, ownReply, type Refusal, type ServerMessage } from '../wire/reply.js';
 import { SESSION_IDLE_SECONDS } from './admission.js';
 import { callDigest } from './approval-step.js';
+import { type CallEvent, type CallState, isOver, nextState } from './call-state.js';
 import type { VerifiedCaller } from './caller.js';
 import type { Chain } from './chains.js';
-import { filterList, isToolGranted, listIn, missingGrant } from './disclosure.js';
+import { adjustGreeting, filterList, isToolGranted, listIn, missingGrant } from './disclosure.js';
 import {
   awaitRound,
   claimOwnership,
@@ -52,19 +53,23 @@ export interface ServerLink {
   tell?(message: string): void;
 }
 
-/** A call that the guard has let through, from its recorded decision to its closing event. It ends once. */
+/** A call that the guard has let through, from its recorded decision to its closing event. */
 export class Exchange {
   readonly parts: ExchangeParts;
   readonly #services: Services;
+  #state: CallState = 'running';
   /** Dropped at the end, since an ended exchange may linger and arguments can be large. */
   #arguments: Call['arguments'];
+  #server: ServerLink | undefined;
+  #onEnd: (() => void) | undefined;
+  #unwatch: (() => void) | undefined;
+  #openStreams = 0;
+  #latestEvent: string | undefined;
+  /** Calls off the wait for a resumption. */
+  #stopWaiting: (() => void) | undefined;
+  /** Once the call is over: the writing of its closing event, which gives the reply for the client. */
   #ending: Promise<string | undefined> | undefined;
   #seal: { nonce: string; receipt: string; hashes: ReplyHashes } | undefined;
-  #latestEvent: string | undefined;
-  #openStreams = 0;
-  #stopWaiting: (() => void) | undefined;
-  #unwatch: (() => void) | undefined;
-  #server: ServerLink | undefined;
 
   constructor(services: Services, parts: ExchangeParts, args: Call['arguments']) {
     this.#services = services;
@@ -74,18 +79,37 @@ export class Exchange {
     if (parts.key) services.requests.fill(parts.key, this);
   }
 
-  get ended(): boolean {
-    return this.#ending !== undefined;
+  get state(): CallState {
+    return this.#state;
   }
 
-  /** Whether the client can fetch the reply again, with `Last-Event-ID`. */
+  /** Whether the call is still open, and the client can fetch its reply on another stream. */
   get resumable(): boolean {
-    return this.#latestEvent !== undefined;
+    return this.#latestEvent !== undefined && !isOver(this.#state);
+  }
+
+  /** The server that has the call, until the call is over. */
+  get server(): ServerLink | undefined {
+    return this.#server;
   }
 
   /** Notes which server has the call, so that it can be told if the call is cut off. */
   handedTo(server: ServerLink): void {
+    if (isOver(this.#state)) return;
     this.#server = server;
+    const cancelled = this.#cancelled;
+    if (cancelled) cancelled.#advance('cancellationSent');
+  }
+
+  /** `listener` is called as soon as the call is over, which is before its closing event is durable. */
+  onEnd(listener: () => void): void {
+    if (isOver(this.#state)) listener();
+    else this.#onEnd = listener;
+  }
+
+  /** Calls `onLapse` if the call's mandate ends before the call does. Only the first `onLapse` is kept. */
+  watchMandate(onLapse: (refusal: Refusal) => void): void {
+    if (!isOver(this.#state)) this.#unwatch ??= this.#services.watcher.watch(this.parts.chain, onLapse);
   }
 
   /** Notes the latest event on the call's stream, by which a resumption of that stream is known. */
@@ -96,15 +120,15 @@ export class Exchange {
 
   streamOpened(): void {
     this.#openStreams++;
-    this.#stopWaiting?.();
+    this.#advance('streamResumed');
   }
 
   /** A call that is left without a stream waits a while for the client to resume it. */
   streamClosed(): void {
-    if (--this.#openStreams > 0 || this.ended || !this.resumable) return;
+    if (--this.#openStreams > 0 || !this.resumable || !this.#advance('streamLost')) return;
     this.#stopWaiting = inBackground(RESUME_SECONDS, () => this.interrupt(NO_REPLY));
     // Its own stream watched the mandate until now, and a later one may come under another.
-    this.#unwatch ??= this.#services.watcher.watch(this.parts.chain, (refusal) => this.interrupt(refusal));
+    this.watchMandate((refusal) => this.interrupt(refusal));
   }
 
   async openSession(id: string): Promise<void> {
@@ -127,44 +151,57 @@ export class Exchange {
 
   /** Takes the server's reply. Gives the text for the client, with its receipt, unless the call had ended without. */
   async settle(reply: ServerMessage): Promise<string | undefined> {
-    if (this.#ending) return this.#settleAgain(reply);
     // The id is free even if the reply can be replayed, since a replay finds its call by event, never by id.
-    return this.#end(this.#accept(reply), false);
+    return this.#advance('serverDone') ? this.#end(this.#accept(reply)) : this.#settleAgain(reply);
   }
 
   /** Ends a call that the server has not answered. Gives an error reply, with its receipt, if the call has an id. */
   async interrupt(refusal: Refusal): Promise<string | undefined> {
-    if (this.#ending) return this.#ending.then(() => undefined);
-    const { caller, id, session } = this.parts;
+    if (!this.#advance('givenUp')) return this.#ending?.then(() => undefined);
+    const { caller, id, key } = this.parts;
     const server = this.#server;
-    const ending = this.#end(this.#closeInterrupted(refusal), true);
-    // In a session, a closed stream cancels nothing (MCP 2025-11-25, "Transports").
-    if (id !== undefined && session !== undefined) server?.tell?.(cancellation(id));
+    const ending = this.#end(this.#closeInterrupted(refusal));
+    // In a session or on stdio, a closed stream cancels nothing (MCP 2025-11-25, "Transports").
+    if (id !== undefined && key !== undefined) server?.tell?.(cancellation(id));
     caller.abort(refusal);
     return ending;
   }
 
   /** Ends a call that gets no reply: a notification, a stream, a call that was given up. */
   async finish(outcome: 'succeeded' | 'failed' | 'cancelled'): Promise<void> {
-    const { cancels } = this.parts;
-    const cancelled = outcome === 'succeeded' && cancels ? this.#services.requests.find(cancels) : undefined;
-    const errorType = outcome === 'succeeded' ? undefined : outcome;
-    await Promise.all([
-      cancelled?.finish('cancelled'),
-      this.#ending ?? this.#end(this.#close(outcome, errorType), outcome === 'cancelled'),
-    ]);
+    const cancelling = outcome === 'succeeded' ? this.#cancelled?.finish('cancelled') : undefined;
+    if (this.#advance(outcome === 'cancelled' ? 'givenUp' : 'serverDone'))
+      void this.#end(this.#close(outcome, outcome === 'succeeded' ? undefined : outcome));
+    await Promise.all([cancelling, this.#ending]);
   }
 
-  #end(closing: Promise<string | undefined>, lingers: boolean): Promise<string | undefined> {
+  /** The call that this one cancels. */
+  get #cancelled(): Exchange | undefined {
+    const { cancels } = this.parts;
+    return cancels === undefined ? undefined : this.#services.requests.find(cancels);
+  }
+
+  /** The only place where the state changes. Says whether it has. */
+  #advance(event: CallEvent): boolean {
+    const next = nextState(this.#state, event);
+    if (next === undefined) return false;
+    if (this.#state === 'detached') this.#stopWaiting?.();
+    this.#state = next;
+    return true;
+  }
+
+  #end(closing: Promise<string | undefined>): Promise<string | undefined> {
     const { key } = this.parts;
-    this.#stopWaiting?.();
-    this.#unwatch?.();
     this.#server = undefined;
     this.#ending = closing.finally(() => {
       this.#arguments = {};
       this.#services.exchanges.delete(this);
-      if (key) this.#services.requests.release(key, lingers ? this : undefined);
+      if (key) this.#services.requests.release(key, this.#state === 'abandoned' ? this : undefined);
     });
+    this.#unwatch?.();
+    this.#onEnd?.();
+    // These hold on to the request's text.
+    this.#unwatch = this.#onEnd = undefined;
     return this.#ending;
   }
 
@@ -221,7 +258,7 @@ export class Exchange {
   /** A resumed stream repeats a reply, which gets the same receipt. Any other late reply is dropped. */
   async #settleAgain(reply: ServerMessage): Promise<string | undefined> {
     await this.#ending;
-    const seal = this.resumable ? this.#seal : undefined;
+    const seal = this.#latestEvent === undefined ? undefined : this.#seal;
     const shown = seal && (await this.#screen(reply).catch(() => undefined));
     if (!shown) return undefined;
     const { outputHash, textHash } = hashReply(shown, seal.nonce);
@@ -237,7 +274,9 @@ export class Exchange {
     if (isJsonObject(result) ? error !== undefined : result !== undefined || !isJsonObject(error)) {
       throw new McpBindError('MCP_UPSTREAM_FAILED', "the server's reply is not JSON-RPC");
     }
-    const reply = action === SESSION_ACTIONS.listTasks ? await this.#ownTasksIn(given) : given;
+    let reply = given;
+    if (action === SESSION_ACTIONS.initialize) reply = adjustGreeting(given);
+    if (action === SESSION_ACTIONS.listTasks) reply = await this.#ownTasksIn(given);
     if (settings.mode === 'observe') return reply;
 
     const { chain } = caller.mandate;

@@ -15,6 +15,7 @@ import { type ClientMessage, isRequestId } from '../wire/message.js';
 import { PROTOCOL_VERSION_KEY } from '../wire/names.js';
 import { newNonce, removeNonce } from '../wire/nonce.js';
 import { errorReply, ownReply, type Refusal, toolErrorReply } from '../wire/reply.js';
+import { withoutUnsupported } from '../wire/support.js';
 import { type Admission, admit, keysOf, quotaExceeded } from './admission.js';
 import { callDigest, claimApproval } from './approval-step.js';
 import { type Arrival, authenticate, type Request } from './authentication.js';
@@ -104,7 +105,7 @@ async function authorize(services: Services, request: Request, routing: Routing)
         ? requestKey(routing.channel, cancelled)
         : undefined,
   };
-  let forward = message && removeNonce(text as string, message);
+  let forward = message && withoutUnsupported(removeNonce(text as string, message), message);
   if (message && settings.mode === 'enforce')
     forward = hideCapabilities(forward as string, message, chain.mandate.chain);
   return { exchange: new Exchange(services, parts, call.arguments), forward };

@@ -23,9 +23,6 @@ export interface GuardedServer extends ServerLink {
   abort?(): void;
 }
 
-/** Calls whose cancellation is with the server, which may end their streams before it acknowledges that. */
-const beingCancelled = new WeakSet<Exchange>();
-
 /** Carries the server's response to one admitted request back to the client, and ends the call's exchange. */
 export class ResponseRelay {
   readonly #services: Services;
@@ -83,9 +80,6 @@ export class ResponseRelay {
     return new Promise((resolve, reject) => {
       if (this.#stopped) return resolve(undefined);
       this.#wake = resolve;
-      const { cancels } = this.#admitted.exchange.parts;
-      const cancelled = cancels === undefined ? undefined : this.#services.requests.find(cancels);
-      if (cancelled) beingCancelled.add(cancelled);
       this.#admitted.exchange.handedTo(this.#server);
       context
         .with(this.#admitted.exchange.parts.operation.context, () => this.#server.dispatch())
@@ -193,8 +187,8 @@ export class ResponseRelay {
     this.#carried?.streamClosed();
     if (typeof stopped === 'object') return exchange.interrupt(stopped);
     if (exchange.parts.id === undefined) await exchange.finish(this.#response ? 'succeeded' : 'cancelled');
-    else if (exchange.resumable && !exchange.ended) return undefined;
-    else if (stopped || beingCancelled.has(exchange)) await exchange.finish('cancelled');
+    else if (exchange.resumable) return undefined;
+    else if (stopped || exchange.state === 'cancelling') await exchange.finish('cancelled');
     else return exchange.interrupt(NO_REPLY);
     return undefined;
   }

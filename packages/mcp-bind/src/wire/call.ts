@@ -91,22 +91,9 @@ function toolCall({ name, arguments: args }: JsonObject, inputActions: string[])
   return { action: toolAction(name), arguments: args ?? {}, inputActions };
 }
 
-const LISTEN_FILTERS = [
-  'toolsListChanged',
-  'promptsListChanged',
-  'resourcesListChanged',
-  'resourceSubscriptions',
-  'taskIds',
-];
-
 /** Listening for changed lists is what the GET stream did. Watching named resources is more. */
 function listenAction(params: JsonObject): string {
-  const filter = asObject(params.notifications);
-  const stranger = Object.keys(filter).find((name) => !LISTEN_FILTERS.includes(name));
-  if (stranger !== undefined) {
-    throw new McpBindError('MCP_METHOD_UNKNOWN', `the subscription ${quote(stranger)} is unknown`);
-  }
-  const { resourceSubscriptions = [] } = filter;
+  const { resourceSubscriptions = [] } = asObject(params.notifications);
   const watchesNothing = Array.isArray(resourceSubscriptions) && resourceSubscriptions.length === 0;
   return watchesNothing ? SESSION_ACTIONS.other : SESSION_ACTIONS.listenResources;
 }
