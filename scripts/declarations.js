@@ -33,12 +33,19 @@ export function describeDeclarations(folder = root) {
     const exports = {};
     for (const [specifier, file] of entries) {
       const module = checker.getSymbolAtLocation(program.getSourceFile(file));
+      // A class that is exported with `export type` is missing here, and nobody can construct it.
+      const values = new Set(
+        checker
+          .getTypeOfSymbol(module)
+          .getProperties()
+          .map(({ name }) => name),
+      );
       for (const exported of checker.getExportsOfModule(module)) {
         const symbol = exported.flags & SymbolFlags.Alias ? checker.getAliasedSymbol(exported) : exported;
         if (symbol.flags & SymbolFlags.Type) {
           exports[`${specifier} type ${exported.name}`] = shapeOf(checker.getDeclaredTypeOfSymbol(symbol));
         }
-        if (symbol.flags & SymbolFlags.Value) {
+        if (values.has(exported.name)) {
           exports[`${specifier} value ${exported.name}`] = shapeOf(checker.getTypeOfSymbol(symbol));
         }
       }
