@@ -51,15 +51,16 @@ export async function verifyKeptToken<Verified>(
   context: Context,
   token: string,
   entry: Entry,
-  verify: (now: number) => Promise<Verified>,
+  verify: (now: number, clockTolerance: number) => Promise<Verified>,
 ): Promise<Verified> {
   try {
-    return await verify(entry.time);
+    return await verify(entry.time, context.settings.clockTolerance);
   } catch (error) {
     if (!NOT_FRESH.includes(asRefusal(error).code)) throw error;
     const { iat, exp } = decodeEct(token).claims;
     if (iat - entry.time > maxLead(context) || entry.time - exp >= MAX_CLOCK_STEP) throw error;
-    const verified = await verify(iat);
+    // A fast clock can date a token after its key's retirement, so the key is judged by the earlier of the two.
+    const verified = await verify(Math.min(iat, entry.time), maxLead(context));
     const message = `the entry and its token are dated ${Math.abs(entry.time - iat)} s apart: a clock was corrected between the two`;
     noteClockStep(context, entry, message);
     return verified;

@@ -52,8 +52,10 @@ export class Calls {
     const begun = this.#checks.lookahead.begunFor(evidence);
     // The entry names no profile, and `poc` is the one that asks less of a token.
     const use = { token, wit, chain, chainDigest, audience: 'unchecked', profile: 'poc', begun } as const;
-    const verifyAt = (now: number) =>
-      this.#checks.tasks.verify(now === entry.time ? use : { ...use, begun: undefined }, now);
+    const verifyAt = (now: number, clockTolerance: number) => {
+      const isAsBegun = now === entry.time && clockTolerance === this.#context.settings.clockTolerance;
+      return this.#checks.tasks.verify(isAsBegun ? use : { ...use, begun: undefined }, now, clockTolerance);
+    };
     const admitted = await this.#admit(use, entry, verifyKeptToken(this.#context, token, entry, verifyAt));
     const site = { ...entry, id: admitted.task ? admitted.task.id : admitted.id };
     this.#checks.mandates.genuine(chain, site);

@@ -40,11 +40,11 @@ export class Receipts {
   async add(token: string, entry: Entry | undefined, name = 'the receipt'): Promise<void> {
     const { notes, trust, settings, run } = this.#context;
     try {
-      const verifyAt = (now: number) =>
+      const verifyAt = (now: number, clockTolerance = settings.clockTolerance) =>
         verifyCallToken(token, trust.keys, {
           audience: 'unchecked',
           now,
-          clockTolerance: settings.clockTolerance,
+          clockTolerance,
         });
       const { claims } = await (entry
         ? verifyKeptToken(this.#context, token, entry, verifyAt)

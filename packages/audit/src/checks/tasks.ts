@@ -41,10 +41,13 @@ export class Tasks {
   }
 
   /** Throws unless the token is genuine at that time, and bound to the chain and the action. */
-  async verify(use: TokenUse, now: number): Promise<VerifiedToken> {
-    const { trust, settings } = this.#context;
+  async verify(
+    use: TokenUse,
+    now: number,
+    clockTolerance = this.#context.settings.clockTolerance,
+  ): Promise<VerifiedToken> {
+    const { trust } = this.#context;
     const { token, wit, chain, chainDigest, audience, profile } = use;
-    const { clockTolerance } = settings;
     let { keys } = trust;
     if (wit !== undefined) {
       if (!trust.workloads) {
