@@ -6,6 +6,7 @@ import { assertAtLeast, assertNotPath } from './options.js';
 import { assertLink, type JEPEvent } from './record.js';
 import { readEvents } from './replay/chain-reader.js';
 import type { LedgerStorage } from './storage.js';
+import { positionOf, readBetween, type Tail } from './tail.js';
 import type { Checkpoint } from './tlog/checkpoint.js';
 import { TokenLedger } from './token-ledger.js';
 import { prepare } from './writer/batch.js';
@@ -18,6 +19,10 @@ export interface ArchiveOptions extends SealOptions {
   /** The longest line written or read. Default 1 MiB. */
   maxLineBytes?: number | undefined;
 }
+
+const tails = new WeakMap<AppendOnlyEventArchive, Tail>();
+
+export const tailOf = (archive: AppendOnlyEventArchive) => tails.get(archive) as Tail;
 
 /** A hash chain of events that any number of writers, in any number of processes, may extend at once. */
 export class AppendOnlyEventArchive {
@@ -41,6 +46,7 @@ export class AppendOnlyEventArchive {
     this.#session = new Session(storage, new Follower({ origin, keys }, this.maxLineBytes));
     this.#sealer = key && new Sealer(this.#session, key, options);
     this.#queue = new AppendQueue(this.#session, () => this.#sealer?.schedule());
+    tails.set(this, this.#tail());
   }
 
   /**
@@ -70,14 +76,7 @@ export class AppendOnlyEventArchive {
 
   /** This archive as a ledger of ACT records and level 3 ECTs. */
   get tokens(): TokenLedger {
-    this.#tokens ??= new TokenLedger({
-      watch: (visit) => this.#session.follower.watch(visit),
-      catchUp: async () => {
-        this.#assertOpen();
-        await this.#session.run({ readSeal: true });
-      },
-      appendIf: async (events, admit) => this.#queue.add(this.#prepare(events), admit),
-    });
+    this.#tokens ??= new TokenLedger(tailOf(this));
     return this.#tokens;
   }
 
@@ -166,6 +165,20 @@ export class AppendOnlyEventArchive {
       await this.#session.idle();
       await this.storage.close();
     }
+  }
+
+  #tail(): Tail {
+    const { follower } = this.#session;
+    return {
+      position: () => positionOf(follower.cursor),
+      watch: (visit, from) => follower.watch(visit, from),
+      catchUp: async (work) => {
+        this.#assertOpen();
+        await this.#session.run(work);
+      },
+      appendIf: async (events, admit) => this.#queue.add(this.#prepare(events), admit),
+      read: (from, to, visit) => readBetween(this, [from, to], visit),
+    };
   }
 
   #prepare(events: readonly NewEvent[]): EventTemplate[] {

@@ -1,21 +1,13 @@
 import { digest } from '@actect/core';
 import { entryEvents } from './call.js';
 import { LedgerError } from './errors.js';
-import type { JEPEvent, NewEvent } from './event.js';
+import type { JEPEvent } from './event.js';
+import type { Tail } from './tail.js';
 
 export interface TokenEntry {
   readonly jti: string;
   readonly wid?: string | undefined;
   readonly token: string;
-}
-
-/** What a token ledger needs of the archive that made it. */
-export interface TokenLedgerHost {
-  /** Hands over every event from the first, in order, as the writer verifies or writes it. */
-  watch(visit: (event: JEPEvent) => void): void;
-  catchUp(): Promise<void>;
-  /** Appends only if `admit`, asked with the lock held and every event seen, agrees. */
-  appendIf(events: NewEvent[], admit: () => boolean): Promise<JEPEvent[]>;
 }
 
 const VERSION = 1;
@@ -28,16 +20,16 @@ const TOKEN_TOOL = 'ledger.ect';
  * first use verifies the whole archive, and it keeps an index of the tokens in memory.
  */
 export class TokenLedger {
-  readonly #host: TokenLedgerHost;
+  readonly #host: Tail;
   readonly #records = new Map<string, TokenEntry>();
   readonly #workflows = new Map<string | undefined, TokenEntry[]>();
   readonly #tokenDigests = new Set<string>();
   /** The latest append of each `jti` in flight. Two in one batch would not see each other. */
   readonly #appending = new Map<string, Promise<unknown>>();
 
-  constructor(host: TokenLedgerHost) {
+  constructor(host: Tail) {
     this.#host = host;
-    host.watch((event) => this.#index(event));
+    host.watch((event) => this.#index(event), 'start');
   }
 
   /** Stores an ACT record and gives its event's sequence, or `undefined` if the `jti` is already there. */
@@ -59,13 +51,13 @@ export class TokenLedger {
   }
 
   async get(jti: string): Promise<TokenEntry | undefined> {
-    await this.#host.catchUp();
+    await this.#host.catchUp({ readSeal: true });
     return this.#records.get(jti);
   }
 
   /** A workflow's ACT records, in the order of their appending. */
   async list(wid: string): Promise<TokenEntry[]> {
-    await this.#host.catchUp();
+    await this.#host.catchUp({ readSeal: true });
     return [...(this.#workflows.get(wid) ?? [])];
   }
 
@@ -82,7 +74,7 @@ export class TokenLedger {
 
   /** Whether exactly this ECT is in the chain. */
   async hasToken(token: string): Promise<boolean> {
-    await this.#host.catchUp();
+    await this.#host.catchUp({ readSeal: true });
     return this.#tokenDigests.has(digest(token));
   }
 

@@ -45,8 +45,8 @@ export class Follower {
   #restsOnTree = false;
   /** What was wrong by the saved tree, while the archive is read from its start instead. */
   #treeRefusal: ArchiveTamperError | undefined;
-  /** `next` is the sequence of the first event that it has not been given. */
-  #watcher: { next: number; visit(event: JEPEvent): void } | undefined;
+  /** `next` is the sequence of the first event that a watcher has not been given. */
+  readonly #watchers: { next: number; visit(event: JEPEvent): void }[] = [];
 
   constructor(log: ExpectedLog, maxLineBytes: number) {
     this.#log = log;
@@ -58,17 +58,17 @@ export class Follower {
     return this.cursor.tip.size > this.#known.size ? this.cursor.tip : this.#known;
   }
 
-  /** Goes back to the first event, and from now on hands over every one, once and in order. */
-  watch(visit: (event: JEPEvent) => void): void {
-    this.#watcher = { next: 0, visit };
-    this.#moveTo(START);
+  /** Hands over every event from the first, or from the cursor on, once and in order. */
+  watch(visit: (event: JEPEvent) => void, from: 'start' | 'cursor'): void {
+    if (from === 'start') this.#moveTo(START);
+    this.#watchers.push({ next: this.cursor.tip.size, visit });
   }
 
   /** Takes note of this writer's own events, which it added at `from`, now that they are stored. */
   advance(from: Cursor, cursor: Cursor, events: readonly JEPEvent[]): void {
     if (this.cursor === from) {
       this.cursor = cursor;
-      if (this.#watcher) for (const event of events) this.#show(event);
+      if (this.#watchers.length > 0) for (const event of events) this.#show(event);
     } else if (cursor.tip.size > this.tip.size) {
       // During the flush it was sent back, and not past these events as by a synchronous append.
       this.#known = cursor.tip;
@@ -159,7 +159,7 @@ export class Follower {
     }
     this.checkpoint = checkpoint;
     // A watcher must miss no event, so it reads its way to the checkpoint instead.
-    const skipsEvents = saved && this.#watcher && saved.tip.size > this.#watcher.next;
+    const skipsEvents = saved && this.#watchers.some(({ next }) => saved.tip.size > next);
     if (!skipsEvents) {
       this.#moveTo(saved ?? START);
       this.#restsOnTree = saved !== undefined;
@@ -185,9 +185,11 @@ export class Follower {
   }
 
   #show(event: JEPEvent): void {
-    if (event.sequence !== this.#watcher?.next) return;
-    this.#watcher.next++;
-    this.#watcher.visit(event);
+    for (const watcher of this.#watchers) {
+      if (event.sequence !== watcher.next) continue;
+      watcher.next++;
+      watcher.visit(event);
+    }
   }
 
   #read({ bytes, size }: StorageView): ArchiveEnd | undefined {
