@@ -21,7 +21,7 @@ catalog:
   zod: ^4.2.0
 
 # Their install scripts only check the prebuilt binary.
-ignoredBuiltDependencies: [esbuild, fd-lock]
+ignoredBuiltDependencies: ["@photostructure/sqlite", esbuild, fd-lock]
 
 # The OpenTelemetry SDKs that the tests use do not accept a later API yet.
 overrides:

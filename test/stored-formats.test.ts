@@ -3,6 +3,9 @@ import { cpSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { decodeMandate } from '../packages/act/dist/index.js';
+import { digest } from '../packages/core/dist/index.js';
+import { openSqliteStore } from '../packages/store/dist/sqlite/index.js';
 import { noPostgres, useCluster } from '../packages/store/test/support/cluster.js';
 import { FIXTURES, fixtureHome, RELEASES, WRITTEN_AT } from '../scripts/fixture-home.js';
 
@@ -12,6 +15,23 @@ const COUNTS = { errors: 0, mandates: 2, toolCalls: 5, allowed: 3, refused: 1, p
 
 describe.each(RELEASES)('the files of %s', (version) => {
   testSet('log@fixture', () => openCopy(version));
+
+  test('a revocation that only the store holds reaches the ledger, and outlasts the store', async () => {
+    const { actect, callTools, folder } = openCopy(version);
+    const path = join(folder, 'home/state.db');
+    // A revocation left just this if the ledger could not be written.
+    const { claims } = decodeMandate(readFileSync(join(folder, 'agent.act'), 'utf8').trim());
+    const key = `v1/mandate/${digest(JSON.stringify([claims.iss, claims.jti]))}`;
+    const store = await openSqliteStore(path);
+    await store.transact([key], WRITTEN_AT, (state) =>
+      state.set(key, { ...state.get(key), revoked: true }, claims.exp),
+    );
+    await store.close();
+
+    await actect('pending');
+    rmSync(path);
+    expect(await callTools('agent.act', [echo])).toEqual(['MCP_MANDATE_REVOKED']);
+  });
 });
 
 describe.skipIf(noPostgres)('in PostgreSQL', () => {
@@ -34,7 +54,7 @@ function openCopy(set, postgres = undefined) {
   const home = fixtureHome(folder, WRITTEN_AT + 600, { postgres });
   const json = async (...args) => JSON.parse(await home.actect(...args, '--json'));
   const held = Number(readFileSync(join(folder, 'held.checkpoint'), 'utf8').split('\n')[1]);
-  return { ...home, json, held };
+  return { ...home, folder, json, held };
 }
 
 function testSet(origin, open) {

@@ -96,6 +96,8 @@ export type FindingCode =
   | 'AUDIT_BUNDLE_MALFORMED'
   | 'AUDIT_BUNDLE_SCOPE'
   | 'AUDIT_REPAIRED'
+  | 'AUDIT_STORE_REBUILT'
+  | 'AUDIT_RECOVERED'
   // Evidence and its events
   | 'AUDIT_EVIDENCE_MALFORMED'
   | 'AUDIT_EVIDENCE_MISSING'

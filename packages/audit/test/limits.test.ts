@@ -1,8 +1,20 @@
 // What spans calls, stores and servers: budgets, rates, rounds, denials, revocations, identities and records.
 import { digest } from '@actect/core';
 import { eraseKeptRequests, MemoryStore } from '@actect/mcp-bind';
+import { renewalOf } from '@actect/mcp-bind/internal';
 import { expect, test } from 'vitest';
-import { allow, audit, callOf, codesOf, createWorld, errorsOf, evidenceOf, without } from './world.js';
+import { exportBundle } from '../src/index.js';
+import {
+  allow,
+  audit,
+  callOf,
+  codesOf,
+  createWorld,
+  errorsOf,
+  evidenceOf,
+  sourceOf,
+  without,
+} from './world.js';
 
 const findingsOf = async (...ledgers) => {
   const { findings } = await audit(ledgers.map((ledger) => ledger.source()));
@@ -312,4 +324,22 @@ test("erasing withdraws a mandate's waiting calls, frees their quota, and leaves
   await world.agent(mandate).call(server, 'send', { to: 'next' });
   expect((await server.overseer.pending()).map((call) => call.arguments.to)).toEqual(['kept', 'next']);
   expect(await findingsOf(await server.copy())).toEqual([]);
+});
+
+test('revoking a renewal ends the mandate that it renews, in a ledger and in that mandate’s bundle', async () => {
+  const world = createWorld();
+  const server = await world.server();
+  const old = await world.grant(['mcp.echo']);
+  await server.revoke(
+    await world.grant(['mcp.echo'], { extensions: renewalOf(old.claims, world.clock()).extensions }),
+  );
+  world.time.now += 400;
+  await world.agent(old).call(server, 'echo');
+  const honest = await server.copy();
+  expect(await findingsOf(honest)).toEqual([]);
+
+  const cheated = await honest.rewritten((events) => allow(events, 0));
+  expect(await findingsOf(cheated)).toEqual(['error AUDIT_RAN_REVOKED']);
+  const { lines } = await exportBundle(cheated.source(), { mandate: old.claims });
+  expect(codesOf(errorsOf(await audit(sourceOf(lines.join('')))))).toEqual(['AUDIT_RAN_REVOKED']);
 });

@@ -6,6 +6,7 @@ export type StoreErrorCode =
   | 'STORE_MISSING'
   | 'STORE_VERSION'
   | 'STORE_CORRUPT'
+  | 'STORE_REPLACED'
   | 'STORE_UNAVAILABLE'
   | 'STORE_CLOSED'
   | 'STORE_EXPORT_FAILED'
@@ -23,6 +24,14 @@ export function unavailable(database: string, error: unknown): ActectError {
   return new StoreError(
     'STORE_UNAVAILABLE',
     `${database} is unavailable: ${printable(message || `${code}`)}`,
+  );
+}
+
+/** Going on would forget revocations and spending, so whoever opens the store again decides whether it may serve. */
+export function replaced(database: string, how: string): StoreError {
+  return new StoreError(
+    'STORE_REPLACED',
+    `${database} ${how} while it was open; submit the latest revocations again, then restart`,
   );
 }
 

@@ -1,8 +1,8 @@
-import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { DatabaseSync } from '@photostructure/sqlite';
 import fc from 'fast-check';
-import Database from 'libsql';
 import { describe, expect, test } from 'vitest';
 import { openSqliteStore } from '../src/sqlite/index.js';
 import {
@@ -21,9 +21,9 @@ import { sqlContract } from './support/sql-contract.js';
 
 function newPlace() {
   const path = join(temporaryFolder(), 'new folder', 'state.db');
-  let other: Database.Database;
+  let other = null;
   const sql = (text) => {
-    other ??= new Database(path);
+    other ??= new DatabaseSync(path);
     return other.prepare(text).all();
   };
   return {
@@ -90,10 +90,52 @@ test('a damaged byte in a row is refused, and the other rows still serve', async
   const store = await open();
   await put(store, 'whole', 'text');
   await put(store, 'damaged', 'text');
-  new Database(path).exec(`UPDATE state SET value = CAST(x'22ff22' AS TEXT) WHERE key = 'damaged'`);
+  new DatabaseSync(path).exec(`UPDATE state SET value = CAST(x'22ff22' AS TEXT) WHERE key = 'damaged'`);
   await refuses(get(store, 'damaged'), 'STORE_CORRUPT');
   await refuses(store.list('', NOW)[Symbol.asyncIterator]().next(), 'STORE_CORRUPT');
   expect(await get(store, 'whole')).toBe('text');
+});
+
+test('SQLite is at least 3.51.3, before which a race between writers and checkpoints could lose commits', () => {
+  const [{ version }] = new DatabaseSync(':memory:').prepare('SELECT sqlite_version() AS version').all();
+  expect(version.localeCompare('3.51.3', 'en', { numeric: true })).toBeGreaterThanOrEqual(0);
+});
+
+describe('a file that changes under an open store', () => {
+  /** A store with two counts, and a copy of its file from when it had one. */
+  async function withOlderCopy() {
+    const { open, path, sql } = newPlace();
+    const store = await open();
+    const writeBack = () => sql('PRAGMA wal_checkpoint(TRUNCATE)');
+    await increment(store);
+    writeBack();
+    sql(`VACUUM INTO '${path}.tidy'`);
+    await increment(store);
+    writeBack();
+    return { store, open, path, older: readFileSync(`${path}.tidy`) };
+  }
+
+  test.each([
+    ['removed', (path) => rmSync(path)],
+    ['emptied', (path) => writeFileSync(path, '')],
+    ['without its log', (path) => rmSync(`${path}-wal`)],
+    ['swapped for a copy', (path) => renameSync(`${path}.tidy`, path)],
+    ['overwritten by an older copy', (path, older) => writeFileSync(path, older)],
+  ])('is refused for good once it is %s', async (_how, change) => {
+    const { store, path, older } = await withOlderCopy();
+    change(path, older);
+    for (let times = 0; times < 3; times++) await refuses(increment(store), 'STORE_REPLACED');
+    await refuses(get(store, 'count'), 'STORE_REPLACED');
+  });
+
+  test('is refused when an older copy lies under a newer log, also by a store that opens later', async () => {
+    const { store, open, path, older } = await withOlderCopy();
+    await put(store, 'in the log', 1);
+    writeFileSync(path, older);
+    await refuses(increment(store), 'STORE_CORRUPT');
+    await store.close();
+    await refuses(open().then(increment), 'STORE_CORRUPT');
+  });
 });
 
 describe('erasure', () => {

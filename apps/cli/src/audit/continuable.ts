@@ -1,9 +1,10 @@
 // An audit reads every event and no saved tree, and a writer the other way round. Asking a writer too keeps
 // `verify` from passing a home that no guard would open.
 import { ActectError } from '@actect/core';
-import { AppendOnlyEventArchive, type LedgerStorage } from '@actect/jep-ledger';
+import { AppendOnlyEventArchive, ArchiveTamperError, type LedgerStorage } from '@actect/jep-ledger';
+import { assertLedgerIsWhole } from '@actect/mcp-bind/internal';
 import type { Home } from '../home/home.js';
-import { closing, openLedgerStorage } from '../home/storage.js';
+import { closing, openLedgerStorage, openStoreOrEmpty } from '../home/storage.js';
 import { keysOf, readTrust } from '../home/trust.js';
 
 /** Ends the trial where a real writer would sign or store something. */
@@ -21,13 +22,17 @@ export async function writersRefusal(
   const [publicKey, ...previousKeys] = origin === undefined ? [] : keysOf(await readTrust(home), origin);
   const key = publicKey && { alg: publicKey.alg, kid: publicKey.kid, publicKey, sign: stop };
   try {
-    await closing(openLedgerStorage(home, { create: false, readOnly: true }), (storage) => {
+    await closing(openLedgerStorage(home, { create: false, readOnly: true }), async (storage) => {
       const unchanging: LedgerStorage = {
         transact: (query, decide) => storage.transact(query, (view) => decide(view) && stop()),
         readArchive: () => storage.readArchive(),
         readCheckpoints: () => storage.readCheckpoints(),
         close() {},
       };
+      const archive = new AppendOnlyEventArchive(unchanging);
+      await closing(openStoreOrEmpty(home), (store) => assertLedgerIsWhole(archive, store)).catch((error) => {
+        if (error instanceof ArchiveTamperError) throw error;
+      });
       return AppendOnlyEventArchive.open(unchanging, { origin, key, previousKeys });
     });
     return undefined;

@@ -1,14 +1,15 @@
 import { delegateMandate, issueMandate, type Mandate, verifyMandate } from '@actect/act';
 import { ActectError } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
+import { renewalOf } from '@actect/mcp-bind/internal';
 import { codeOf, withAdvice } from '../errors.js';
 import type { Home } from '../home/home.js';
 import { requireIdentity } from '../home/identities.js';
 import { requireKey } from '../home/keys.js';
 import { audiencesOf, readMandateFile } from '../home/mandate-file.js';
-import { isRevoked } from '../home/revocations.js';
+import { isRevoked } from '../home/state.js';
 import { readTrust } from '../home/trust.js';
-import { note, shellWord } from '../output.js';
+import { formatTime, note, shellWord } from '../output.js';
 import { capabilitiesFor, chosenActions, HOST_ACTIONS } from '../policy/capabilities.js';
 import { type PolicyFlags, policyFrom } from '../policy/flags.js';
 import { audiencesNamed, limitsOf, type OutputFlags, publish, rootsAt } from './grant.js';
@@ -78,7 +79,8 @@ export async function renew(
 
   const { sub, aud, task, cap, limits, oversight, wid, del } = claims;
   const lifetime = flags.ttl ?? claims.exp - claims.iat;
-  const input = { sub, aud, task, cap, limits, oversight, wid, maxDepth: del?.max_depth };
+  const { extensions, unnamed } = renewalOf(claims, systemClock());
+  const input = { sub, aud, task, cap, limits, oversight, wid, maxDepth: del?.max_depth, extensions };
   const [parent] = ancestors;
   const renewed = parent
     ? await delegateMandate(
@@ -92,6 +94,11 @@ export async function renew(
       })
     : await issueMandate({ ...input, iss: claims.iss, lifetime }, issuer.key);
   publish([renewed, ...ancestors], { out: flags.out ?? file, json: flags.json });
+  for (const { jti, exp } of unnamed) {
+    note(
+      `the renewal has no room to name the earlier mandate ${jti}, so revoking it will not end that one, which lasts until ${formatTime(exp)}`,
+    );
+  }
 }
 
 /**

@@ -8,7 +8,7 @@ import { codeOf, EXIT, messageOf } from '../errors.js';
 import { parseFile } from '../files.js';
 import type { Home } from '../home/home.js';
 import { splitTokens } from '../home/mandate-file.js';
-import { isRevoked } from '../home/revocations.js';
+import { isRevoked } from '../home/state.js';
 import { keysOf, readTrust } from '../home/trust.js';
 import { columns, formatTime, print, printJson, toJson } from '../output.js';
 import { describeGrant } from '../policy/describe.js';
@@ -90,11 +90,12 @@ function mandateItem(
         trustedIssuers,
         now: isExpired ? iat : undefined,
       });
-      if (isExpired) return { status: 'expired' };
       try {
-        return { status: (await isRevoked(home, chain)) ? 'revoked' : 'valid' };
+        const revoked = await isRevoked(home, chain).catch(() => isRevoked(home, chain, 'store'));
+        return { status: revoked ? 'revoked' : isExpired ? 'expired' : 'valid' };
       } catch (error) {
         if (!isStoreFault(error)) throw error;
+        if (isExpired) return { status: 'expired' };
         const reason = `its signatures hold, but the store cannot say whether it is revoked: ${messageOf(error)}`;
         return { status: 'unverified', code: codeOf(error), reason };
       }

@@ -1,6 +1,6 @@
 import { decodeMandate, splitMandate } from '@actect/act';
 import { parseJson } from '@actect/core';
-import { DEFAULT_CLOCK_TOLERANCE, isJsonObject, quote, systemClock } from '@actect/core/internal';
+import { isJsonObject, quote } from '@actect/core/internal';
 import {
   McpBindError,
   Overseer,
@@ -9,7 +9,7 @@ import {
   signRevocation,
   toolName,
 } from '@actect/mcp-bind';
-import { usageError } from '../errors.js';
+import { codeOf, usageError } from '../errors.js';
 import { parseFile, STANDARD_STREAM } from '../files.js';
 import type { Home } from '../home/home.js';
 import { findKey, requireKey } from '../home/keys.js';
@@ -20,7 +20,8 @@ import {
   splitTokens,
   writeTokens,
 } from '../home/mandate-file.js';
-import { closing, ledgerOnDemand, openStore, openStoreOrEmpty } from '../home/storage.js';
+import { hasState, openState } from '../home/state.js';
+import { closing, NO_SWEEPS, openStore } from '../home/storage.js';
 import { ownersIn, readTrust } from '../home/trust.js';
 import { formatTime, note, print, printJson, toJson } from '../output.js';
 import { readToken } from '../tokens.js';
@@ -88,9 +89,6 @@ async function answer(home: Home, flags: AnswerFlags, id: string, approved: bool
 export async function revoke(home: Home, { as, out }: SigningFlags, file: string): Promise<void> {
   const chain = await readMandateFile(file);
   const [mandate] = chain;
-  if (mandate.claims.exp + DEFAULT_CLOCK_TOLERANCE < systemClock()) {
-    return print(`The mandate expired at ${formatTime(mandate.claims.exp)}, so there is nothing to revoke`);
-  }
   const { operators = [] } = await readTrust(home);
   const issuers = chain.map(({ claims }) => claims.iss).reverse();
   const { owner, key } = await requireKey(home, as ? [as] : [...issuers, ...operators], 'revoke the mandate');
@@ -122,12 +120,19 @@ async function applyRevocation(home: Home, token: string, chain: HeldChain): Pro
   const audiences = audiencesOf(mandate);
   const keys = await Promise.all(audiences.map((audience) => findKey(home, audience)));
   const audience = audiences.find((_, index) => keys[index]) ?? (audiences[0] as string);
-  // A revocation must last even if no guard has run here yet.
-  const open = () => openStore(home, { create: !home.postgres });
-  await oversee(home, audience, (overseer) => overseer.submitRevocation(token, chain), open);
+  const submit = (overseer: Overseer) => overseer.submitRevocation(token, chain);
+  await oversee(home, audience, submit).catch(async (error) => {
+    if (!/^(LEDGER_|MCP_LEDGER_|CLI_FILE_)/.test(codeOf(error) ?? '')) throw error;
+    // A revocation must hold even if the ledger is broken. The store keeps it, and a recovery records it.
+    const ledger = { origin: undefined, appendGroup: () => Promise.reject(error) };
+    const trust = await readTrust(home);
+    await closing(openStore(home, { create: !home.postgres, ...NO_SWEEPS }), (store) =>
+      submit(new Overseer({ audience, trust, store, ledger })),
+    ).finally(() => note('revoke again once the ledger works, so that it is recorded'));
+  });
   const reach = home.postgres ? 'that database' : 'this home';
   print(
-    `Revoked ${mandate.claims.jti} of ${mandate.claims.sub}, and all delegated from it, for the guards that use ${reach}`,
+    `Revoked ${mandate.claims.jti} of ${mandate.claims.sub}, with the mandates that it renews and all delegated from them, for the guards that use ${reach}`,
   );
   const elsewhere = audiences.filter((_, index) => !keys[index]);
   if (elsewhere.length > 0 && !home.postgres) {
@@ -141,21 +146,22 @@ async function oversee(
   home: Home,
   audience: string,
   act: (overseer: Overseer) => Promise<void>,
-  open = openStoreOrEmpty,
 ): Promise<void> {
   const trust = await readTrust(home);
-  await closing(open(home), (store) =>
-    act(new Overseer({ audience, trust, store, ledger: ledgerOnDemand(home) })),
+  await closing(openState(home), (state) =>
+    act(new Overseer({ audience, trust, store: state, ledger: state })),
   );
 }
 
 /** The pending calls of every server whose key is trusted here, oldest first. */
 async function pendingCalls(home: Home): Promise<PendingApproval[]> {
   const trust = await readTrust(home);
-  const ledger = ledgerOnDemand(home);
-  const lists = await closing(openStoreOrEmpty(home), (store) =>
+  if (!hasState(home)) return [];
+  const lists = await closing(openState(home), (state) =>
     Promise.all(
-      ownersIn(trust).map((audience) => new Overseer({ audience, trust, store, ledger }).pending()),
+      ownersIn(trust).map((audience) =>
+        new Overseer({ audience, trust, store: state, ledger: state }).pending(),
+      ),
     ),
   );
   return lists.flat().sort((left, right) => left.requestedAt - right.requestedAt);

@@ -1,4 +1,3 @@
-import { systemClock } from '@actect/core/internal';
 import {
   assertStartable,
   type BridgeLimits,
@@ -14,7 +13,7 @@ import { usageError } from '../errors.js';
 import type { Home } from '../home/home.js';
 import { closing } from '../home/storage.js';
 import { note, print } from '../output.js';
-import { type GuardFlags, type OpenGuard, openGuard, serverKey } from '../relay/open-guard.js';
+import { type GuardFlags, openGuard, serverKey } from '../relay/open-guard.js';
 import { programOf, reporter } from '../relay/reporter.js';
 import { assertOneServer, type ServerFlags } from '../relay/server-flags.js';
 import { exitSoon, stopSignal } from '../relay/waiting.js';
@@ -54,7 +53,7 @@ export async function serve(home: Home, flags: ServeFlags, command: string[]): P
       ? proxyTo({ ...options, endpoint: endpointAt(upstream, reporter), headers: flags.header })
       : new Bridges(processUpstream(programOf(command), options), options);
     const paths = [upstream, publicUrl].flatMap((url) => url?.pathname ?? []);
-    const gateway = new Gateway({ ...opened, fault: () => faultOf(opened) }, backend, { ...options, paths });
+    const gateway = new Gateway(opened, backend, { ...options, paths });
     const url = await gateway.listen();
     note(`listening on ${url} as ${server.owner}`);
     print(url);
@@ -68,15 +67,4 @@ export async function serve(home: Home, flags: ServeFlags, command: string[]): P
       await Promise.all([gateway.close(), backend.close?.(signal)]);
     }
   }).finally(exitSoon);
-}
-
-/** What `/healthz` reports. */
-async function faultOf({ store, trust }: OpenGuard): Promise<string | undefined> {
-  await trust.refresh();
-  try {
-    await store.read(['health'], Math.floor(systemClock()));
-  } catch {
-    return 'store unavailable';
-  }
-  return trust.isUsable ? undefined : 'trust file unusable';
 }

@@ -1,13 +1,14 @@
 // The home's state and ledger, in its folder or in PostgreSQL. The drivers load only when they are needed.
 import {
   AppendOnlyEventArchive,
+  ArchiveTamperError,
   FileStorage,
   type FileStorageOptions,
   type LedgerStorage,
-  type NewEvent,
 } from '@actect/jep-ledger/node';
-import { type GuardStore, MemoryStore, type ServerOptions } from '@actect/mcp-bind';
-import { codeOf } from '../errors.js';
+import { type GuardStore, MemoryStore } from '@actect/mcp-bind';
+import type { SqliteStoreOptions } from '@actect/store/sqlite';
+import { codeOf, withAdvice } from '../errors.js';
 import { noteError } from '../output.js';
 import type { Home } from './home.js';
 import { findKey, followKey, LOG_KEYS, liveSigner } from './keys.js';
@@ -18,7 +19,10 @@ export interface OpenOptions {
   create?: boolean;
 }
 
-export async function openStore(home: Home, options: OpenOptions = {}): Promise<GuardStore> {
+export type StoreOptions = OpenOptions & Pick<SqliteStoreOptions, 'durability' | 'sweepMargin'>;
+
+/** The store by itself, which may be behind the ledger. What bears on authority goes through `openState`. */
+export async function openStore(home: Home, options: StoreOptions = {}): Promise<GuardStore> {
   if (home.postgres) {
     const { openPostgresStore } = await import('@actect/store/postgres');
     return openPostgresStore(home.postgres.url, { schema: home.postgres.schema, ...options });
@@ -28,9 +32,12 @@ export async function openStore(home: Home, options: OpenOptions = {}): Promise<
   return openSqliteStore(home.statePath, options);
 }
 
+/** For steps that the ledger does not watch: under a wrong clock, their sweeps would go unnoticed. */
+export const NO_SWEEPS = { sweepMargin: Number.MAX_SAFE_INTEGER };
+
 /** Creates nothing, since a store beside no ledger looks like a wiped one. A home that has none reads as empty. */
 export function openStoreOrEmpty(home: Home): Promise<GuardStore> {
-  return openStore(home, { create: false }).catch((error) => {
+  return openStore(home, { create: false, ...NO_SWEEPS }).catch((error) => {
     if (home.postgres || codeOf(error) !== 'STORE_MISSING') throw error;
     return new MemoryStore();
   });
@@ -85,7 +92,16 @@ export async function openLedger(home: Home, options?: FileStorageOptions): Prom
       return previousKeys;
     },
     onCheckpointError: noteError,
-  });
+  }).catch((error) => adviseRecovery(home, error));
+}
+
+/** Throws the error, with the way out if it says that the ledger cannot be continued. */
+export function adviseRecovery(home: Home, error: unknown): never {
+  throw error instanceof ArchiveTamperError ? withAdvice(error, recoveryAdvice(home)) : error;
+}
+
+export function recoveryAdvice(home: Home): string {
+  return `put the ledger's files back as they were, or run "${home.command('recover')}" to keep them as evidence and go on in a new log`;
 }
 
 /** For an overseer on another machine, who shares the database and not the log key. The next guard seals. */
@@ -93,22 +109,10 @@ export async function openLedgerToAppend(home: Home): Promise<AppendOnlyEventArc
   const storage = await openLedgerStorage(home, { create: false });
   const [origin] = (await storage.readCheckpoints()).split('\n', 1);
   const log = await findKey(home, logKeyName(home));
-  if (!log || (origin && origin !== log.owner)) return AppendOnlyEventArchive.open(storage);
+  if (!log || (origin && origin !== log.owner))
+    return AppendOnlyEventArchive.open(storage).catch((error) => adviseRecovery(home, error));
   await storage.close();
   return openLedger(home);
-}
-
-/** An overseer's ledger. It is opened only to be written, since a revocation must hold even if it is broken. */
-export function ledgerOnDemand(home: Home): ServerOptions['ledger'] {
-  const ledger = {
-    origin: undefined as string | undefined,
-    appendGroup: (events: readonly NewEvent[]) =>
-      closing(openLedgerToAppend(home), (archive) => {
-        ledger.origin = archive.origin;
-        return archive.appendGroup(events);
-      }),
-  };
-  return ledger;
 }
 
 /** Runs `use`, then closes the resource whatever happened. */

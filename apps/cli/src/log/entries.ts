@@ -110,6 +110,9 @@ function detailOf(evidence: EntryEvidence, mandate: string): string {
     const { approved, jti, action } = readToken(evidence.token).claims;
     return `${approved ? 'approved' : 'denied'} ${jti} for ${toolName(String(action)) ?? action}`;
   }
+  if (evidence.kind === 'rebuild') return `the store was rebuilt from the ledger (${evidence.cause})`;
+  if (evidence.kind === 'recovery') return `this log continues ${evidence.log}`;
+  if (evidence.kind === 'state') return 'revocations or spending carried over';
   if (evidence.kind !== 'rejections') return mandate;
   return Object.entries(evidence.counts)
     .map(([code, count]) => `${count} ${code}`)

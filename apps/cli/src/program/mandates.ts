@@ -76,7 +76,9 @@ export function defineMandateCommands(program: Command): void {
   define(
     program
       .command('renew')
-      .description('grant the same again, with fresh budgets; the old mandate lasts until it expires')
+      .description(
+        'grant the same again, with fresh budgets; the old mandate lasts until it expires or the new one is revoked',
+      )
       .argument('<file>')
       .option('--ttl <duration>', 'how long it lasts; by default as long as before', duration)
       .option('--out <file>', 'where to write it; by default the same file')

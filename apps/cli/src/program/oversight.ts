@@ -43,7 +43,7 @@ export function defineOversightCommands(program: Command): void {
     signing(
       program
         .command('revoke')
-        .description('end a mandate, and every mandate delegated from it')
+        .description('end a mandate, the mandates that it renews, and all delegated from them')
         .argument('<file>'),
     ),
     {
@@ -93,5 +93,12 @@ export function defineOversightCommands(program: Command): void {
       examples: ['actect checkpoint --out today.checkpoint'],
       load: async () => (await import('../commands/checkpoint.js')).checkpoint,
     },
+  );
+  define(
+    program
+      .command('recover')
+      .description('after damage or a restore, keep the ledger as evidence and go on in a new one')
+      .option('--json', 'print JSON'),
+    { examples: ['actect recover'], load: async () => (await import('../commands/recover.js')).recover },
   );
 }

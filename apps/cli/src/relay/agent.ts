@@ -1,12 +1,14 @@
 // The agent's side of `guard` and `connect`: its mandate and its key, both of which may be replaced at any time.
 import type { Mandate } from '@actect/act';
 import { ActectError, type Signer } from '@actect/core';
+import { systemClock } from '@actect/core/internal';
 import { usageError } from '../errors.js';
 import { absolutePath, STANDARD_STREAM } from '../files.js';
 import type { Home } from '../home/home.js';
 import { followKey, type LocalKey, requireKey } from '../home/keys.js';
 import { LiveFile } from '../home/live-file.js';
 import { type HeldChain, readMandateFile } from '../home/mandate-file.js';
+import { isRevoked } from '../home/state.js';
 
 const RENEWABLE = ['ACT_EXPIRED', 'ACT_KEY_RETIRED'];
 
@@ -14,6 +16,7 @@ export class Agent {
   readonly file: LiveFile<HeldChain>;
   readonly #home: Home;
   #key: LiveFile<LocalKey> | undefined;
+  #isRevoked = false;
 
   private constructor(home: Home, file: LiveFile<HeldChain>) {
     this.#home = home;
@@ -25,11 +28,17 @@ export class Agent {
       throw usageError('standard input carries MCP, so --mandate needs a file');
     const path = absolutePath(mandatePath);
     const agent = new Agent(home, await LiveFile.open(path, () => readMandateFile(path)));
-    await agent.signer(agent.file.value[0]);
+    await agent.signer((await agent.mandate())[0]);
     return agent;
   }
 
-  readonly mandate = (): Promise<HeldChain> => this.file.latest();
+  readonly mandate = async (): Promise<HeldChain> => {
+    const chain = await this.file.latest();
+    // A guard turns an expired mandate away before it looks for a revocation.
+    const isExpired = chain[0].claims.exp <= systemClock();
+    this.#isRevoked = isExpired && (await isRevoked(this.#home, chain).catch(() => false));
+    return chain;
+  };
 
   readonly signer = async ({ claims: { sub } }: Mandate): Promise<Signer> => {
     const held = await this.#key?.latest();
@@ -43,6 +52,8 @@ export class Agent {
   readonly explain = (error: unknown): string => {
     if (!(error instanceof ActectError)) return 'actect failed';
     if (!RENEWABLE.includes(error.code)) return error.message;
+    if (this.#isRevoked)
+      return `${error.message}, and it was revoked; only "actect grant" can allow it again`;
     const renew = this.#home.command('renew', this.file.path);
     return `${error.message}; its issuer can renew it with "${renew}", or replace that file with "actect grant"; no restart is needed`;
   };

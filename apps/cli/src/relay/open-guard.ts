@@ -1,9 +1,12 @@
 // What `guard` and `serve` share: a Guard on the home's keys, trust, store and ledger.
 import { existsSync, lstatSync, statSync } from 'node:fs';
 import type { ActectError } from '@actect/core';
-import { Guard, type GuardOptions, type GuardStore, type ImportedTrust } from '@actect/mcp-bind';
+import { systemClock } from '@actect/core/internal';
+import { ArchiveTamperError } from '@actect/jep-ledger';
+import { Guard, type GuardOptions } from '@actect/mcp-bind';
+import { servicesOf } from '@actect/mcp-bind/internal';
 import { localFiles } from '@actect/mcp-bind/node';
-import { usageError } from '../errors.js';
+import { codeOf, usageError } from '../errors.js';
 import { absolutePath } from '../files.js';
 import type { Home } from '../home/home.js';
 import { addKey } from '../home/identities.js';
@@ -17,8 +20,8 @@ import {
   liveSigner,
   requireKey,
 } from '../home/keys.js';
-import type { LiveFile } from '../home/live-file.js';
-import { openLedger, openStore } from '../home/storage.js';
+import { openStateToGuard } from '../home/state.js';
+import { recoveryAdvice } from '../home/storage.js';
 import { editTrust, followTrust } from '../home/trust.js';
 import { note, noteError } from '../output.js';
 import type { ServerLimits } from './server-flags.js';
@@ -38,8 +41,8 @@ interface OpenGuardOptions extends Pick<GuardOptions, 'publicUrl' | 'maxTokenByt
 
 export interface OpenGuard {
   readonly guard: Guard;
-  readonly store: GuardStore;
-  readonly trust: LiveFile<ImportedTrust>;
+  /** Why no call could run now, if none could. */
+  fault(): Promise<string | undefined>;
   /** Takes in a replaced trust file or key. It never rejects. */
   refresh(): Promise<unknown>;
   close(): Promise<void>;
@@ -75,18 +78,14 @@ export async function openGuard(
 ): Promise<OpenGuard> {
   const trust = await followTrust(home);
   const key = await followKey(home, server.name);
-  const store = await openStore(home);
-  const ledger = await openLedger(home, { blockingFlush }).catch(async (error) => {
-    await store.close();
-    throw error;
-  });
+  const state = await openStateToGuard(home, { blockingFlush });
   const guard = new Guard({
     ...options,
     audience: server.owner,
     trust: () => trust.value,
     signer: liveSigner(key),
-    store,
-    ledger,
+    store: state,
+    ledger: state,
     mode: flags.observe ? 'observe' : 'enforce',
     keepRequestsFor: flags.keepRequests,
     maxMessageBytes: flags.maxMessageBytes,
@@ -95,8 +94,8 @@ export async function openGuard(
         ? undefined
         : localFiles({ protect: protectedPaths(home, flags), serverFolders: foldersIn(command) }),
     // Apart, so that strangers cannot use up the notes that would tell of a failure.
-    onRefusal: throttledNotes(),
-    onError: throttledNotes(),
+    onRefusal: throttledNotes(home),
+    onError: throttledNotes(home),
   });
   if (flags.observe) note('observe mode: calls outside the mandate are recorded and let through');
 
@@ -104,9 +103,19 @@ export async function openGuard(
   const timer = setInterval(refresh, REFRESH_MS).unref();
   async function close() {
     clearInterval(timer);
-    await guard.close().finally(() => Promise.all([ledger.close(), store.close()]));
+    await guard.close().finally(() => state.close());
   }
-  return { guard, store, trust, refresh, close };
+  async function fault() {
+    await trust.refresh();
+    try {
+      await state.read([], Math.floor(systemClock()));
+      await servicesOf(guard).assertLedgerWorks();
+    } catch (error) {
+      return codeOf(error) === 'MCP_LEDGER_UNAVAILABLE' ? 'ledger unavailable' : 'store unavailable';
+    }
+    return trust.isUsable ? undefined : 'trust file unusable';
+  }
+  return { guard, refresh, fault, close };
 }
 
 function protectedPaths(home: Home, { protect = [] }: GuardFlags): string[] {
@@ -136,7 +145,7 @@ function isFolder(path: string): boolean {
 }
 
 /** Strangers can cause these at will, and must not fill the disk with them. */
-function throttledNotes(): (error: ActectError) => void {
+function throttledNotes(home: Home): (error: ActectError) => void {
   let minute = 0;
   let notes = 0;
   return (error) => {
@@ -144,6 +153,7 @@ function throttledNotes(): (error: ActectError) => void {
     notes = now === minute ? notes + 1 : 1;
     minute = now;
     if (notes <= MAX_NOTES_A_MINUTE) noteError(error);
+    if (notes <= MAX_NOTES_A_MINUTE && error.cause instanceof ArchiveTamperError) note(recoveryAdvice(home));
     if (notes === MAX_NOTES_A_MINUTE) note('further errors in this minute are not shown');
   };
 }

@@ -9,6 +9,7 @@ interface SeenChain {
   readonly sequence: number;
   /** Leaf first. */
   readonly identities: readonly string[];
+  readonly leaf: TokenId | undefined;
   readonly isChosen: boolean;
 }
 
@@ -19,7 +20,7 @@ export class Selection {
   readonly #openCalls = new Set<string>();
   readonly #chosen: number[] = [];
   /** These can come before the chains that they bear on. */
-  readonly #oversight: { kind: string; chain: string; sequence: number }[] = [];
+  readonly #oversight: { chain: string; sequence: number; ends: readonly string[] }[] = [];
 
   constructor(mandate: TokenId | undefined) {
     this.#scope = mandate && identityOf(mandate);
@@ -28,12 +29,16 @@ export class Selection {
   add(event: JEPEvent): void {
     const evidence = readEvidence(event);
     const { sequence, call_id: callId } = event;
-    if (!evidence || evidence.kind === 'rejections') return;
+    if (!evidence || !(evidence.kind === 'outcome' || 'chain' in evidence)) return;
     if (evidence.kind === 'mandate') {
       obtain(this.#chains, chainDigest(evidence.chain), () => {
-        const identities = evidence.chain.map((token) => identityOf(decodeHeld(token).claims));
+        const ids = evidence.chain
+          .map((token) => decodeHeld(token).claims)
+          .map(({ iss, jti }) => ({ iss, jti }));
+        const identities = ids.map(identityOf);
         return {
           sequence,
+          leaf: ids[0],
           identities,
           isChosen: this.#scope === undefined || identities.includes(this.#scope),
         };
@@ -41,21 +46,24 @@ export class Selection {
     } else if (evidence.kind === 'outcome') {
       if (this.#openCalls.delete(callId)) this.#chosen.push(sequence);
     } else if (evidence.kind === 'approval' || evidence.kind === 'revocation') {
-      this.#oversight.push({ kind: evidence.kind, chain: evidence.chain, sequence });
+      const { leaf } = this.#chains.get(evidence.chain) ?? {};
+      const ids = leaf && evidence.kind === 'revocation' ? [leaf.jti, ...(evidence.renews ?? [])] : [];
+      const ends = ids.map((jti) => identityOf({ iss: leaf?.iss ?? '', jti }));
+      this.#oversight.push({ chain: evidence.chain, sequence, ends });
     } else if (this.#chains.get(evidence.chain)?.isChosen) {
       this.#chosen.push(sequence);
       if (evidence.kind === 'decision') this.#openCalls.add(callId);
     }
   }
 
-  /** The sequences, in order. An ancestor's revocation ends the mandate too, so it belongs with them. */
+  /** The sequences, in order. The revocation of an ancestor or a renewal ends the mandate too, so it belongs with them. */
   finish(): number[] {
     const chains = [...this.#chains.values()].filter(({ isChosen }) => isChosen);
     const lineage = new Set(chains.flatMap(({ identities }) => identities));
     const sequences = new Set([...this.#chosen, ...chains.map(({ sequence }) => sequence)]);
-    for (const { kind, chain: digest, sequence } of this.#oversight) {
+    for (const { chain: digest, sequence, ends } of this.#oversight) {
       const chain = this.#chains.get(digest);
-      const bears = chain?.isChosen || (kind === 'revocation' && lineage.has(chain?.identities[0] ?? ''));
+      const bears = chain?.isChosen || ends.some((identity) => lineage.has(identity));
       if (chain && bears) sequences.add(sequence).add(chain.sequence);
     }
     return [...sequences].sort((a, b) => a - b);

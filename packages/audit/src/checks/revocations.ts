@@ -1,5 +1,6 @@
 import { quote } from '@actect/core/internal';
 import { type RevocationClaims, verifyRevocation } from '@actect/mcp-bind';
+import { identityOf } from '@actect/mcp-bind/internal';
 import { describeStepBack, isMisdated, isWrittenBefore, maxLead, noteClockStep } from '../clock.js';
 import {
   type Chain,
@@ -32,7 +33,11 @@ export class Revocations {
   }
 
   /** Gives the revoker's name, if the token can be read. */
-  async add(token: string, chain: Chain, step: Step): Promise<string | undefined> {
+  async add(
+    { token, renews = [] }: { token: string; renews?: string[] },
+    chain: Chain,
+    step: Step,
+  ): Promise<string | undefined> {
     const { notes, trust, run } = this.#context;
     const claims = readStatementClaims<RevocationClaims>(token, notes, 'AUDIT_REVOCATION_INVALID', step);
     if (!claims) return undefined;
@@ -44,7 +49,9 @@ export class Revocations {
     });
     try {
       await verifyRevocation(token, trust, { chain: chain.links, now: step.time });
-      this.known(chain.leaf, { ...step, signedAt: claims.iat });
+      // The entry says which renewed mandates the server ended, since one of release 0.1.0 ends none.
+      const renewed = renews.map((jti) => ({ identity: identityOf({ iss: chain.leaf.claims.iss, jti }) }));
+      for (const ended of [chain.leaf, ...renewed]) this.known(ended, { ...step, signedAt: claims.iat });
       // Otherwise a server could pass its own revocation off as one that only another was given.
       if (!isAddressedTo(chain.links, step.audience)) {
         const message = `the revocation is entered for ${quote(step.audience)}, and the mandate is not for that server`;
@@ -57,7 +64,7 @@ export class Revocations {
   }
 
   /** A refusal on that ground also shows that the server knew, even if the entry is elsewhere or was removed. */
-  known({ identity }: Link, step: Knowledge): void {
+  known({ identity }: Pick<Link, 'identity'>, step: Knowledge): void {
     const steps = obtain(this.#steps, identity, () => new Map());
     obtain(steps, `${step.source} ${step.signedAt === undefined} ${step.audience}`, () => step);
   }

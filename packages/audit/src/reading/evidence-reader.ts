@@ -122,11 +122,26 @@ export class EvidenceReader {
       for (const count of Object.values(evidence.counts)) context.notes.counts.rejections += count;
       return [evidence.audience];
     }
+    // These can only make a guard stricter, and the audit counts for itself.
+    if (evidence.kind === 'state') return [];
+    if (evidence.kind === 'rebuild') {
+      context.notes.notice(
+        'AUDIT_STORE_REBUILT',
+        entry,
+        `the guards' store was rebuilt from the ledger (${quote(evidence.cause)})`,
+      );
+      return [];
+    }
+    if (evidence.kind === 'recovery') {
+      const message = `this log continues ${quote(evidence.log)}, which was set aside after damage or a restore; earlier calls are in that log`;
+      context.notes.notice('AUDIT_RECOVERED', entry, message);
+      return [];
+    }
     const chain = mandates.cited(evidence.chain, entry);
     if (!chain) return [];
     if (evidence.kind === 'revocation') {
       const { audience, store, order } = evidence;
-      return [await revocations.add(evidence.token, chain, { ...entry, audience, store, order })];
+      return [await revocations.add(evidence, chain, { ...entry, audience, store, order })];
     }
     if (evidence.kind === 'ect') await calls.addToken(evidence, chain, entry);
     else if (evidence.kind === 'receipt') await receipts.add(evidence.token, entry);

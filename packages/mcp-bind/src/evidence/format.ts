@@ -1,6 +1,7 @@
 // What a guard and a signer put in a ledger event's `metadata.actect`. docs/evidence.md describes it.
 // It holds tokens, hashes, rule names and yes-or-no facts, and never an argument or a result.
 import type { Facts } from '../decide.js';
+import type { MandateRow } from '../state/rows.js';
 import type { Profile } from '../wire/call-token.js';
 
 export const EVIDENCE_VERSION = 1;
@@ -18,7 +19,15 @@ export const OUTCOMES = [
 export type Outcome = (typeof OUTCOMES)[number];
 
 /** A step's place in the store that took it. */
-type StorePosition = { store: string; order: number };
+export type StorePosition = {
+  store: string;
+  order: number;
+  /** In a home: a random name of the process that took the step, by which a restored store is found out. */
+  writer?: string;
+};
+
+/** Why a store was rebuilt. */
+export type RebuildCause = 'missing' | 'damaged' | 'behind' | 'recovered';
 
 /** On the `requested` event of a call. */
 export type DecisionEvidence = StorePosition & {
@@ -66,8 +75,22 @@ export type OutcomeEvidence = {
 /** Each of these is an entry of its own, so that a bundle can take it without anyone's calls. */
 export type EntryEvidence =
   | { kind: 'mandate'; chain: string[] }
-  | { kind: 'approval'; audience: string; chain: string; token: string }
-  | (StorePosition & { kind: 'revocation'; audience: string; chain: string; token: string })
+  // Only a denial has a position: an approval is recorded before the store takes it.
+  | (Partial<StorePosition> & { kind: 'approval'; audience: string; chain: string; token: string })
+  // `renews` has the ids of the earlier mandates that ended with this one.
+  | (StorePosition & {
+      kind: 'revocation';
+      audience: string;
+      chain: string;
+      token: string;
+      renews?: string[];
+    })
+  // From here on, steps are taken in the store with this id, and in no earlier one.
+  | { kind: 'rebuild'; store: string; cause: RebuildCause }
+  // Rows of a store that the earlier events do not account for.
+  | { kind: 'state'; mandates?: Record<string, MandateRow>; ects?: Record<string, number> }
+  // The damaged log that this one continues.
+  | { kind: 'recovery'; log: string; bytes: number; digest: string }
   | { kind: 'rejections'; audience: string; since: number; counts: Record<string, number> }
   | { kind: 'ect'; chain: string; token: string; wit?: string }
   | { kind: 'receipt'; chain: string; token: string }

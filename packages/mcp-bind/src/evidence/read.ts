@@ -34,8 +34,17 @@ function misfit(value: Record<string, unknown>, shape: Shape): string | undefine
   return undefined;
 }
 
-const position = { store: text, order: count };
+const position = { store: text, order: count, writer: optional(text) };
 const tokenEntry = { chain: text, token: text };
+
+export const isMandateRow = shaped({
+  payload: text,
+  until: count,
+  revoked: optional(oneOf([true])),
+  revokedAt: optional(count),
+  calls: optional(mapOf(count)),
+  rates: optional(mapOf(listOf(listOf(count)))),
+});
 
 const SHAPES: Record<Evidence['kind'], Shape> = {
   decision: {
@@ -66,8 +75,11 @@ const SHAPES: Record<Evidence['kind'], Shape> = {
     task: optional(shaped({ id: text, state: oneOf(TASK_STATES) })),
   },
   mandate: { chain: listOf(text) },
-  approval: { ...tokenEntry, audience: text },
-  revocation: { ...tokenEntry, ...position, audience: text },
+  approval: { ...tokenEntry, audience: text, store: optional(text), order: optional(count) },
+  revocation: { ...tokenEntry, ...position, audience: text, renews: optional(listOf(text)) },
+  rebuild: { store: text, cause: text },
+  state: { mandates: optional(mapOf(isMandateRow)), ects: optional(mapOf(count)) },
+  recovery: { log: text, bytes: count, digest: text },
   rejections: { audience: text, since: count, counts: mapOf(count) },
   ect: { ...tokenEntry, wit: optional(text) },
   receipt: tokenEntry,

@@ -18,6 +18,8 @@ const REMEMBERED_ENTRIES = 10_000;
 
 /** Writes evidence as JEP calls, so that the Python package can replay the ledger too. */
 export class Recorder {
+  /** Whether the last write failed. */
+  isFailing = false;
   readonly #ledger: Ledger;
   readonly #written = new QuickLRU<string, Promise<void>>({ maxSize: REMEMBERED_ENTRIES });
 
@@ -30,8 +32,7 @@ export class Recorder {
   }
 
   async entry(actor: string, evidence: EntryEvidence, time: number): Promise<void> {
-    const tool_name = `actect.${evidence.kind}`;
-    await this.#append(entryEvents({ actor, tool_name, metadata: metadataOf(evidence, time) }));
+    await this.#append(eventsOfEntry(actor, evidence, time));
   }
 
   /** Writes an entry unless this process remembers doing so. A repeat is harmless; a gap is not. */
@@ -69,11 +70,23 @@ export class Recorder {
   async #append(events: NewEvent[]): Promise<LedgerPosition> {
     try {
       const last = (await this.#ledger.appendGroup(events)).at(-1) as JEPEvent;
+      this.isFailing = false;
       return { log: this.#ledger.origin, sequence: last.sequence, hash: last.event_hash };
     } catch (cause) {
-      throw new McpBindError('MCP_LEDGER_UNAVAILABLE', 'the ledger could not be written', { cause });
+      this.isFailing = true;
+      return refuseIfUnwritable(cause);
     }
   }
+}
+
+/** Gives every failure of a ledger one code. */
+export function refuseIfUnwritable(cause: unknown): never {
+  if (cause instanceof McpBindError) throw cause;
+  throw new McpBindError('MCP_LEDGER_UNAVAILABLE', 'the ledger could not be written', { cause });
+}
+
+export function eventsOfEntry(actor: string, evidence: EntryEvidence, time: number): NewEvent[] {
+  return entryEvents({ actor, tool_name: `actect.${evidence.kind}`, metadata: metadataOf(evidence, time) });
 }
 
 function metadataOf(evidence: DecisionEvidence | OutcomeEvidence | EntryEvidence, time: number) {

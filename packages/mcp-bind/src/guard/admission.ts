@@ -4,6 +4,7 @@ import type { Ruling } from '../decide.js';
 import { McpBindError } from '../errors.js';
 import type { DecisionEvidence } from '../evidence/format.js';
 import { chargeBudget, checkBudget } from '../state/budgets.js';
+import { expiryOf, type Link } from '../state/mandate-rows.js';
 import {
   getRow,
   type MandateRow,
@@ -18,7 +19,7 @@ import { addToTally, countLive } from '../state/tally.js';
 import { rootOf } from '../wire/identity.js';
 import type { Refusal } from '../wire/reply.js';
 import { type ApprovalClaim, type ApprovalUse, takeApproval } from './approval-step.js';
-import type { Chain, Link } from './chains.js';
+import type { Chain } from './chains.js';
 import type { Quotas } from './options.js';
 
 export const SESSION_IDLE_SECONDS = 24 * 3600;
@@ -67,7 +68,7 @@ export interface Admission extends Judgement {
 export function keysOf(request: AdmissionRequest): string[] {
   const { ectKey, quotaKey, chain, taskKeys, sessionKey, roundsKey, approval } = request;
   const optional = [sessionKey, roundsKey, approval?.key].filter((key) => key !== undefined);
-  return [ectKey, quotaKey, ...chain.links.map(({ key }) => key), ...taskKeys, ...optional];
+  return [ectKey, quotaKey, ...chain.keys, ...taskKeys, ...optional];
 }
 
 export function admit(state: StateTransaction, request: AdmissionRequest): Admission {
@@ -157,11 +158,18 @@ function judge(state: StateTransaction, request: AdmissionRequest, quota: QuotaR
 }
 
 /** Whether every mandate in the chain is the one payload of its identity, and is not revoked. */
-export function checkStanding(rows: Pick<StateTransaction, 'get'>, { links }: Chain): Refusal | undefined {
-  for (const [index, { key, blank }] of links.entries()) {
+export function checkStanding(
+  rows: Pick<StateTransaction, 'get'>,
+  { links }: Pick<Chain, 'links'>,
+): Refusal | undefined {
+  for (const [index, { key, blank, renewed }] of links.entries()) {
     const row = getRow(rows, key) ?? blank;
     const hop = links.length - 1 - index;
     if (row.revoked) return { code: 'MCP_MANDATE_REVOKED', hop, reason: 'the mandate has been revoked' };
+    // Its issuer may renew in another home, which knows nothing of the revocation.
+    if (renewed.some((earlier) => (getRow(rows, earlier.key)?.revokedAt ?? earlier.at) < earlier.at)) {
+      return { code: 'MCP_MANDATE_REVOKED', hop, reason: 'the mandate renews one that had been revoked' };
+    }
     if (row.payload !== blank.payload) {
       return {
         code: 'MCP_MANDATE_CONFLICT',
@@ -211,7 +219,7 @@ function pay(
 
   for (const budget of budgets) {
     const row = chargeBudget(rowAt(budget.hop), budget, now);
-    state.set(keyAt(budget.hop), row, row.until);
+    state.set(keyAt(budget.hop), row, expiryOf(row));
   }
   const charged = budgets.map(({ hop, capability }) => ({ hop, capability }));
   return { approval, charged: charged.length > 0 ? charged : undefined };

@@ -1,18 +1,9 @@
 import { assertMandateCurrent, type VerifiedMandate, verifyMandate } from '@actect/act';
-import { digest } from '@actect/core';
 import QuickLRU from 'quick-lru';
-import { type MandateRow, type RowKey, rowKeys } from '../state/rows.js';
+import { type Link, linkOf, standingKeys } from '../state/mandate-rows.js';
 import type { Trust } from '../trust.js';
-import { chainDigest, identityOf } from '../wire/identity.js';
-import { MAX_CLOCK_TOLERANCE } from '../wire/limits.js';
+import { chainDigest } from '../wire/identity.js';
 import type { ServerSettings } from './options.js';
-
-export interface Link {
-  readonly identity: string;
-  readonly key: RowKey<MandateRow>;
-  /** Its row before any use. */
-  readonly blank: MandateRow;
-}
 
 /** A verified chain, with all that the guard derives from it worked out once. */
 export interface Chain {
@@ -21,6 +12,7 @@ export interface Chain {
   readonly digest: string;
   /** Leaf first. */
   readonly links: readonly Link[];
+  readonly keys: readonly string[];
   readonly verifiedAt: number;
 }
 
@@ -40,12 +32,15 @@ export async function verifyChain(
     maxTokenBytes,
     rules,
   });
-  const links = mandate.chain.map(({ token, claims }) => {
-    const identity = identityOf(claims);
-    const blank = { payload: digest(token.split('.')[1] as string), until: claims.exp + MAX_CLOCK_TOLERANCE };
-    return { identity, key: rowKeys.mandate(identity), blank };
-  });
-  return { mandate, tokens: [...tokens], digest: chainDigest(tokens), links, verifiedAt: now };
+  const links = mandate.chain.map(linkOf);
+  return {
+    mandate,
+    tokens: [...tokens],
+    digest: chainDigest(tokens),
+    links,
+    keys: standingKeys(links),
+    verifiedAt: now,
+  };
 }
 
 const MAX_CACHED_CHAINS = 1000;

@@ -4,6 +4,7 @@ import { type Credentials, Run } from '../signer/run.js';
 import { verifyCallToken } from '../wire/call-token.js';
 import { assertMessageSize, isRequestId, type RequestId } from '../wire/message.js';
 import { errorReply, parseServerMessage, type Refusal } from '../wire/reply.js';
+import { isOver } from './call-state.js';
 import type { Chain } from './chains.js';
 import type { Exchange, ServerLink } from './exchange.js';
 import { receive, type Verdict } from './pipeline.js';
@@ -144,7 +145,9 @@ export class GuardedConnection {
     exchange.watchMandate((refusal) =>
       this.#interrupt(exchange, refusal).catch((cause) => this.#services.report(cause)),
     );
-    if (this.#closedFor) return this.#interrupt(exchange, this.#closedFor);
+    // The message may have waited behind others for a server that was not reading.
+    const lapse = (await this.#services.watcher.recheck(chain, exchange.parts.decidedAt)) ?? this.#closedFor;
+    if (lapse || isOver(exchange.state)) return lapse && this.#interrupt(exchange, lapse);
     this.#listenUnder(chain);
     exchange.handedTo(this.#server);
     try {

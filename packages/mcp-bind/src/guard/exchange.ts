@@ -39,6 +39,7 @@ export interface ExchangeParts {
   readonly action: string;
   readonly events: CallEvents;
   readonly operation: Operation;
+  readonly decidedAt: number;
   /** How many rounds of the same call came before this one. */
   readonly earlierRounds: number;
   readonly id?: RequestId;

@@ -1,5 +1,5 @@
 // The one path that every call takes, whatever carried it.
-import { digest, type KeyResolver } from '@actect/core';
+import { ActectError, digest, type KeyResolver } from '@actect/core';
 import { verifyEct } from '@actect/ect';
 import { decide, type Facts, type Ruling } from '../decide.js';
 import { McpBindError } from '../errors.js';
@@ -74,6 +74,7 @@ async function authorize(services: Services, request: Request, routing: Routing)
   // Step 5: what the mandates say.
   const { ruling, facts } = await rule(services, request);
   // Step 6: one atomic step in the store.
+  await services.assertLedgerWorks();
   const admission = await admitInStore(services, request, ruling, routing.idInUse);
   if (admission.overQuota) throw quotaExceeded(`${settings.quotas.maxRefusals} recorded refusals`);
 
@@ -83,6 +84,8 @@ async function authorize(services: Services, request: Request, routing: Routing)
   routing.operation.decided(decision, subject);
   if (admission.refusal && !admission.waived)
     return refuse(services, request, decision, admission.refusal, routing.operation);
+  const lapse = await services.watcher.recheck(chain, now);
+  if (lapse) throw new ActectError(lapse.code, lapse.reason);
   const events = await recorder.open(subject, decision, now);
 
   // Step 8 is the transport's and the exchange's: the tool runs, then the closing event, then the receipt.
@@ -96,6 +99,7 @@ async function authorize(services: Services, request: Request, routing: Routing)
     action: call.action,
     events,
     operation: routing.operation,
+    decidedAt: now,
     earlierRounds: admission.round?.count ?? 0,
     id: message?.kind === 'request' ? message.id : undefined,
     session: request.arrival.session,
@@ -108,7 +112,19 @@ async function authorize(services: Services, request: Request, routing: Routing)
   let forward = message && withoutUnsupported(removeNonce(text as string, message), message);
   if (message && settings.mode === 'enforce')
     forward = hideCapabilities(forward as string, message, chain.mandate.chain);
-  return { exchange: new Exchange(services, parts, call.arguments), forward };
+  return release(services, new Exchange(services, parts, call.arguments), forward);
+}
+
+/** The ledger's flush may have taken long, and the mandate have ended meanwhile. */
+async function release(
+  { watcher }: Services,
+  exchange: Exchange,
+  forward: string | undefined,
+): Promise<Verdict> {
+  const refusal = await watcher.recheck(exchange.parts.chain, exchange.parts.decidedAt);
+  if (!refusal) return { exchange, forward };
+  const reply = await exchange.interrupt(refusal);
+  return { refusal, hasId: reply !== undefined, reply: reply ?? errorReply(null, refusal) };
 }
 
 async function rule(

@@ -21,19 +21,24 @@ export class Rejections {
     this.#period ??= { since, cancel: inBackground(SECONDS_BETWEEN_SUMMARIES, () => this.summarize()) };
   }
 
-  /** Writes the counts so far. If the ledger is down, they go into the next summary. */
+  /** Writes the counts so far, if there are any. */
   async summarize(): Promise<void> {
-    if (!this.#period) return;
+    if (this.#period) await this.write().catch(() => {});
+  }
+
+  /** Writes a summary, even an empty one. If the ledger is down it rejects, and the counts go into the next. */
+  async write(): Promise<void> {
     const { audience, clock } = this.#settings;
-    const { since, cancel } = this.#period;
+    const since = this.#period?.since ?? clock();
     const counts = this.#counts;
-    cancel();
+    this.#period?.cancel();
     this.#period = undefined;
     this.#counts = {};
     await this.#recorder
       .entry(audience, { kind: 'rejections', audience, since, counts }, clock())
-      .catch(() => {
+      .catch((error) => {
         for (const [code, times] of Object.entries(counts)) this.count(code, times, since);
+        throw error;
       });
   }
 }

@@ -57,6 +57,11 @@ export class Services {
     }
   }
 
+  /** After a failed write, rejects until one succeeds, so that no call is charged that could not be recorded. */
+  async assertLedgerWorks(): Promise<void> {
+    if (this.recorder.isFailing) await this.#rejections.write();
+  }
+
   /** Tells the operator of a failure, and gives it a code if it has none. */
   report(cause: unknown): ActectError {
     const error = withCode(cause);

@@ -9,6 +9,11 @@ const SECONDS_BETWEEN_CHECKS = 1;
 /** A database that restarts should not cut every stream, but a revocation must not go unseen for long. */
 const MAX_SECONDS_UNCHECKED = 30;
 
+const STORE_UNAVAILABLE: Refusal = {
+  code: 'MCP_STORE_UNAVAILABLE',
+  reason: "the guard's store is unavailable",
+};
+
 interface Watch {
   readonly chain: Chain;
   readonly onEnd: (refusal: Refusal) => void;
@@ -38,6 +43,17 @@ export class MandateWatcher {
     return () => void this.#watches.delete(watch);
   }
 
+  /**
+   * Checks a mandate again if a while has passed since the time of a call's step, as when the process was stopped or
+   * the machine slept. Gives the reason why the call may no longer start, if there is one.
+   */
+  async recheck(chain: Chain, checkedAt: number): Promise<Refusal | undefined> {
+    const now = this.#settings.clock();
+    if (Math.abs(now - checkedAt) <= SECONDS_BETWEEN_CHECKS) return undefined;
+    const rows = await this.#settings.store.read(chain.keys, now).catch(() => undefined);
+    return (await this.#checkValidity(chain, now)) ?? (rows ? checkStanding(rows, chain) : STORE_UNAVAILABLE);
+  }
+
   close(refusal: Refusal): void {
     this.#closedFor = refusal;
     this.#cancelCheck?.();
@@ -57,7 +73,7 @@ export class MandateWatcher {
     if (watches.length === 0) return;
     const now = this.#settings.clock();
     const chains = new Map(watches.map(({ chain }) => [chain.digest, chain]));
-    const keys = new Set([...chains.values()].flatMap(({ links }) => links.map(({ key }) => key)));
+    const keys = new Set([...chains.values()].flatMap((chain) => chain.keys));
     const rows = await this.#settings.store.read([...keys], now).catch(() => undefined);
     this.#storeFailingSince = rows ? undefined : (this.#storeFailingSince ?? now);
 
@@ -86,8 +102,7 @@ export class MandateWatcher {
   }
 
   #checkPatience(now: number): Refusal | undefined {
-    if (now - (this.#storeFailingSince ?? now) <= MAX_SECONDS_UNCHECKED) return undefined;
-    return { code: 'MCP_STORE_UNAVAILABLE', reason: "the guard's store is unavailable" };
+    return now - (this.#storeFailingSince ?? now) > MAX_SECONDS_UNCHECKED ? STORE_UNAVAILABLE : undefined;
   }
 
   #end(watch: Watch, refusal: Refusal): void {

@@ -4,6 +4,7 @@ import { McpBindError } from '../errors.js';
 import { Recorder } from '../evidence/recorder.js';
 import { verifyChain } from '../guard/chains.js';
 import { type ServerOptions, type ServerSettings, serverSettings } from '../guard/options.js';
+import { revocationRow, tighten } from '../state/mandate-rows.js';
 import { APPROVAL_PREFIX, type ApprovalRow, getRow, listRows, refuseIfUnavailable } from '../state/rows.js';
 import { chainDigest, decodeHeld, leafOf, tokensOf } from '../wire/identity.js';
 import { APPROVAL, type Approval, type PendingApproval, verifyApproval } from './approval.js';
@@ -47,48 +48,55 @@ export class Overseer {
     const chain = row.chain.map(decodeHeld);
     const expected = { id, audience, chain, action: row.action, call: row, now, clockTolerance };
     const { iss, approved, exp } = await verifyApproval(token, trust(), expected);
+    const entry = { kind: 'approval', audience, chain: chainDigest(row.chain), token } as const;
+    const answer = (log?: string) =>
+      store
+        .transact([key], now, (state) => {
+          if (!isOpen(getRow(state, key))) throw unknown();
+          const answered = { ...row, answer: { token, approved, ...(log && { log }) } };
+          state.set(key, answered, Math.min(exp - 1, row.expiresAt));
+          return { store: state.storeId, order: state.order };
+        })
+        .catch(refuseIfUnavailable);
+    // A denial cites its step, so that a store from before it, which may hold an approval, is found out.
+    if (!approved) return this.#recorder.entry(iss, { ...entry, ...(await answer()) }, now);
     // The ledger comes first: no call may run on an approval that it lacks.
-    await this.#recorder.entry(
-      iss,
-      { kind: 'approval', audience, chain: chainDigest(row.chain), token },
-      now,
-    );
-    const { log } = this.#recorder;
-    const answered = { ...row, answer: { token, approved, ...(log && { log }) } };
-    await store
-      .transact([key], now, (state) => {
-        if (!isOpen(getRow(state, key))) throw unknown();
-        state.set(key, answered, Math.min(exp - 1, row.expiresAt));
-      })
-      .catch(refuseIfUnavailable);
+    await this.#recorder.entry(iss, entry, now);
+    await answer(this.#recorder.log);
   }
 
-  /** Applies what `signRevocation` made, or its token. `chain` is the revoked mandate, then its ancestors. */
+  /**
+   * Applies what `signRevocation` made, or its token. `chain` is the revoked mandate, then its ancestors.
+   * The mandates that it renews end with it.
+   */
   async submitRevocation(revocation: Revocation | string, chain: MandateChain): Promise<void> {
     const token = tokenOf(revocation);
     const { audience, store, clock, trust } = this.#settings;
     const now = clock();
     const given = tokensOf(chain);
-    // A mandate that is not valid yet is verified as of its start, so that it can be revoked beforehand.
-    const starts = given.map((link) => decodeHeld(link).claims).flatMap(({ iat, nbf = 0 }) => [iat, nbf]);
-    const { mandate, links, tokens, digest } = await verifyChain(
-      given,
-      this.#settings,
-      Math.max(now, ...starts),
-    );
-    const { iss } = await verifyRevocation(token, trust(), { chain: mandate.chain, now });
-    const { key, blank } = leafOf(links);
+    // A mandate can be revoked before its start and after its end: the clock may be wrong, and it could be renewed.
+    const claims = given.map((link) => decodeHeld(link).claims);
+    const notEnded = Math.min(now, ...claims.map(({ exp }) => exp - 1));
+    const inForce = Math.max(notEnded, ...claims.flatMap(({ iat, nbf = 0 }) => [iat, nbf]));
+    const { mandate, links, tokens, digest } = await verifyChain(given, this.#settings, inForce);
+    const { iss, iat } = await verifyRevocation(token, trust(), { chain: mandate.chain, now });
+    const { key, blank, renewed } = leafOf(links);
+    const ended = [key, ...renewed.map((earlier) => earlier.key)];
     // The store comes first: a revocation must hold even if the ledger cannot be written.
     const position = await store
-      .transact([key], now, (state) => {
-        const row = getRow(state, key) ?? blank;
-        const until = Math.max(row.until, blank.until);
-        state.set(key, { ...row, revoked: true, until }, until);
+      .transact(ended, now, (state) => {
+        tighten(state, key, blank, now);
+        for (const row of ended) tighten(state, row, revocationRow(iat), now);
         return { store: state.storeId, order: state.order };
       })
       .catch(refuseIfUnavailable);
+    const renews = renewed.length > 0 ? renewed.map(({ jti }) => jti) : undefined;
     await this.#recorder.entryOnce(digest, mandate.claims.iss, { kind: 'mandate', chain: tokens }, now);
-    await this.#recorder.entry(iss, { kind: 'revocation', audience, chain: digest, token, ...position }, now);
+    await this.#recorder.entry(
+      iss,
+      { kind: 'revocation', audience, chain: digest, token, renews, ...position },
+      now,
+    );
   }
 
   async #approvalRows() {

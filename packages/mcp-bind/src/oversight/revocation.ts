@@ -7,7 +7,7 @@ import type { Trust } from '../trust.js';
 import { decodeHeld, isSameToken, leafOf, type TokenId, tokensOf } from '../wire/identity.js';
 import { isListed, type StatementClaims, statementFormat, verifyStatement } from './statement.js';
 
-const REVOCATION = statementFormat('actect-revocation+jwt', 'MCP_REVOCATION_INVALID');
+export const REVOCATION = statementFormat('actect-revocation+jwt', 'MCP_REVOCATION_INVALID');
 
 export interface RevocationClaims extends StatementClaims {
   readonly mandate: TokenId;

@@ -12,6 +12,9 @@ export type MandateRow = Spending & {
   /** The digest of the one payload that this identity may have. */
   payload: string;
   revoked?: true;
+  /** When the earliest revocation was signed, by its signer's word. */
+  revokedAt?: number;
+  /** No guard accepts the mandate after this time. */
   until: number;
 };
 
@@ -45,15 +48,27 @@ export type RequestRow = {
 /** A key that knows the shape of its row. */
 export type RowKey<Row> = string & { readonly row?: Row };
 
+export const ECT_PREFIX = 'v1/ect/';
+export const MANDATE_PREFIX = 'v1/mandate/';
 export const APPROVAL_PREFIX = 'v1/approval/';
 export const REQUEST_PREFIX = 'v1/request/';
+
+/** The rows that no ledger can bring back, and that a rebuild drops. */
+export const PASSING_PREFIXES = [
+  APPROVAL_PREFIX,
+  REQUEST_PREFIX,
+  'v1/rounds/',
+  'v1/session/',
+  'v1/task/',
+  'v1/quota/',
+];
 
 /** Hashing keeps a key short and printable, whatever a caller put in its parts. */
 const hashed = (...parts: JsonValue[]) => digest(JSON.stringify(parts));
 
 export const rowKeys = {
-  ect: (identity: string): RowKey<true> => `v1/ect/${identity}`,
-  mandate: (identity: string): RowKey<MandateRow> => `v1/mandate/${identity}`,
+  ect: (identity: string): RowKey<true> => ECT_PREFIX + identity,
+  mandate: (identity: string): RowKey<MandateRow> => MANDATE_PREFIX + identity,
   quota: (rootIdentity: string): RowKey<QuotaRow> => `v1/quota/${rootIdentity}`,
   request: (ectIdentity: string): RowKey<RequestRow> => REQUEST_PREFIX + ectIdentity,
   approval: (callDigest: string): RowKey<ApprovalRow> => APPROVAL_PREFIX + callDigest,

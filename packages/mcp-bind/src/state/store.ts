@@ -13,6 +13,12 @@ export interface StateTransaction {
   delete(key: string): void;
 }
 
+/** What the stores of `@actect/store` add for a rebuild. */
+export interface RebuildingTransaction extends StateTransaction {
+  /** Gives the store a new id, from the next step on. */
+  rename(storeId: string): void;
+}
+
 export interface StateRow {
   readonly key: string;
   readonly value: JsonValue;

@@ -1,3 +1,5 @@
+import { MAX_CLOCK_TOLERANCE } from '../wire/limits.js';
+
 /** Counts things that lapse, as `[lapsesAt, count]` in rising order of time. */
 export type Tally = [number, number][];
 
@@ -17,11 +19,14 @@ export function countLive(tally: Tally, now: number): number {
 export function addToTally(tally: Tally, now: number, seconds: number): Tally {
   const width = Math.ceil(seconds / SLOTS);
   const lapsesAt = Math.ceil((Math.floor(now) + 1 + seconds) / width) * width;
-  const live = tally.filter(([time]) => time > now);
+  // What a clock far ahead has counted must not hold up everything that follows its correction.
+  const isFarAhead = (time: number) => time > lapsesAt + MAX_CLOCK_TOLERANCE;
+  const live = tally.filter(([time]) => time > now && !isFarAhead(time));
   const last = live.at(-1);
-  // Another replica's clock may be ahead, and the order must hold.
-  if (last && last[0] >= lapsesAt) return [...live.slice(0, -1), [last[0], last[1] + 1]];
-  return [...live, [lapsesAt, 1]];
+  // Another replica's clock may be a little ahead, and the order must hold.
+  if (last && last[0] >= lapsesAt) live[live.length - 1] = [last[0], last[1] + 1];
+  else live.push([lapsesAt, 1]);
+  return live.concat(tally.filter(([time]) => isFarAhead(time)));
 }
 
 export function secondsUntilRoom(tally: Tally, now: number): number {

@@ -13,6 +13,9 @@ export interface Answer {
 type Answers<Statements> = { [Index in keyof Statements]: Answer };
 type Send = (statements: readonly Statement[]) => Promise<Answer[]>;
 
+/** PostgreSQL manual, appendix A, "Error Codes". */
+const UNDEFINED_TABLE = '42P01';
+
 /** One writer, and a few readers that need not wait for it. */
 const MAX_CONNECTIONS = 4;
 
@@ -135,6 +138,9 @@ export class Database {
       stream.uncork();
       return await Promise.all(answers);
     } catch (error) {
+      if ((error as { code?: string }).code === UNDEFINED_TABLE) {
+        throw new StoreError('STORE_CORRUPT', `the schema "${this.schema}" has lost one of its tables`);
+      }
       throw unavailable('PostgreSQL', error);
     } finally {
       clearTimeout(deadline);

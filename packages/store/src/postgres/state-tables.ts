@@ -52,7 +52,7 @@ export class PostgresStateTables implements StateTables {
           rows: found.rows as unknown as StoredRow[],
         });
         sweeps = changes.sweep !== undefined;
-        return [...this.#statementsFor(changes)];
+        return [...this.#statementsFor(changes, storeId)];
       },
     );
     // The sweep is the last statement before the commit.
@@ -81,8 +81,9 @@ export class PostgresStateTables implements StateTables {
     return [`SELECT key, expires_at, value FROM ${this.#state} WHERE key = ANY ($1)`, keys];
   }
 
-  *#statementsFor({ written, deleted, sweep }: Changes): Iterable<Statement> {
+  *#statementsFor({ storeId, written, deleted, sweep }: Changes, formerId: string): Iterable<Statement> {
     const state = this.#state;
+    if (storeId !== formerId) yield [`UPDATE ${this.#head} SET id = $1`, storeId];
     if (written.length > 0) {
       // JSON text holds no raw line feed, so the values travel joined and need no escaping.
       yield [

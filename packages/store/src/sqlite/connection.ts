@@ -2,30 +2,37 @@ import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { printable } from '@actect/core';
-import Database from 'libsql';
+import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
 import { StoreError, unavailable } from '../errors.js';
 
 const MAX_PAUSE_MS = 8;
-const DAMAGE = /^(SQLITE_NOTADB|SQLITE_CORRUPT|ERR_ENCODING_INVALID_ENCODED_DATA)/;
+
+// The driver gives some of its errors no result code, so they are told apart by SQLite's own fixed wording.
+const BUSY = /database is locked|locking protocol/;
+const DAMAGE = /disk image is malformed|malformed database schema|is not a database|no such table/;
+/** The log's index lists pages that the log lacks (https://sqlite.org/rescode.html#ioerr_short_read). */
+const SQLITE_IOERR_SHORT_READ = 522;
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
 
 /** A connection that waits for other processes' locks without blocking the event loop. */
 export class Connection {
-  readonly #name: string;
-  readonly #database: Database.Database;
+  /** Absolute, so that SQLite never takes it for a URI. */
+  readonly path: string;
+  /** The file, as a message calls it. */
+  readonly name: string;
+  readonly #database: DatabaseSyncInstance;
   readonly #timeoutMs: number;
-  readonly #statements = new Map<string, Database.Statement>();
+  readonly #statements = new Map<string, StatementSyncInstance>();
 
   constructor(path: string, timeoutMs: number) {
-    this.#name = `the SQLite file ${printable(path)}`;
+    this.path = resolve(path);
+    this.name = `the SQLite file ${printable(path)}`;
     this.#timeoutMs = timeoutMs;
     try {
-      // libsql takes a URL for a remote database, and an absolute path is never one.
-      const file = resolve(path);
-      createPrivately(file);
+      createPrivately(this.path);
       // SQLite's own busy timeout sleeps on the calling thread.
-      this.#database = new Database(file, { timeout: 0 });
+      this.#database = new DatabaseSync(this.path, { timeout: 0, returnArrays: true });
     } catch (error) {
       throw this.#translate(error);
     }
@@ -36,6 +43,7 @@ export class Connection {
     const deadline = performance.now() + this.#timeoutMs;
     for (let attempt = 1; ; attempt++) {
       try {
+        if (!this.#database.isOpen) throw new StoreError('STORE_CLOSED', 'the store is closed');
         return work();
       } catch (error) {
         if (!isBusy(error) || performance.now() >= deadline) throw this.#translate(error);
@@ -45,13 +53,16 @@ export class Connection {
   }
 
   /** With a write-ahead log, only taking the lock can find the file busy, so `work` runs once. */
-  write<Result>(work: () => Result): Promise<Result> {
-    return this.#transaction('BEGIN IMMEDIATE', work);
-  }
-
-  read<Result>(work: () => Result): Promise<Result> {
-    // libsql leaves a prepared statement running when it meets a lock, so a script takes the lock first.
-    return this.#transaction('BEGIN; PRAGMA schema_version', work);
+  write<Result>(work: () => Result): Result {
+    try {
+      this.run('BEGIN IMMEDIATE');
+      const result = work();
+      this.run('COMMIT');
+      return result;
+    } catch (error) {
+      if (this.#database.isTransaction) this.run('ROLLBACK');
+      throw error;
+    }
   }
 
   exec(script: string): void {
@@ -59,61 +70,47 @@ export class Connection {
   }
 
   /** Gives the number of rows changed. */
-  run(sql: string, parameters: readonly unknown[]): number {
-    return this.#prepared(sql).run(parameters).changes;
+  run(sql: string, parameters: readonly unknown[] = []): number {
+    return Number(this.#prepared(sql).run(...parameters).changes);
   }
 
-  /**
-   * Gives a blob as text. It never uses libsql's `get`, which does not reset a statement after a failure
-   * and so cannot bind it anew.
-   */
+  /** Gives a blob as text, and throws if it is not UTF-8. */
   rows<Row extends readonly unknown[]>(sql: string, parameters: readonly unknown[] = []): Row[] {
-    const rows = this.#prepared(sql).all(parameters) as unknown[][];
+    const rows: unknown[][] = this.#prepared(sql).all(...parameters);
     return rows.map((row) =>
-      row.map((cell) => (typeof cell === 'object' && cell ? utf8.decode(cell as ArrayBuffer) : cell)),
+      row.map((cell) => (typeof cell === 'object' && cell ? utf8.decode(cell as Uint8Array) : cell)),
     ) as unknown as Row[];
   }
 
-  /** libsql lets go of the file only once its statements have been garbage-collected. */
   close(): void {
-    this.#statements.clear();
     this.#database.close();
   }
 
-  #transaction<Result>(begin: string, work: () => Result): Promise<Result> {
-    return this.whenFree(() => {
-      // On a closed database, `inTransaction` aborts the process.
-      if (!this.#database.open) throw new StoreError('STORE_CLOSED', 'the store is closed');
-      try {
-        this.exec(begin);
-        const result = work();
-        this.exec('COMMIT');
-        return result;
-      } catch (error) {
-        if (this.#database.inTransaction) this.exec('ROLLBACK');
-        throw error;
-      }
-    });
-  }
-
-  #prepared(sql: string): Database.Statement {
+  #prepared(sql: string): StatementSyncInstance {
     let statement = this.#statements.get(sql);
     if (!statement) {
       statement = this.#database.prepare(sql);
-      if (statement.reader) statement.raw();
       this.#statements.set(sql, statement);
     }
     return statement;
   }
 
   #translate(error: unknown): Error {
-    if (!DAMAGE.test(codeOf(error))) return unavailable(this.#name, error);
-    return new StoreError('STORE_CORRUPT', `${this.#name} is damaged, or is not a database`);
+    if (error instanceof StoreError || !isDamage(error)) return unavailable(this.name, error);
+    return new StoreError('STORE_CORRUPT', `${this.name} is damaged, or is not a database`);
   }
 }
 
-const codeOf = (error: unknown) => String((error as NodeJS.ErrnoException).code);
-const isBusy = (error: unknown) => /^SQLITE_(BUSY|PROTOCOL)/.test(codeOf(error));
+type DriverError = Error & { code?: string; errcode?: number };
+
+const isBusy = (error: unknown) => BUSY.test((error as DriverError).message);
+
+function isDamage(error: unknown): boolean {
+  const { code, errcode = SQLITE_IOERR_SHORT_READ, message } = error as DriverError;
+  // Only a query's error lacks the code, and a query that cannot read its pages has met damage either way.
+  const isUnreadable = message.includes('disk I/O error') && errcode === SQLITE_IOERR_SHORT_READ;
+  return isUnreadable || DAMAGE.test(message) || code === 'ERR_ENCODING_INVALID_ENCODED_DATA';
+}
 
 /** SQLite gives the `-wal` and `-shm` files the mode of the database file. */
 function createPrivately(file: string): void {
@@ -122,6 +119,6 @@ function createPrivately(file: string): void {
     // Only a new file is opened: closing any descriptor drops all the process's POSIX locks on a file.
     closeSync(openSync(file, 'wx', 0o600));
   } catch (error) {
-    if (codeOf(error) !== 'EEXIST') throw error;
+    if ((error as DriverError).code !== 'EEXIST') throw error;
   }
 }

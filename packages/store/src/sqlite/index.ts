@@ -40,9 +40,7 @@ export async function openSqliteStore(path: string, options: SqliteStoreOptions 
         `PRAGMA journal_mode = WAL; PRAGMA synchronous = ${synchronous}; PRAGMA fullfsync = ON`,
       );
     });
-    const tables = new SqliteStateTables(connection);
-    await tables.prepare();
-    return new SqlStore(tables, sweepMargin);
+    return new SqlStore(await SqliteStateTables.open(connection), sweepMargin);
   } catch (error) {
     connection.close();
     throw error;

@@ -1,4 +1,6 @@
+import { StoreError } from '../errors.js';
 import type { Connection } from './connection.js';
+import type { FileWatch } from './file-watch.js';
 
 const SCRUB_DELAY_MS = 1000;
 
@@ -8,10 +10,12 @@ const SCRUB_DELAY_MS = 1000;
  */
 export class Scrubber {
   readonly #connection: Connection;
+  readonly #watch: FileWatch;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(connection: Connection) {
+  constructor(connection: Connection, watch: FileWatch) {
     this.#connection = connection;
+    this.#watch = watch;
   }
 
   schedule(): void {
@@ -39,8 +43,15 @@ export class Scrubber {
   }
 
   #emptyLog(): void {
+    try {
+      this.#watch.check();
+    } catch (error) {
+      // The log belongs to another file by now, and whoever opens that one empties it.
+      if (error instanceof StoreError) return;
+      throw error;
+    }
     const [status] = this.#connection.rows<[busy: number]>('PRAGMA wal_checkpoint(TRUNCATE)');
     if (status?.[0] === 0) return;
-    throw Object.assign(new Error('another process keeps deleted rows in the log'), { code: 'SQLITE_BUSY' });
+    throw new Error('the database is locked by a process that keeps deleted rows in the log');
   }
 }

@@ -11,6 +11,7 @@ import {
   type StoredRow,
 } from '../state/tables.js';
 import type { Connection } from './connection.js';
+import { FileWatch } from './file-watch.js';
 import { Scrubber } from './scrubber.js';
 
 export const PAGE_BYTES = 1024;
@@ -31,9 +32,9 @@ const SCHEMA = `
   CREATE INDEX state_expiry ON state (expires_at)`;
 
 const HAS_SCHEMA = `SELECT 1 FROM sqlite_schema WHERE name = 'state_head'`;
-// Stored text is read as bytes: libsql aborts the process on text that is not UTF-8.
+// Stored text is read as bytes, since the driver would mend damage that is not UTF-8 without a word.
 const HEAD = 'SELECT version, CAST(id AS BLOB), last_order FROM state_head';
-const ADVANCE = 'UPDATE state_head SET last_order = last_order + ?';
+const ADVANCE = 'UPDATE state_head SET id = ?, last_order = last_order + ?';
 const READ = `
   SELECT k.value, s.expires_at, CAST(s.value AS BLOB) FROM json_each(?) k CROSS JOIN state s ON s.key = k.value`;
 const WRITE = `
@@ -52,49 +53,51 @@ type Head = [version: number, id: string, lastOrder: number];
 
 export class SqliteStateTables implements StateTables {
   readonly #connection: Connection;
+  readonly #watch: FileWatch;
   readonly #scrubber: Scrubber;
 
-  constructor(connection: Connection) {
-    this.#connection = connection;
-    this.#scrubber = new Scrubber(connection);
+  /** Creates the tables, unless another process has, and checks their version. */
+  static async open(connection: Connection): Promise<SqliteStateTables> {
+    await connection.whenFree(() =>
+      connection.write(() => {
+        if (connection.rows(HAS_SCHEMA).length === 0) {
+          connection.exec(SCHEMA);
+          connection.run('INSERT INTO state_head VALUES (?, ?, 0)', [STATE_VERSION, crypto.randomUUID()]);
+        }
+        // Later versions keep this one column, whatever else they change.
+        const [head] = connection.rows<[number]>('SELECT version FROM state_head');
+        assertVersion('state', head?.[0], STATE_VERSION);
+      }),
+    );
+    return connection.whenFree(() => new SqliteStateTables(connection));
   }
 
-  /** Creates the tables, unless another process has, and checks their version. */
-  prepare(): Promise<void> {
-    const connection = this.#connection;
-    return connection.write(() => {
-      if (connection.rows(HAS_SCHEMA).length === 0) {
-        connection.exec(SCHEMA);
-        connection.run('INSERT INTO state_head VALUES (?, ?, 0)', [STATE_VERSION, crypto.randomUUID()]);
-      }
-      // Later versions keep this one column, whatever else they change.
-      const [head] = connection.rows<[number]>('SELECT version FROM state_head');
-      assertVersion('state', head?.[0], STATE_VERSION);
-    });
+  private constructor(connection: Connection) {
+    this.#connection = connection;
+    this.#watch = new FileWatch(connection);
+    this.#scrubber = new Scrubber(connection, this.#watch);
   }
 
   update(keys: readonly string[], steps: number, change: (snapshot: Snapshot) => Changes): Promise<number> {
     const connection = this.#connection;
-    return connection.write(() => {
-      const [head] = connection.rows<Head>(HEAD);
-      assertVersion('state', head?.[0], STATE_VERSION);
-      const [, storeId, lastOrder] = head as Head;
-      const { written, deleted, sweep } = change({ storeId, lastOrder, rows: this.#rows(keys) });
-      connection.run(ADVANCE, [steps]);
-      for (const row of written) connection.run(WRITE, row);
-      const swept = sweep ? connection.run(SWEEP, [sweep.now, sweep.margin, sweep.limit]) : 0;
-      const removed = deleted.reduce((count, key) => count + connection.run(DELETE, [key]), swept);
-      if (removed > 0) this.#scrubber.schedule();
-      return swept;
+    return connection.whenFree(() => {
+      this.#watch.check();
+      return connection.write(() => {
+        const [head] = connection.rows<Head>(HEAD);
+        assertVersion('state', head?.[0], STATE_VERSION);
+        this.#watch.note();
+        const [, storeId, lastOrder] = head as Head;
+        return this.#apply(change({ storeId, lastOrder, rows: this.#rows(keys) }), steps);
+      });
     });
   }
 
   read(keys: readonly string[]): Promise<StoredRow[]> {
-    return this.#connection.read(() => this.#rows(keys));
+    return this.#reading(() => this.#rows(keys));
   }
 
   page({ from, to }: KeyRange, now: number): Promise<ListedRow[]> {
-    return this.#connection.read(() => this.#connection.rows<ListedRow>(PAGE, [from, to, now]));
+    return this.#reading(() => this.#connection.rows<ListedRow>(PAGE, [from, to, now]));
   }
 
   async close(): Promise<void> {
@@ -103,6 +106,23 @@ export class SqliteStateTables implements StateTables {
     } finally {
       this.#connection.close();
     }
+  }
+
+  #apply({ storeId, written, deleted, sweep }: Changes, steps: number): number {
+    const connection = this.#connection;
+    connection.run(ADVANCE, [storeId, steps]);
+    for (const row of written) connection.run(WRITE, row);
+    const swept = sweep ? connection.run(SWEEP, [sweep.now, sweep.margin, sweep.limit]) : 0;
+    const removed = deleted.reduce((count, key) => count + connection.run(DELETE, [key]), swept);
+    if (removed > 0) this.#scrubber.schedule();
+    return swept;
+  }
+
+  #reading<Result>(statement: () => Result): Promise<Result> {
+    return this.#connection.whenFree(() => {
+      this.#watch.check();
+      return statement();
+    });
   }
 
   #rows(keys: readonly string[]): StoredRow[] {

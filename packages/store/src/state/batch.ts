@@ -1,8 +1,8 @@
 import type { JsonValue } from '@actect/core';
 import { quote } from '@actect/core/internal';
-import type { StateTransaction } from '@actect/mcp-bind';
+import type { RebuildingTransaction } from '@actect/mcp-bind/internal';
 import { StoreError } from '../errors.js';
-import type { Snapshot, StoredRow } from './tables.js';
+import type { Changes, Snapshot, StoredRow } from './tables.js';
 
 interface Row {
   readonly expiresAt: number;
@@ -29,12 +29,14 @@ export function parseValue(key: string, json: string): JsonValue {
 
 /** The rows of one transaction in memory, where its steps run one after another. */
 export class Batch {
-  readonly #storeId: string;
+  #storeId: string;
   readonly #read = new Map<string, Row>();
   readonly #changed = new Map<string, Row | undefined>();
   #order: number;
   /** Characters of JSON that the steps have written. */
   size = 0;
+  /** Whether any step has returned. */
+  hasSteps = false;
 
   constructor({ storeId, lastOrder, rows }: Snapshot) {
     this.#storeId = storeId;
@@ -43,10 +45,11 @@ export class Batch {
   }
 
   /** Runs one step. Its writes join the batch only if it returns. */
-  run<Result>(keys: readonly string[], now: number, step: (state: StateTransaction) => Result): Result {
+  run<Result>(keys: readonly string[], now: number, step: (state: RebuildingTransaction) => Result): Result {
     const writes = new Map<string, Row | undefined>();
+    let storeId = this.#storeId;
     const result = step({
-      storeId: this.#storeId,
+      storeId,
       order: ++this.#order,
       get: (key) => {
         const row = writes.has(key) ? writes.get(key) : this.#namedRow(key, keys);
@@ -59,7 +62,12 @@ export class Batch {
         assertKey(key);
         writes.set(key, undefined);
       },
+      rename: (id) => {
+        storeId = id;
+      },
     });
+    this.#storeId = storeId;
+    this.hasSteps = true;
     for (const [key, row] of writes) {
       this.#changed.set(key, row);
       this.size += row?.json.length ?? 0;
@@ -68,14 +76,14 @@ export class Batch {
   }
 
   /** Each changed row, once, in its last state. */
-  changes(): { written: StoredRow[]; deleted: string[] } {
+  changes(): Omit<Changes, 'sweep'> {
     const written: StoredRow[] = [];
     const deleted: string[] = [];
     for (const [key, row] of this.#changed) {
       if (row) written.push([key, row.expiresAt, row.json]);
       else deleted.push(key);
     }
-    return { written, deleted };
+    return { storeId: this.#storeId, written, deleted };
   }
 
   #namedRow(key: string, named: readonly string[]): Row | undefined {

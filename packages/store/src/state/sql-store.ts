@@ -1,9 +1,9 @@
 import type { JsonValue } from '@actect/core';
 import type { GuardStore, StateRow, StateTransaction } from '@actect/mcp-bind';
-import { StoreError } from '../errors.js';
+import { replaced, StoreError } from '../errors.js';
 import { assertKey, Batch, parseValue } from './batch.js';
 import { Gatherer } from './gatherer.js';
-import { type Changes, PAGE_ROWS, type StateTables } from './tables.js';
+import { type Changes, PAGE_ROWS, type Snapshot, type StateTables } from './tables.js';
 
 interface WaitingStep {
   readonly keys: readonly string[];
@@ -12,6 +12,8 @@ interface WaitingStep {
   resolve(result: unknown): void;
   reject(error: unknown): void;
 }
+
+type Position = Pick<Snapshot, 'storeId' | 'lastOrder'>;
 
 // Together these bound how long one transaction keeps other processes waiting.
 const MAX_BATCH_STEPS = 512;
@@ -30,6 +32,9 @@ export class SqlStore implements GuardStore {
   #draining: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
   #sweptAt = Number.NEGATIVE_INFINITY;
+  /** Where the last commit left the store. */
+  #reached: Position | undefined;
+  #replaced: StoreError | undefined;
 
   constructor(tables: StateTables, sweepMargin: number) {
     this.#tables = tables;
@@ -78,6 +83,7 @@ export class SqlStore implements GuardStore {
 
   #admit(keys: readonly string[], now: number): void {
     if (this.#closing) throw new StoreError('STORE_CLOSED', 'the store is closed');
+    if (this.#replaced) throw this.#replaced;
     if (!Number.isFinite(now)) throw new StoreError('STORE_OPTIONS', 'now must be Unix seconds');
     for (const key of keys) assertKey(key);
   }
@@ -96,17 +102,22 @@ export class SqlStore implements GuardStore {
     const now = Math.min(...steps.map((step) => step.now));
     let answers: (() => void)[] = [];
     let sweep: Changes['sweep'];
+    let reached: Position | undefined;
     try {
       const swept = await this.#tables.update(keys, steps.length, (snapshot) => {
+        this.#assertContinues(snapshot);
         const batch = new Batch(snapshot);
         answers = [];
         for (const step of steps) if (batch.size < MAX_BATCH_SIZE) answers.push(attempt(batch, step));
-        const { written, deleted } = batch.changes();
-        if (Math.abs(now - this.#sweptAt) >= SECONDS_BETWEEN_SWEEPS) {
-          sweep = { now, margin: this.#sweepMargin, limit: written.length + SWEEP_SURPLUS };
+        const changes = batch.changes();
+        // A step that throws cannot note its time, and so nobody could tell later that its clock was wrong.
+        if (batch.hasSteps && Math.abs(now - this.#sweptAt) >= SECONDS_BETWEEN_SWEEPS) {
+          sweep = { now, margin: this.#sweepMargin, limit: changes.written.length + SWEEP_SURPLUS };
         }
-        return { written, deleted, sweep };
+        reached = { storeId: changes.storeId, lastOrder: snapshot.lastOrder + steps.length };
+        return { ...changes, sweep };
       });
+      this.#reached = reached;
       if (sweep && swept < sweep.limit) this.#sweptAt = now;
     } catch (error) {
       // Those behind are refused too, so that nobody waits through one timeout after another.
@@ -115,6 +126,14 @@ export class SqlStore implements GuardStore {
     }
     this.#waiting.splice(0, answers.length);
     for (const answer of answers) answer();
+  }
+
+  /** The refusal is for good, since other processes can take a restored store past the order that it had. */
+  #assertContinues({ storeId, lastOrder }: Snapshot): void {
+    const reached = this.#reached;
+    if (!reached || (storeId === reached.storeId && lastOrder >= reached.lastOrder)) return;
+    this.#replaced = replaced('the store', storeId === reached.storeId ? 'went backwards' : 'was replaced');
+    throw this.#replaced;
   }
 }
 

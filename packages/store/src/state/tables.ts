@@ -17,6 +17,8 @@ export interface Snapshot {
 }
 
 export interface Changes {
+  /** The snapshot's, unless a step gave the store a new one. */
+  readonly storeId: string;
   readonly written: readonly StoredRow[];
   readonly deleted: readonly string[];
   /**

@@ -52,12 +52,13 @@ class Cluster {
     await this.start();
   }
 
-  async start() {
+  async start(env = {}) {
     // The defaults that would do most harm: the store must override both.
     const settings = ['synchronous_commit=off', 'default_transaction_isolation=serializable'];
     const options = ['-D', 'data', '-h', '127.0.0.1', '-p', `${this.port}`, '-k', ''];
     this.#server = spawn(join(binaries, 'postgres'), [...options, ...settings.map((line) => `--${line}`)], {
       cwd: this.#folder,
+      env: { ...process.env, ...env },
       stdio: 'ignore',
       ...account,
     });

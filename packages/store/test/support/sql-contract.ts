@@ -42,6 +42,20 @@ export function sqlContract(newPlace) {
     await refuses(open(), 'STORE_CORRUPT');
   });
 
+  test.each([
+    ['has gone backwards', 'UPDATE state_head SET last_order = 0'],
+    ['has become another', `UPDATE state_head SET id = 'another'`],
+  ])('a store that %s is refused, even once others have taken it further', async (_how, change) => {
+    const { open, sql } = newPlace();
+    const store = await open();
+    await increment(store);
+    await sql(change);
+    await refuses(increment(store), 'STORE_REPLACED');
+    const other = await open();
+    await times(3, () => increment(other));
+    await refuses(increment(store), 'STORE_REPLACED');
+  });
+
   test('a failed write undoes its whole batch, and the next one works', async () => {
     const { open, sql } = newPlace();
     const store = await open();

@@ -1,0 +1,39 @@
+// After damage or a restore, a new log under a new origin continues the old one.
+import type { JEPEvent, NewEvent } from '@actect/jep-ledger';
+import { readEvidence } from '../evidence/read.js';
+import { eventsOfEntry } from '../evidence/recorder.js';
+import { Authority, stateEntries } from './authority.js';
+import { KEEPER } from './followed-ledger.js';
+
+export interface Salvage {
+  readonly authority: Authority;
+  /** The lines that could not be read, and may have held a revocation or a charge. */
+  readonly unreadable: number;
+}
+
+/** Reads what it can of a ledger's lines. Neither hashes nor links are checked, since all that is found only forbids. */
+export async function salvage(lines: AsyncIterable<string>, now: number): Promise<Salvage> {
+  const authority = new Authority(now);
+  let unreadable = 0;
+  for await (const line of lines) {
+    try {
+      if (line.trim() !== '') authority.add(readEvidence(JSON.parse(line.trim()) as JEPEvent));
+    } catch {
+      unreadable++;
+    }
+  }
+  return { authority, unreadable };
+}
+
+/** The successor's first events. The last of them asks whoever opens the store next to rebuild it. */
+export function openingEvents(
+  predecessor: { log: string; bytes: number; digest: string },
+  { mandates, ects }: Authority,
+  now: number,
+): NewEvent[] {
+  return [
+    { kind: 'recovery', ...predecessor } as const,
+    ...stateEntries(mandates, ects),
+    { kind: 'rebuild', store: crypto.randomUUID(), cause: 'recovered' } as const,
+  ].flatMap((entry) => eventsOfEntry(KEEPER, entry, now));
+}
