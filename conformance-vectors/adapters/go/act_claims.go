@@ -146,6 +146,10 @@ func checkConstraints(child, parent object) error {
 		most, isMaximum := limit.(float64)
 		switch {
 		case reflect.DeepEqual(child[name], limit):
+		case name == "ask":
+			if limit == true {
+				return refusal("ACT_WIDENS_APPROVAL")
+			}
 		case name == "args" && child[name] != nil:
 			return errArgumentRules
 		case !(strings.HasPrefix(name, "max_") && isNumber && isMaximum && own < most):

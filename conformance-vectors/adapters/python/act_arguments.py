@@ -59,7 +59,7 @@ def fold(name):
 
 def check_arguments(value, node):
     require(all_allow(value, node.rules or {}), "ACT_ARGUMENT_REFUSED")
-    if node.rules and not node.children:
+    if node.rules and (not node.children or (value is None and node.rules.get("nullable"))):
         return
     members = members_of(value)
     require(admits(node, members.keys()), "ACT_ARGUMENT_UNLISTED")
@@ -87,6 +87,8 @@ def is_within(child, parent):
     values = listed_values(child.rules or {})
     if values and all(allows(parent, value) for value in values):
         return True
+    if (child.rules or {}).get("nullable") and not allows(parent, None):
+        return False
     is_open = child.rules is not None
     if parent.rules is None and is_open:
         return False

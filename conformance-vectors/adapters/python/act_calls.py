@@ -23,13 +23,14 @@ def budgets_in(members, **place):
 def check_capability(constraints, arguments):
     root, unknown = read_args(constraints.get("args", {}))
     require(constraints.keys().isdisjoint(RULES), INVALID)
-    require(not unknown and constraints.keys() <= {"args", *BUDGETS}, "ACT_CONSTRAINT_UNKNOWN")
+    require(isinstance(constraints.get("ask", False), bool), INVALID)
+    require(not unknown and constraints.keys() <= {"args", "ask", *BUDGETS}, "ACT_CONSTRAINT_UNKNOWN")
     if "args" in constraints:
         check_arguments(arguments, root)
 
 
 def charge(claims, action, arguments):
-    """Gives the budgets of one mandate that the call draws on."""
+    """Gives the budgets of one mandate that the call draws on, and whether that mandate asks for approval."""
     hop, refusals = claims.get("del", {}).get("depth", 0), []
     for index, capability in enumerate(claims["cap"]):
         if capability["action"] != action:
@@ -41,14 +42,16 @@ def charge(claims, action, arguments):
         except Refusal as refusal:
             refusals.append(refusal)
         else:
-            return budgets + budgets_in(claims.get("limits", {}), hop=hop)
+            asks = constraints.get("ask", False) or action in approvals(claims)
+            return budgets + budgets_in(claims.get("limits", {}), hop=hop), asks
     raise refusals[0] if refusals else Refusal("ACT_ACTION_NOT_GRANTED")
 
 
 def evaluate(given):
     chain, action = given["chain"], given["action"]
     require(chain, "ACT_ACTION_NOT_GRANTED")
+    duties = [charge(claims, action, given["arguments"]) for claims in chain]
     return {
-        "budgets": [budget for claims in chain for budget in charge(claims, action, given["arguments"])],
-        "approvalRequired": any(action in approvals(claims) for claims in chain),
+        "budgets": [budget for budgets, _ in duties for budget in budgets],
+        "approvalRequired": any(asks for _, asks in duties),
     }

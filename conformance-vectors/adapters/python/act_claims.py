@@ -93,11 +93,13 @@ def keeps(name, child, parent):
 
 def widening(child, parent):
     """The code for how one capability's constraints exceed another's, if they do."""
-    for name in parent.keys() - BUDGETS:
+    for name in parent.keys() - BUDGETS - {"ask"}:
         if name not in child:
             return "ACT_WIDENS_CONSTRAINT"
         if not keeps(name, child[name], parent[name]):
             return "ACT_WIDENS_CONSTRAINT"
+    if parent.get("ask") and not child.get("ask"):
+        return "ACT_WIDENS_APPROVAL"
     return None if within_budget(child, parent) else "ACT_WIDENS_BUDGET"
 
 

@@ -7,7 +7,9 @@ from typing import NamedTuple
 import act_globs as globs
 import act_places as places
 from tokens import is_integer, is_object
-from verdicts import require
+from verdicts import Unsupported, require
+
+LEFT_OUT = {"fields", "files_under", "pattern"}
 
 
 class Rule(NamedTuple):
@@ -31,6 +33,14 @@ def same(left, right):
     if isinstance(left, list) and isinstance(right, list):
         return len(left) == len(right) and all(map(same, left, right))
     return left == right and is_number(left) == is_number(right)
+
+
+def is_plain(value):
+    return not isinstance(value, dict | list)
+
+
+def is_among(value, items):
+    return any(same(value, item) for item in items)
 
 
 def low(bounds):
@@ -63,13 +73,19 @@ def alternatives(is_one, allows, narrows):
 
 def unknown_rules(rules):
     """Refuses malformed rules, and gives the names of those that are not known."""
-    require(is_object(rules) and rules and "optional" not in rules, "ACT_CONSTRAINT_INVALID")
+    require(
+        is_object(rules) and rules.keys() - {"nullable"} and "optional" not in rules, "ACT_CONSTRAINT_INVALID"
+    )
+    for name in rules.keys() & LEFT_OUT:
+        raise Unsupported(f"the rule {name}")
     for name in rules.keys() & RULES.keys():
         require(RULES[name].is_operand(rules[name]), "ACT_CONSTRAINT_INVALID")
     return rules.keys() - RULES.keys() | (unknown_rules(rules["each"]) if "each" in rules else set())
 
 
 def all_allow(value, rules):
+    if value is None and rules.get("nullable"):
+        return True
     return all(name in RULES and RULES[name].allows(value, operand) for name, operand in rules.items())
 
 
@@ -79,17 +95,20 @@ def keeps_unknown(name, child, parent):
 
 
 def listed_values(rules):
-    return [rules["equals"]] if "equals" in rules else rules.get("one_of")
+    values = [rules["equals"]] if "equals" in rules else rules.get("one_of")
+    return [*values, None] if values and rules.get("nullable") else values
 
 
 def keeps_all(child, parent):
     values = listed_values(child)
     if values and all(all_allow(value, parent) for value in values):
         return True
+    if child.get("nullable") and not all_allow(None, parent):
+        return False
 
     def keeps(name, operand):
         if name not in child:
-            return name == "any"
+            return name in ("any", "nullable")
         return (
             RULES[name].narrows(child[name], operand)
             if name in RULES
@@ -104,9 +123,16 @@ RULES = {
     "equals": Rule(lambda _operand: True, same, same),
     "one_of": Rule(
         lambda items: isinstance(items, list) and items != [],
-        lambda value, items: any(same(value, item) for item in items),
+        is_among,
         same,
     ),
+    "none_of": Rule(
+        lambda items: isinstance(items, list) and items != [] and all(map(is_plain, items)),
+        lambda value, items: is_plain(value) and not is_among(value, items),
+        lambda child, parent: all(is_among(item, child) for item in parent),
+    ),
+    # all_allow and keeps_all give this its meaning, since it overrides the rules beside it.
+    "nullable": Rule(lambda flag: isinstance(flag, bool), lambda *_: True, lambda *_: True),
     "range": Rule(
         is_range,
         lambda value, bounds: is_number(value) and low(bounds) <= value <= high(bounds),

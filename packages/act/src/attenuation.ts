@@ -32,7 +32,7 @@ export function assertNarrows(child: MandateClaims, parent: MandateClaims, optio
   const limit = findWiderLimit(child.limits ?? {}, parent.limits ?? {});
   if (limit) throw new ActError('ACT_WIDENS_BUDGET', `the limit "${limit}" is missing or above the parent's`);
 
-  const { grants, approvals } = policyOf(child);
+  const { grants, approvals } = policyOf(child, options);
   for (const action of actionsNeedingApproval(parent)) {
     if (grants.has(action) && !approvals.has(action)) {
       throw new ActError(
@@ -44,8 +44,8 @@ export function assertNarrows(child: MandateClaims, parent: MandateClaims, optio
 }
 
 function assertCapabilitiesNarrow(child: MandateClaims, parent: MandateClaims, scope: Scope): void {
-  const inherited = policyOf(parent).grants;
-  for (const [action, grants] of policyOf(child).grants) {
+  const inherited = policyOf(parent, scope).grants;
+  for (const [action, grants] of policyOf(child, scope).grants) {
     const sources = inherited.get(action);
     if (!sources) throw new ActError('ACT_WIDENS_ACTION', `the parent does not grant ${quote(action)}`);
     for (const grant of grants) {
@@ -64,7 +64,7 @@ function assertCapabilitiesNarrow(child: MandateClaims, parent: MandateClaims, s
 }
 
 interface Widening {
-  readonly code: 'ACT_WIDENS_CONSTRAINT' | 'ACT_WIDENS_BUDGET';
+  readonly code: 'ACT_WIDENS_CONSTRAINT' | 'ACT_WIDENS_BUDGET' | 'ACT_WIDENS_APPROVAL';
   readonly what: string;
 }
 
@@ -72,6 +72,7 @@ export function findWidening(child: Grant, parent: Grant, scope: Scope): Widenin
   if (jsonEqual(parent.constraints, child.constraints)) return undefined;
   const constraint = findWiderConstraint(child, parent, scope);
   if (constraint) return { code: 'ACT_WIDENS_CONSTRAINT', what: constraint };
+  if (parent.ask && !child.ask) return { code: 'ACT_WIDENS_APPROVAL', what: 'it drops "ask"' };
   const limit = findWiderLimit(child.constraints, parent.constraints);
   return limit && { code: 'ACT_WIDENS_BUDGET', what: `its "${limit}"` };
 }

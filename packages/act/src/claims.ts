@@ -29,22 +29,32 @@ export interface ArgumentRules extends Extensible {
   readonly any?: true;
   readonly equals?: JsonValue;
   readonly one_of?: readonly JsonValue[];
+  /** Plain values that are refused. So is every list and object. */
+  readonly none_of?: readonly JsonValue[];
   /** Both bounds are inclusive. */
   readonly range?: { readonly min?: number; readonly max?: number };
   /** Code points of a string, or items of an array. */
   readonly max_length?: number;
   readonly glob?: string | readonly string[];
+  /** A regular expression in RE2's syntax, which must match the whole string. */
+  readonly pattern?: string;
   readonly subpath?: string | readonly string[];
   /** Folders to which a `file:` URI is held. A URI of another scheme passes. */
   readonly files_under?: string | readonly string[];
   readonly url?: string | readonly string[];
   readonly each?: ArgumentRules;
+  /** Rules for the members of an object, as `args` has them for a call. What is not listed is refused. */
+  readonly fields?: Readonly<Record<string, ArgumentRules>>;
+  /** Whether `null` passes, whatever the other rules say. */
+  readonly nullable?: boolean;
   readonly optional?: boolean;
 }
 
 export interface Constraints extends Limits, Extensible {
   /** By argument name, or by JSON Pointer if the key begins with `/`. What is not listed is refused. */
   readonly args?: Readonly<Record<string, ArgumentRules>>;
+  /** Whether a call that this capability allows needs an approval. The action's other capabilities may not. */
+  readonly ask?: boolean;
 }
 
 export interface Capability extends Extensible {

@@ -3,7 +3,7 @@ import type { JsonObject, Signer } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
 import { readMandateClaims } from './claim-shapes.js';
 import type { Capability, Limits, Mandate, Oversight, Task } from './claims.js';
-import { assertEnforceable } from './constraints/policy.js';
+import { assertEnforceable, closeToOlderGuards } from './constraints/policy.js';
 import type { RuleOptions } from './constraints/rule.js';
 import { assertKnownInput } from './input.js';
 import { asSent, type SignOptions, signAct } from './token.js';
@@ -53,7 +53,7 @@ export async function issueMandate(
     maxDepth,
   } = input;
   const iat = Math.floor(options.now ?? systemClock());
-  const claims = readMandateClaims(
+  const stated = readMandateClaims(
     asSent({
       iss,
       sub,
@@ -71,7 +71,8 @@ export async function issueMandate(
       ...input.extensions,
     }),
   );
-  assertEnforceable(claims.cap, options);
+  assertEnforceable(stated.cap, options);
+  const claims = { ...stated, cap: closeToOlderGuards(stated.cap, options) };
   return { token: await signAct(claims, signer, options), claims };
 }
 

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { full } from '../../../test/full.js';
 import { assertNarrows } from '../src/attenuation.js';
 import { ActError, delegateMandate, evaluateCall } from '../src/index.js';
 import { agent, holds, issue, NOW, reading, unsigned, verify } from './helpers.js';
@@ -106,6 +107,79 @@ test('whatever delegation makes verifies, and its leaf alone decides as the whol
     300,
   );
   expect(delegated).toBeGreaterThan(100);
+});
+
+const { tree: nested } = fc.letrec((tie) => ({
+  tree: fc
+    .tuple(
+      fc.oneof(
+        { maxDepth: 2 },
+        constantFrom(
+          ...[{ any: true }, { equals: 1 }, { one_of: ['a', null] }, { range: { max: 1 } }],
+          ...[{ pattern: 'a+' }, { pattern: '[ab]+' }, { none_of: [1] }, { none_of: [null, 1, 'a'] }],
+        ),
+        fc.record({ each: tie('tree') }),
+        fc.record({ fields: fc.dictionary(constantFrom('x', 'y'), tie('member'), { maxKeys: 2 }) }),
+      ),
+      constantFrom({}, {}, { nullable: true }),
+    )
+    .map(([chosen, modifier]) => ({ ...chosen, ...modifier })),
+  member: fc.tuple(tie('tree'), fc.boolean()).map(([chosen, optional]) => ({ ...chosen, optional })),
+}));
+const plain = [null, 1, 2, 'a', 'b'];
+const objects = [{}, ...plain.flatMap((x) => [{ x }, { y: x }, { x, y: 1 }])];
+const nestedCalls = [...plain, ...objects]
+  .flatMap((value) => [value, [value]])
+  .map((a) => ({ action: 'read', arguments: { a } }));
+
+test('no child escapes a pattern, none_of, nullable, fields or ask', () => {
+  const constraints = fc.record({
+    args: fc.oneof(
+      { arbitrary: fc.record({ a: nested }), weight: 4 },
+      fc.record({ a: nested, '/a/x': nested }),
+    ),
+    ask: fc.boolean(),
+  });
+  // Unrelated rules seldom narrow each other, so the child also takes the parent's with one of them changed.
+  const edits = fc.array(fc.tuple(fc.nat(), nested), { minLength: 4, maxLength: 4 });
+  function edit(rules, place, other) {
+    if (place % 3 === 0) return { ...rules, ...other };
+    const [name] = Object.keys(rules.fields ?? {});
+    if (name)
+      return { ...rules, fields: { ...rules.fields, [name]: edit(rules.fields[name], place >> 1, other) } };
+    return rules.each ? { ...rules, each: edit(rules.each, place >> 1, other) } : other;
+  }
+  const seen = { narrower: 0, allowed: 0, asked: 0 };
+  holds(
+    fc.property(constraints, constraints, edits, (granted, other, changes) => {
+      const parent = unsigned(reading(granted));
+      const edited = changes.map(([place, rules]) => ({
+        ask: other.ask,
+        args: { ...granted.args, a: edit(granted.args.a, place, rules) },
+      }));
+      for (const child of [other, ...edited].map((stated) => unsigned(reading(stated)))) {
+        try {
+          assertNarrows(child.claims, parent.claims, {});
+        } catch (error) {
+          expect(error.code).toMatch(/^ACT_WIDENS_(CONSTRAINT|APPROVAL)$/);
+          continue;
+        }
+        seen.narrower++;
+        for (const call of nestedCalls) {
+          const own = evaluateCall([child], call);
+          if (!own.allowed) continue;
+          const inherited = evaluateCall([parent], call);
+          if (!inherited.allowed || (inherited.approvalRequired && !own.approvalRequired)) return false;
+          seen.allowed++;
+          if (inherited.approvalRequired) seen.asked++;
+        }
+      }
+      return true;
+    }),
+    full ? 5000 : 400,
+    15,
+  );
+  expect(Math.min(...Object.values(seen))).toBeGreaterThan(100);
 });
 
 test.each([

@@ -56,8 +56,8 @@ export const evaluateValue = (rules, a) =>
   evaluateCall([unsigned(reading({ args: { a: rules } }))], { action: 'read', arguments: { a } });
 
 /** Checks a property. Set ACTECT_TEST_RUNS to fuzz for longer. */
-export const holds = (property, numRuns = 2000) =>
-  fc.assert(property, { numRuns: Number(process.env.ACTECT_TEST_RUNS ?? numRuns) });
+export const holds = (property, numRuns = 2000, seed = undefined) =>
+  fc.assert(property, { seed, numRuns: Number(process.env.ACTECT_TEST_RUNS ?? numRuns) });
 
 export const textOf = (pieces, maxLength = 8) =>
   fc.array(fc.constantFrom(...pieces), { maxLength }).map((chosen) => chosen.join(''));

@@ -53,7 +53,7 @@ export function decidingRule(
   if (!ruling?.allowed)
     return { text: 'the guard allowed it, on tokens that do not verify', confirmed: false };
 
-  const conditions = conditionsOf(chain.leaf, action, options);
+  const conditions = conditionsOf(chain.leaf, action, options, evidence.matched && ruling.matched.at(-1));
   const approval = ruling.approvalRequired ? ' with an approval' : '';
   const text = `the mandate grants ${quote(action)}${approval}${conditions && `: ${conditions}`}`;
   return { text, mandate: chain.leaf.id, confirmed: ruling.argumentsChecked };
@@ -61,10 +61,12 @@ export function decidingRule(
 
 const descriptions = new WeakMap<Link, MandateDescription>();
 
-function conditionsOf(link: Link, action: string, options: RuleOptions): string {
+/** Those of the capability at `matched`, or else of all that name the action. */
+function conditionsOf(link: Link, action: string, options: RuleOptions, matched?: number): string {
   const description = descriptions.get(link) ?? describeMandate(link, options);
   descriptions.set(link, description);
   return description.capabilities
+    .filter((_, index) => matched === undefined || index === matched)
     .filter((capability) => capability.action === action && capability.conditions.length > 0)
     .map(({ conditions }) => conditions.join('; '))
     .join('; or else ');

@@ -3,11 +3,13 @@ import type { JsonObject, JsonValue } from '@actect/core';
 import { isJsonObject, quote } from '@actect/core/internal';
 import type { CallRefusalCode } from '../errors.js';
 import { STEPS_PER_MEMBER, spend } from '../work.js';
+import type { Compilation } from './compilation.js';
 import { formatArgumentKey, parseArgumentKey } from './pointer.js';
-import { InvalidConstraint, type Scope } from './rule.js';
+import { InvalidConstraint, type RuleOptions, type Scope, show } from './rule.js';
 import {
   checkRules,
   compileRules,
+  describeRules,
   findUncoveredRule,
   listedValues,
   type RuleSet,
@@ -15,6 +17,8 @@ import {
 } from './rule-set.js';
 
 export interface ArgumentNode {
+  /** A field is a member of an object under the rule `fields`. */
+  readonly kind: 'argument' | 'field';
   readonly names: readonly string[];
   readonly key: string;
   readonly members: Map<string, ArgumentNode>;
@@ -32,7 +36,8 @@ export interface Fault {
   readonly reason: string;
 }
 
-const createNode = (names: readonly string[]): ArgumentNode => ({
+const createNode = (kind: ArgumentNode['kind'], names: readonly string[]): ArgumentNode => ({
+  kind,
   names,
   key: formatArgumentKey(names),
   members: new Map(),
@@ -41,16 +46,22 @@ const createNode = (names: readonly string[]): ArgumentNode => ({
   required: false,
 });
 
-export function compileArguments(args: JsonValue, customNames: Set<string>): ArgumentNode {
+export function compileArguments(
+  args: JsonValue,
+  compilation: Compilation,
+  kind: ArgumentNode['kind'] = 'argument',
+): ArgumentNode {
   if (!isJsonObject(args)) throw new InvalidConstraint('"args" must be an object');
-  const root = createNode([]);
+  const root = createNode(kind, []);
   for (const [key, entry] of Object.entries(args)) {
     try {
       const node = parseArgumentKey(key).reduce(descend, root);
       if (node.rules) throw new InvalidConstraint('it is listed twice');
       const { optional = false, ...rules } = isJsonObject(entry) ? entry : ({} as JsonObject);
       if (typeof optional !== 'boolean') throw new InvalidConstraint('"optional" takes true or false');
-      node.rules = compileRules(rules, customNames);
+      compilation.place.push(key);
+      node.rules = compileRules(rules, compilation);
+      compilation.place.pop();
       node.required = !optional;
     } catch (error) {
       throw error instanceof InvalidConstraint
@@ -63,7 +74,7 @@ export function compileArguments(args: JsonValue, customNames: Set<string>): Arg
 }
 
 function descend(parent: ArgumentNode, name: string): ArgumentNode {
-  const node = parent.members.get(name) ?? createNode([...parent.names, name]);
+  const node = parent.members.get(name) ?? createNode(parent.kind, [...parent.names, name]);
   parent.members.set(name, node);
   parent.foldedNames.add(foldCase(name));
   return node;
@@ -78,19 +89,22 @@ function requireAncestors(node: ArgumentNode): void {
 }
 
 export function checkArguments(value: JsonValue, node: ArgumentNode, scope: Scope): Fault | undefined {
-  const { key: argument, rules, members } = node;
+  const { rules, members } = node;
   if (rules) {
-    scope.argument = argument;
+    if (rules.nullable && value === null) return undefined;
+    if (node.kind === 'argument') scope.argument = node.key;
     const violation = checkRules(value, rules, scope);
-    if (violation) return refused(argument, violation.rule, violation.demand);
+    if (violation) {
+      const advice = value === null && !node.required ? '; leave it out instead of sending null' : '';
+      return refused(node, violation.rule, () => violation.demand() + advice);
+    }
     if (members.size === 0) return undefined;
   }
-  if (typeof value !== 'object' || value === null)
-    return refused(argument, 'args', () => 'an object or a list');
+  if (typeof value !== 'object' || value === null) return refused(node, 'args', () => 'an object or a list');
 
   const names = scope.steps < 0 ? [] : Object.keys(value);
   const steps = names.reduce((sum, name) => sum + STEPS_PER_MEMBER + name.length, members.size);
-  if (!spend(scope, steps)) return refused(argument, 'args', () => TOO_MUCH_WORK);
+  if (!spend(scope, steps)) return refused(node, 'args', () => TOO_MUCH_WORK);
   for (const name of names) {
     if (!members.has(name) && (!rules || resemblesMember(name, node))) return unlisted(name, node);
   }
@@ -113,33 +127,33 @@ function resemblesMember(name: string, { foldedNames }: ArgumentNode): boolean {
   return foldedNames.has(foldCase(name));
 }
 
-function refused(argument: string, rule: string, demand: () => string): Fault {
+function refused({ kind, key: argument }: ArgumentNode, rule: string, demand: () => string): Fault {
   return {
     code: 'ACT_ARGUMENT_REFUSED',
     rule,
     argument,
     get reason() {
-      return `${argument === '' ? 'the arguments' : `the argument ${quote(argument)}`} must be ${demand()}`;
+      return `${argument === '' ? `the ${kind}s` : `the ${kind} ${quote(argument)}`} must be ${demand()}`;
     },
   };
 }
 
-function missing({ key: argument }: ArgumentNode): Fault {
+function missing({ kind, key: argument }: ArgumentNode): Fault {
   return {
     code: 'ACT_ARGUMENT_MISSING',
     rule: 'args',
     argument,
-    reason: `the argument ${quote(argument)} is required`,
+    reason: `the ${kind} ${quote(argument)} is required`,
   };
 }
 
 /** The caller chose this name, and it may end up in a log. */
 const MAX_REPORTED_NAME = 80;
 
-function unlisted(name: string, { names, members }: ArgumentNode): Fault {
+function unlisted(name: string, { kind, names, members }: ArgumentNode): Fault {
   const argument = formatArgumentKey([...names, name.slice(0, MAX_REPORTED_NAME).toWellFormed()]);
   const listed = [...members.values()].map(({ key }) => quote(key)).join(', ') || 'none';
-  const reason = `the argument ${quote(argument)} is not allowed; the mandate lists ${listed}`;
+  const reason = `the ${kind} ${quote(argument)} is not allowed; the mandate lists ${listed}`;
   return { code: 'ACT_ARGUMENT_UNLISTED', rule: 'args', argument, reason };
 }
 
@@ -154,6 +168,8 @@ export function findWiderArgument(
   const values = child.rules && listedValues(child.rules);
   if (values?.every((value) => spend(scope, 1) && !checkArguments(value, parent, scope))) return undefined;
 
+  if (child.rules?.nullable && checkArguments(null, parent, scope))
+    return `it allows null for the argument ${quote(parent.key)}`;
   const rule = parent.rules && findUncoveredRule(child.rules ?? NO_RULES, parent.rules, scope);
   if (rule !== undefined) return `the rule ${quote(rule)} for the argument ${quote(parent.key)}`;
   if (parent.rules && parent.members.size === 0) return undefined;
@@ -172,4 +188,15 @@ export function findWiderArgument(
     if (wider) return wider;
   }
   return undefined;
+}
+
+export function describeMembers({ members }: ArgumentNode, options: RuleOptions): string[] {
+  return [...members.values()].flatMap((member) => {
+    const nested = describeMembers(member, options);
+    if (!member.rules) return nested;
+    const verb = member.rules.tests.length > 0 || member.rules.each ? 'must' : 'may';
+    const caveat = member.key.includes('*') ? ' (a name with "*" in it, and no wildcard)' : '';
+    const subject = `${show(member.key)}${caveat}${member.required ? '' : ', if given,'}`;
+    return [`${subject} ${verb} be ${describeRules(member.rules, options)}`, ...nested];
+  });
 }

@@ -1,7 +1,7 @@
 import { actionsNeedingApproval, depthOf, type Limits, type MandateClaims } from '../claims.js';
-import type { ArgumentNode } from './arguments.js';
-import { compileGrant, type Grant } from './policy.js';
-import { type RuleOptions, show } from './rule.js';
+import { describeMembers } from './arguments.js';
+import { compileGrants, type Grant } from './policy.js';
+import type { RuleOptions } from './rule.js';
 import { describeRules } from './rule-set.js';
 
 export interface CapabilityDescription {
@@ -27,10 +27,10 @@ export function describeMandate(
   options: RuleOptions = {},
 ): MandateDescription {
   const approvals = actionsNeedingApproval(claims);
-  const capabilities = claims.cap.map((capability) => ({
-    action: capability.action,
-    approvalRequired: approvals.has(capability.action),
-    conditions: describeGrant(compileGrant(capability), options),
+  const capabilities = compileGrants(claims.cap, options).map((grant) => ({
+    action: grant.action,
+    approvalRequired: grant.ask || approvals.has(grant.action),
+    conditions: describeGrant(grant, options),
   }));
   const limits = describeLimits(claims.limits ?? {});
   const hops = (claims.del?.max_depth ?? 0) - depthOf(claims);
@@ -49,17 +49,6 @@ function describeGrant({ invalid, args, own, constraints }: Grant, options: Rule
   if (args) conditions.push(args.members.size > 0 ? 'no other arguments' : 'no arguments');
   if (own.tests.length > 0) conditions.push(`the arguments must be ${describeRules(own, options)}`);
   return [...conditions, ...describeLimits(constraints)];
-}
-
-function describeMembers({ members }: ArgumentNode, options: RuleOptions): string[] {
-  return [...members.values()].flatMap((member) => {
-    const nested = describeMembers(member, options);
-    if (!member.rules) return nested;
-    const verb = member.rules.tests.length > 0 || member.rules.each ? 'must' : 'may';
-    const caveat = member.key.includes('*') ? ' (a name with "*" in it, and no wildcard)' : '';
-    const subject = `${show(member.key)}${caveat}${member.required ? '' : ', if given,'}`;
-    return [`${subject} ${verb} be ${describeRules(member.rules, options)}`, ...nested];
-  });
 }
 
 function describeLimits({ max_calls, rate }: Limits): string[] {

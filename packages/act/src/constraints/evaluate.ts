@@ -5,7 +5,7 @@ import type { Mandate } from '../claims.js';
 import type { CallRefusalCode } from '../errors.js';
 import { MAX_STEPS } from '../work.js';
 import { checkArguments, type Fault } from './arguments.js';
-import { type Budget, findUnknownRule, type Grant, type ListedGrant, policyOf } from './policy.js';
+import { type Budget, findUnknownRule, type Grant, policyOf } from './policy.js';
 import { createScope, type PathCheck, type RuleOptions, type Scope } from './rule.js';
 import { checkRules } from './rule-set.js';
 
@@ -18,11 +18,16 @@ export interface Call {
 export interface EvaluateOptions extends RuleOptions {
   /** For an auditor who does not have the arguments. It is no member of the call, which a stranger writes. */
   argumentRules?: 'unchecked';
+  /**
+   * For an auditor: the guard's record of {@link AllowedCall.matched}. Its word is taken that another capability
+   * did not fit, where that turns on arguments that are unchecked or on an application's own rule.
+   */
+  matched?: readonly number[];
 }
 
 export interface AllowedCall {
   readonly allowed: true;
-  /** Whether any mandate in the chain lists the action under `oversight`. */
+  /** Whether any mandate in the chain lists the action under `oversight`, or has `ask` on the matched capability. */
   readonly approvalRequired: boolean;
   /** By hop, so the root first: the index in `cap` of the capability that allows the call. */
   readonly matched: readonly number[];
@@ -31,7 +36,7 @@ export interface AllowedCall {
   readonly paths: readonly PathCheck[];
   /** False if rules for the arguments applied and were skipped. */
   readonly argumentsChecked: boolean;
-  /** False if the skipped arguments decide which capability pays. Such a budget is left out of `budgets`. */
+  /** False if the skipped arguments decide which capability pays. Without the option `matched`, that budget is left out. */
   readonly budgetsCertain: boolean;
 }
 
@@ -69,23 +74,27 @@ export function evaluateCall(
   let budgetsCertain = true;
 
   for (const { claims } of chain) {
-    const { hop, grants, approvals, budget } = policyOf(claims);
+    const { hop, grants, approvals, budget } = policyOf(claims, options);
     scope.hop = hop;
     scope.steps = MAX_STEPS;
-    const candidates = grants.get(action);
-    const grant = candidates ? chooseGrant(candidates, args, scope) : notGranted(action);
+    const candidates = grants.get(action) ?? [];
+    const recorded = options.matched?.[hop];
+    const open =
+      recorded === undefined
+        ? candidates
+        : candidates.filter((grant) => grant.index === recorded || isDecidable(grant, args));
+    const grant = open.length > 0 ? chooseGrant(open, args, scope) : notGranted(action);
     if ('code' in grant) return { allowed: false, hop, ...grant };
 
     matched.unshift(grant.index);
-    let certain = true;
-    if (args === undefined && (grant.args || grant.own.tests.length > 0)) {
-      argumentsChecked = false;
-      certain = candidates?.length === 1 || !candidates?.some((candidate) => candidate.budget);
-    }
-    if (grant.budget && certain) budgets.push(grant.budget);
+    const isSkipped = args === undefined && (!isDecidable(grant, args) || open[0] !== candidates[0]);
+    const hadChoice = isSkipped && candidates.length > 1;
+    const isGuess = hadChoice && recorded === undefined;
+    argumentsChecked &&= !isSkipped;
+    budgetsCertain &&= !(hadChoice && candidates.some((candidate) => candidate.budget));
+    if (grant.budget && !isGuess) budgets.push(grant.budget);
     if (budget) budgets.push(budget);
-    budgetsCertain &&= certain;
-    approvalRequired ||= approvals.has(action);
+    approvalRequired ||= approvals.has(action) || (isGuess ? candidates.every(({ ask }) => ask) : grant.ask);
   }
   const { paths } = scope;
   return { allowed: true, approvalRequired, matched, budgets, paths, argumentsChecked, budgetsCertain };
@@ -93,7 +102,12 @@ export function evaluateCall(
 
 /** Whether every mandate in the chain names the action, whatever its constraints. For filtering lists. */
 export function grantsAction(chain: readonly Mandate[], action: string): boolean {
-  return chain.length > 0 && chain.every(({ claims }) => policyOf(claims).grants.has(action));
+  return chain.length > 0 && chain.every(({ claims }) => policyOf(claims, {}).grants.has(action));
+}
+
+/** Whether a capability's fit is known without the arguments, or, if they are given, without an application's rules. */
+function isDecidable({ args: tree, own, customNames }: Grant, args: JsonObject | undefined): boolean {
+  return args === undefined ? !tree && own.tests.length === 0 : customNames.size === 0;
 }
 
 function notGranted(action: string): Fault {
@@ -106,17 +120,19 @@ function notGranted(action: string): Fault {
 
 /** The first capability that allows the call, or else why the first of them does not. No `args` skips their rules. */
 function chooseGrant(
-  candidates: readonly ListedGrant[],
+  candidates: readonly Grant[],
   args: JsonObject | undefined,
   scope: Scope,
-): ListedGrant | Fault {
+): Grant | Fault {
   const pathCount = scope.paths.length;
   let first: Fault | undefined;
   for (const grant of candidates) {
-    const fault = grant.invalid ?? checkGrant(grant, args, scope);
+    const unusable =
+      grant.invalid ?? findUnknownRule(grant, scope, args === undefined ? isOwnRuleOf(grant) : undefined);
+    const fault = unusable ?? (args === undefined ? undefined : checkGrant(grant, args, scope));
     if (!fault) return grant;
-    // It may be this capability that fits, so no later one may pay in its place.
-    if (scope.steps < 0) return fault;
+    // It may be this capability that fits, so no later one may pay in its place, or spare the call its approval.
+    if (scope.steps < 0 || (unusable && grant.ask)) return fault;
     first ??= fault;
     scope.paths.length = pathCount;
   }
@@ -125,15 +141,12 @@ function chooseGrant(
   return { ...fault, reason: `${fault.reason} (no other capability for this action fits either)` };
 }
 
-function checkGrant(grant: Grant, args: JsonObject | undefined, scope: Scope): Fault | undefined {
-  if (args === undefined) {
-    return findUnknownRule(
-      grant.own.tests.map(({ name }) => name),
-      scope,
-    );
-  }
-  const unknown = findUnknownRule(grant.customNames, scope);
-  if (unknown) return unknown;
+const isOwnRuleOf =
+  ({ own }: Grant) =>
+  (rule: string) =>
+    own.tests.some(({ name }) => name === rule);
+
+function checkGrant(grant: Grant, args: JsonObject, scope: Scope): Fault | undefined {
   const violation = isJsonObject(args)
     ? checkRules(args, grant.own, scope)
     : { rule: 'args', demand: () => 'an object' };

@@ -1,5 +1,5 @@
 // A mandate's capabilities in the form that is quick to evaluate.
-import type { JsonObject } from '@actect/core';
+import type { JsonObject, JsonValue } from '@actect/core';
 import { quote } from '@actect/core/internal';
 import { BUDGET_SHAPE, isBudget } from '../claim-shapes.js';
 import {
@@ -13,6 +13,9 @@ import {
 } from '../claims.js';
 import { ActError } from '../errors.js';
 import { type ArgumentNode, compileArguments, type Fault } from './arguments.js';
+import { ARGUMENT_RULES, NEWER_NAMES, replacedRules } from './built-in.js';
+import { type Compilation, parseBuiltIn, parseFlag, type Vocabulary } from './compilation.js';
+import { MAX_TOTAL_SIZE } from './pattern.js';
 import { findCustomRule, InvalidConstraint, type RuleOptions } from './rule.js';
 import { compileCustomRules, type RuleSet } from './rule-set.js';
 
@@ -27,49 +30,51 @@ export interface Budget {
 
 /** One compiled capability. */
 export interface Grant {
+  readonly action: string;
+  /** The index in `cap`. */
+  readonly index: number;
   readonly constraints: Constraints;
   readonly args?: ArgumentNode;
+  /** Whether a call that this capability allows needs an approval. */
+  readonly ask: boolean;
   /** The application's own constraints on the call as a whole. */
   readonly own: RuleSet;
-  /** Every rule, here or in `args`, that is not built in. */
-  readonly customNames: readonly string[];
+  /** Every rule, here or in `args`, that is not built in. See {@link Compilation.customNames}. */
+  readonly customNames: ReadonlyMap<string, string | undefined>;
+  /** Whether a 0.1.0 guard would find a built-in constraint here that it does not know. */
+  readonly isNewer: boolean;
   /** Set if the constraints are malformed, in which case the capability allows nothing. */
   readonly invalid?: Fault;
   readonly budget?: Budget;
 }
 
-/** A capability in its place in a mandate. */
-export interface ListedGrant extends Grant {
-  /** The index in `cap`. */
-  readonly index: number;
-}
-
 export interface Policy {
   readonly hop: number;
-  readonly grants: ReadonlyMap<string, readonly ListedGrant[]>;
+  readonly grants: ReadonlyMap<string, readonly Grant[]>;
   readonly approvals: ReadonlySet<string>;
   readonly budget?: Budget;
 }
 
-const policies = new WeakMap<MandateClaims, Policy>();
+/** By mandate, and then by the built-in rules that the application replaces. */
+const policies = new WeakMap<MandateClaims, Map<string, Policy>>();
 
-export function policyOf(claims: MandateClaims): Policy {
-  let policy = policies.get(claims);
+export function policyOf(claims: MandateClaims, options: RuleOptions): Policy {
+  const key = replacedRules(options).join();
+  let policy = policies.get(claims)?.get(key);
   if (!policy) {
-    policy = compilePolicy(claims);
-    policies.set(claims, policy);
+    policy = compilePolicy(claims, options);
+    policies.set(claims, new Map(policies.get(claims)).set(key, policy));
   }
   return policy;
 }
 
-function compilePolicy(claims: MandateClaims): Policy {
+function compilePolicy(claims: MandateClaims, options: RuleOptions): Policy {
   const hop = depthOf(claims);
-  const grants = new Map<string, ListedGrant[]>();
-  for (const [index, capability] of claims.cap.entries()) {
-    const alternatives = grants.get(capability.action) ?? [];
-    const budget = toBudget(capability.constraints, { hop, capability: index });
-    alternatives.push({ ...compileGrant(capability, budget), index });
-    grants.set(capability.action, alternatives);
+  const grants = new Map<string, Grant[]>();
+  for (const grant of compileGrants(claims.cap, options)) {
+    const alternatives = grants.get(grant.action) ?? [];
+    alternatives.push({ ...grant, budget: toBudget(grant.constraints, { hop, capability: grant.index }) });
+    grants.set(grant.action, alternatives);
   }
   return { hop, grants, approvals: actionsNeedingApproval(claims), budget: toBudget(claims.limits, { hop }) };
 }
@@ -79,26 +84,57 @@ function toBudget({ max_calls: maxCalls, rate }: Limits = {}, place: Budget): Bu
   return Object.freeze({ ...place, ...(maxCalls !== undefined && { maxCalls }), ...(rate && { rate }) });
 }
 
-export function compileGrant({ constraints = {} }: Capability, budget?: Budget): Grant {
+export function compileGrants(capabilities: readonly Capability[], options: RuleOptions): Grant[] {
+  const vocabulary: Vocabulary = {
+    rules: ARGUMENT_RULES,
+    newer: NEWER_NAMES,
+    replaced: replacedRules(options),
+    patterns: { steps: MAX_TOTAL_SIZE },
+  };
+  return capabilities.map(({ action, constraints = {} }, index) => {
+    const compilation: Compilation = { ...vocabulary, customNames: new Map(), used: new Set(), place: [] };
+    const compiled = compileConstraints(constraints, compilation);
+    const { customNames, used } = compilation;
+    return { action, index, constraints, ...compiled, customNames, isNewer: used.size > 0 };
+  });
+}
+
+function compileConstraints(constraints: Constraints, compilation: Compilation) {
   const { args, max_calls: _maxCalls, rate: _rate, ...others } = constraints as JsonObject;
+  /** Takes a built-in constraint out of `others`, so that only the application's own remain. */
+  const take = <Operand>(name: string, parse: (operand: JsonValue) => Operand) => {
+    const parsed = parseBuiltIn(name, others[name], parse, compilation);
+    if (parsed !== undefined) delete others[name];
+    return parsed;
+  };
+  const ask = take('ask', parseFlag) ?? false;
   try {
     if (!isBudget(constraints)) throw new InvalidConstraint(`a budget takes ${BUDGET_SHAPE}`);
-    const names = new Set<string>();
-    const own = compileCustomRules(others, names);
-    const tree = args === undefined ? undefined : compileArguments(args, names);
-    return { constraints, args: tree, own, customNames: [...names], budget };
+    const own = compileCustomRules(others, compilation);
+    return { ask, own, args: args === undefined ? undefined : compileArguments(args, compilation) };
   } catch (error) {
     if (!(error instanceof InvalidConstraint)) throw error;
-    const reason = `a constraint is malformed: ${error.message}`;
-    const invalid = { code: 'ACT_CONSTRAINT_INVALID', rule: 'constraints', reason } as const;
-    return { constraints, own: { tests: [] }, customNames: [], invalid };
+    return { ask, own: { tests: [] }, invalid: malformed(error.message) };
   }
 }
 
+function malformed(problem: string): Fault {
+  return {
+    code: 'ACT_CONSTRAINT_INVALID',
+    rule: 'constraints',
+    reason: `a constraint is malformed: ${problem}`,
+  };
+}
+
 /** A constraint that cannot be checked must refuse, or it would pass as no constraint. */
-export function findUnknownRule(names: readonly string[], options: RuleOptions): Fault | undefined {
-  for (const rule of names) {
-    if (findCustomRule(rule, options)) continue;
+export function findUnknownRule(
+  { customNames }: Grant,
+  options: RuleOptions,
+  isRelevant: (name: string) => boolean = () => true,
+): Fault | undefined {
+  for (const [rule, problem] of customNames) {
+    if (!isRelevant(rule) || findCustomRule(rule, options)) continue;
+    if (problem !== undefined) return malformed(problem);
     return { code: 'ACT_CONSTRAINT_UNKNOWN', rule, reason: `the rule ${quote(rule)} is not known here` };
   }
   return undefined;
@@ -110,15 +146,28 @@ export function assertEnforceable(
   options: RuleOptions,
   inherited: readonly Capability[] = [],
 ): void {
-  const inheritedNames = new Set(inherited.flatMap((capability) => compileGrant(capability).customNames));
-  for (const capability of capabilities) {
-    const { invalid, customNames } = compileGrant(capability);
-    const fault =
-      invalid ??
-      findUnknownRule(
-        customNames.filter((name) => !inheritedNames.has(name)),
-        options,
-      );
-    if (fault) throw new ActError(fault.code, `in ${quote(capability.action)}, ${fault.reason}`);
+  const sources = compileGrants(inherited, options);
+  for (const grant of compileGrants(capabilities, options)) {
+    const isStated = (name: string) =>
+      !sources.some(({ action, customNames }) => action === grant.action && customNames.has(name));
+    const fault = grant.invalid ?? findUnknownRule(grant, options, isStated);
+    if (fault) throw new ActError(fault.code, `in ${quote(grant.action)}, ${fault.reason}`);
   }
+}
+
+/**
+ * A 0.1.0 guard passes over a capability that it does not know and tries the action's next one, so a call could
+ * escape the approval or the budget of the first. Each later capability therefore gets `ask: false`, which changes
+ * nothing here and makes that guard refuse it too.
+ */
+export function closeToOlderGuards(capabilities: readonly Capability[], options: RuleOptions): Capability[] {
+  const closed = new Set<string>();
+  const canClose = !findCustomRule('ask', options);
+  return compileGrants(capabilities, options).map(({ action, index, constraints, isNewer }) => {
+    const capability = capabilities[index] as Capability;
+    if (isNewer && canClose && Object.keys(constraints).some((name) => name !== 'args')) closed.add(action);
+    return isNewer || !closed.has(action)
+      ? capability
+      : { ...capability, constraints: { ask: false, ...constraints } };
+  });
 }

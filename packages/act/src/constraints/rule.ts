@@ -1,5 +1,6 @@
 import { type JsonValue, printable } from '@actect/core';
 import { MAX_STEPS, type Work } from '../work.js';
+import type { Compilation } from './compilation.js';
 
 /** An application's own rule. Under an argument it sees that argument; beside `args`, all the arguments. */
 export interface CustomRule {
@@ -12,7 +13,7 @@ export interface CustomRule {
 }
 
 export interface RuleOptions {
-  /** By name. The built-in rules cannot be replaced. */
+  /** By name. One that has the name of a built-in rule replaces it only if version 0.1.0 did not have that rule. */
   rules?: Readonly<Record<string, CustomRule>>;
 }
 
@@ -46,7 +47,7 @@ export function findCustomRule(name: string, { rules }: RuleOptions): CustomRule
 
 export interface Rule<Operand = unknown> {
   /** Throws {@link InvalidConstraint}. */
-  parse(operand: JsonValue): Operand;
+  parse(operand: JsonValue, compilation: Compilation): Operand;
   /** `true`, `false`, or a refusal with advice. Advice never repeats the value. It spends the steps that it takes. */
   check(value: JsonValue, operand: Operand, scope: Scope): boolean | string;
   /** Whether the parent's operand certainly allows all that the child's does. */

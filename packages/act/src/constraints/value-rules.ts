@@ -34,6 +34,21 @@ export const oneOf: Rule<Choices> = {
   describe: ({ all }) => showAlternatives(all),
 };
 
+const isContainer = (value: JsonValue) => typeof value === 'object' && value !== null;
+
+export const noneOf: Rule<ReadonlySet<JsonValue>> = {
+  parse(all) {
+    if (Array.isArray(all) && all.length > 0 && !all.some(isContainer)) return new Set(all);
+    throw new InvalidConstraint('takes a non-empty list of strings, numbers, booleans or null');
+  },
+  // Otherwise `["main"]` would pass for something other than `"main"`.
+  check: (value, barred) =>
+    isContainer(value) ? 'send one value, not a list or an object' : !barred.has(value),
+  covers: (parent, child, scope) =>
+    spend(scope, parent.size) && [...parent].every((value) => child.has(value)),
+  describe: (barred) => `a value other than ${showAlternatives([...barred])}`,
+};
+
 export const range: Rule<{ min: number; max: number }> = {
   parse(operand) {
     const { min = -Infinity, max = Infinity, ...others } = isJsonObject(operand) ? operand : { min: null };

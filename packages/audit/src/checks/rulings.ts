@@ -46,11 +46,16 @@ export async function judge(
   const withheld = { action, inputActions: evidence.inputActions };
   // A guard that allows a call claims to know its rules. One that refuses may have lacked them too.
   const standIns = decision.verdict === 'allowed' ? withStandIns(context.settings) : undefined;
-  let ruling = decide(mandate.chain, call ?? withheld, evidence.facts, {
-    rules: (standIns ?? context.settings).rules,
-    argumentRules: call ? undefined : 'unchecked',
-  });
+  const decideAgain = (matched?: readonly number[]) =>
+    decide(mandate.chain, call ?? withheld, evidence.facts, {
+      rules: (standIns ?? context.settings).rules,
+      argumentRules: call ? undefined : 'unchecked',
+      matched,
+    });
+  let ruling = decideAgain();
   const lacksRules = Boolean(standIns?.missing.size);
+  // The guard's word on which capability fits counts only where the audit cannot tell for itself.
+  if (evidence.matched && (lacksRules || !call)) ruling = decideAgain(evidence.matched);
   if (lacksRules && ruling.allowed) {
     ruling = withCertainBudgets(ruling, mandate.chain, action);
     if (!decision.isCopy) context.notes.caveat('CUSTOM_RULES');
@@ -130,9 +135,13 @@ function noteCaveats(
 function checkCharges(
   { notes }: Context,
   decision: Decision,
-  { charged = [] }: DecisionEvidence,
+  { charged = [], matched }: DecisionEvidence,
   ruling: AllowedCall,
 ): void {
+  if (matched && matched.join() !== ruling.matched.join()) {
+    const message = 'the guard recorded another capability than the first that allows the call';
+    notes.error('AUDIT_CHARGE_MISMATCH', decision, message);
+  }
   const isCharged = ruling.budgets.every(({ hop, capability }) =>
     charged.some((counter) => counter.hop === hop && counter.capability === capability),
   );

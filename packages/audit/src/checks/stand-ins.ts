@@ -10,6 +10,8 @@ export function withStandIns({ rules: known = {} }: RuleOptions) {
   const rules = new Proxy<Record<string, CustomRule>>(
     {},
     {
+      // Only a rule that the auditor really has takes the place of a built-in one.
+      ownKeys: () => Reflect.ownKeys(known),
       getOwnPropertyDescriptor: () => ({ configurable: true }),
       get(_target, name: string) {
         if (Object.hasOwn(known, name)) return known[name];
