@@ -101,11 +101,15 @@ class Model {
       if (code === 'ran') expect(this.approved.delete(name), 'it ran without an unused approval').toBe(true);
       return code;
     };
+    const rebuilds = () => this.stage.site.read('home/ledger.jsonl').split('"kind": "rebuild"').length;
+    const before = rebuilds();
     if ((await attempt()) !== 'MCP_APPROVAL_PENDING') return;
     const isOurs = (call) =>
       call.arguments.amount === args.amount && this.stage.site.read(mandate.file).startsWith(call.chain[0]);
     const waiting = JSON.parse(await this.stage.ok('pending', '--json')).find(isOurs);
-    await this.stage.ok('approve', waiting.id);
+    // Damage can lie unnoticed until a page is read, and the rebuild then loses the call that waits.
+    if ((await this.stage.run('approve', String(waiting?.id))).code !== 0)
+      return expect(rebuilds()).toBeGreaterThan(before);
     this.approved.add(name);
     await this.backUp();
     if (this.pick([true, true, false])) this.#note(`approved and ${await attempt()}`);
