@@ -80,6 +80,9 @@ importers:
       '@actect/gateway':
         specifier: workspace:*
         version: link:../../packages/gateway
+      '@actect/guard':
+        specifier: workspace:*
+        version: link:../../packages/guard
       '@actect/jep-ledger':
         specifier: workspace:*
         version: link:../../packages/jep-ledger
@@ -238,6 +241,9 @@ importers:
       '@actect/ect':
         specifier: workspace:*
         version: link:../packages/ect
+      '@actect/guard':
+        specifier: workspace:*
+        version: link:../packages/guard
       '@actect/http-sig':
         specifier: workspace:*
         version: link:../packages/http-sig
@@ -370,6 +376,9 @@ importers:
       '@actect/ect':
         specifier: workspace:*
         version: link:../ect
+      '@actect/guard':
+        specifier: workspace:*
+        version: link:../guard
       '@actect/jep-ledger':
         specifier: workspace:*
         version: link:../jep-ledger
@@ -411,6 +420,9 @@ importers:
       '@actect/core':
         specifier: workspace:*
         version: link:../core
+      '@actect/guard':
+        specifier: workspace:*
+        version: link:../guard
       '@actect/mcp-bind':
         specifier: workspace:*
         version: link:../mcp-bind
@@ -430,6 +442,27 @@ importers:
       '@types/which':
         specifier: ^2.0.2
         version: 2.0.2
+
+  packages/guard:
+    dependencies:
+      '@actect/act':
+        specifier: workspace:*
+        version: link:../act
+      '@actect/core':
+        specifier: workspace:*
+        version: link:../core
+      '@actect/ect':
+        specifier: workspace:*
+        version: link:../ect
+      '@actect/http-sig':
+        specifier: workspace:*
+        version: link:../http-sig
+      '@actect/jep-ledger':
+        specifier: workspace:*
+        version: link:../jep-ledger
+      quick-lru:
+        specifier: 'catalog:'
+        version: 7.3.0
 
   packages/http-sig:
     dependencies:
@@ -495,6 +528,9 @@ importers:
       '@actect/ect':
         specifier: workspace:*
         version: link:../ect
+      '@actect/guard':
+        specifier: workspace:*
+        version: link:../guard
       '@actect/http-sig':
         specifier: workspace:*
         version: link:../http-sig
@@ -544,12 +580,12 @@ importers:
       '@actect/core':
         specifier: workspace:*
         version: link:../core
+      '@actect/guard':
+        specifier: workspace:*
+        version: link:../guard
       '@actect/jep-ledger':
         specifier: workspace:*
         version: link:../jep-ledger
-      '@actect/mcp-bind':
-        specifier: workspace:*
-        version: link:../mcp-bind
       '@photostructure/sqlite':
         specifier: ^1.2.1
         version: 1.2.1
@@ -557,6 +593,9 @@ importers:
       '@actect/act':
         specifier: workspace:*
         version: link:../act
+      '@actect/mcp-bind':
+        specifier: workspace:*
+        version: link:../mcp-bind
       '@modelcontextprotocol/sdk':
         specifier: 'catalog:'
         version: 1.32.3(@cfworker/json-schema@4.1.8)(zod@4.6.7)

@@ -1,7 +1,6 @@
 // Tells one kind of token from another by what it says of itself. Nothing here is verified.
 import { CoreError, type JsonObject } from '@actect/core';
-import { decodeJws, decodeObject } from '@actect/core/internal';
-import { asObject } from '@actect/mcp-bind/internal';
+import { asObject, decodeJws, decodeObject } from '@actect/core/internal';
 
 export type TokenKind = 'mandate' | 'record' | 'ect' | 'receipt' | 'approval' | 'revocation' | 'wit' | 'jwt';
 

@@ -1,9 +1,10 @@
 import { Buffer } from 'node:buffer';
 import { delegateMandate, formatActField, issueMandate, parseActField } from '@actect/act';
 import { generateKey, Keyring, type PrivateKey } from '@actect/core';
+import { verifyCallToken } from '@actect/guard/internal';
 import { AppendOnlyEventArchive, MemoryStorage } from '@actect/jep-ledger';
 import { CallSigner, decide, Guard, MemoryStore, toolAction } from '@actect/mcp-bind';
-import { authenticate, servicesOf, verifyCallToken } from '@actect/mcp-bind/internal';
+import { authenticate, servicesOf } from '@actect/mcp-bind/internal';
 import { AUDIENCE, ISSUER } from '../calls/parties.js';
 import { type Arguments, type Link, TOOL } from './policy.js';
 

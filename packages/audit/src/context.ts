@@ -1,7 +1,7 @@
 // What the checks share. Each call leaves a few small rows here; tokens and bodies stay only in a requested run.
 import type { MandateClaims, RuleOptions, VerifiedMandate } from '@actect/act';
 import { digest, type OwnedKey } from '@actect/core';
-import type { Outcome } from '@actect/mcp-bind';
+import type { Outcome } from '@actect/guard';
 import { Notes } from './notes.js';
 import type { SourceVerdict } from './result.js';
 import type { CallVerdict, Run, RunCall } from './run.js';

@@ -1,7 +1,8 @@
 // The rule that decided a call, in plain words.
 import { describeMandate, type MandateDescription, type RuleOptions } from '@actect/act';
 import { quote } from '@actect/core/internal';
-import type { DecisionEvidence, Ruling } from '@actect/mcp-bind';
+import type { DecisionEvidence } from '@actect/guard';
+import type { Ruling } from '@actect/guard/internal';
 import type { Chain, Link } from './context.js';
 import type { DecidingRule } from './run.js';
 

@@ -1,10 +1,8 @@
 export type { MandateClaims, MandateDescription, RecordClaims } from '@actect/act';
 export { ActectError, type JsonObject, Keyring, type MaybePromise } from '@actect/core';
 export type { SignedEctClaims } from '@actect/ect';
-export type { ByteSource, LedgerStorage, ToolExecutionState } from '@actect/jep-ledger';
 export {
   type ApprovalClaims,
-  type Facts,
   type ImportedTrust,
   importTrust,
   type KeptRequest,
@@ -13,7 +11,9 @@ export {
   type RevocationClaims,
   type TokenId,
   type Trust,
-} from '@actect/mcp-bind';
+} from '@actect/guard';
+export type { Facts } from '@actect/guard/internal';
+export type { ByteSource, LedgerStorage, ToolExecutionState } from '@actect/jep-ledger';
 export { type Bundle, type ExportOptions, exportBundle } from './bundle/export.js';
 export { AuditError, type AuditErrorCode } from './errors.js';
 export type {

@@ -1,8 +1,8 @@
 // Fills in the run, if one was asked for. Nothing here bears on the verdict.
 import { describeMandate } from '@actect/act';
 import { decodeEct, type SignedEctClaims } from '@actect/ect';
-import { type DecisionEvidence, toolName } from '@actect/mcp-bind';
-import { isPlumbing } from '@actect/mcp-bind/internal';
+import type { DecisionEvidence } from '@actect/guard';
+import { isPlumbing, toolName } from './binding.js';
 import type { Mandates } from './checks/mandates.js';
 import type { Judgement, RulingChecks } from './checks/rulings.js';
 import { isGateway, type Tasks } from './checks/tasks.js';

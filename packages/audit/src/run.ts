@@ -3,8 +3,9 @@
 import type { MandateClaims, MandateDescription, RecordClaims } from '@actect/act';
 import type { JsonObject } from '@actect/core';
 import type { SignedEctClaims } from '@actect/ect';
+import type { ApprovalClaims, Outcome, ReceiptStatement, RevocationClaims } from '@actect/guard';
+import type { Facts } from '@actect/guard/internal';
 import type { ToolExecutionState } from '@actect/jep-ledger';
-import type { ApprovalClaims, Facts, Outcome, ReceiptStatement, RevocationClaims } from '@actect/mcp-bind';
 import type { SourceLine } from './source-line.js';
 
 export interface Run {

@@ -1,6 +1,6 @@
 import type { MaybePromise } from '@actect/core';
+import type { KeptRequest, TokenId } from '@actect/guard';
 import type { ByteSource, LedgerStorage } from '@actect/jep-ledger';
-import type { KeptRequest, TokenId } from '@actect/mcp-bind';
 
 /** A ledger or a bundle. Its first line tells which. */
 export interface Source {

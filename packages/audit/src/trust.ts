@@ -1,5 +1,5 @@
 import { Keyring, type OwnedKey } from '@actect/core';
-import type { ImportedTrust, Trust } from '@actect/mcp-bind';
+import type { ImportedTrust, Trust } from '@actect/guard';
 import { AuditError } from './errors.js';
 import { MAX_CLOCK_STEP } from './time-limits.js';
 

@@ -1,7 +1,7 @@
 import { type RuleOptions, splitMandate as splitTokens } from '@actect/act';
 import type { Keyring } from '@actect/core';
 import { DEFAULT_CLOCK_TOLERANCE, quote, systemClock } from '@actect/core/internal';
-import type { Trust } from '@actect/mcp-bind';
+import type { Trust } from '@actect/guard';
 import { Checks } from './checks/checks.js';
 import { Lookahead } from './checks/lookahead.js';
 import { Context } from './context.js';

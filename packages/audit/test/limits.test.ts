@@ -1,7 +1,7 @@
 // What spans calls, stores and servers: budgets, rates, rounds, denials, revocations, identities and records.
 import { digest } from '@actect/core';
+import { renewalOf } from '@actect/guard/internal';
 import { eraseKeptRequests, MemoryStore } from '@actect/mcp-bind';
-import { renewalOf } from '@actect/mcp-bind/internal';
 import { expect, test } from 'vitest';
 import { exportBundle } from '../src/index.js';
 import {

@@ -10,7 +10,7 @@ export {
   sha256Hex,
 } from './bytes.js';
 export { isDigest } from './digest.js';
-export { closingQuote, isJsonObject } from './json.js';
+export { asObject, closingQuote, isJsonObject } from './json.js';
 export { DEFAULT_MAX_TOKEN_BYTES, decodeJws, decodeObject, signChecked } from './jws.js';
 export { bytesAsText, readJwk } from './key-formats.js';
 export { assertKeyUsable, isKeyRefusal } from './key-resolver.js';

@@ -37,6 +37,11 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** The value if it is an object, and otherwise an empty one, so that a member can be read either way. */
+export function asObject(value: JsonValue | undefined): JsonObject {
+  return isJsonObject(value) ? value : {};
+}
+
 export function decodeText(bytes: Uint8Array): string {
   try {
     return utf8.decode(bytes);

@@ -1,6 +1,7 @@
 // Just enough of an MCP client to ask a server for its tools.
 import type { JsonObject } from '@actect/core';
-import { asObject, PROTOCOL_VERSION_KEY } from '@actect/mcp-bind/internal';
+import { asObject } from '@actect/core/internal';
+import { PROTOCOL_VERSION_KEY } from '@actect/mcp-bind/internal';
 import { RPC_ERRORS, requestId } from './messages.js';
 import { GatewayError } from './report.js';
 import type { OpenUpstream } from './upstream/upstream.js';

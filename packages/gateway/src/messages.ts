@@ -1,6 +1,7 @@
 // What the relays need to know of MCP's messages.
 import type { JsonObject, JsonValue } from '@actect/core';
-import { asObject, isRequestId, PROTOCOL_VERSION_KEY, type RequestId } from '@actect/mcp-bind/internal';
+import { asObject } from '@actect/core/internal';
+import { isRequestId, PROTOCOL_VERSION_KEY, type RequestId } from '@actect/mcp-bind/internal';
 
 export const SESSION_FIELD = 'mcp-session-id';
 export const SUBSCRIPTION_KEY = 'io.modelcontextprotocol/subscriptionId';

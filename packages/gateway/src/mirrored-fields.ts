@@ -1,8 +1,8 @@
 // From revision 2026-07-28 on, a request over HTTP repeats parts of its body in header fields. Stdio has none, so
 // a relay writes them for a stdio host, and checks them for a stdio server.
 import type { JsonObject, JsonValue } from '@actect/core';
+import { asObject } from '@actect/core/internal';
 import { McpBindError } from '@actect/mcp-bind';
-import { asObject } from '@actect/mcp-bind/internal';
 import { type Ask, allTools } from './list-tools.js';
 import { metaOf, ownRevision } from './messages.js';
 import type { HeaderLine } from './upstream/http-client.js';

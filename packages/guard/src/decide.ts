@@ -1,8 +1,7 @@
 import { type AllowedCall, type EvaluateOptions, evaluateCall, type Mandate } from '@actect/act';
 import type { JsonObject } from '@actect/core';
 import { quote } from '@actect/core/internal';
-import { isPlumbing } from './wire/actions.js';
-import type { Refusal } from './wire/reply.js';
+import type { Refusal } from './refusals.js';
 
 /** What only the guard's own machine can tell about a call. An absent fact was not looked into. */
 export type Facts = {
@@ -23,15 +22,20 @@ export interface CallToDecide {
 
 export type Ruling = AllowedCall | (Refusal & { readonly allowed: false; readonly argument?: string });
 
+export interface DecideOptions extends EvaluateOptions {
+  /** Whether an action is only the protocol's upkeep, such as a ping, which spends no budget. */
+  isPlumbing(action: string): boolean;
+}
+
 /**
  * Whether a verified chain, leaf first, allows a call, and what the call must then pay and wait for.
  * Pure, so that an audit reaches the guard's ruling again. Every mandate in the chain must allow the call.
  */
-export function decide(
+export function decideCall(
   chain: readonly Mandate[],
   call: CallToDecide,
-  facts: Facts = {},
-  options?: EvaluateOptions,
+  facts: Facts,
+  options: DecideOptions,
 ): Ruling {
   if (facts.guardFilesUntouched === false) {
     const reason =
@@ -43,7 +47,7 @@ export function decide(
   const evaluation = evaluateCall(chain, call, options);
   if (!evaluation.allowed) return evaluation;
 
-  const ungranted = call.inputActions?.find((action) => !grantsOutright(chain, action));
+  const ungranted = call.inputActions?.find((action) => !grantsOutright(chain, action, options));
   if (ungranted !== undefined) {
     const reason = `the call carries an answer that needs ${quote(ungranted)}, without conditions`;
     return { allowed: false, code: 'MCP_INPUT_NOT_GRANTED', rule: 'cap', reason };
@@ -54,7 +58,7 @@ export function decide(
       'use a path that stays inside, or ask for a mandate that also grants the folder to which it leads';
     return { allowed: false, code: 'MCP_PATH_ESCAPES', rule: 'subpath', reason };
   }
-  return isPlumbing(call.action) ? { ...evaluation, budgets: [], budgetsCertain: true } : evaluation;
+  return options.isPlumbing(call.action) ? { ...evaluation, budgets: [], budgetsCertain: true } : evaluation;
 }
 
 function subjectOf({ refusedArgument }: Facts): string {
@@ -62,7 +66,7 @@ function subjectOf({ refusedArgument }: Facts): string {
 }
 
 /** An answer inside another call gets no ruling of its own, so it would slip past any condition on its action. */
-function grantsOutright(chain: readonly Mandate[], action: string): boolean {
+function grantsOutright(chain: readonly Mandate[], action: string, { isPlumbing }: DecideOptions): boolean {
   const grant = evaluateCall(chain, { action }, { argumentRules: 'unchecked' });
   if (!grant.allowed || !grant.argumentsChecked || grant.approvalRequired) return false;
   return isPlumbing(action) || grant.budgets.every(({ capability }) => capability === undefined);

@@ -2,14 +2,13 @@ import type { PathCheck, RuleOptions } from '@actect/act';
 import type { ActectError, Clock, JsonObject, MaybePromise, Signer } from '@actect/core';
 import { DEFAULT_CLOCK_TOLERANCE, systemClock } from '@actect/core/internal';
 import type { EctGraph } from '@actect/ect';
-import type { Facts } from '../decide.js';
-import { McpBindError } from '../errors.js';
-import type { Ledger } from '../evidence/recorder.js';
-import type { GuardStore } from '../state/store.js';
-import type { Trust } from '../trust.js';
-import type { Profile } from '../wire/call-token.js';
-import { DEFAULT_MAX_CHAIN_DEPTH, DEFAULT_MAX_MESSAGE_BYTES, MAX_CLOCK_TOLERANCE } from '../wire/limits.js';
-import type { MessageLimits } from '../wire/message.js';
+import type { Facts } from './decide.js';
+import { McpBindError } from './errors.js';
+import type { Ledger } from './evidence/recorder.js';
+import { DEFAULT_MAX_CHAIN_DEPTH, DEFAULT_MAX_MESSAGE_BYTES, MAX_CLOCK_TOLERANCE } from './limits.js';
+import type { GuardStore } from './state/store.js';
+import type { Profile } from './tokens/call-token.js';
+import type { Trust } from './trust.js';
 
 /** What a guard and an overseer of the same server have in common. */
 export interface ServerOptions extends RuleOptions {
@@ -47,6 +46,13 @@ export interface FactQuery {
   readonly action: string;
   readonly arguments: JsonObject;
   readonly paths: readonly PathCheck[];
+}
+
+export interface MessageLimits {
+  /** Default 16 MiB. */
+  maxMessageBytes?: number;
+  /** The deepest nesting in a client's message. Default 64. */
+  maxJsonDepth?: number;
 }
 
 export interface GuardOptions extends ServerOptions, MessageLimits {

@@ -1,9 +1,9 @@
 import { didKeySigner, issueMandate } from '@actect/act';
 import { generateKey, signJws } from '@actect/core';
+import { addToTally, countLive } from '@actect/guard/internal';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { importTrust, MemoryStore, SESSION_ACTIONS, signApproval, signRevocation } from '../src/index.js';
-import { addToTally, countLive } from '../src/state/tally.js';
 import {
   codeOf,
   createWorld,

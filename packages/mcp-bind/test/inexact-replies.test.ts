@@ -1,7 +1,7 @@
 // Replies that canonical JSON cannot carry, and a proxy that changes them.
 import { decodeEct } from '@actect/ect';
+import { signReceipt } from '@actect/guard/internal';
 import { describe, expect, test } from 'vitest';
-import { signReceipt } from '../src/evidence/receipt.js';
 import { codeOf, createWorld, ENDPOINT, keys, messagesIn, post, request, toolCall } from './world.js';
 
 const INEXACT = {

@@ -1,7 +1,8 @@
 // What a guard decided in its store must still be true when the tool starts.
+
+import { Projection } from '@actect/guard/internal';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { MemoryStore } from '../src/index.js';
-import { Projection } from '../src/internal.js';
 import { codeOf, createWorld, evidenceIn, openLedger, toolCall } from './world.js';
 
 const isDecision = (events) => events[0].metadata?.actect.kind === 'decision';

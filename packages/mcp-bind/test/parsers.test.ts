@@ -6,7 +6,6 @@ import { createParser } from 'eventsource-parser';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { attachReceipt, hashReply, receiptIn } from '../src/evidence/receipt.js';
 import { importTrust, readEvidence, toolName } from '../src/index.js';
 import { callOf, taskIdsOf } from '../src/wire/call.js';
 import { EventSplitter, formatEvent } from '../src/wire/event-stream.js';
@@ -14,6 +13,7 @@ import { filterJson, removeJson, setJson } from '../src/wire/json-edit.js';
 import { parseMessage } from '../src/wire/message.js';
 import { addNonce, removeNonce } from '../src/wire/nonce.js';
 import { parseServerMessage } from '../src/wire/reply.js';
+import { attachReceipt, hashReply, receiptIn } from '../src/wire/reply-receipt.js';
 import { altered, damaged, jsonTexts, named, objectOf, oneOf, sometimes } from './json-texts.js';
 import { codeOf, createWorld, ENDPOINT, keyring, post, toolCall } from './world.js';
 

@@ -1,8 +1,8 @@
 // An audit reads every event and no saved tree, and a writer the other way round. Asking a writer too keeps
 // `verify` from passing a home that no guard would open.
 import { ActectError } from '@actect/core';
+import { assertLedgerIsWhole } from '@actect/guard/internal';
 import { AppendOnlyEventArchive, ArchiveTamperError, type LedgerStorage } from '@actect/jep-ledger';
-import { assertLedgerIsWhole } from '@actect/mcp-bind/internal';
 import type { Home } from '../home/home.js';
 import { closing, openLedgerStorage, openStoreOrEmpty } from '../home/storage.js';
 import { keysOf, readTrust } from '../home/trust.js';

@@ -1,7 +1,7 @@
 import { delegateMandate, issueMandate, type Mandate, verifyMandate } from '@actect/act';
 import { ActectError } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
-import { renewalOf } from '@actect/mcp-bind/internal';
+import { renewalOf } from '@actect/guard/internal';
 import { codeOf, withAdvice } from '../errors.js';
 import type { Home } from '../home/home.js';
 import { requireIdentity } from '../home/identities.js';

@@ -1,8 +1,8 @@
 import { extname } from 'node:path';
 import { issueMandate, type Limits, type Mandate, splitMandate } from '@actect/act';
 import { quote } from '@actect/core/internal';
+import { DEFAULT_MAX_HEADER_TOKEN_BYTES } from '@actect/guard/internal';
 import { type ImportedTrust, toolAction, toolName } from '@actect/mcp-bind';
-import { DEFAULT_MAX_HEADER_TOKEN_BYTES } from '@actect/mcp-bind/internal';
 import { usageError } from '../errors.js';
 import { createFile, STANDARD_STREAM } from '../files.js';
 import type { Home } from '../home/home.js';

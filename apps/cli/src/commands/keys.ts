@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import type { OwnedKey } from '@actect/core';
 import { quote, systemClock } from '@actect/core/internal';
-import type { Role } from '@actect/mcp-bind/internal';
+import type { Role } from '@actect/guard/internal';
 import { recordPastUse } from '../audit/past-use.js';
 import { CliError, usageError } from '../errors.js';
 import { createFolder, replaceFile } from '../files.js';

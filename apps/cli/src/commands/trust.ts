@@ -9,8 +9,8 @@ import {
   thumbprint,
 } from '@actect/core';
 import { isJsonObject, quote, systemClock } from '@actect/core/internal';
+import { ROLES, type Role } from '@actect/guard/internal';
 import type { ImportedTrust } from '@actect/mcp-bind';
-import { ROLES, type Role } from '@actect/mcp-bind/internal';
 import { recordPastUse } from '../audit/past-use.js';
 import { CliError, usageError } from '../errors.js';
 import { parseFile, replaceFile } from '../files.js';

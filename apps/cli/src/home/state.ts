@@ -2,15 +2,9 @@
 import { existsSync, realpathSync, rmSync, statSync } from 'node:fs';
 import type { Mandate } from '@actect/act';
 import { systemClock } from '@actect/core/internal';
+import { checkStanding, linkOf, Projection, type RebuildCause, standingKeys } from '@actect/guard/internal';
 import type { AppendOnlyEventArchive, FileStorageOptions } from '@actect/jep-ledger/node';
 import type { GuardStore } from '@actect/mcp-bind';
-import {
-  checkStanding,
-  linkOf,
-  Projection,
-  type RebuildCause,
-  standingKeys,
-} from '@actect/mcp-bind/internal';
 import { note } from '../output.js';
 import type { Home } from './home.js';
 import {

@@ -1,4 +1,6 @@
 // Folds a ledger's events into what `actect log` shows: one entry for each call or fact.
+
+import { chainDigest, decodeHeld, identityOf } from '@actect/guard/internal';
 import type { JEPEvent } from '@actect/jep-ledger';
 import {
   type DecisionEvidence,
@@ -8,7 +10,6 @@ import {
   readEvidence,
   toolName,
 } from '@actect/mcp-bind';
-import { chainDigest, decodeHeld, identityOf } from '@actect/mcp-bind/internal';
 import { readToken } from '../tokens.js';
 
 export interface LogEntry {

@@ -1,5 +1,5 @@
 import type { JsonObject } from '@actect/core';
-import { asObject } from '@actect/mcp-bind/internal';
+import { asObject } from '@actect/core/internal';
 import { Document } from 'yaml';
 import type { Tool } from '../relay/list-tools.js';
 

@@ -1,8 +1,8 @@
 import { quote } from '@actect/core/internal';
 import { decodeEct, type SignedEctClaims } from '@actect/ect';
+import type { TokenId } from '@actect/guard';
+import { readEvidence } from '@actect/guard';
 import { decodeCheckpoint, JEPEvent, proveEvents, replayArchive, splitCheckpoints } from '@actect/jep-ledger';
-import type { TokenId } from '@actect/mcp-bind';
-import { readEvidence } from '@actect/mcp-bind';
 import { AuditError, asRefusal, assertAtLeast } from '../errors.js';
 import { openBytes } from '../reading/bytes.js';
 import { checkpointsOf } from '../reading/encoding.js';

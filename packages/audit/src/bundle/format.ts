@@ -1,7 +1,7 @@
 // A bundle is JSON Lines: a header, then one line for each chosen event. docs/evidence.md describes it.
 import { type JsonValue, parseJson } from '@actect/core';
 import { isJsonObject } from '@actect/core/internal';
-import type { KeptRequest, TokenId } from '@actect/mcp-bind';
+import type { KeptRequest, TokenId } from '@actect/guard';
 
 export const BUNDLE_FORMAT = 'actect-bundle';
 export const BUNDLE_VERSION = 1;

@@ -1,3 +1,4 @@
+import { identityOf } from '@actect/guard/internal';
 import {
   type Checkpoint,
   decodeCheckpoint,
@@ -5,7 +6,6 @@ import {
   verifyCheckpoint,
   verifyEventProof,
 } from '@actect/jep-ledger';
-import { identityOf } from '@actect/mcp-bind/internal';
 import { asRefusal } from '../errors.js';
 import type { Reading } from '../reading/reading.js';
 import type { FindingCode } from '../result.js';

@@ -1,7 +1,7 @@
+import type { TokenId } from '@actect/guard';
+import { readEvidence } from '@actect/guard';
+import { chainDigest, decodeHeld, identityOf } from '@actect/guard/internal';
 import type { JEPEvent } from '@actect/jep-ledger';
-import type { TokenId } from '@actect/mcp-bind';
-import { readEvidence } from '@actect/mcp-bind';
-import { chainDigest, decodeHeld, identityOf } from '@actect/mcp-bind/internal';
 import { obtain } from '../context.js';
 
 interface SeenChain {

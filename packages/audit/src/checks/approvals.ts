@@ -1,6 +1,6 @@
 import { digest, type JsonObject } from '@actect/core';
 import { quote } from '@actect/core/internal';
-import { type ApprovalClaims, type DecisionEvidence, verifyApproval } from '@actect/mcp-bind';
+import { type ApprovalClaims, type DecisionEvidence, verifyApproval } from '@actect/guard';
 import { isMisdated } from '../clock.js';
 import { type Context, type Decision, type Entry, obtain, payloadOf } from '../context.js';
 import type { Mandates } from './mandates.js';

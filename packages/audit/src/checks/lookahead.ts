@@ -2,8 +2,8 @@
 // are verified on other threads a little ahead of the checks, which still see every event in order.
 import type { KeyResolver, OwnedKey } from '@actect/core';
 import { inBackground, isJsonObject } from '@actect/core/internal';
+import { verifyCallToken } from '@actect/guard/internal';
 import type { JEPEvent } from '@actect/jep-ledger';
-import { verifyCallToken } from '@actect/mcp-bind/internal';
 import type { ListedTrust } from '../trust.js';
 
 export type VerifiedToken = Awaited<ReturnType<typeof verifyCallToken>>;

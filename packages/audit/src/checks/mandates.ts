@@ -6,7 +6,7 @@ import {
   verifyMandate,
 } from '@actect/act';
 import { quote } from '@actect/core/internal';
-import { chainDigest, identityOf } from '@actect/mcp-bind/internal';
+import { chainDigest, identityOf } from '@actect/guard/internal';
 import { type Chain, type Context, type Entry, type Link, obtain, payloadOf } from '../context.js';
 import type { FindingSite } from '../notes.js';
 import { withStandIns } from './stand-ins.js';

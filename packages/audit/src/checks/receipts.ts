@@ -1,8 +1,8 @@
 // A receipt is the server's signed word on one closing event, held by someone else. It exposes a cut or a rewrite.
 import { quote } from '@actect/core/internal';
 import { decodeEct } from '@actect/ect';
-import type { ReceiptStatement } from '@actect/mcp-bind';
-import { coversReply, readStatement, verifyCallToken } from '@actect/mcp-bind/internal';
+import type { ReceiptStatement } from '@actect/guard';
+import { coversReply, readStatement, verifyCallToken } from '@actect/guard/internal';
 import { verifyKeptToken } from '../clock.js';
 import {
   type Context,

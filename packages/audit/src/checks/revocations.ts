@@ -1,6 +1,6 @@
 import { quote } from '@actect/core/internal';
-import { type RevocationClaims, verifyRevocation } from '@actect/mcp-bind';
-import { identityOf } from '@actect/mcp-bind/internal';
+import { type RevocationClaims, verifyRevocation } from '@actect/guard';
+import { identityOf } from '@actect/guard/internal';
 import { describeStepBack, isMisdated, isWrittenBefore, maxLead, noteClockStep } from '../clock.js';
 import {
   type Chain,

@@ -2,14 +2,9 @@
 import type { AllowedCall, VerifiedMandate } from '@actect/act';
 import { digest, digestJson, type JsonObject, parseJson } from '@actect/core';
 import { isJsonObject, quote } from '@actect/core/internal';
-import {
-  type Call,
-  type DecisionEvidence,
-  decide,
-  deriveCall,
-  type KeptRequest,
-  type Ruling,
-} from '@actect/mcp-bind';
+import type { DecisionEvidence, KeptRequest } from '@actect/guard';
+import type { Ruling } from '@actect/guard/internal';
+import { type Call, decide, deriveCall } from '../binding.js';
 import { type Context, type Decision, ran } from '../context.js';
 import type { Approvals } from './approvals.js';
 import type { Budgets } from './budgets.js';

@@ -1,13 +1,14 @@
 import { quote } from '@actect/core/internal';
 import { checkEctGraph, type SignedEctClaims } from '@actect/ect';
-import { McpBindError, type Profile, toolName } from '@actect/mcp-bind';
+import { McpBindError, type Profile } from '@actect/guard';
 import {
   assertBindings,
   GATEWAY_EXTENSION,
   identityOf,
   verifyCallToken,
   workloadKeys,
-} from '@actect/mcp-bind/internal';
+} from '@actect/guard/internal';
+import { toolName } from '../binding.js';
 import { describeStepBack, maxLead, noteClockStep } from '../clock.js';
 import { type Chain, type Context, type Entry, obtain, payloadOf, type Task } from '../context.js';
 import type { FindingSite } from '../notes.js';

@@ -1,13 +1,8 @@
 // Takes one source's events in order, checks that evidence and event fit, and hands the evidence to its check.
 import { quote } from '@actect/core/internal';
+import { type EntryEvidence, type Evidence, type OutcomeEvidence, readEvidence } from '@actect/guard';
 import type { JEPEvent } from '@actect/jep-ledger';
-import {
-  type EntryEvidence,
-  type Evidence,
-  type OutcomeEvidence,
-  readEvidence,
-  toolName,
-} from '@actect/mcp-bind';
+import { toolName } from '../binding.js';
 import type { OpenCall, ReadRequest } from '../checks/calls.js';
 import type { Checks } from '../checks/checks.js';
 import { describeStepBack, noteClockStep } from '../clock.js';

@@ -1,7 +1,7 @@
 // One upstream behind streamable HTTP, for one session or for one caller who has none.
 import type { JsonObject } from '@actect/core';
+import { asObject } from '@actect/core/internal';
 import {
-  asObject,
   cancellation,
   errorReply,
   type RequestId,

@@ -1,8 +1,8 @@
 // Gives each session a server process of its own. A caller without a session gets one for its mandate.
 
 import type { JsonObject } from '@actect/core';
+import { identityOf } from '@actect/guard/internal';
 import { type Caller, callerOf, McpBindError, type McpHandler } from '@actect/mcp-bind';
-import { identityOf } from '@actect/mcp-bind/internal';
 import { ownRevision, requestId, SESSION_FIELD } from '../messages.js';
 import { MirroredFields } from '../mirrored-fields.js';
 import { type Reporter, upstreamFailed } from '../report.js';

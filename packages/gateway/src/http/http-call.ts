@@ -1,5 +1,6 @@
 import type { ActectError, JsonObject } from '@actect/core';
-import { asObject, type RequestId, type ServerMessage, setJson } from '@actect/mcp-bind/internal';
+import { asObject } from '@actect/core/internal';
+import { type RequestId, type ServerMessage, setJson } from '@actect/mcp-bind/internal';
 import { metaOf, RPC_ERRORS, SESSION_FIELD, SUBSCRIPTION_KEY } from '../messages.js';
 import type { Listener } from '../upstream/upstream.js';
 import { EventStream } from './event-stream.js';

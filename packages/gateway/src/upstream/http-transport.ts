@@ -1,12 +1,12 @@
 // The client's half of streamable HTTP. The SDKs' own parse and serialise each message, and ours must stay as written.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ActectError, type JsonObject } from '@actect/core';
+import { asObject } from '@actect/core/internal';
+import { RECEIPT_ALLOWANCE } from '@actect/guard/internal';
 import {
-  asObject,
   fieldOf,
   isEventStream,
   parseServerMessage,
-  RECEIPT_ALLOWANCE,
   readEvents,
   readText,
   replyId,

@@ -1,6 +1,7 @@
 // The server behind a relay, seen as messages. Its two forms are in process.ts and url.ts.
 import type { ActectError, JsonObject, JsonValue, MaybePromise } from '@actect/core';
-import { asObject, type RequestId, replyId, type ServerMessage } from '@actect/mcp-bind/internal';
+import { asObject } from '@actect/core/internal';
+import { type RequestId, replyId, type ServerMessage } from '@actect/mcp-bind/internal';
 import { cancelledId, isOpenEnded, metaOf, questionId, requestId, SUBSCRIPTION_KEY } from '../messages.js';
 import { type Reporter, silenceReason, upstreamFailed } from '../report.js';
 

@@ -1,7 +1,8 @@
 // A server at a URL, for a host that knows nothing of HTTP: keeps its messages in order, and its session alive.
 import { ActectError, type JsonObject } from '@actect/core';
+import { asObject } from '@actect/core/internal';
 import { McpBindError } from '@actect/mcp-bind';
-import { asObject, type ServerMessage } from '@actect/mcp-bind/internal';
+import type { ServerMessage } from '@actect/mcp-bind/internal';
 import pLimit from 'p-limit';
 import { cancelledId, isInSession, ownRevision, RPC_ERRORS, SESSION_FIELD } from '../messages.js';
 import { upstreamFailed } from '../report.js';

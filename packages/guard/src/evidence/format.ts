@@ -2,7 +2,7 @@
 // It holds tokens, hashes, rule names and yes-or-no facts, and never an argument or a result.
 import type { Facts } from '../decide.js';
 import type { MandateRow } from '../state/rows.js';
-import type { Profile } from '../wire/call-token.js';
+import type { Profile } from '../tokens/call-token.js';
 
 export const EVIDENCE_VERSION = 1;
 

@@ -3,12 +3,13 @@ import type { AllowedCall } from '@actect/act';
 import type { Ruling } from '../decide.js';
 import { McpBindError } from '../errors.js';
 import type { DecisionEvidence } from '../evidence/format.js';
+import type { Quotas } from '../options.js';
+import type { Refusal } from '../refusals.js';
 import { chargeBudget, checkBudget } from '../state/budgets.js';
 import { expiryOf, type Link } from '../state/mandate-rows.js';
 import {
   getRow,
   type MandateRow,
-  type OwnerRow,
   type QuotaRow,
   type RequestRow,
   type RoundsRow,
@@ -16,16 +17,26 @@ import {
 } from '../state/rows.js';
 import type { StateTransaction } from '../state/store.js';
 import { addToTally, countLive } from '../state/tally.js';
-import { rootOf } from '../wire/identity.js';
-import type { Refusal } from '../wire/reply.js';
+import { rootOf } from '../tokens/identity.js';
 import { type ApprovalClaim, type ApprovalUse, takeApproval } from './approval-step.js';
 import type { Chain } from './chains.js';
-import type { Quotas } from './options.js';
 
-export const SESSION_IDLE_SECONDS = 24 * 3600;
-/** How long a person may take over the question that ends a round. */
-export const ROUND_SECONDS = 3600;
+const DAY_SECONDS = 24 * 3600;
 const REFUSAL_WINDOW_SECONDS = 600;
+
+/** One round of a call that takes several: the id of its ECT, and how many rounds the call has had. */
+export type Round = RoundsRow[number];
+
+/** What a protocol adds to the step, such as its sessions. Observe mode waives none of it. */
+export interface ProtocolStep {
+  /** The rows that the two functions read. */
+  readonly keys: readonly string[];
+  readonly opensSession: boolean;
+  /** Why the call may not use what it names, if it may not. */
+  checkOwnership(state: StateTransaction): Refusal | undefined;
+  /** Present if the call claims to continue an earlier round. It uses that round up, if there is one. */
+  takeRound?(state: StateTransaction): Round | undefined;
+}
 
 /** Everything that the step needs, worked out beforehand so that the store is held only briefly. */
 export interface AdmissionRequest {
@@ -37,14 +48,7 @@ export interface AdmissionRequest {
   readonly quotaKey: RowKey<QuotaRow>;
   readonly ectKey: RowKey<true>;
   readonly ectUntil: number;
-  readonly opensSession: boolean;
-  readonly idInUse: boolean;
-  readonly sessionKey?: RowKey<OwnerRow>;
-  /** The server no longer has the session, whatever its row says. */
-  readonly sessionIsLost: boolean;
-  readonly taskKeys: readonly RowKey<OwnerRow>[];
-  /** Set if the call claims to continue an earlier round. */
-  readonly roundsKey?: RowKey<RoundsRow>;
+  readonly protocol: ProtocolStep;
   readonly approval?: ApprovalClaim;
   readonly keep?: { key: RowKey<RequestRow>; row: RequestRow; until: number };
 }
@@ -55,7 +59,7 @@ interface Judgement {
   waived?: boolean;
   charged?: DecisionEvidence['charged'];
   approval?: ApprovalUse;
-  round?: RoundsRow[number];
+  round?: Round;
 }
 
 export interface Admission extends Judgement {
@@ -65,10 +69,8 @@ export interface Admission extends Judgement {
   readonly overQuota: boolean;
 }
 
-export function keysOf(request: AdmissionRequest): string[] {
-  const { ectKey, quotaKey, chain, taskKeys, sessionKey, roundsKey, approval } = request;
-  const optional = [sessionKey, roundsKey, approval?.key].filter((key) => key !== undefined);
-  return [ectKey, quotaKey, ...chain.keys, ...taskKeys, ...optional];
+export function keysOf({ ectKey, quotaKey, chain, protocol, approval }: AdmissionRequest): string[] {
+  return [ectKey, quotaKey, ...chain.keys, ...protocol.keys, ...(approval ? [approval.key] : [])];
 }
 
 export function admit(state: StateTransaction, request: AdmissionRequest): Admission {
@@ -121,10 +123,10 @@ function takeRoom(state: StateTransaction, request: AdmissionRequest, quota: Quo
   quota.requests = addToTally(quota.requests, now, request.ectUntil - now);
 
   const newcomers = chain.links.filter(({ key }) => !getRow(state, key));
-  if (newcomers.length === 0 && !request.opensSession) return;
+  if (newcomers.length === 0 && !request.protocol.opensSession) return;
   if (countLive(quota.sessions, now) >= quotas.maxSessionsPerDay)
     throw quotaExceeded(`${quotas.maxSessionsPerDay} sessions a day`);
-  quota.sessions = addToTally(quota.sessions, now, SESSION_IDLE_SECONDS);
+  quota.sessions = addToTally(quota.sessions, now, DAY_SECONDS);
   for (const { key, blank } of newcomers) state.set(key, blank, blank.until);
 }
 
@@ -133,15 +135,15 @@ export function quotaExceeded(quota: string): McpBindError {
 }
 
 function judge(state: StateTransaction, request: AdmissionRequest, quota: QuotaRow): Judgement {
-  const { ruling, observe, roundsKey } = request;
-  const refusal = checkOwnership(state, request);
+  const { ruling, observe, protocol } = request;
+  const refusal = protocol.checkOwnership(state);
   if (refusal) return { refusal };
 
   const waived = observe && !ruling.allowed && ruling.code !== 'MCP_PATH_PROTECTED';
   if (!ruling.allowed && !waived) return { refusal: ruling };
 
-  const [round, ...laterRounds] = (roundsKey && getRow(state, roundsKey)) || [];
-  if (roundsKey && !round) {
+  const round = protocol.takeRound?.(state);
+  if (protocol.takeRound && !round) {
     return {
       refusal: {
         code: 'MCP_CONTINUATION_UNKNOWN',
@@ -150,8 +152,6 @@ function judge(state: StateTransaction, request: AdmissionRequest, quota: QuotaR
     };
   }
 
-  if (roundsKey && laterRounds.length > 0) state.set(roundsKey, laterRounds, request.now + ROUND_SECONDS);
-  else if (roundsKey) state.delete(roundsKey);
   if (!ruling.allowed) return { refusal: ruling, waived, round };
   // The first round has paid, and has had its approval.
   return round ? { round } : pay(state, request, ruling, quota);
@@ -178,25 +178,6 @@ export function checkStanding(
       };
     }
   }
-  return undefined;
-}
-
-/** Someone else's session or task gets the same answer as one that does not exist. */
-function checkOwnership(state: StateTransaction, request: AdmissionRequest): Refusal | undefined {
-  const { sessionKey, now } = request;
-  const subject = request.chain.mandate.claims.sub;
-  if (sessionKey) {
-    const session = getRow(state, sessionKey);
-    if (session?.subject !== subject || request.sessionIsLost)
-      return { code: 'MCP_SESSION_UNKNOWN', reason: 'the session is unknown; start another' };
-    const until = now + SESSION_IDLE_SECONDS;
-    if (until - session.until > 3600) state.set(sessionKey, { subject, until }, until);
-  }
-  if (request.taskKeys.some((key) => getRow(state, key)?.subject !== subject)) {
-    return { code: 'MCP_TASK_UNKNOWN', reason: 'the task is unknown' };
-  }
-  if (request.idInUse)
-    return { code: 'MCP_REQUEST_ID_IN_USE', reason: 'an earlier request in this session has the same id' };
   return undefined;
 }
 

@@ -1,6 +1,8 @@
 // The guard's side of an approval: finding the answer beforehand, and using it up in the atomic step.
-import { ActectError, digestJson } from '@actect/core';
+import { ActectError, digestJson, type JsonObject } from '@actect/core';
+import type { GuardSettings } from '../options.js';
 import { type PendingApproval, verifyApproval } from '../oversight/approval.js';
+import type { Refusal } from '../refusals.js';
 import {
   type ApprovalRow,
   getRow,
@@ -10,13 +12,16 @@ import {
   rowKeys,
 } from '../state/rows.js';
 import type { StateTransaction } from '../state/store.js';
-import type { Call } from '../wire/call.js';
-import { leafOf } from '../wire/identity.js';
-import type { Refusal } from '../wire/reply.js';
+import { leafOf } from '../tokens/identity.js';
 import type { Chain } from './chains.js';
-import type { GuardSettings } from './options.js';
 
 const PENDING_SECONDS = 24 * 3600;
+
+/** What a call asks for. An approval is for exactly this. */
+export interface ActionCall {
+  readonly action: string;
+  readonly arguments: JsonObject;
+}
 
 export interface ApprovalClaim {
   readonly key: RowKey<ApprovalRow>;
@@ -36,14 +41,14 @@ export interface ApprovalUse {
 }
 
 /** The same call again, under the same mandate, has the same digest; any other call has another. */
-export function callDigest(audience: string, chain: Chain, call: Pick<Call, 'action' | 'arguments'>): string {
+export function callDigest(audience: string, chain: Chain, call: ActionCall): string {
   return digestJson([audience, leafOf(chain.links).identity, call.action, call.arguments]);
 }
 
 export async function claimApproval(
   settings: GuardSettings,
   chain: Chain,
-  call: Call,
+  call: ActionCall,
   now: number,
 ): Promise<ApprovalClaim> {
   const { audience, store, mode, quotas, clockTolerance } = settings;

@@ -1,7 +1,7 @@
 import type { VerifiedMandate } from '@actect/act';
 import { ActectError } from '@actect/core';
-import type { SignedEct } from '../wire/call-token.js';
-import type { Refusal } from '../wire/reply.js';
+import type { Refusal } from '../refusals.js';
+import type { SignedEct } from '../tokens/call-token.js';
 
 /** Who made a call, as the guard verified it. */
 export interface Caller {
@@ -40,28 +40,4 @@ export class VerifiedCaller implements Caller {
     this.#aborter ??= new AbortController();
     this.#aborter.abort(new ActectError(code, reason));
   }
-}
-
-/** The `AuthInfo` of both MCP SDKs, which hand it on to every handler. */
-export interface CallerAuthInfo {
-  token: string;
-  clientId: string;
-  scopes: string[];
-  extra?: Record<string, unknown>;
-}
-
-/** Adds the caller to what an OAuth layer found, if there is one. A mandate is no bearer token, so `token` is empty. */
-export function withCaller(caller: Caller, authInfo: CallerAuthInfo | undefined): CallerAuthInfo {
-  return {
-    token: '',
-    clientId: caller.subject,
-    scopes: [],
-    ...authInfo,
-    extra: { ...authInfo?.extra, actect: caller },
-  };
-}
-
-/** The verified caller, from a handler's `extra.authInfo` (SDK 1) or `context.http.authInfo` (SDK 2). */
-export function callerOf(authInfo: Pick<CallerAuthInfo, 'extra'> | undefined): Caller | undefined {
-  return authInfo?.extra?.actect as Caller | undefined;
 }

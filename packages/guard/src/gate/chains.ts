@@ -1,9 +1,9 @@
 import { assertMandateCurrent, type VerifiedMandate, verifyMandate } from '@actect/act';
 import QuickLRU from 'quick-lru';
+import type { ServerSettings } from '../options.js';
 import { type Link, linkOf, standingKeys } from '../state/mandate-rows.js';
+import { chainDigest } from '../tokens/identity.js';
 import type { Trust } from '../trust.js';
-import { chainDigest } from '../wire/identity.js';
-import type { ServerSettings } from './options.js';
 
 /** A verified chain, with all that the guard derives from it worked out once. */
 export interface Chain {

@@ -1,7 +1,7 @@
 import { type PublicKey, thumbprint } from '@actect/core';
 import { assertKeyUsable, quote } from '@actect/core/internal';
 import { McpBindError, tell } from '../errors.js';
-import type { GuardSettings } from './options.js';
+import type { GuardSettings } from '../options.js';
 
 /**
  * Tells the operator if the guard's own trust shows that callers will refuse its receipts. It signs nothing, since a

@@ -1,5 +1,5 @@
 import type { Recorder } from '../evidence/recorder.js';
-import type { ServerSettings } from './options.js';
+import type { ServerSettings } from '../options.js';
 import { inBackground } from './timers.js';
 
 const SECONDS_BETWEEN_SUMMARIES = 60;

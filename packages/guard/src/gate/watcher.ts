@@ -1,8 +1,8 @@
 import { ActectError } from '@actect/core';
-import type { Refusal } from '../wire/reply.js';
+import type { ServerSettings } from '../options.js';
+import type { Refusal } from '../refusals.js';
 import { checkStanding } from './admission.js';
 import type { Chain, ChainCache } from './chains.js';
-import type { ServerSettings } from './options.js';
 import { inBackground } from './timers.js';
 
 const SECONDS_BETWEEN_CHECKS = 1;

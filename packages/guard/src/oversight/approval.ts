@@ -3,9 +3,9 @@ import type { Mandate } from '@actect/act';
 import { digestJson, type JsonObject, type Signer } from '@actect/core';
 import { DEFAULT_CLOCK_TOLERANCE, isDigest, quote, signToken, systemClock } from '@actect/core/internal';
 import { McpBindError } from '../errors.js';
-import { requireOption } from '../guard/options.js';
+import { requireOption } from '../options.js';
+import { decodeHeld, isSameToken, leafOf, rootOf, type TokenId } from '../tokens/identity.js';
 import type { Trust } from '../trust.js';
-import { decodeHeld, isSameToken, leafOf, rootOf, type TokenId } from '../wire/identity.js';
 import { isListed, type StatementClaims, statementFormat, verifyStatement } from './statement.js';
 
 export const APPROVAL = statementFormat('actect-approval+jwt', 'MCP_APPROVAL_INVALID');

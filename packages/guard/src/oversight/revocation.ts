@@ -3,8 +3,8 @@ import type { Mandate, MandateChain } from '@actect/act';
 import type { Signer } from '@actect/core';
 import { quote, signToken, systemClock } from '@actect/core/internal';
 import { McpBindError } from '../errors.js';
+import { decodeHeld, isSameToken, leafOf, type TokenId, tokensOf } from '../tokens/identity.js';
 import type { Trust } from '../trust.js';
-import { decodeHeld, isSameToken, leafOf, type TokenId, tokensOf } from '../wire/identity.js';
 import { isListed, type StatementClaims, statementFormat, verifyStatement } from './statement.js';
 
 export const REVOCATION = statementFormat('actect-revocation+jwt', 'MCP_REVOCATION_INVALID');

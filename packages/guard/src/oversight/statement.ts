@@ -2,7 +2,7 @@
 import type { JsonObject, KeyResolver } from '@actect/core';
 import { authenticateToken, openToken, type TokenFormat } from '@actect/core/internal';
 import { McpBindError, type McpBindErrorCode } from '../errors.js';
-import { ECT_ALGORITHMS } from '../wire/call-token.js';
+import { ECT_ALGORITHMS } from '../tokens/call-token.js';
 
 export interface StatementClaims {
   readonly iss: string;

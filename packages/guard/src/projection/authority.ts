@@ -1,13 +1,13 @@
 import type { Limits } from '@actect/act';
 import { decodeEct } from '@actect/ect';
 import type { DecisionEvidence, EntryEvidence, Evidence } from '../evidence/format.js';
+import { MAX_CALL_AGE, MAX_CLOCK_TOLERANCE } from '../limits.js';
 import { REVOCATION, type RevocationClaims } from '../oversight/revocation.js';
 import { unverifiedClaims } from '../oversight/statement.js';
 import { chargeBudget } from '../state/budgets.js';
 import { type Link, linkOf, revocationRow, stricter } from '../state/mandate-rows.js';
 import type { MandateRow } from '../state/rows.js';
-import { chainDigest, decodeHeld, identityOf } from '../wire/identity.js';
-import { MAX_CALL_AGE, MAX_CLOCK_TOLERANCE } from '../wire/limits.js';
+import { chainDigest, decodeHeld, identityOf } from '../tokens/identity.js';
 
 /** A mandate with its own limits, and those of each of its capabilities. */
 type Payer = Link & { readonly limits: Limits | undefined; readonly capabilities: (Limits | undefined)[] };

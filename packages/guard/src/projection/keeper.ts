@@ -1,9 +1,9 @@
 import { ActectError } from '@actect/core';
 import type { RebuildCause, StorePosition } from '../evidence/format.js';
+import { MAX_CLOCK_TOLERANCE } from '../limits.js';
 import { FOR_GOOD } from '../state/mandate-rows.js';
 import { getRow, type MandateRow } from '../state/rows.js';
 import type { GuardStore, StateTransaction } from '../state/store.js';
-import { MAX_CLOCK_TOLERANCE } from '../wire/limits.js';
 import { ANCHOR_KEY, type Anchor, holds, readAnchor, withStep } from './anchor.js';
 import { stateEntries } from './authority.js';
 import type { FollowedLedger } from './followed-ledger.js';

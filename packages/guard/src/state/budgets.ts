@@ -1,6 +1,6 @@
 // Budgets and rates as pure functions of what a mandate has paid.
 import type { Budget } from '@actect/act';
-import type { Refusal } from '../wire/reply.js';
+import type { Refusal } from '../refusals.js';
 import type { Spending } from './rows.js';
 import { addToTally, countLive, secondsUntilRoom } from './tally.js';
 

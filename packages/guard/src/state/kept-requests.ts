@@ -1,6 +1,6 @@
 // Request bodies that a guard kept by choice. They lie outside the ledger, so erasing them breaks no hash.
 import { systemClock } from '@actect/core/internal';
-import { decodeHeld, identityOf, type TokenId } from '../wire/identity.js';
+import { decodeHeld, identityOf, type TokenId } from '../tokens/identity.js';
 import {
   APPROVAL_PREFIX,
   type ApprovalRow,

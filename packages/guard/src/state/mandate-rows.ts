@@ -1,9 +1,9 @@
 // How long a mandate's row lives, and how two versions of it become one.
 import type { Mandate } from '@actect/act';
 import { digest } from '@actect/core';
+import { MAX_CLOCK_TOLERANCE } from '../limits.js';
 import { type Renewed, renewedBy } from '../oversight/renewal.js';
-import { identityOf } from '../wire/identity.js';
-import { MAX_CLOCK_TOLERANCE } from '../wire/limits.js';
+import { identityOf } from '../tokens/identity.js';
 import { getRow, type MandateRow, type RowKey, rowKeys } from './rows.js';
 import type { StateTransaction } from './store.js';
 import { countLive } from './tally.js';

@@ -1,4 +1,4 @@
-import { MAX_CLOCK_TOLERANCE } from '../wire/limits.js';
+import { MAX_CLOCK_TOLERANCE } from '../limits.js';
 
 /** Counts things that lapse, as `[lapsesAt, count]` in rising order of time. */
 export type Tally = [number, number][];

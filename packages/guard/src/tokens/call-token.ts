@@ -5,12 +5,16 @@ import { quote } from '@actect/core/internal';
 import { type Ect, type SignedEctClaims, verifyEct } from '@actect/ect';
 import type { VerifiedWit } from '@actect/http-sig/wimse';
 import { McpBindError } from '../errors.js';
-import { MAX_CALL_AGE } from './limits.js';
-import { CHAIN_EXTENSION } from './names.js';
+import { MAX_CALL_AGE } from '../limits.js';
 
 export type Profile = 'standard' | 'poc';
 export type SignedEct = Ect<SignedEctClaims>;
 export type AuthenticEct = SignedEct & { readonly key: OwnedKey };
+
+/** Members of `ect_ext`. */
+export const CHAIN_EXTENSION = 'actect.chain';
+export const GATEWAY_EXTENSION = 'actect.gateway';
+export const RECEIPT_EXTENSION = 'actect.receipt';
 
 export const ECT_ALGORITHMS = ['ES256', 'EdDSA'] as const;
 

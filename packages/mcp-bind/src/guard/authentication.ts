@@ -1,10 +1,15 @@
 // Steps 1 to 4 of the pipeline, which touch neither the store nor the ledger.
 import { digest } from '@actect/core';
+import type { Profile } from '@actect/guard';
+import type { AuthenticCall, Chain } from '@actect/guard/internal';
+import {
+  type AuthenticEct,
+  assertBindings,
+  type MessageLimits,
+  SMALL_MESSAGE_BYTES,
+} from '@actect/guard/internal';
 import { type Call, callOf } from '../wire/call.js';
-import { type AuthenticEct, assertBindings, type Profile } from '../wire/call-token.js';
-import { SMALL_MESSAGE_BYTES } from '../wire/limits.js';
-import { type ClientMessage, type MessageLimits, parseMessage } from '../wire/message.js';
-import type { Chain } from './chains.js';
+import { type ClientMessage, parseMessage } from '../wire/message.js';
 import type { Channel } from './request-table.js';
 import type { Services } from './services.js';
 
@@ -24,20 +29,15 @@ export interface Arrival {
   verifySender(subject: string, inputHash: string, now: number): Promise<{ ect: AuthenticEct; wit?: string }>;
 }
 
-export interface Request {
+export interface AuthenticRequest extends AuthenticCall {
   readonly arrival: Arrival;
-  readonly now: number;
-  readonly text: string | undefined;
   readonly message: ClientMessage | undefined;
   readonly call: Call;
-  readonly chain: Chain;
-  readonly ect: AuthenticEct;
-  readonly wit: string | undefined;
 }
 
 const utf8 = new TextDecoder();
 
-export async function authenticate({ settings }: Services, arrival: Arrival): Promise<Request> {
+export async function authenticate({ settings }: Services, arrival: Arrival): Promise<AuthenticRequest> {
   const { body, profile } = arrival;
   const now = settings.clock();
   // Step 1: limits, then a strict parse of one message. A large one can take twenty times its size once
@@ -54,7 +54,7 @@ export async function authenticate({ settings }: Services, arrival: Arrival): Pr
   // Step 4: the ECT is for this body, action, subject and chain.
   assertBindings(ect.claims, { profile, mandate, chainDigest: chain.digest, action: call.action, inputHash });
   const text = typeof body === 'object' ? utf8.decode(body) : body;
-  return { arrival, now, text, message, call, chain, ect, wit };
+  return { arrival, now, profile, text, message, call, chain, ect, wit };
 }
 
 function readMessage({ body, checkEnvelope }: Arrival, limits: MessageLimits) {

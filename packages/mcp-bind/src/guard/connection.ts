@@ -1,11 +1,11 @@
 import type { ActectError, MaybePromise } from '@actect/core';
-import { McpBindError } from '../errors.js';
+import { McpBindError, type Refusal } from '@actect/guard';
+import type { Chain } from '@actect/guard/internal';
+import { verifyCallToken } from '@actect/guard/internal';
 import { type Credentials, Run } from '../signer/run.js';
-import { verifyCallToken } from '../wire/call-token.js';
 import { assertMessageSize, isRequestId, type RequestId } from '../wire/message.js';
-import { errorReply, parseServerMessage, type Refusal } from '../wire/reply.js';
+import { errorReply, parseServerMessage } from '../wire/reply.js';
 import { isOver } from './call-state.js';
-import type { Chain } from './chains.js';
 import type { Exchange, ServerLink } from './exchange.js';
 import { receive, type Verdict } from './pipeline.js';
 import { relayFromServer } from './relay.js';

@@ -1,10 +1,11 @@
 // What the guard keeps from each side: ungranted capabilities from the server, ungranted tools from the client.
 import { grantsAction, type Mandate } from '@actect/act';
 import type { JsonObject, JsonValue } from '@actect/core';
+import { asObject } from '@actect/core/internal';
 import { SESSION_ACTIONS, toolAction } from '../wire/actions.js';
 import { QUESTION_ACTIONS } from '../wire/call.js';
 import { filterJson, removeJson, setJson } from '../wire/json-edit.js';
-import { asObject, type ClientMessage, foldName } from '../wire/message.js';
+import { type ClientMessage, foldName } from '../wire/message.js';
 import { CLIENT_CAPABILITIES_KEY } from '../wire/names.js';
 import { questionsIn } from '../wire/questions.js';
 import { ownReply, type ServerMessage } from '../wire/reply.js';

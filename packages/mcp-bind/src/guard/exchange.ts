@@ -1,20 +1,17 @@
 import { digest } from '@actect/core';
-import { isJsonObject, quote } from '@actect/core/internal';
+import { asObject, isJsonObject, quote } from '@actect/core/internal';
+import type { Outcome, OutcomeEvidence } from '@actect/guard';
+import { McpBindError, type Refusal } from '@actect/guard';
+import type { Chain, ReplyHashes, VerifiedCaller } from '@actect/guard/internal';
+import { callDigest, inBackground, rowKeys } from '@actect/guard/internal';
 import type { CallEvents } from '@actect/jep-ledger/internal';
-import { McpBindError } from '../errors.js';
-import type { Outcome, OutcomeEvidence, ReplyHashes } from '../evidence/format.js';
-import { attachReceipt, hashReply } from '../evidence/receipt.js';
-import { rowKeys } from '../state/rows.js';
 import { SESSION_ACTIONS } from '../wire/actions.js';
 import type { Call } from '../wire/call.js';
-import { asObject, cancellation, type RequestId } from '../wire/message.js';
+import { cancellation, type RequestId } from '../wire/message.js';
 import { newNonce } from '../wire/nonce.js';
-import { errorReply, ownReply, type Refusal, type ServerMessage } from '../wire/reply.js';
-import { SESSION_IDLE_SECONDS } from './admission.js';
-import { callDigest } from './approval-step.js';
+import { errorReply, ownReply, type ServerMessage } from '../wire/reply.js';
+import { attachReceipt, hashReply } from '../wire/reply-receipt.js';
 import { type CallEvent, type CallState, isOver, nextState } from './call-state.js';
-import type { VerifiedCaller } from './caller.js';
-import type { Chain } from './chains.js';
 import { adjustGreeting, filterList, isToolGranted, listIn, missingGrant } from './disclosure.js';
 import {
   awaitRound,
@@ -22,12 +19,12 @@ import {
   createdTaskId,
   findOwned,
   releaseOwnership,
+  SESSION_IDLE_SECONDS,
   TASK_SECONDS,
 } from './ownership.js';
 import type { Services } from './services.js';
 import { taskStateIn } from './task-state.js';
 import type { Operation } from './telemetry.js';
-import { inBackground } from './timers.js';
 
 const RESUME_SECONDS = 600;
 

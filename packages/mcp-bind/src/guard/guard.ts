@@ -1,8 +1,7 @@
+import { checkOwnKey, type GuardOptions, guardSettings, requireOption } from '@actect/guard/internal';
 import { type GuardedHandler, guardHandler, type McpHandler } from '../http/fetch-adapter.js';
 import type { HttpGuardOptions } from '../http/receive.js';
 import { type ConnectionOptions, GuardedConnection } from './connection.js';
-import { type GuardOptions, guardSettings, requireOption } from './options.js';
-import { checkOwnKey } from './own-key.js';
 import { Services } from './services.js';
 
 const services = new WeakMap<Guard, Services>();

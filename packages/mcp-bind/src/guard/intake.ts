@@ -1,10 +1,7 @@
-import { McpBindError } from '../errors.js';
-import { rootOf } from '../wire/identity.js';
-import { SMALL_MESSAGE_BYTES } from '../wire/limits.js';
+import { McpBindError } from '@actect/guard';
+import type { Chain } from '@actect/guard/internal';
+import { inBackground, quotaExceeded, rootOf, SMALL_MESSAGE_BYTES } from '@actect/guard/internal';
 import { malformed } from '../wire/message.js';
-import { quotaExceeded } from './admission.js';
-import type { Chain } from './chains.js';
-import { inBackground } from './timers.js';
 
 /** An unfinished body must grow by this much in each period. */
 const PERIOD_SECONDS = 10;

@@ -1,11 +1,19 @@
 // What a reply opens, and so what the store must know before the caller does: a session, a task, another round.
 import type { JsonObject } from '@actect/core';
-import { McpBindError } from '../errors.js';
-import { getRow, type OwnerRow, type RoundsRow, type RowKey, refuseIfUnavailable } from '../state/rows.js';
-import { asObject } from '../wire/message.js';
-import { ROUND_SECONDS } from './admission.js';
-import type { ServerSettings } from './options.js';
+import { asObject } from '@actect/core/internal';
+import { McpBindError } from '@actect/guard';
+import type { ServerSettings } from '@actect/guard/internal';
+import {
+  getRow,
+  type OwnerRow,
+  type RoundsRow,
+  type RowKey,
+  refuseIfUnavailable,
+} from '@actect/guard/internal';
 
+export const SESSION_IDLE_SECONDS = 24 * 3600;
+/** How long a person may take over the question that ends a round. */
+export const ROUND_SECONDS = 3600;
 export const TASK_SECONDS = 7 * 24 * 3600;
 
 /** Later rounds are free, so their number must have an end. */

@@ -1,7 +1,7 @@
 import { quote } from '@actect/core/internal';
+import type { Chain } from '@actect/guard/internal';
 import { isRequestId, type RequestId } from '../wire/message.js';
 import { errorReply, replyId, type ServerMessage } from '../wire/reply.js';
-import type { Chain } from './chains.js';
 import { missingGrant } from './disclosure.js';
 import type { Exchange } from './exchange.js';
 import type { Services } from './services.js';

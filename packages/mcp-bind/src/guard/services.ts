@@ -1,105 +1,26 @@
-import { ActectError } from '@actect/core';
-import type { SignedEctClaims } from '@actect/ect';
-import { isRequestFault, McpBindError, tell } from '../errors.js';
-import type { OutcomeEvidence } from '../evidence/format.js';
-import { signReceipt } from '../evidence/receipt.js';
-import { type LedgerPosition, Recorder } from '../evidence/recorder.js';
-import { ChainCache } from './chains.js';
+import type { ActectError } from '@actect/core';
+import type { Refusal } from '@actect/guard';
+import { Gate } from '@actect/guard/internal';
 import type { Exchange } from './exchange.js';
 import { Intake } from './intake.js';
-import type { GuardSettings } from './options.js';
-import { Rejections } from './rejections.js';
 import { RequestTable } from './request-table.js';
 import { Telemetry } from './telemetry.js';
-import { MandateWatcher } from './watcher.js';
 
-export const CLOSED = { code: 'MCP_GUARD_CLOSED', reason: 'the guard is shutting down' } as const;
-
-function withCode(cause: unknown): ActectError {
-  return cause instanceof ActectError
-    ? cause
-    : new McpBindError('MCP_GUARD_FAILED', 'the guard failed', { cause });
-}
-
-/** What every call through one guard shares. */
-export class Services {
-  readonly settings: GuardSettings;
-  readonly recorder: Recorder;
-  readonly chains: ChainCache;
-  readonly intake: Intake;
-  readonly watcher: MandateWatcher;
+/** What every MCP call through one guard shares. */
+export class Services extends Gate {
+  readonly intake = new Intake(this.settings.maxMessageBytes, this.settings.quotas.maxArrivingBytes);
   readonly telemetry = new Telemetry();
   readonly requests = new RequestTable<Exchange>();
   /** The calls whose closing event is not written yet. */
   readonly exchanges = new Set<Exchange>();
-  readonly #admissions = new Set<Promise<unknown>>();
-  readonly #rejections: Rejections;
-  #closed = false;
 
-  constructor(settings: GuardSettings) {
-    this.settings = settings;
-    this.recorder = new Recorder(settings.ledger);
-    this.chains = new ChainCache(settings);
-    this.intake = new Intake(settings.maxMessageBytes, settings.quotas.maxArrivingBytes);
-    this.watcher = new MandateWatcher(settings, this.chains);
-    this.#rejections = new Rejections(settings, this.recorder);
-  }
-
-  /** Runs an admission so that closing waits for it. */
-  async admit<Result>(admission: () => Promise<Result>): Promise<Result> {
-    if (this.#closed) throw new McpBindError(CLOSED.code, CLOSED.reason);
-    const running = admission();
-    this.#admissions.add(running);
-    try {
-      return await running;
-    } finally {
-      this.#admissions.delete(running);
-    }
-  }
-
-  /** After a failed write, rejects until one succeeds, so that no call is charged that could not be recorded. */
-  async assertLedgerWorks(): Promise<void> {
-    if (this.recorder.isFailing) await this.#rejections.write();
-  }
-
-  /** Tells the operator of a failure, and gives it a code if it has none. */
-  report(cause: unknown): ActectError {
-    const error = withCode(cause);
-    tell(this.settings.onError, error);
-    return error;
-  }
-
-  /** Notes a request that was turned away without a recorded decision. */
-  reject(cause: unknown): ActectError {
-    const error = withCode(cause);
-    tell(isRequestFault(error) ? this.settings.onRefusal : this.settings.onError, error);
+  override reject(cause: unknown): ActectError {
+    const error = super.reject(cause);
     this.telemetry.rejected(error.code);
-    if (!this.#closed) this.#rejections.count(error.code);
     return error;
   }
 
-  signReceipt(
-    call: SignedEctClaims,
-    { outcome, outputHash, textHash }: OutcomeEvidence,
-    enforced: boolean,
-    position: LedgerPosition,
-  ) {
-    const { signer, audience: issuer, clock } = this.settings;
-    const statement = {
-      outcome,
-      enforced,
-      hashed: outputHash !== undefined,
-      ...(textHash && { textHash }),
-      ...position,
-    };
-    return signReceipt(call, signer, { issuer, statement, outputHash, now: clock() });
-  }
-
-  async close(): Promise<void> {
-    this.#closed = true;
-    await Promise.allSettled(this.#admissions);
-    this.watcher.close(CLOSED);
-    await Promise.all([...this.exchanges].map((exchange) => exchange.interrupt(CLOSED)));
-    await this.#rejections.summarize();
+  protected interruptOpenCalls(refusal: Refusal): Promise<unknown> {
+    return Promise.all([...this.exchanges].map((exchange) => exchange.interrupt(refusal)));
   }
 }

@@ -1,6 +1,6 @@
 import type { JsonObject } from '@actect/core';
 import { isJsonObject } from '@actect/core/internal';
-import type { OutcomeEvidence } from '../evidence/format.js';
+import type { OutcomeEvidence } from '@actect/guard';
 import { SESSION_ACTIONS } from '../wire/actions.js';
 import type { Call } from '../wire/call.js';
 import { createdTaskId } from './ownership.js';

@@ -1,5 +1,7 @@
 // Spans and metrics under OpenTelemetry's semantic conventions for MCP. Without an SDK they cost next to nothing.
 import type { JsonObject } from '@actect/core';
+import { asObject } from '@actect/core/internal';
+import type { DecisionEvidence, Outcome } from '@actect/guard';
 import {
   type Attributes,
   type Context,
@@ -10,8 +12,7 @@ import {
   SpanStatusCode,
   trace,
 } from '@opentelemetry/api';
-import type { DecisionEvidence, Outcome } from '../evidence/format.js';
-import { asObject, type ClientMessage } from '../wire/message.js';
+import type { ClientMessage } from '../wire/message.js';
 import type { ServerMessage } from '../wire/reply.js';
 
 const SCOPE = '@actect/mcp-bind';

@@ -1,8 +1,8 @@
 // The HTTP answers that the guard gives in the server's place.
 import type { ActectError } from '@actect/core';
+import type { Profile } from '@actect/guard';
 import { wimseProblem } from '@actect/http-sig/wimse';
 import type { Verdict } from '../guard/pipeline.js';
-import type { Profile } from '../wire/call-token.js';
 import { errorReply } from '../wire/reply.js';
 
 export interface HttpAnswer<Body = string> {

@@ -3,14 +3,18 @@ import { parseActField } from '@actect/act';
 import type { KeyResolver, OwnedKey } from '@actect/core';
 import { assertKeyUsable, quote } from '@actect/core/internal';
 import { parseExecutionContext } from '@actect/ect';
+import { McpBindError, type Profile } from '@actect/guard';
+import type { Chain, ServerSettings } from '@actect/guard/internal';
+import {
+  type AuthenticEct,
+  DEFAULT_MAX_HEADER_TOKEN_BYTES,
+  MAX_CALL_AGE,
+  verifyCallToken,
+  workloadKeys,
+} from '@actect/guard/internal';
 import { type RequestMessage, type SignatureInfo, verifyMessage } from '@actect/http-sig';
 import { verifyWimseRequest } from '@actect/http-sig/wimse';
-import { McpBindError } from '../errors.js';
-import type { Chain } from '../guard/chains.js';
-import type { ServerSettings } from '../guard/options.js';
 import type { Services } from '../guard/services.js';
-import { type AuthenticEct, type Profile, verifyCallToken, workloadKeys } from '../wire/call-token.js';
-import { DEFAULT_MAX_HEADER_TOKEN_BYTES, MAX_CALL_AGE } from '../wire/limits.js';
 import { POC, POC_COVERAGE, STANDARD, standardCoverage, WIT_FIELD } from './profiles.js';
 
 /** More would only let a caller make the guard try signature after signature. */

@@ -1,8 +1,8 @@
 // What HTTP says about a message must agree with the message, since a server or a proxy may believe either.
 
 import { encodeUtf8 } from '@actect/core/internal';
+import { McpBindError } from '@actect/guard';
 import { base64 } from '@scure/base';
-import { McpBindError } from '../errors.js';
 import type { ClientMessage } from '../wire/message.js';
 
 type Fields = ReadonlyMap<string, string>;

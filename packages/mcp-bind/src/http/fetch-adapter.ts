@@ -1,5 +1,5 @@
 import type { JsonValue, MaybePromise } from '@actect/core';
-import { type CallerAuthInfo, withCaller } from '../guard/caller.js';
+import { type CallerAuthInfo, withCaller } from '../guard/auth-info.js';
 import type { IncomingBody } from '../guard/intake.js';
 import type { Services } from '../guard/services.js';
 import type { HttpAnswer } from './answers.js';

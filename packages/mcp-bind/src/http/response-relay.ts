@@ -1,12 +1,12 @@
 import { ActectError } from '@actect/core';
+import { McpBindError, type Refusal } from '@actect/guard';
 import { context } from '@opentelemetry/api';
-import { McpBindError } from '../errors.js';
 import { type Exchange, NO_REPLY, type ServerLink } from '../guard/exchange.js';
 import { type RelayRoute, relayFromServer } from '../guard/relay.js';
 import { requestKey } from '../guard/request-table.js';
 import type { Services } from '../guard/services.js';
 import { fieldOf, formatEvent, isEventStream, readEvents, type StreamEvent } from '../wire/event-stream.js';
-import { errorReply, parseServerMessage, type Refusal, replyId } from '../wire/reply.js';
+import { errorReply, parseServerMessage, replyId } from '../wire/reply.js';
 import { type HttpAnswer, jsonAnswer, RELAYED_HEADERS } from './answers.js';
 import { type BodySource, readText } from './body.js';
 import type { Admitted } from './receive.js';

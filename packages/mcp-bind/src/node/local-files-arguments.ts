@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { unescape as percentDecode } from 'node:querystring';
 import { fileURLToPath } from 'node:url';
 import type { JsonValue } from '@actect/core';
-import type { FactQuery } from '../guard/options.js';
+import type { FactQuery } from '@actect/guard/internal';
 import { toolName } from '../wire/actions.js';
 
 /** What a tool may do to all that lies below a folder that it is given. */

@@ -1,8 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import type { PathCheck } from '@actect/act';
-import type { Facts } from '../decide.js';
-import type { FactQuery } from '../guard/options.js';
+import type { FactQuery, Facts } from '@actect/guard/internal';
 import { type Mention, possiblePaths, type Reach, reachOf } from './local-files-arguments.js';
 import { isSafeToMove } from './local-files-move.js';
 import { ifMissing, isWithin, PathResolver, remembered, segmentsOf } from './local-files-resolve.js';

@@ -1,9 +1,9 @@
 import { Buffer } from 'node:buffer';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { McpBindError } from '@actect/guard';
 import { HttpSigError } from '@actect/http-sig';
 import { fromNodeRequest, readBody } from '@actect/http-sig/node';
-import { McpBindError } from '../errors.js';
-import { type CallerAuthInfo, withCaller } from '../guard/caller.js';
+import { type CallerAuthInfo, withCaller } from '../guard/auth-info.js';
 import { type Guard, servicesOf } from '../guard/guard.js';
 import { type Admitted, type HttpGuardOptions, receiveHttp } from '../http/receive.js';
 import { ResponseRelay } from '../http/response-relay.js';

@@ -1,18 +1,20 @@
 import { createRecord, type Execution, type ExecutionRecord } from '@actect/act';
 import type { ActectError, KeyResolver, MaybePromise } from '@actect/core';
 import { DEFAULT_MAX_TOKEN_BYTES, quote, systemClock } from '@actect/core/internal';
-import { McpBindError, tell } from '../errors.js';
-import { coversReply, type Receipt, verifyParsedReply } from '../evidence/receipt.js';
-import { type Ledger, Recorder } from '../evidence/recorder.js';
-import { requireOption } from '../guard/options.js';
-import { SESSION_ACTIONS, toolName } from '../wire/actions.js';
-import type { SignedEct } from '../wire/call-token.js';
+import type { SignedEct } from '@actect/guard';
+import { type Ledger, McpBindError, type Receipt } from '@actect/guard';
 import {
+  coversReply,
   DEFAULT_MAX_HEADER_TOKEN_BYTES,
   DEFAULT_MAX_MESSAGE_BYTES,
   RECEIPT_ALLOWANCE,
-} from '../wire/limits.js';
+  Recorder,
+  requireOption,
+  tell,
+} from '@actect/guard/internal';
+import { SESSION_ACTIONS, toolName } from '../wire/actions.js';
 import type { ServerMessage } from '../wire/reply.js';
+import { verifyParsedReply } from '../wire/reply-receipt.js';
 import { refuseRedirect } from './redirects.js';
 import { ReplyChecker } from './reply-checking.js';
 import { signRequest } from './request-signing.js';

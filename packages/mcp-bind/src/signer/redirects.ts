@@ -1,5 +1,5 @@
 import { printable } from '@actect/core';
-import { McpBindError } from '../errors.js';
+import { McpBindError } from '@actect/guard';
 
 /**
  * A redirect must not reach the client. Both SDKs would follow it to a URL that is not the endpoint, where

@@ -1,11 +1,12 @@
 import { ActectError } from '@actect/core';
+import { McpBindError } from '@actect/guard';
+import { tell } from '@actect/guard/internal';
 import QuickLRU from 'quick-lru';
-import { McpBindError, tell } from '../errors.js';
-import { receiptIn } from '../evidence/receipt.js';
 import { type BodySource, readText, sourceOf, streamOf } from '../http/body.js';
 import { fieldOf, formatEvent, isEventStream, readEvents } from '../wire/event-stream.js';
 import type { RequestId } from '../wire/message.js';
 import { errorReply, parseServerMessage, replyId, type ServerMessage } from '../wire/reply.js';
+import { receiptIn } from '../wire/reply-receipt.js';
 import type { SignedCall } from './run.js';
 
 const MAX_RESUMABLE_CALLS = 1000;

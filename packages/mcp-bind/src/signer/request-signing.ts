@@ -1,10 +1,10 @@
 import { formatActField } from '@actect/act';
+import type { Profile } from '@actect/guard';
+import { McpBindError } from '@actect/guard';
+import { CALL_LIFETIME } from '@actect/guard/internal';
 import { type CreatedSignature, signMessage } from '@actect/http-sig';
 import { signWimseRequest } from '@actect/http-sig/wimse';
-import { McpBindError } from '../errors.js';
 import { POC, POC_COVERAGE, STANDARD, standardCoverage } from '../http/profiles.js';
-import type { Profile } from '../wire/call-token.js';
-import { CALL_LIFETIME } from '../wire/limits.js';
 import type { SignedCall } from './run.js';
 
 export interface RequestToSign {

@@ -2,13 +2,20 @@ import { ActError, type Mandate, type MandateChain } from '@actect/act';
 import { type Clock, digest, type MaybePromise, type Signer } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
 import { createEct } from '@actect/ect';
+import type { Profile, SignedEct } from '@actect/guard';
+import {
+  CALL_LIFETIME,
+  CHAIN_EXTENSION,
+  chainDigest,
+  decodeHeld,
+  GATEWAY_EXTENSION,
+  leafOf,
+  type MessageLimits,
+  tokensOf,
+} from '@actect/guard/internal';
 import { isPlumbing, toolName } from '../wire/actions.js';
 import { callOf } from '../wire/call.js';
-import type { Profile, SignedEct } from '../wire/call-token.js';
-import { chainDigest, decodeHeld, leafOf, tokensOf } from '../wire/identity.js';
-import { CALL_LIFETIME } from '../wire/limits.js';
-import { type MessageLimits, parseMessage, type RequestId } from '../wire/message.js';
-import { CHAIN_EXTENSION, GATEWAY_EXTENSION } from '../wire/names.js';
+import { parseMessage, type RequestId } from '../wire/message.js';
 import { addNonce } from '../wire/nonce.js';
 
 export interface Credentials {

@@ -1,16 +1,9 @@
 import type { JsonObject, JsonValue } from '@actect/core';
-import { isJsonObject, quote } from '@actect/core/internal';
-import { McpBindError } from '../errors.js';
+import { asObject, isJsonObject, quote } from '@actect/core/internal';
+import { McpBindError } from '@actect/guard';
+import type { MessageLimits } from '@actect/guard/internal';
 import { SESSION_ACTIONS, toolAction } from './actions.js';
-import {
-  asObject,
-  assertUnambiguous,
-  type ClientMessage,
-  foldName,
-  type MessageLimits,
-  malformed,
-  parseMessage,
-} from './message.js';
+import { assertUnambiguous, type ClientMessage, foldName, malformed, parseMessage } from './message.js';
 import { RELATED_TASK_KEY } from './names.js';
 
 /** What a message asks for, in a mandate's terms. */

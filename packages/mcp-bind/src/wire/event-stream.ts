@@ -1,4 +1,4 @@
-import { McpBindError } from '../errors.js';
+import { McpBindError } from '@actect/guard';
 
 /** One server-sent event. Its comments, type, id and retry time are carried along untouched. */
 export interface StreamEvent {

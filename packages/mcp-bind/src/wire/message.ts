@@ -1,7 +1,8 @@
-import { type JsonObject, type JsonValue, parseJson } from '@actect/core';
+import { type JsonObject, parseJson } from '@actect/core';
 import { encodeUtf8, isJsonObject, quote } from '@actect/core/internal';
-import { McpBindError } from '../errors.js';
-import { DEFAULT_MAX_MESSAGE_BYTES } from './limits.js';
+import { McpBindError } from '@actect/guard';
+import type { MessageLimits } from '@actect/guard/internal';
+import { DEFAULT_MAX_MESSAGE_BYTES } from '@actect/guard/internal';
 import { CLIENT_CAPABILITIES_KEY, RELATED_TASK_KEY } from './names.js';
 
 export type RequestId = string | number;
@@ -11,13 +12,6 @@ export type ClientMessage =
   | { kind: 'request'; id: RequestId; method: string; params: JsonObject; meta: JsonObject }
   | { kind: 'notification'; method: string; params: JsonObject; meta: JsonObject }
   | { kind: 'answer'; result: JsonObject | undefined };
-
-export interface MessageLimits {
-  /** Default 16 MiB. */
-  maxMessageBytes?: number;
-  /** The deepest nesting in a client's message. Default 64. */
-  maxJsonDepth?: number;
-}
 
 /** The guard remembers ids after their calls have ended. */
 const MAX_ID_LENGTH = 1024;
@@ -107,10 +101,6 @@ function assertSpelling(name: string, spellings: ReadonlyMap<string, string>): v
 
 export function malformed(detail: string): McpBindError {
   return new McpBindError('MCP_MESSAGE_MALFORMED', detail);
-}
-
-export function asObject(value: JsonValue | undefined): JsonObject {
-  return isJsonObject(value) ? value : {};
 }
 
 export function cancellation(requestId: RequestId): string {

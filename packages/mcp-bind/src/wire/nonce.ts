@@ -1,6 +1,8 @@
 // The ledger holds hashes of messages. Without a random value inside, a short secret could be guessed from one.
+
+import { asObject } from '@actect/core/internal';
 import { editJson, removeJson, setJson } from './json-edit.js';
-import { asObject, type ClientMessage } from './message.js';
+import type { ClientMessage } from './message.js';
 import { NONCE_KEY } from './names.js';
 
 export const newNonce = (): string => crypto.randomUUID();

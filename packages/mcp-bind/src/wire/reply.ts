@@ -1,7 +1,8 @@
 import { type JsonObject, type JsonValue, parseJson } from '@actect/core';
-import { isJsonObject } from '@actect/core/internal';
+import { asObject, isJsonObject } from '@actect/core/internal';
+import type { Refusal } from '@actect/guard';
 import { LargeJson } from './large-json.js';
-import { asObject, isRequestId, type RequestId } from './message.js';
+import { isRequestId, type RequestId } from './message.js';
 import { REFUSAL_KEY } from './names.js';
 
 /** A JSON-RPC message from a server, with its text, from which it is passed on. */
@@ -49,18 +50,6 @@ export function replyId({ value }: ServerMessage): RequestId | undefined {
   return (value.result !== undefined || value.error !== undefined) && isRequestId(value.id)
     ? value.id
     : undefined;
-}
-
-/** Why a call did not run, as the caller is told it. */
-export interface Refusal {
-  readonly code: string;
-  /** For a person or a model. It never repeats an argument's value. */
-  readonly reason: string;
-  /** The depth in the chain of the mandate that refused; the root is 0. */
-  readonly hop?: number;
-  readonly rule?: string;
-  /** What to approve, when the code is `MCP_APPROVAL_PENDING`. */
-  readonly approvalId?: string;
 }
 
 /** The guard's refusal in a tool's result, or in an error that an MCP client threw. The reason is in its text. */

@@ -1,7 +1,8 @@
 // The guard refuses every method that it does not know. So it keeps the two sides from agreeing on what would need one.
 import type { JsonValue } from '@actect/core';
+import { asObject } from '@actect/core/internal';
 import { editJson, membersOf } from './json-edit.js';
-import { asObject, type ClientMessage } from './message.js';
+import type { ClientMessage } from './message.js';
 import { CLIENT_CAPABILITIES_KEY } from './names.js';
 
 /** The extensions that need no method beyond those in call.ts. */

@@ -1,5 +1,5 @@
+import type { GuardStore } from '@actect/guard';
 import type { LedgerStorage } from '@actect/jep-ledger';
-import type { GuardStore } from '@actect/mcp-bind';
 import { type PostgresOptions, readSweepMargin, type StoreOptions } from '../options.js';
 import { SqlStore } from '../state/sql-store.js';
 import { LEDGER_TABLES, PostgresLedgerStorage } from './ledger-storage.js';

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { printable } from '@actect/core';
-import type { GuardStore } from '@actect/mcp-bind';
+import type { GuardStore } from '@actect/guard';
 import { StoreError, unavailable } from '../errors.js';
 import { type CreateOptions, readSweepMargin, readTimeoutMs, type StoreOptions } from '../options.js';
 import { SqlStore } from '../state/sql-store.js';

@@ -1,6 +1,6 @@
 import type { JsonValue } from '@actect/core';
 import { quote } from '@actect/core/internal';
-import type { RebuildingTransaction } from '@actect/mcp-bind/internal';
+import type { RebuildingTransaction } from '@actect/guard/internal';
 import { StoreError } from '../errors.js';
 import type { Changes, Snapshot, StoredRow } from './tables.js';
 

@@ -1,5 +1,5 @@
 import type { JsonValue } from '@actect/core';
-import type { GuardStore, StateRow, StateTransaction } from '@actect/mcp-bind';
+import type { GuardStore, StateRow, StateTransaction } from '@actect/guard';
 import { replaced, StoreError } from '../errors.js';
 import { assertKey, Batch, parseValue } from './batch.js';
 import { Gatherer } from './gatherer.js';

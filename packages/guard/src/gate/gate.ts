@@ -1,0 +1,97 @@
+import { ActectError } from '@actect/core';
+import type { SignedEctClaims } from '@actect/ect';
+import { isRequestFault, McpBindError, tell } from '../errors.js';
+import type { OutcomeEvidence } from '../evidence/format.js';
+import { signReceipt } from '../evidence/receipt.js';
+import { type LedgerPosition, Recorder } from '../evidence/recorder.js';
+import type { GuardSettings } from '../options.js';
+import type { Refusal } from '../refusals.js';
+import { ChainCache } from './chains.js';
+import { Rejections } from './rejections.js';
+import { MandateWatcher } from './watcher.js';
+
+export const CLOSED = { code: 'MCP_GUARD_CLOSED', reason: 'the guard is shutting down' } as const;
+
+function withCode(cause: unknown): ActectError {
+  return cause instanceof ActectError
+    ? cause
+    : new McpBindError('MCP_GUARD_FAILED', 'the guard failed', { cause });
+}
+
+/** What every call through one guard shares, whatever its protocol. A binding adds what its own protocol needs. */
+export abstract class Gate {
+  readonly settings: GuardSettings;
+  readonly recorder: Recorder;
+  readonly chains: ChainCache;
+  readonly watcher: MandateWatcher;
+  readonly #admissions = new Set<Promise<unknown>>();
+  readonly #rejections: Rejections;
+  #closed = false;
+
+  constructor(settings: GuardSettings) {
+    this.settings = settings;
+    this.recorder = new Recorder(settings.ledger);
+    this.chains = new ChainCache(settings);
+    this.watcher = new MandateWatcher(settings, this.chains);
+    this.#rejections = new Rejections(settings, this.recorder);
+  }
+
+  /** Runs an admission so that closing waits for it. */
+  async admit<Result>(admission: () => Promise<Result>): Promise<Result> {
+    if (this.#closed) throw new McpBindError(CLOSED.code, CLOSED.reason);
+    const running = admission();
+    this.#admissions.add(running);
+    try {
+      return await running;
+    } finally {
+      this.#admissions.delete(running);
+    }
+  }
+
+  /** After a failed write, rejects until one succeeds, so that no call is charged that could not be recorded. */
+  async assertLedgerWorks(): Promise<void> {
+    if (this.recorder.isFailing) await this.#rejections.write();
+  }
+
+  /** Tells the operator of a failure, and gives it a code if it has none. */
+  report(cause: unknown): ActectError {
+    const error = withCode(cause);
+    tell(this.settings.onError, error);
+    return error;
+  }
+
+  /** Notes a request that was turned away without a recorded decision. */
+  reject(cause: unknown): ActectError {
+    const error = withCode(cause);
+    tell(isRequestFault(error) ? this.settings.onRefusal : this.settings.onError, error);
+    if (!this.#closed) this.#rejections.count(error.code);
+    return error;
+  }
+
+  signReceipt(
+    call: SignedEctClaims,
+    { outcome, outputHash, textHash }: OutcomeEvidence,
+    enforced: boolean,
+    position: LedgerPosition,
+  ) {
+    const { signer, audience: issuer, clock } = this.settings;
+    const statement = {
+      outcome,
+      enforced,
+      hashed: outputHash !== undefined,
+      ...(textHash && { textHash }),
+      ...position,
+    };
+    return signReceipt(call, signer, { issuer, statement, outputHash, now: clock() });
+  }
+
+  protected abstract interruptOpenCalls(refusal: Refusal): Promise<unknown>;
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.allSettled(this.#admissions);
+    this.watcher.close(CLOSED);
+    await this.interruptOpenCalls(CLOSED);
+    await this.#rejections.summarize();
+  }
+}

@@ -1,0 +1,57 @@
+// For the bindings, the stores, the audit and the home, which depend on one exact version of this package. Not public API.
+
+export { type CallToDecide, decideCall, type Facts, type Ruling } from './decide.js';
+export { tell } from './errors.js';
+export { OUTCOMES, type RebuildCause, type ReplyHashes } from './evidence/format.js';
+export { coversReply, readStatement, signReceipt } from './evidence/receipt.js';
+export { Recorder } from './evidence/recorder.js';
+export { checkStanding, type ProtocolStep, quotaExceeded } from './gate/admission.js';
+export { callDigest } from './gate/approval-step.js';
+export { type AuthenticCall, type Authorization, authorize } from './gate/authorize.js';
+export { type Caller, VerifiedCaller } from './gate/caller.js';
+export type { Chain } from './gate/chains.js';
+export { Gate } from './gate/gate.js';
+export { checkOwnKey } from './gate/own-key.js';
+export { inBackground } from './gate/timers.js';
+export {
+  CALL_LIFETIME,
+  DEFAULT_MAX_HEADER_TOKEN_BYTES,
+  DEFAULT_MAX_MESSAGE_BYTES,
+  MAX_CALL_AGE,
+  RECEIPT_ALLOWANCE,
+  SMALL_MESSAGE_BYTES,
+} from './limits.js';
+export {
+  type FactQuery,
+  type GuardOptions,
+  guardSettings,
+  type MessageLimits,
+  type Quotas,
+  requireOption,
+  type ServerSettings,
+} from './options.js';
+export { renewalOf } from './oversight/renewal.js';
+export { assertLedgerIsWhole } from './projection/followed-ledger.js';
+export { Projection } from './projection/projection.js';
+export { openingEvents, salvage } from './projection/successor.js';
+export { linkOf, standingKeys } from './state/mandate-rows.js';
+export {
+  getRow,
+  type OwnerRow,
+  type RoundsRow,
+  type RowKey,
+  refuseIfUnavailable,
+  rowKeys,
+} from './state/rows.js';
+export type { RebuildingTransaction } from './state/store.js';
+export { addToTally, countLive } from './state/tally.js';
+export {
+  type AuthenticEct,
+  assertBindings,
+  CHAIN_EXTENSION,
+  GATEWAY_EXTENSION,
+  verifyCallToken,
+  workloadKeys,
+} from './tokens/call-token.js';
+export { chainDigest, decodeHeld, identityOf, leafOf, rootOf, tokensOf } from './tokens/identity.js';
+export { ROLES, type Role } from './trust.js';
