@@ -1,4 +1,4 @@
-export { McpBindError, type McpBindErrorCode } from './errors.js';
+export { McpBindError } from './errors.js';
 export type {
   DecisionEvidence,
   EntryEvidence,
@@ -33,7 +33,7 @@ export {
   type VerifyRevocationOptions,
   verifyRevocation,
 } from './oversight/revocation.js';
-export type { Refusal } from './refusals.js';
+export type { McpBindErrorCode, Refusal } from './refusals.js';
 export {
   type EraseOptions,
   eraseKeptRequests,

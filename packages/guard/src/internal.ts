@@ -34,6 +34,7 @@ export { renewalOf } from './oversight/renewal.js';
 export { assertLedgerIsWhole } from './projection/followed-ledger.js';
 export { Projection } from './projection/projection.js';
 export { openingEvents, salvage } from './projection/successor.js';
+export { treatmentOf } from './refusals.js';
 export { linkOf, standingKeys } from './state/mandate-rows.js';
 export {
   getRow,

@@ -4,6 +4,7 @@ import { digest, digestJson, type JsonObject, parseJson } from '@actect/core';
 import { isJsonObject, quote } from '@actect/core/internal';
 import type { DecisionEvidence, KeptRequest } from '@actect/guard';
 import type { Ruling } from '@actect/guard/internal';
+import { treatmentOf } from '@actect/guard/internal';
 import { type Call, decide, deriveCall } from '../binding.js';
 import { type Context, type Decision, ran } from '../context.js';
 import type { Approvals } from './approvals.js';
@@ -148,10 +149,6 @@ function checkCharges(
     );
 }
 
-/** Besides ACT's own, the refusals that observe mode lets through. */
-const WAIVABLE =
-  /^(ACT_|MCP_(INPUT_NOT_GRANTED|PATH_ESCAPES|BUDGET_SPENT|RATE_EXCEEDED|APPROVAL_|QUOTA_EXCEEDED))/;
-
 function checkRefusal(
   { context, revocations }: RulingChecks,
   decision: Decision,
@@ -179,8 +176,8 @@ function checkRefusal(
     );
   }
   if (decision.verdict !== 'unenforced') return;
-  const cause = !ruling.allowed && !WAIVABLE.test(ruling.code) ? ruling.code : code;
-  if (WAIVABLE.test(cause))
+  const cause = !ruling.allowed && !treatmentOf(ruling.code).isWaivable ? ruling.code : code;
+  if (treatmentOf(cause).isWaivable)
     notes.report(
       'notice',
       'AUDIT_UNENFORCED',

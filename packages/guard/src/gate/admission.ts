@@ -4,7 +4,7 @@ import type { Ruling } from '../decide.js';
 import { McpBindError } from '../errors.js';
 import type { DecisionEvidence } from '../evidence/format.js';
 import type { Quotas } from '../options.js';
-import type { Refusal } from '../refusals.js';
+import { type Refusal, treatmentOf } from '../refusals.js';
 import { chargeBudget, checkBudget } from '../state/budgets.js';
 import { expiryOf, type Link } from '../state/mandate-rows.js';
 import {
@@ -139,7 +139,7 @@ function judge(state: StateTransaction, request: AdmissionRequest, quota: QuotaR
   const refusal = protocol.checkOwnership(state);
   if (refusal) return { refusal };
 
-  const waived = observe && !ruling.allowed && ruling.code !== 'MCP_PATH_PROTECTED';
+  const waived = observe && !ruling.allowed && treatmentOf(ruling.code).isWaivable;
   if (!ruling.allowed && !waived) return { refusal: ruling };
 
   const round = protocol.takeRound?.(state);

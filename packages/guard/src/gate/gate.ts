@@ -1,11 +1,11 @@
 import { ActectError } from '@actect/core';
 import type { SignedEctClaims } from '@actect/ect';
-import { isRequestFault, McpBindError, tell } from '../errors.js';
+import { McpBindError, tell } from '../errors.js';
 import type { OutcomeEvidence } from '../evidence/format.js';
 import { signReceipt } from '../evidence/receipt.js';
 import { type LedgerPosition, Recorder } from '../evidence/recorder.js';
 import type { GuardSettings } from '../options.js';
-import type { Refusal } from '../refusals.js';
+import { type Refusal, treatmentOf } from '../refusals.js';
 import { ChainCache } from './chains.js';
 import { Rejections } from './rejections.js';
 import { MandateWatcher } from './watcher.js';
@@ -63,7 +63,7 @@ export abstract class Gate {
   /** Notes a request that was turned away without a recorded decision. */
   reject(cause: unknown): ActectError {
     const error = withCode(cause);
-    tell(isRequestFault(error) ? this.settings.onRefusal : this.settings.onError, error);
+    tell(treatmentOf(error.code).isOwnFault ? this.settings.onError : this.settings.onRefusal, error);
     if (!this.#closed) this.#rejections.count(error.code);
     return error;
   }

@@ -1,7 +1,8 @@
 // What approvals and revocations share: each is a small JWT with a type of its own.
 import type { JsonObject, KeyResolver } from '@actect/core';
 import { authenticateToken, openToken, type TokenFormat } from '@actect/core/internal';
-import { McpBindError, type McpBindErrorCode } from '../errors.js';
+import { McpBindError } from '../errors.js';
+import type { McpBindErrorCode } from '../refusals.js';
 import { ECT_ALGORITHMS } from '../tokens/call-token.js';
 
 export interface StatementClaims {

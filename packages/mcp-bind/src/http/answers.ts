@@ -1,6 +1,7 @@
 // The HTTP answers that the guard gives in the server's place.
 import type { ActectError } from '@actect/core';
 import type { Profile } from '@actect/guard';
+import { treatmentOf } from '@actect/guard/internal';
 import { wimseProblem } from '@actect/http-sig/wimse';
 import type { Verdict } from '../guard/pipeline.js';
 import { errorReply } from '../wire/reply.js';
@@ -25,20 +26,6 @@ export function jsonAnswer(status: number, body: string, headers?: Record<string
   return { status, headers: { ...RELAYED_HEADERS, 'content-type': 'application/json', ...headers }, body };
 }
 
-const STATUSES = new Map([
-  ['MCP_MESSAGE_TOO_LARGE', 413],
-  ['MCP_MESSAGE_TOO_SLOW', 408],
-  ['MCP_HTTP_METHOD', 405],
-  ['MCP_CONTENT_TYPE', 415],
-  ['MCP_METHOD_UNKNOWN', 400],
-  ['MCP_HEADER_MISMATCH', 400],
-  ['MCP_QUOTA_EXCEEDED', 429],
-  ['MCP_GUARD_FAILED', 500],
-  ['MCP_GUARD_CLOSED', 503],
-  ['MCP_STORE_UNAVAILABLE', 503],
-  ['MCP_LEDGER_UNAVAILABLE', 503],
-]);
-
 const FORBIDDEN = errorReply(null, {
   code: 'MCP_NOT_AUTHENTICATED',
   reason: 'the request is not authenticated',
@@ -52,20 +39,20 @@ export function rejectionAnswer(
 ): HttpAnswer {
   // The body may be unread, and the only way to be rid of it is to end the connection.
   const close = { connection: 'close' };
-  const status = STATUSES.get(code) ?? (/^(JSON|MCP_MESSAGE)_/.test(code) ? 400 : undefined);
+  const { status, class: fault } = treatmentOf(code);
   if (status) {
     return jsonAnswer(status, errorReply(null, { code, reason: message }), {
       ...close,
       ...(status === 405 && { allow: 'GET, POST, DELETE' }),
     });
   }
-  if (hasWit && /^(SIG_|WIMSE_|WIT_|MCP_SIGNE)/.test(code)) {
+  if (hasWit && fault === 'signature') {
     const problem = wimseProblem(
       code === 'MCP_SIGNED_RESPONSE_UNSUPPORTED' ? 'signed-response-unsupported' : undefined,
     );
     return jsonAnswer(problem.status, problem.body, { ...close, ...Object.fromEntries(problem.headers) });
   }
-  if (profile === 'poc' && /^(ACT_|MCP_MANDATE_MISSING)/.test(code)) {
+  if (profile === 'poc' && fault === 'mandate') {
     return jsonAnswer(401, FORBIDDEN, { ...close, 'www-authenticate': 'Bearer' });
   }
   return jsonAnswer(403, FORBIDDEN, close);

@@ -1,6 +1,7 @@
 import { type JsonObject, type JsonValue, parseJson } from '@actect/core';
 import { asObject, isJsonObject } from '@actect/core/internal';
 import type { Refusal } from '@actect/guard';
+import { treatmentOf } from '@actect/guard/internal';
 import { LargeJson } from './large-json.js';
 import { isRequestId, type RequestId } from './message.js';
 import { REFUSAL_KEY } from './names.js';
@@ -73,17 +74,19 @@ function errorInHttpBody({ code, data, message }: JsonObject): JsonObject | unde
 }
 
 const FORBIDDEN = -31403;
+/** JSON-RPC's and MCP's own numbers, for single codes and for classes of codes. */
 const RPC_CODES = new Map([
   ['JSON_SYNTAX', -32700],
   ['JSON_ENCODING', -32700],
   ['MCP_METHOD_UNKNOWN', -32601],
   ['MCP_HEADER_MISMATCH', -32020],
+  ['message', -32600],
+  ['failure', -32603],
+  ['receipt', -32603],
 ]);
 
 function rpcCode(code: string): number {
-  if (/^(JSON|MCP_MESSAGE|MCP_CONTENT|MCP_HTTP)_/.test(code)) return RPC_CODES.get(code) ?? -32600;
-  if (/^MCP_(STORE|LEDGER|GUARD|UPSTREAM|RECEIPT)_/.test(code)) return -32603;
-  return RPC_CODES.get(code) ?? FORBIDDEN;
+  return RPC_CODES.get(code) ?? RPC_CODES.get(treatmentOf(code).class) ?? FORBIDDEN;
 }
 
 export function errorReply(id: RequestId | null, { reason, ...refusal }: Refusal): string {
