@@ -1,3 +1,4 @@
+export { ActectError } from '@actect/core';
 export { McpBindError } from './errors.js';
 export type {
   DecisionEvidence,
