@@ -138,6 +138,9 @@ importers:
       '@modelcontextprotocol/server-memory':
         specifier: ^2026.8.31
         version: 2026.8.31(@cfworker/json-schema@4.1.8)(zod@4.6.7)
+      '@opentelemetry/sdk-trace-node':
+        specifier: ^2.0.0
+        version: 2.12.2(@opentelemetry/api@1.9.1)
 
   apps/poc:
     dependencies:

@@ -1,9 +1,13 @@
 // What works without a guard must work through each of the five. relays/adapters.ts says how to write a row.
 import { brotliCompressSync, gzipSync } from 'node:zlib';
+import { decodeMandate, issueMandate } from '@actect/act';
+import { importPrivateKey } from '@actect/core';
 import { Client } from '@modelcontextprotocol/client';
+import { InMemorySpanExporter, NodeTracerProvider, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
 import { expect } from 'vitest';
 import { full } from '../../../test/full.js';
-import { eventually, outcomeOf, PROBE } from './helpers.js';
+import { EXTENSIONS } from './fixtures/probe.js';
+import { eventually, outcomeOf, PROBE, Site } from './helpers.js';
 import { forEachAdapter, lazily } from './relays/adapters.js';
 import { listen, SERVERS } from './relays/servers.js';
 
@@ -19,6 +23,24 @@ async function firstWord(host, send) {
   await eventually(() => expect(host.messages.length).toBeGreaterThan(said));
   return { reply, word: host.messages[said] };
 }
+
+/** Replaces a mandate with one that has the same claims, and ended an hour ago. */
+async function expire(site, file) {
+  const { iss, sub, aud, task, cap, wid } = decodeMandate(site.read(file).trim()).claims;
+  const key = await importPrivateKey(site.read('home/keys/user.jwk'));
+  const now = Math.floor(Date.now() / 1000) - 7200;
+  site.write(
+    file,
+    (await issueMandate({ iss, sub, aud, task, cap, wid, lifetime: 3600 }, key, { now })).token,
+  );
+}
+
+const toolsOf = async (host) => (await host.request('tools/list')).result.tools;
+const listChanges = (host) =>
+  host.messages.filter(({ method }) => method === 'notifications/tools/list_changed');
+
+const spans = new InMemorySpanExporter();
+new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(spans)] }).register();
 
 const STATELESS = {
   'io.modelcontextprotocol/protocolVersion': '2026-07-28',
@@ -68,6 +90,122 @@ forEachAdapter((row, can) => {
       (await host.call('line')).text + (can('process') ? (await host.call('surroundings')).text : '');
     expect(seen).not.toMatch(/ACTECT_|actect\/nonce|eyJ/);
     expect(seen).not.toContain(site.home);
+  });
+
+  row("null params are as good as none, and the names in _meta are the host's own", async ({ host }) => {
+    expect(JSON.parse((await host.request('ping', null)).result.line)).not.toHaveProperty('params');
+    const _meta = { request_id: 1, task_id: 2 };
+    expect(JSON.parse((await host.request('ping', { _meta })).result.line).params).toEqual({ _meta });
+  });
+
+  row('a query that looks like a path runs, and a refused path is named', async ({ host, site }) => {
+    for (const query of ['/', '/tmp']) expect((await host.call('search_nodes', { query })).text).toBe(query);
+    expect(await host.call('line', { path: site.home })).toMatchObject({
+      code: 'MCP_PATH_PROTECTED',
+      text: expect.stringMatching(/the argument "\/?path".*name another file/),
+    });
+  });
+
+  row('what the guard would refuse is not offered to either side', async ({ host }) => {
+    const { 'io.modelcontextprotocol/ui': ui } = EXTENSIONS;
+    const extensions = { 'io.modelcontextprotocol/ui': ui };
+    expect(host.messages[0].result.capabilities).toEqual({ tools: { listChanged: true }, extensions });
+    expect(JSON.parse((await host.call('greeting')).text).capabilities).toEqual({ extensions });
+    const notifications = { toolsListChanged: true, skillsListChanged: true, ResourceSubscriptions: ['a:b'] };
+    const { result } = await host.request('subscriptions/listen', { notifications });
+    expect(result.filter).toEqual({ toolsListChanged: true });
+  });
+
+  row("a caller's fault has its status code in a span, and is no error", ['telemetry'], async ({ host }) => {
+    const name = crypto.randomUUID();
+    await host.request('prompts/get', { name });
+    const span = spans.getFinishedSpans().find(({ attributes }) => attributes['gen_ai.prompt.name'] === name);
+    expect(span.attributes['rpc.status_code']).toBe('-32601');
+    expect(span.attributes).not.toHaveProperty(['error.type']);
+  });
+
+  if (full) {
+    row(
+      '14.6 MB of small objects pass, and under a heap of 128 MB if the relay is a command',
+      async ({ relay }) => {
+        const site = await Site.create({ env: { NODE_OPTIONS: '--max-old-space-size=128' } });
+        await site.grant('m.act', '--allow', 'repeated');
+        const host = await (await (await relay.another({ site })).newHost()).initialize();
+        // A reply with such a number has no canonical form, so its receipt covers the text. One adapter shows that.
+        const item = '{"n":123,"ok":true}';
+        for (const beside of can('http') ? ['null'] : ['null', '9007199254740993']) {
+          const count = Math.floor(14_600_000 / (item.length + 1));
+          const reply = await host.request('tools/call', {
+            name: 'repeated',
+            arguments: { item, count, beside },
+          });
+          expect(reply.result?.structuredContent?.items.length, JSON.stringify(reply.error)).toBe(count);
+          host.messages.length = host.lines.length = 0;
+        }
+      },
+    );
+  }
+
+  // Mandates
+
+  row(
+    'a host connects with an expired mandate, and follows it as it is replaced',
+    async ({ relay, site }) => {
+      await site.grant('late.act', '--allow', 'count,received');
+      await expire(site, 'late.act');
+      const calls = (await site.log('--all')).length;
+      const host = await (await relay.newHost('late.act')).initialize();
+      const advice = expect.stringContaining(`actect renew ${site.path('late.act')}`);
+      expect(await toolsOf(host)).toMatchObject(
+        ['count', 'received'].map((name) => ({ name, description: advice })),
+      );
+      expect(await host.call('count')).toMatchObject({ code: 'ACT_EXPIRED', text: advice });
+      expect((await host.request('resources/read', { uri: 'a:b' })).error.message).toEqual(advice);
+      expect(host.lines.join()).not.toContain('probe');
+      expect(await site.log('--all')).toHaveLength(calls);
+
+      await site.ok('renew', 'late.act');
+      await eventually(() => expect(listChanges(host)).toHaveLength(1));
+      expect((await host.call('count')).text).toBe('1');
+      expect(await received(host)).toEqual([
+        'initialize',
+        'notifications/initialized',
+        'tools/call',
+        'tools/call',
+      ]);
+
+      await site.grant('late.act', '--allow', 'count,received,pid');
+      await eventually(() => expect(listChanges(host)).toHaveLength(2));
+      expect((await toolsOf(host)).map(({ name }) => name)).toEqual(['received', 'count', 'pid']);
+    },
+  );
+
+  row('a host that waits for a renewal gains nothing by a revoked mandate', async ({ relay, site }) => {
+    await site.grant('revoked.act', '--allow', 'count');
+    await site.ok('revoke', 'revoked.act');
+    const revoked = site.read('revoked.act');
+    await expire(site, 'revoked.act');
+    const host = await (await relay.newHost('revoked.act')).initialize();
+    site.write('revoked.act', revoked);
+    expect((await host.call('count')).code).toBe('MCP_MANDATE_REVOKED');
+    expect(host.lines.join()).not.toContain('probe');
+    // Calls that are sent at once wait for one greeting.
+    await site.grant('revoked.act', '--allow', 'count');
+    const replies = await Promise.all([host.call('count'), host.call('count')]);
+    expect(replies.map(({ text }) => text).sort()).toEqual(['1', '2']);
+    expect((await site.run('verify')).code).toBe(0);
+  });
+
+  row("a grant from the server's list holds the ui:// resources of its tools", async ({ relay, site }) => {
+    await site.grant('ui.act', '--allow', 'chart,count', '--', ...PROBE);
+    const host = await (await relay.newHost('ui.act')).initialize();
+    const read = (uri) => host.request('resources/read', { uri });
+    expect((await read('ui://probe/chart')).result.contents).toHaveLength(1);
+    for (const uri of ['ui://probe/pid', 'demo://secret'])
+      expect(outcomeOf(await read(uri)).code).toBe('ACT_ARGUMENT_REFUSED');
+    await site.ok('grant', '--draft', 'ui.yaml', '--', ...PROBE);
+    await site.grant('ui.act', '--policy', 'ui.yaml');
+    expect((await read('ui://probe/pid')).result.contents).toHaveLength(1);
   });
 
   // Many calls, and cancellations
@@ -283,8 +421,28 @@ forEachAdapter((row, can) => {
     expect(await text('announce')).toContain('ACT_ACTION_NOT_GRANTED');
     const subscription = await client.listen({ toolsListChanged: true });
     expect(subscription.honoredFilter).toEqual({ toolsListChanged: true });
+    await relay.site.grant('modern.act', '--allow', 'count,route,announce');
+    const host = await modernHost(relay);
+    await eventually(() => expect(listChanges(host)).toHaveLength(1));
+    const { params } = host.messages.find(
+      ({ method }) => method === 'notifications/subscriptions/acknowledged',
+    );
+    expect(listChanges(host)[0].params._meta).toEqual(params._meta);
     await subscription.close();
   });
+
+  row(
+    "SDK 2's client connects with an expired mandate, and calls after a renewal",
+    async ({ relay, site }) => {
+      await site.grant('stale.act', '--allow', 'count');
+      await expire(site, 'stale.act');
+      const client = new Client({ name: 'test', version: '1' }, { versionNegotiation: { mode: 'auto' } });
+      await client.connect((await (await modern(relay)).newHost('stale.act')).transport());
+      await expect(client.callTool({ name: 'count' })).rejects.toThrow('actect renew');
+      await site.ok('renew', 'stale.act');
+      expect((await client.callTool({ name: 'count' })).content[0].text).toMatch(/^\d+$/);
+    },
+  );
 
   row('a mirrored field that is missing or wrong gives 400 and -32020', ['http'], async ({ relay }) => {
     const fields = {

@@ -2,7 +2,7 @@
 import type { JsonObject } from '@actect/core';
 import { asObject } from '@actect/core/internal';
 import { PROTOCOL_VERSION_KEY } from '@actect/mcp-bind/internal';
-import { RPC_ERRORS, requestId } from './messages.js';
+import { INITIALIZED, RPC_ERRORS, requestId } from './messages.js';
 import { GatewayError } from './report.js';
 import type { OpenUpstream } from './upstream/upstream.js';
 
@@ -11,6 +11,8 @@ export interface Tool {
   /** As the server declares. */
   readonly readOnly: boolean;
   readonly inputSchema: JsonObject;
+  /** The `ui://` resource that a host shows with the tool's result (the MCP Apps extension). */
+  readonly uiResource?: string;
 }
 
 /** Sends one request, and gives its reply. */
@@ -38,7 +40,7 @@ export async function listTools(openUpstream: OpenUpstream, clientInfo: JsonObje
   try {
     const greeting = await ask('initialize', { protocolVersion: '2025-11-25', capabilities, clientInfo });
     if (greeting.result) {
-      await tell({ method: 'notifications/initialized' });
+      await tell({ method: INITIALIZED });
       return (await allTools(ask)).flatMap(readTool);
     }
     // The server may be one that has dropped the handshake. If not, its first refusal says more than its second.
@@ -71,11 +73,13 @@ export async function allTools(ask: Ask, _meta?: JsonObject): Promise<JsonObject
   throw new Error(`its list has over ${MAX_PAGES} pages`);
 }
 
-function readTool({ name, annotations, inputSchema }: JsonObject): Tool[] {
+function readTool({ name, annotations, inputSchema, _meta }: JsonObject): Tool[] {
   if (typeof name !== 'string' || name === '') return [];
-  return [
-    { name, readOnly: asObject(annotations).readOnlyHint === true, inputSchema: asObject(inputSchema) },
-  ];
+  // The second spelling is the extension's earlier one. Any other scheme would let a server choose what is granted.
+  const link = asObject(asObject(_meta).ui).resourceUri ?? asObject(_meta)['ui/resourceUri'];
+  const uiResource = typeof link === 'string' && link.startsWith('ui://') ? link : undefined;
+  const readOnly = asObject(annotations).readOnlyHint === true;
+  return [{ name, readOnly, inputSchema: asObject(inputSchema), uiResource }];
 }
 
 function refusalIn({ error }: JsonObject): Error {

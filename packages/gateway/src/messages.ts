@@ -5,12 +5,22 @@ import { isRequestId, PROTOCOL_VERSION_KEY, type RequestId } from '@actect/mcp-b
 
 export const SESSION_FIELD = 'mcp-session-id';
 export const SUBSCRIPTION_KEY = 'io.modelcontextprotocol/subscriptionId';
+export const INITIALIZED = 'notifications/initialized';
 export const RPC_ERRORS = {
   methodNotFound: -32601,
   headerMismatch: -32020,
   capabilityMissing: -32021,
   revisionUnsupported: -32022,
 };
+
+export function notification(method: string, params?: object): string {
+  return JSON.stringify({ jsonrpc: '2.0', method, params });
+}
+
+/** For a request whose reply the host never sees. None of the host's own can have this id. */
+export function ownId(): string {
+  return `actect-${crypto.randomUUID()}`;
+}
 
 export function metaOf(paramsOrResult: JsonValue | undefined): JsonObject {
   return asObject(asObject(paramsOrResult)._meta);

@@ -4,6 +4,8 @@ import { PassThrough } from 'node:stream';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { processUpstream, relayStdio, urlUpstream } from '../src/internal.js';
 
+const MANDATE = [{ claims: { cap: [] } }];
+
 const reporter = {
   note: vi.fn(),
   noteError: vi.fn(),
@@ -22,6 +24,7 @@ function hostOn(upstream) {
     stop = resolve;
   });
   const ended = relayStdio(upstream, {
+    mandate: async () => MANDATE,
     ...options,
     input,
     output,

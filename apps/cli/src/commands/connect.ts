@@ -55,7 +55,8 @@ export async function connect(home: Home, flags: ConnectFlags, url: URL): Promis
     maxMessageBytes,
     reporter,
   });
-  await relayStdio(upstream, { ...stdio(flags), stopping: stopSignal(), explain: agent.explain });
+  const { mandate, explain } = agent;
+  await relayStdio(upstream, { ...stdio(flags), stopping: stopSignal(), mandate, explain });
   exitSoon();
 }
 

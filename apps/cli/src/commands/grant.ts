@@ -14,6 +14,7 @@ import { columns, note, print, printJson } from '../output.js';
 import { capabilitiesFor, chosenActions, HOST_ACTIONS } from '../policy/capabilities.js';
 import { describeGrant } from '../policy/describe.js';
 import { type PolicyFlags, policyFrom, toRoot } from '../policy/flags.js';
+import { withLinkedResources } from '../policy/linked-resources.js';
 import type { Policy } from '../policy/policy.js';
 import { PRESETS } from '../policy/presets.js';
 import { isInside, realFolder, toolsNotHeld, withOtherSpellings } from '../policy/roots.js';
@@ -34,16 +35,16 @@ interface GrantFlags extends PolicyFlags, ServerFlags, Partial<OutputFlags> {
   readonly allowAll?: boolean;
   readonly listTools?: boolean;
   readonly draft?: string;
+  /** Whether "--" is on the command line. Without it, further words are more likely tools than a command. */
+  readonly hasDashes?: boolean;
 }
 
 export async function grant(home: Home, flags: GrantFlags, command: string[]): Promise<void> {
   const askServer = async () => (await import('../relay/list-tools.js')).listTools(flags, command);
   if (flags.listTools) return showTools(await askServer(), flags);
   if (flags.draft !== undefined) return writeDraft(await askServer(), flags.draft);
-  if (!flags.allowAll && (command.length > 0 || flags.upstream)) {
-    throw usageError(
-      'a server is asked only with --allow-all, --list-tools or --draft; to allow several tools, repeat --allow',
-    );
+  if (!flags.allowAll && command.length > 0 && !flags.hasDashes) {
+    throw usageError('to allow several tools, repeat --allow; a server\'s command goes last, after "--"');
   }
   const { to, out } = flags;
   if (to === undefined || out === undefined) throw usageError('give --to NAME and --out FILE');
@@ -51,11 +52,13 @@ export async function grant(home: Home, flags: GrantFlags, command: string[]): P
   const trust = await readTrust(home);
   const issuer = await requireKey(home, [flags.as], 'grant a mandate');
   const sub = await requireIdentity(home, trust, to);
-  const policy = await policyFrom(
+  const asked = await policyFrom(
     flags.allowAll ? { ...flags, session: [...(flags.session ?? []), 'resources', 'prompts'] } : flags,
   );
-  if (policy.presets.length > 0 && policy.roots.length === 0) throw usageError('a preset needs --root DIR');
-  const offered = flags.allowAll ? (await askServer()).map(({ name }) => toolAction(name)) : [];
+  if (asked.presets.length > 0 && asked.roots.length === 0) throw usageError('a preset needs --root DIR');
+  const listed = flags.allowAll || command.length > 0 || flags.upstream ? await askServer() : [];
+  const offered = flags.allowAll ? listed.map(({ name }) => toolAction(name)) : [];
+  const policy = withLinkedResources(asked, listed, [...chosenActions(asked), ...offered, ...asked.ask]);
   const actions = [...chosenActions(policy), ...offered, ...policy.ask];
   if (actions.length === 0) {
     throw usageError(

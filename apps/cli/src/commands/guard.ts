@@ -40,6 +40,7 @@ export async function guard(
     return relayStdio(processUpstream(programOf(command), { ...flags, reporter }), {
       ...stdio(flags),
       stopping,
+      mandate: agent.mandate,
       explain,
       connect: (ends) => opened.guard.connect({ ...ends, mandate, signer, explain }),
     });

@@ -1,7 +1,9 @@
 import type { JsonObject } from '@actect/core';
 import { asObject } from '@actect/core/internal';
+import { SESSION_ACTIONS } from '@actect/mcp-bind';
 import { Document } from 'yaml';
 import type { Tool } from '../relay/list-tools.js';
+import { linkedResourcesOf } from './linked-resources.js';
 
 const ADVICE = ` A draft for "actect grant --policy". It allows every tool of the server, with any values.
  Delete the tools that the agent does not need, and replace "any: true" with rules such as
@@ -10,10 +12,12 @@ const ADVICE = ` A draft for "actect grant --policy". It allows every tool of th
 
 /** A policy for its author to narrow. It is YAML unless `json` is set. */
 export function draftPolicy(tools: readonly Tool[], { json }: { json: boolean }): string {
+  const linked = linkedResourcesOf(tools);
   const policy = {
     version: 1,
     ttl: '1h',
     tools: Object.fromEntries(tools.map((tool) => [tool.name, draftEntry(tool)])),
+    ...(linked && { actions: { [SESSION_ACTIONS.readResource]: linked } }),
   };
   if (json) return `${JSON.stringify(policy, undefined, 2)}\n`;
   const document = new Document(policy, { aliasDuplicateObjects: false });

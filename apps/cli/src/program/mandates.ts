@@ -35,11 +35,18 @@ export function defineMandateCommands(program: Command): void {
     .command('grant')
     .description("sign a mandate for an agent, by default for this home's server")
     .usage('--to NAME --out FILE [options] [-- COMMAND...]')
-    .argument('[command...]', 'the server to ask, for --allow-all, --list-tools and --draft')
+    .argument(
+      '[command...]',
+      'the server to ask for its tools, and for the ui:// resources that they link to',
+    )
     .option('--to <name>', 'the agent')
     .option('--out <file>', 'where to write the mandate; a running guard takes it up')
     .option('--ttl <duration>', 'how long it lasts; by default 1h', duration)
-    .option('--as <name>', 'the key that signs', 'user');
+    .option('--as <name>', 'the key that signs', 'user')
+    .hook('preAction', (command) => {
+      const { rawArgs } = program as Command & { rawArgs: string[] };
+      command.setOptionValue('hasDashes', rawArgs.includes('--'));
+    });
   define(
     withPolicyOptions(grant)
       .option('--allow-all', 'allow every tool that the server lists now, and its resources and prompts')

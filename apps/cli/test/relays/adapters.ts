@@ -9,10 +9,12 @@ import { readTrust } from '../../dist/home/trust.js';
 import { Agent } from '../../dist/relay/agent.js';
 import { openGuard, serverKey } from '../../dist/relay/open-guard.js';
 import { reporter } from '../../dist/relay/reporter.js';
+import { EXTENSIONS } from '../fixtures/probe.js';
 import { atEnd, Host, Site } from '../helpers.js';
 import { listen, SERVERS, toListener } from './servers.js';
 
 const NO_PROCESS = 'its server is no process of ours';
+const COMMAND = { telemetry: 'the command loads no OpenTelemetry SDK' };
 const IN_PROCESS = {
   process: NO_PROCESS,
   timeouts: "a handler in the guard's own process keeps its own time",
@@ -27,26 +29,27 @@ const IN_PROCESS = {
 export const ADAPTERS = {
   guard: {
     lacks: {
+      ...COMMAND,
       http: 'the host speaks stdio to the guard',
       httpServer: 'its server speaks stdio',
       upstream: 'its server speaks stdio',
     },
-    start: ({ site, mandate, flags, server }) => ({
-      connect: () => site.host('guard', mandate, server.command, flags),
+    start: ({ site, flags, server }) => ({
+      connect: (mandate) => site.host('guard', mandate, server.command, flags),
     }),
   },
   'serve with a process': {
-    lacks: { httpServer: 'its server speaks stdio', upstream: 'its server speaks stdio' },
+    lacks: { ...COMMAND, httpServer: 'its server speaks stdio', upstream: 'its server speaks stdio' },
     async start({ site, flags, server }) {
       const gateway = await site.serve(...flags, '--', ...server.command);
       return { gateway, url: gateway.url };
     },
   },
   'serve --upstream with connect': {
-    lacks: { process: NO_PROCESS },
-    async start({ site, mandate, flags }, handler) {
+    lacks: { ...COMMAND, process: NO_PROCESS },
+    async start({ site, flags }, handler) {
       const gateway = await site.serve(...flags, '--upstream', await listen(toListener(handler)));
-      return { gateway, url: gateway.url, connect: () => site.connect(gateway.url, mandate) };
+      return { gateway, url: gateway.url, connect: (mandate) => site.connect(gateway.url, mandate) };
     },
   },
   'guard.wrap': {
@@ -81,17 +84,17 @@ class Relay {
     if (!adapter.lacks.httpServer) relay.httpServer = server.http?.();
     const next = (request) => relay.httpServer.fetch(request);
     const handler = (request) => relay.intercept?.(request, next) ?? next(request);
-    return Object.assign(relay, await adapter.start({ site, mandate, flags, server }, handler));
+    return Object.assign(relay, await adapter.start({ site, flags, server }, handler));
   }
 
-  /** Another relay of this kind in the same home, for a row that needs other settings. */
-  another(settings) {
-    return Relay.start(this.adapter, this.site, settings);
+  /** Another relay of this kind, by default in the same home, for a row that needs other settings. */
+  another({ site = this.site, ...settings }) {
+    return Relay.start(this.adapter, site, settings);
   }
 
   /** A new host, which has sent nothing yet. */
-  async newHost(): Promise<Host> {
-    const host = await (this.connect?.() ?? this.#connectHere());
+  async newHost(mandate = this.mandate): Promise<Host> {
+    const host = await (this.connect?.(mandate) ?? this.#connectHere(mandate));
     this.#hosts.push(host);
     return host;
   }
@@ -111,37 +114,41 @@ class Relay {
     const [body, sent] = [signed, message].map((members) =>
       JSON.stringify({ jsonrpc: '2.0', id: 1, ...members }),
     );
-    const endpoint = await this.#endpoint((url, init) =>
+    const endpoint = await this.#endpoint(await this.#agent(this.mandate), (url, init) =>
       sendHttp(url, signed === message ? init : { ...init, body: sent }),
     );
     const response = await endpoint({ method: 'POST', headers, body });
     return { status: response.status, ...JSON.parse((await response.text()).match(/\{.*\}/g).at(-1)) };
   }
 
-  async #endpoint(fetch = sendHttp) {
-    const home = homeOf(this.site);
-    const { mandate, signer } = await Agent.open(home, this.site.path(this.mandate));
-    const { keys } = await readTrust(home);
+  #agent(file) {
+    return Agent.open(homeOf(this.site), this.site.path(file));
+  }
+
+  async #endpoint({ mandate, signer }, fetch = sendHttp) {
+    const { keys } = await readTrust(homeOf(this.site));
     const signedFetch = new CallSigner({ mandate, signer, keys, fetch }).fetchFor(this.url);
     return (init) => signedFetch(this.url, init);
   }
 
   /** What `actect connect` does, without the cost of a process. */
-  async #connectHere() {
+  async #connectHere(file) {
     const [stdin, stdout] = [new PassThrough(), new PassThrough()];
     const run = { child: { stdin, stdout }, stderr: '' };
     const note = (message) => {
       run.stderr += `${message}\n`;
     };
     const options = { maxMessageBytes: 16 * 1024 * 1024, reporter: { ...reporter, note, noteError: note } };
+    const agent = await this.#agent(file);
     run.exited = relayStdio(
-      urlUpstream({ ...options, endpoint: await this.#endpoint(), hasReceipts: true }),
+      urlUpstream({ ...options, endpoint: await this.#endpoint(agent), hasReceipts: true }),
       {
         ...options,
         input: stdin,
         output: stdout,
         stopping: new Promise((stop) => atEnd(() => Promise.all([stop('SIGTERM'), run.exited]))),
-        explain: ({ message }) => message,
+        mandate: agent.mandate,
+        explain: agent.explain,
       },
     ).then(() => 0);
     return new Host(run);
@@ -177,7 +184,7 @@ export function forEachAdapter(define) {
       const site = await Site.create();
       await site.grant('m.act', '--allow-all', '--', ...SERVERS.probe.command);
       const relay = await Relay.start(adapter, site, { flags: ['--max-message-bytes', '2000000'] });
-      return { site, relay, host: await (await relay.newHost()).initialize() };
+      return { site, relay, host: await (await relay.newHost()).initialize({ extensions: EXTENSIONS }) };
     });
     define((title, ...rest) => {
       const [body, needs = []] = rest.reverse();

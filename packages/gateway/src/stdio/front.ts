@@ -7,6 +7,7 @@ import { requestId } from '../messages.js';
 import { GatewayError, type Reporter } from '../report.js';
 import type { OpenUpstream } from '../upstream/upstream.js';
 import { within } from '../within.js';
+import { type HeldChain, HostSession } from './host-session.js';
 import { OversizedLine, readLines, writeLine } from './lines.js';
 import { Window } from './window.js';
 
@@ -27,6 +28,8 @@ export interface StdioOptions {
   readonly stopping: Promise<NodeJS.Signals>;
   readonly maxMessageBytes: number;
   readonly reporter: Reporter;
+  /** The mandate under which the host acts. It gives the same object until the mandate is replaced. */
+  mandate(): Promise<HeldChain>;
   /** Words an error for the host. */
   explain(error: ActectError): string;
   /** Default: messages pass unguarded, for an upstream that has a guard of its own. */
@@ -38,13 +41,22 @@ const SECONDS_TO_FINISH = 8;
 const SECONDS_TO_LEAVE = 1;
 /** The longest wait for a host that may never write or read again. */
 const SECONDS_FOR_LAST_WORDS = 0.25;
+const MS_BETWEEN_LOOKS_AT_MANDATE = 1000;
 
 /** Resolves when the host or the server has ended, and rejects if the server has failed. */
 export async function relayStdio(openUpstream: OpenUpstream, options: StdioOptions): Promise<void> {
-  const { input, output, stopping, maxMessageBytes, reporter, explain } = options;
+  const { input, output, stopping, maxMessageBytes, reporter, mandate, explain } = options;
   // A host that has gone takes nothing more, and its input ends too.
-  const toClient = (message: string) => writeLine(output, message).catch(() => void input.destroy());
-  const ends: Ends = { toClient, toServer: (message) => upstream.send(message) };
+  const toHost = (message: string) => writeLine(output, message).catch(() => void input.destroy());
+  const session = new HostSession(await mandate(), {
+    toHost,
+    toGuard: (message) => connection.fromClient(message),
+    openRequests: () => upstream.open,
+  });
+  const ends: Ends = {
+    toClient: (message) => session.toHost(message),
+    toServer: (message) => upstream.send(message),
+  };
   const connection = options.connect?.(ends) ?? unguarded(ends);
   let isFinishing = false;
   let hasGivenUp = false;
@@ -61,8 +73,8 @@ export async function relayStdio(openUpstream: OpenUpstream, options: StdioOptio
     for await (const line of readLines(input, maxMessageBytes)) {
       if (line instanceof OversizedLine) {
         const reason = `the message is over ${maxMessageBytes} bytes (see ${reporter.nameOf('maxMessageBytes')})`;
-        await toClient(errorReply(line.id ?? null, { code: 'MCP_MESSAGE_TOO_LARGE', reason }));
-      } else await window.add(connection.fromClient(line).catch(reporter.noteError), line.length);
+        await toHost(errorReply(line.id ?? null, { code: 'MCP_MESSAGE_TOO_LARGE', reason }));
+      } else await window.add(session.fromHost(line).catch(reporter.noteError), line.length);
     }
     await within(SECONDS_TO_FINISH, window.drained());
     isFinishing = true;
@@ -71,7 +83,15 @@ export async function relayStdio(openUpstream: OpenUpstream, options: StdioOptio
 
   void stopping.then((signal) => upstream.kill(signal));
   const reading = readHost();
+  // If the mandate's file is broken, the next call says so.
+  const follow = () =>
+    mandate().then(
+      (chain) => session.follow(chain).catch(reporter.noteError),
+      () => {},
+    );
+  const following = setInterval(follow, MS_BETWEEN_LOOKS_AT_MANDATE).unref();
   const { reason, hasFailed } = await upstream.ended;
+  clearInterval(following);
   if (hasGivenUp && !hasFailed) reporter.note('the input has ended, so the open calls are given up');
   const closed = connection.close(reason);
   // A server that fails at once is gone before the host's first request is read, which must still hear why.

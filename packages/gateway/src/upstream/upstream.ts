@@ -32,6 +32,8 @@ export interface OpenRequest {
   readonly id: RequestId;
   readonly method: JsonValue | undefined;
   readonly progressToken: JsonValue | undefined;
+  /** What a `subscriptions/listen` asks to hear of. */
+  readonly filter: JsonObject;
   readonly listener: Listener;
   /** Aborted once the reply is no longer wanted. */
   readonly stop: AbortController;
@@ -79,6 +81,7 @@ export abstract class Upstream {
       id,
       method: value.method,
       progressToken,
+      filter: value.method === 'subscriptions/listen' ? asObject(asObject(value.params).notifications) : {},
       listener,
       stop: new AbortController(),
       questions: new Set(),

@@ -4,7 +4,16 @@ import { asObject } from '@actect/core/internal';
 import { McpBindError } from '@actect/mcp-bind';
 import type { ServerMessage } from '@actect/mcp-bind/internal';
 import pLimit from 'p-limit';
-import { cancelledId, isInSession, ownRevision, RPC_ERRORS, SESSION_FIELD } from '../messages.js';
+import {
+  cancelledId,
+  INITIALIZED,
+  isInSession,
+  notification,
+  ownId,
+  ownRevision,
+  RPC_ERRORS,
+  SESSION_FIELD,
+} from '../messages.js';
 import { upstreamFailed } from '../report.js';
 import { within } from '../within.js';
 import { HttpTransport, type HttpTransportOptions, type Session } from './http-transport.js';
@@ -16,7 +25,6 @@ const MAX_REQUESTS_UNDER_WAY = 1024;
 const MAX_HELD_BYTES = 256 * 1024 * 1024;
 const REQUEST_OVERHEAD_BYTES = 4096;
 const SECONDS_TO_PART = 1;
-const INITIALIZED = { jsonrpc: '2.0', method: 'notifications/initialized' };
 
 export function urlUpstream(options: HttpTransportOptions): OpenUpstream {
   return async (listener) => new UrlUpstream(options, listener);
@@ -138,7 +146,7 @@ class UrlUpstream extends Upstream {
     if (cancelledId(value) !== undefined && !this.#session) return;
     const session = this.#session;
     await this.#http.notify(text, value, session, this.#closing.signal);
-    if (value.method === INITIALIZED.method && session) void this.#listen(session);
+    if (value.method === INITIALIZED && session) void this.#listen(session);
   }
 
   /** A host that waits for a resource to change makes no call that would show the loss of its session. */
@@ -215,7 +223,7 @@ class UrlUpstream extends Upstream {
       if (request.method !== 'initialize') continue;
       if (error) break;
       this.#begin(response, reply);
-      await this.#tell(JSON.stringify(INITIALIZED), INITIALIZED);
+      await this.#tell(notification(INITIALIZED), { method: INITIALIZED });
     }
     if (refused.length > 0)
       throw upstreamFailed(
@@ -225,7 +233,6 @@ class UrlUpstream extends Upstream {
   }
 }
 
-/** A request whose reply the host never sees, under an id that none of the host's can have. */
 function ownRequest(request: JsonObject): JsonObject {
-  return { ...request, jsonrpc: '2.0', id: `actect-${crypto.randomUUID()}` };
+  return { ...request, jsonrpc: '2.0', id: ownId() };
 }
