@@ -1,5 +1,6 @@
-// Runs @modelcontextprotocol/conformance against server-everything directly and through `actect serve`, and
-// fails on any unexplained difference. The suite cannot sign, so a proxy signs for it. Everything stays on loopback.
+// Runs @modelcontextprotocol/conformance against a server that has the suite's tools: directly, where every check must
+// pass, and through `actect serve`, where every difference must be explained. The suite cannot sign, so a proxy signs
+// for it. Everything stays on loopback.
 //
 //   node apps/cli/scripts/mcp-conformance.js [FOLDER]
 //
@@ -22,8 +23,6 @@ const PACKAGES = ['@modelcontextprotocol/conformance@0.1.16', 'node@24'];
 const HAS_RECEIPT = 'the suite wants an empty result, and this one holds a receipt in _meta';
 const IS_JSON = 'a prompt reply is sent as JSON, so this check of event streams is not made';
 const EITHER_WAY = {
-  'dns-rebinding-protection/localhost-host-rebinding-rejected':
-    'the gateway checks Origin, and the server does not',
   'ping/ping': HAS_RECEIPT,
   'logging-set-level/logging-set-level': HAS_RECEIPT,
 };
@@ -34,14 +33,14 @@ const EXPECTED_DIFFERENCES = {
   stdio: {
     ...EITHER_WAY,
     'server-sse-multiple-streams/server-sse-streams-functional': IS_JSON,
-    'server-sse-polling/incoming-sse-event': IS_JSON,
+    'server-sse-polling/server-sse-disconnect-resume': IS_JSON,
     'server-sse-polling/server-sse-priming-event': IS_JSON,
     'server-sse-polling/server-sse-retry-field': IS_JSON,
   },
 };
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-const everything = here('../node_modules/@modelcontextprotocol/server-everything/dist/index.js');
+const server = here('../test/fixtures/conformance-server.js');
 const scratch = mkdtempSync(join(tmpdir(), 'actect-conformance-'));
 const tools = resolve(process.argv[2] ?? scratch);
 const suite = join(tools, 'node_modules/@modelcontextprotocol/conformance/dist/index.js');
@@ -143,22 +142,20 @@ try {
   }
   const run = (...args) => execFileSync(process.execPath, actect(...args), { ...inScratch, stdio: 'pipe' });
   run('init');
-  // The suite calls tools that this server lacks. They are granted, so that the server itself says so.
-  const suiteTools = new Set(readFileSync(suite, 'utf8').match(/\btest_[a-z0-9_]+/g));
-  const grant = ['--allow-all', '--allow', [...suiteTools].join(), '--session', 'roots,sampling'];
-  run('grant', '--to', 'agent', ...grant, '--out', 'm.act', '--', process.execPath, everything);
+  const grant = ['--allow-all', '--session', 'sampling'];
+  run('grant', '--to', 'agent', ...grant, '--out', 'm.act', '--', process.execPath, server);
 
-  const upstream = await startServer([
-    '--import',
-    here('../test/fixtures/on-loopback.js'),
-    everything,
-    'streamableHttp',
-  ]);
+  const upstream = await startServer([server, '--http']);
   const direct = await runSuite(upstream);
+  for (const [check, status] of direct) {
+    if (status === 'SUCCESS') continue;
+    console.log(`directly, ${check}: ${status}`);
+    process.exitCode = 1;
+  }
   const serve = actect('serve', '--listen', '127.0.0.1:0');
   const ways = {
     upstream: ['--upstream', upstream],
-    stdio: ['--max-sessions-per-agent', '64', '--', process.execPath, everything],
+    stdio: ['--max-sessions-per-agent', '64', '--', process.execPath, server],
   };
   for (const [way, flags] of Object.entries(ways)) {
     compare(way, direct, await runSuite(await startSigningProxy(await startServer([...serve, ...flags]))));
