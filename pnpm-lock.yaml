@@ -83,6 +83,9 @@ importers:
       '@actect/guard':
         specifier: workspace:*
         version: link:../../packages/guard
+      '@actect/home':
+        specifier: workspace:*
+        version: link:../../packages/home
       '@actect/jep-ledger':
         specifier: workspace:*
         version: link:../../packages/jep-ledger
@@ -95,21 +98,6 @@ importers:
       commander:
         specifier: 'catalog:'
         version: 14.0.3
-      env-paths:
-        specifier: ^3.0.0
-        version: 3.0.0
-      fd-lock:
-        specifier: 1.2.0
-        version: 1.2.0
-      pg:
-        specifier: ^8.23.1
-        version: 8.23.1
-      yaml:
-        specifier: ^2.8.0
-        version: 2.9.1
-      zod:
-        specifier: 'catalog:'
-        version: 4.6.7
     devDependencies:
       '@actect/viewer':
         specifier: workspace:*
@@ -141,6 +129,9 @@ importers:
       '@opentelemetry/sdk-trace-node':
         specifier: ^2.0.0
         version: 2.12.2(@opentelemetry/api@1.9.1)
+      zod:
+        specifier: 'catalog:'
+        version: 4.6.7
 
   apps/poc:
     dependencies:
@@ -466,6 +457,49 @@ importers:
       quick-lru:
         specifier: 'catalog:'
         version: 7.3.0
+
+  packages/home:
+    dependencies:
+      '@actect/act':
+        specifier: workspace:*
+        version: link:../act
+      '@actect/audit':
+        specifier: workspace:*
+        version: link:../audit
+      '@actect/core':
+        specifier: workspace:*
+        version: link:../core
+      '@actect/guard':
+        specifier: workspace:*
+        version: link:../guard
+      '@actect/jep-ledger':
+        specifier: workspace:*
+        version: link:../jep-ledger
+      '@actect/mcp-bind':
+        specifier: workspace:*
+        version: link:../mcp-bind
+      '@actect/store':
+        specifier: workspace:*
+        version: link:../store
+      env-paths:
+        specifier: ^3.0.0
+        version: 3.0.0
+      fd-lock:
+        specifier: 1.2.0
+        version: 1.2.0
+      pg:
+        specifier: ^8.23.1
+        version: 8.23.1
+      yaml:
+        specifier: ^2.8.0
+        version: 2.9.1
+      zod:
+        specifier: 'catalog:'
+        version: 4.6.7
+    devDependencies:
+      '@actect/gateway':
+        specifier: workspace:*
+        version: link:../gateway
 
   packages/http-sig:
     dependencies:

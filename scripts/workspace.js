@@ -13,9 +13,9 @@ export function publishedIn(folder) {
 
 export const published = publishedIn(root);
 
-/** A package's JavaScript entry points: what a user imports, and the file that it names. */
+/** A package's JavaScript entry points: what a user imports, and the file that it names. A pattern is none. */
 export function entryPoints({ name, exports = {} }) {
   return Object.entries(exports)
-    .filter(([, file]) => file.endsWith('.js'))
+    .filter(([subpath, file]) => file.endsWith('.js') && !subpath.includes('*'))
     .map(([subpath, file]) => ({ specifier: name + subpath.slice(1), file }));
 }

@@ -75,6 +75,14 @@ test('the guard and the stores import nothing of MCP', () => {
   );
 });
 
+test('the command imports no internals of the MCP binding', () => {
+  expect(
+    importsWhere(
+      (owner, specifier) => owner === 'actect' && specifier.startsWith('@actect/mcp-bind/internal'),
+    ),
+  ).toEqual([]);
+});
+
 test('no files import each other in a circle when they run', () => {
   const graph = new Map(
     modules.map(({ path, imports }) => [

@@ -1,5 +1,6 @@
+import { codeOf } from '@actect/home/internal/errors';
 import { Command, CommanderError, Option } from 'commander';
-import { codeOf, EXIT, exitCodeOf } from './errors.js';
+import { EXIT, exitCodeOf } from './exit-codes.js';
 import { noteError } from './output.js';
 import { defineAuditCommands } from './program/audit.js';
 import { defineKeyCommands } from './program/keys.js';

@@ -1,6 +1,6 @@
 // Results go to stdout and everything else to stderr. Whatever is printed as text passes through `printable`.
 import { ActectError, printable } from '@actect/core';
-import { messageOf } from './errors.js';
+import { messageOf } from '@actect/home/internal/errors';
 
 /** Prints each argument as one line, so a line break in someone's text cannot forge another. */
 export function print(...lines: readonly string[]): void {
@@ -47,14 +47,4 @@ export function columns(rows: readonly (readonly string[])[]): string[] {
       .join('  ')
       .trimEnd(),
   );
-}
-
-export function formatTime(seconds: number): string {
-  const date = new Date(seconds * 1000);
-  return Number.isNaN(date.getTime()) ? String(seconds) : date.toISOString().replace(/\.\d+Z$/, 'Z');
-}
-
-/** A word as a POSIX shell takes it, for commands that a message suggests. */
-export function shellWord(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -2,12 +2,12 @@ import { chmodSync, readFileSync } from 'node:fs';
 import { delimiter } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { evaluateCall, generateKey, issueMandate } from '@actect/act';
+import { capabilitiesFor, chosenActions } from '@actect/home/internal/policy/capabilities';
+import { draftPolicy } from '@actect/home/internal/policy/draft';
+import { policyFrom } from '@actect/home/internal/policy/flags';
+import { confinedArguments, PRESETS } from '@actect/home/internal/policy/presets';
+import { policyJsonSchema } from '@actect/home/internal/policy/schema';
 import { describe, expect, test } from 'vitest';
-import { capabilitiesFor, chosenActions } from '../src/policy/capabilities.js';
-import { draftPolicy } from '../src/policy/draft.js';
-import { policyFrom } from '../src/policy/flags.js';
-import { confinedArguments, PRESETS } from '../src/policy/presets.js';
-import { policyJsonSchema } from '../src/policy/schema.js';
 import { listTools } from '../src/relay/list-tools.js';
 import { BIN, PROBE, Site, start, stockServer } from './helpers.js';
 

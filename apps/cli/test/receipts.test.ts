@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
-import { beforeAll, expect, test, vi } from 'vitest';
-import { appendReceipt, readReceipts } from '../src/home/receipts.js';
+import { appendReceipt, readReceipts } from '@actect/home/internal/receipts';
+import { beforeAll, expect, test } from 'vitest';
 import { PROBE, Site } from './helpers.js';
 
 let site: Site;
@@ -21,11 +21,12 @@ beforeAll(async () => {
 });
 
 test('wherever a line is torn, every whole receipt is read, also one that follows on the same line', () => {
-  const stderr = vi.spyOn(process.stderr, 'write').mockReturnValue(true);
   const cuts = Array.from({ length: a.length - 1 }, (_, index) => a.slice(0, index + 1));
   const lines = cuts.flatMap((torn) => [torn, torn + b, b + torn]);
-  const found = readReceipts(site.write('torn.txt', `${lines.join('\n')}\n${a}${b}\r\n${a.slice(0, 200)}`));
-  stderr.mockRestore();
+  const found = readReceipts(
+    site.write('torn.txt', `${lines.join('\n')}\n${a}${b}\r\n${a.slice(0, 200)}`),
+    () => {},
+  );
   expect(found).toEqual([...cuts.flatMap(() => [b, b]), a, b]);
 });
 

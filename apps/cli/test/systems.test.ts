@@ -1,10 +1,10 @@
 // Imitates what the file systems of Windows and macOS do otherwise than Linux's. It is no run on either.
 import { existsSync, linkSync, openSync, renameSync } from 'node:fs';
+import { createFile, replaceFile } from '@actect/home/internal/files';
+import { Home } from '@actect/home/internal/home';
+import { findKey, keyNames } from '@actect/home/internal/keys';
+import { editTrust } from '@actect/home/internal/trust';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createFile, replaceFile } from '../src/files.js';
-import { Home } from '../src/home/home.js';
-import { findKey, keyNames } from '../src/home/keys.js';
-import { editTrust } from '../src/home/trust.js';
 import { Site } from './helpers.js';
 
 vi.mock('node:fs', { spy: true });

@@ -1,5 +1,5 @@
+import { readDuration } from '@actect/home/internal/durations';
 import { expect, test } from 'vitest';
-import { readDuration } from '../src/values.js';
 
 test('durations', () => {
   expect(['90', '1.5h', '1h 30m', '2w'].map(readDuration)).toEqual([90, 5400, 5400, 1_209_600]);

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { decodeMandate, evaluateCall, issueMandate } from '@actect/act';
+import { Home } from '@actect/home/internal/home';
+import { readKey } from '@actect/home/internal/keys';
 import { expect, test } from 'vitest';
-import { Home } from '../src/home/home.js';
-import { readKey } from '../src/home/keys.js';
 import { Site } from './helpers.js';
 
 const site = await Site.create();

@@ -2,11 +2,12 @@
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { systemClock } from '@actect/core/internal';
-import { messageOf } from '../errors.js';
-import type { Home } from '../home/home.js';
-import { closing, openLedgerStorage } from '../home/storage.js';
-import { editTrust, readTrust } from '../home/trust.js';
-import { formatTime, note } from '../output.js';
+import { messageOf } from '@actect/home/internal/errors';
+import type { Home } from '@actect/home/internal/home';
+import { closing, openLedgerStorage } from '@actect/home/internal/storage';
+import { formatTime } from '@actect/home/internal/text';
+import { editTrust, readTrust } from '@actect/home/internal/trust';
+import { note } from '../output.js';
 
 /** The largest correction of a clock that an audit allows for, in seconds. */
 const MAX_CLOCK_STEP = 300;

@@ -2,10 +2,10 @@
 import { existsSync, statSync } from 'node:fs';
 import { type Source, storageSource } from '@actect/audit';
 import { fileSource } from '@actect/audit/node';
+import { CliError, codeOf, messageOf, usageError } from '@actect/home/internal/errors';
+import type { Home } from '@actect/home/internal/home';
+import { closing, openLedgerStorage, openStore } from '@actect/home/internal/storage';
 import { readKeptRequest } from '@actect/mcp-bind';
-import { CliError, codeOf, messageOf, usageError } from '../errors.js';
-import type { Home } from '../home/home.js';
-import { closing, openLedgerStorage, openStore } from '../home/storage.js';
 import { note } from '../output.js';
 
 /** `size` is in bytes, where it is known. */

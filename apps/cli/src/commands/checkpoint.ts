@@ -1,6 +1,6 @@
-import { replaceFile, STANDARD_STREAM } from '../files.js';
-import type { Home } from '../home/home.js';
-import { closing, openLedger } from '../home/storage.js';
+import { replaceFile, STANDARD_STREAM } from '@actect/home/internal/files';
+import type { Home } from '@actect/home/internal/home';
+import { closing, openLedger } from '@actect/home/internal/storage';
 import { print } from '../output.js';
 
 export async function checkpoint(home: Home, { out }: { out: string }): Promise<void> {

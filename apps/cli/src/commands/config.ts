@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { parse } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { usageError } from '../errors.js';
-import { absolutePath } from '../files.js';
-import type { Home } from '../home/home.js';
-import { readMandateFile } from '../home/mandate-file.js';
+import { usageError } from '@actect/home/internal/errors';
+import { absolutePath } from '@actect/home/internal/files';
+import type { Home } from '@actect/home/internal/home';
+import { readMandateFile } from '@actect/home/internal/mandate-file';
 import { note, printJson } from '../output.js';
 import type { Host } from '../program/relays.js';
 

@@ -2,16 +2,17 @@ import { delegateMandate, issueMandate, type Mandate, verifyMandate } from '@act
 import { ActectError } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
 import { renewalOf } from '@actect/guard/internal';
-import { codeOf, withAdvice } from '../errors.js';
-import type { Home } from '../home/home.js';
-import { requireIdentity } from '../home/identities.js';
-import { requireKey } from '../home/keys.js';
-import { audiencesOf, readMandateFile } from '../home/mandate-file.js';
-import { isRevoked } from '../home/state.js';
-import { readTrust } from '../home/trust.js';
-import { formatTime, note, shellWord } from '../output.js';
-import { capabilitiesFor, chosenActions, HOST_ACTIONS } from '../policy/capabilities.js';
-import { type PolicyFlags, policyFrom } from '../policy/flags.js';
+import { codeOf, withAdvice } from '@actect/home/internal/errors';
+import type { Home } from '@actect/home/internal/home';
+import { requireIdentity } from '@actect/home/internal/identities';
+import { requireKey } from '@actect/home/internal/keys';
+import { audiencesOf, readMandateFile } from '@actect/home/internal/mandate-file';
+import { capabilitiesFor, chosenActions, HOST_ACTIONS } from '@actect/home/internal/policy/capabilities';
+import { type PolicyFlags, policyFrom } from '@actect/home/internal/policy/flags';
+import { isRevoked } from '@actect/home/internal/state';
+import { formatTime, shellWord } from '@actect/home/internal/text';
+import { readTrust } from '@actect/home/internal/trust';
+import { note } from '../output.js';
 import { audiencesNamed, limitsOf, type OutputFlags, publish, rootsAt } from './grant.js';
 
 export async function delegate(

@@ -1,8 +1,8 @@
+import { usageError } from '@actect/home/internal/errors';
+import type { Home } from '@actect/home/internal/home';
+import { readMandateFile } from '@actect/home/internal/mandate-file';
+import { closing, openStoreOrEmpty } from '@actect/home/internal/storage';
 import { eraseKeptRequests } from '@actect/mcp-bind';
-import { usageError } from '../errors.js';
-import type { Home } from '../home/home.js';
-import { readMandateFile } from '../home/mandate-file.js';
-import { closing, openStoreOrEmpty } from '../home/storage.js';
 import { print, printJson } from '../output.js';
 
 interface EraseOptions {

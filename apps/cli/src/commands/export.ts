@@ -1,6 +1,10 @@
 import { existsSync } from 'node:fs';
 import { type Bundle, exportBundle } from '@actect/audit';
 import { ActectError } from '@actect/core';
+import { replaceFile, STANDARD_STREAM } from '@actect/home/internal/files';
+import type { Home } from '@actect/home/internal/home';
+import { readMandateFile } from '@actect/home/internal/mandate-file';
+import { openLedgerToAppend } from '@actect/home/internal/storage';
 import {
   assertNotEvidence,
   openFile,
@@ -8,10 +12,6 @@ import {
   withHomeLedger,
   withRequests,
 } from '../audit/sources.js';
-import { replaceFile, STANDARD_STREAM } from '../files.js';
-import type { Home } from '../home/home.js';
-import { readMandateFile } from '../home/mandate-file.js';
-import { openLedgerToAppend } from '../home/storage.js';
 import { note, print, printJson } from '../output.js';
 
 interface ExportOptions {

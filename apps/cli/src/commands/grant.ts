@@ -2,23 +2,23 @@ import { extname } from 'node:path';
 import { issueMandate, type Limits, type Mandate, splitMandate } from '@actect/act';
 import { quote } from '@actect/core/internal';
 import { DEFAULT_MAX_HEADER_TOKEN_BYTES } from '@actect/guard/internal';
+import { usageError } from '@actect/home/internal/errors';
+import { createFile, STANDARD_STREAM } from '@actect/home/internal/files';
+import type { Home } from '@actect/home/internal/home';
+import { findIdentity, requireIdentity } from '@actect/home/internal/identities';
+import { findKey, requireKey } from '@actect/home/internal/keys';
+import { type HeldChain, writeTokens } from '@actect/home/internal/mandate-file';
+import { capabilitiesFor, chosenActions, HOST_ACTIONS } from '@actect/home/internal/policy/capabilities';
+import { describeGrant } from '@actect/home/internal/policy/describe';
+import { type PolicyFlags, policyFrom, toRoot } from '@actect/home/internal/policy/flags';
+import { withLinkedResources } from '@actect/home/internal/policy/linked-resources';
+import type { Policy } from '@actect/home/internal/policy/policy';
+import { PRESETS } from '@actect/home/internal/policy/presets';
+import { isInside, realFolder, toolsNotHeld, withOtherSpellings } from '@actect/home/internal/policy/roots';
+import { assertNoWildcards } from '@actect/home/internal/policy/wildcards';
+import { readTrust } from '@actect/home/internal/trust';
 import { type ImportedTrust, toolAction, toolName } from '@actect/mcp-bind';
-import { usageError } from '../errors.js';
-import { createFile, STANDARD_STREAM } from '../files.js';
-import type { Home } from '../home/home.js';
-import { findIdentity, requireIdentity } from '../home/identities.js';
-import { findKey, requireKey } from '../home/keys.js';
-import { type HeldChain, writeTokens } from '../home/mandate-file.js';
-import { readTrust } from '../home/trust.js';
 import { columns, note, print, printJson } from '../output.js';
-import { capabilitiesFor, chosenActions, HOST_ACTIONS } from '../policy/capabilities.js';
-import { describeGrant } from '../policy/describe.js';
-import { type PolicyFlags, policyFrom, toRoot } from '../policy/flags.js';
-import { withLinkedResources } from '../policy/linked-resources.js';
-import type { Policy } from '../policy/policy.js';
-import { PRESETS } from '../policy/presets.js';
-import { isInside, realFolder, toolsNotHeld, withOtherSpellings } from '../policy/roots.js';
-import { assertNoWildcards } from '../policy/wildcards.js';
 import type { Tool } from '../relay/list-tools.js';
 import type { ServerFlags } from '../relay/server-flags.js';
 
@@ -174,7 +174,7 @@ function showTools(tools: readonly Tool[], { json }: { json?: boolean }): void {
 }
 
 async function writeDraft(tools: readonly Tool[], path: string): Promise<void> {
-  const { draftPolicy } = await import('../policy/draft.js');
+  const { draftPolicy } = await import('@actect/home/internal/policy/draft');
   const text = draftPolicy(tools, { json: extname(path).toLowerCase() === '.json' });
   if (path === STANDARD_STREAM) return void process.stdout.write(text);
   if (!createFile(path, text))

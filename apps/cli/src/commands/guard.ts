@@ -2,20 +2,23 @@ import { verifyMandate } from '@actect/act';
 import { ActectError } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
 import { processUpstream, relayStdio } from '@actect/gateway/internal';
-import { codeOf, EXIT, withAdvice } from '../errors.js';
-import type { Home } from '../home/home.js';
-import { audiencesOf, type HeldChain } from '../home/mandate-file.js';
-import { closing } from '../home/storage.js';
-import { readTrust } from '../home/trust.js';
-import { formatTime, note } from '../output.js';
-import { Agent } from '../relay/agent.js';
-import { type GuardFlags, openGuard, serverKey } from '../relay/open-guard.js';
+import { Agent } from '@actect/home/internal/agent';
+import { codeOf, withAdvice } from '@actect/home/internal/errors';
+import type { Home } from '@actect/home/internal/home';
+import { audiencesOf, type HeldChain } from '@actect/home/internal/mandate-file';
+import { type GuardFlags, openGuard, serverKey } from '@actect/home/internal/open-guard';
+import { closing } from '@actect/home/internal/storage';
+import { formatTime } from '@actect/home/internal/text';
+import { readTrust } from '@actect/home/internal/trust';
+import { EXIT } from '../exit-codes.js';
+import { note } from '../output.js';
 import { programOf, reporter, stdio } from '../relay/reporter.js';
+import type { ServerLimits } from '../relay/server-flags.js';
 import { exitSoon, stopSignal } from '../relay/waiting.js';
 
 export async function guard(
   home: Home,
-  flags: GuardFlags & { mandate: string },
+  flags: GuardFlags & ServerLimits & { mandate: string },
   command: string[],
 ): Promise<number> {
   const server = await serverKey(home, flags.aud);

@@ -1,17 +1,19 @@
 import { decodeMandate, type Mandate, verifyMandate } from '@actect/act';
 import { ActectError, type JsonValue, resolveKey, verifyJws } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
+import { codeOf, messageOf } from '@actect/home/internal/errors';
+import { parseFile } from '@actect/home/internal/files';
+import type { Home } from '@actect/home/internal/home';
+import { splitTokens } from '@actect/home/internal/mandate-file';
+import { describeGrant } from '@actect/home/internal/policy/describe';
+import { isRevoked } from '@actect/home/internal/state';
+import { formatTime } from '@actect/home/internal/text';
+import { keysOf, readTrust } from '@actect/home/internal/trust';
 import { decodeCheckpoint, splitCheckpoints, verifyCheckpoint } from '@actect/jep-ledger';
 import type { ImportedTrust } from '@actect/mcp-bind';
 import { isStoreFault } from '../audit/sources.js';
-import { codeOf, EXIT, messageOf } from '../errors.js';
-import { parseFile } from '../files.js';
-import type { Home } from '../home/home.js';
-import { splitTokens } from '../home/mandate-file.js';
-import { isRevoked } from '../home/state.js';
-import { keysOf, readTrust } from '../home/trust.js';
-import { columns, formatTime, print, printJson, toJson } from '../output.js';
-import { describeGrant } from '../policy/describe.js';
+import { EXIT } from '../exit-codes.js';
+import { columns, print, printJson, toJson } from '../output.js';
 import { type ReadToken, readToken } from '../tokens.js';
 
 /** `unverified` means that this home lacks the key, does not trust the issuer, or cannot read its revocations. */

@@ -3,15 +3,16 @@ import { existsSync } from 'node:fs';
 import type { OwnedKey } from '@actect/core';
 import { quote, systemClock } from '@actect/core/internal';
 import type { Role } from '@actect/guard/internal';
+import { CliError, usageError } from '@actect/home/internal/errors';
+import { createFolder, replaceFile } from '@actect/home/internal/files';
+import type { Home } from '@actect/home/internal/home';
+import { addKey, homeName, newKey } from '@actect/home/internal/identities';
+import { findKey, formatKeyFile, keyPath, LOG_KEYS, requireKey } from '@actect/home/internal/keys';
+import { closing, logKeyName, openLedger } from '@actect/home/internal/storage';
+import { formatTime } from '@actect/home/internal/text';
+import { editTrust, retire } from '@actect/home/internal/trust';
 import { recordPastUse } from '../audit/past-use.js';
-import { CliError, usageError } from '../errors.js';
-import { createFolder, replaceFile } from '../files.js';
-import type { Home } from '../home/home.js';
-import { addKey, homeName, newKey } from '../home/identities.js';
-import { findKey, formatKeyFile, keyPath, LOG_KEYS, requireKey } from '../home/keys.js';
-import { closing, logKeyName, openLedger } from '../home/storage.js';
-import { editTrust, retire } from '../home/trust.js';
-import { columns, formatTime, note, print } from '../output.js';
+import { columns, note, print } from '../output.js';
 
 const FIRST_KEYS: Readonly<Record<string, readonly Role[]>> = {
   user: ['issuers', 'approvers', 'operators'],

@@ -4,14 +4,15 @@ import { ActectError } from '@actect/core';
 import { quote } from '@actect/core/internal';
 import { LineSplitter, OversizedLine } from '@actect/gateway/internal';
 import { identityOf, OUTCOMES } from '@actect/guard/internal';
+import { CliError, messageOf, usageError } from '@actect/home/internal/errors';
+import type { Home } from '@actect/home/internal/home';
+import { readMandateFile } from '@actect/home/internal/mandate-file';
+import { closing, openLedgerStorage } from '@actect/home/internal/storage';
+import { formatTime } from '@actect/home/internal/text';
 import { JEPEvent, type LedgerStorage } from '@actect/jep-ledger';
 import { isPlumbing } from '@actect/mcp-bind';
-import { CliError, messageOf, usageError } from '../errors.js';
-import type { Home } from '../home/home.js';
-import { readMandateFile } from '../home/mandate-file.js';
-import { closing, openLedgerStorage } from '../home/storage.js';
 import { type ChainedEntry, EntryReader, type LogEntry } from '../log/entries.js';
-import { formatTime, print, toJson } from '../output.js';
+import { print, toJson } from '../output.js';
 import { stopSignal } from '../relay/waiting.js';
 
 interface LogFlags {

@@ -1,6 +1,21 @@
 import { decodeMandate, splitMandate } from '@actect/act';
 import { parseJson } from '@actect/core';
 import { isJsonObject, quote } from '@actect/core/internal';
+import { codeOf, usageError } from '@actect/home/internal/errors';
+import { parseFile, STANDARD_STREAM } from '@actect/home/internal/files';
+import type { Home } from '@actect/home/internal/home';
+import { findKey, requireKey } from '@actect/home/internal/keys';
+import {
+  audiencesOf,
+  type HeldChain,
+  readMandateFile,
+  splitTokens,
+  writeTokens,
+} from '@actect/home/internal/mandate-file';
+import { hasState, openState } from '@actect/home/internal/state';
+import { closing, NO_SWEEPS, openStore } from '@actect/home/internal/storage';
+import { formatTime } from '@actect/home/internal/text';
+import { ownersIn, readTrust } from '@actect/home/internal/trust';
 import {
   McpBindError,
   Overseer,
@@ -9,21 +24,7 @@ import {
   signRevocation,
   toolName,
 } from '@actect/mcp-bind';
-import { codeOf, usageError } from '../errors.js';
-import { parseFile, STANDARD_STREAM } from '../files.js';
-import type { Home } from '../home/home.js';
-import { findKey, requireKey } from '../home/keys.js';
-import {
-  audiencesOf,
-  type HeldChain,
-  readMandateFile,
-  splitTokens,
-  writeTokens,
-} from '../home/mandate-file.js';
-import { hasState, openState } from '../home/state.js';
-import { closing, NO_SWEEPS, openStore } from '../home/storage.js';
-import { ownersIn, readTrust } from '../home/trust.js';
-import { formatTime, note, print, printJson, toJson } from '../output.js';
+import { note, print, printJson, toJson } from '../output.js';
 import { readToken } from '../tokens.js';
 
 interface SigningFlags {

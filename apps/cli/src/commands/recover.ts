@@ -1,5 +1,5 @@
-import type { Home } from '../home/home.js';
-import { recoverLedger } from '../home/recovery.js';
+import type { Home } from '@actect/home/internal/home';
+import { recoverLedger } from '@actect/home/internal/recovery';
 import { note, print, printJson } from '../output.js';
 
 export async function recover(home: Home, { json }: { json?: boolean }): Promise<void> {

@@ -9,17 +9,18 @@ import {
   processUpstream,
   proxyTo,
 } from '@actect/gateway/internal';
-import { usageError } from '../errors.js';
-import type { Home } from '../home/home.js';
-import { closing } from '../home/storage.js';
+import { usageError } from '@actect/home/internal/errors';
+import type { Home } from '@actect/home/internal/home';
+import { type GuardFlags, openGuard, serverKey } from '@actect/home/internal/open-guard';
+import { closing } from '@actect/home/internal/storage';
 import { note, print } from '../output.js';
-import { type GuardFlags, openGuard, serverKey } from '../relay/open-guard.js';
 import { programOf, reporter } from '../relay/reporter.js';
-import { assertOneServer, type ServerFlags } from '../relay/server-flags.js';
+import { assertOneServer, type ServerFlags, type ServerLimits } from '../relay/server-flags.js';
 import { exitSoon, stopSignal } from '../relay/waiting.js';
 
 interface ServeFlags
-  extends GuardFlags,
+  extends Omit<GuardFlags, 'maxMessageBytes'>,
+    ServerLimits,
     ServerFlags,
     Omit<BridgeLimits & GatewayOptions, 'paths' | 'reporter'> {
   readonly publicUrl?: URL;

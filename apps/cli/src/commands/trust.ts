@@ -10,15 +10,23 @@ import {
 } from '@actect/core';
 import { isJsonObject, quote, systemClock } from '@actect/core/internal';
 import { ROLES, type Role } from '@actect/guard/internal';
+import { CliError, usageError } from '@actect/home/internal/errors';
+import { parseFile, replaceFile } from '@actect/home/internal/files';
+import type { Home } from '@actect/home/internal/home';
+import { requireIdentity } from '@actect/home/internal/identities';
+import { findKey, keyNames } from '@actect/home/internal/keys';
+import { formatTime } from '@actect/home/internal/text';
+import {
+  editTrust,
+  keylessIn,
+  ownersIn,
+  readTrust,
+  retire,
+  type TrustDraft,
+} from '@actect/home/internal/trust';
 import type { ImportedTrust } from '@actect/mcp-bind';
 import { recordPastUse } from '../audit/past-use.js';
-import { CliError, usageError } from '../errors.js';
-import { parseFile, replaceFile } from '../files.js';
-import type { Home } from '../home/home.js';
-import { requireIdentity } from '../home/identities.js';
-import { findKey, keyNames } from '../home/keys.js';
-import { editTrust, keylessIn, ownersIn, readTrust, retire, type TrustDraft } from '../home/trust.js';
-import { columns, formatTime, note, print, printJson } from '../output.js';
+import { columns, note, print, printJson } from '../output.js';
 
 const ROLE_FLAGS = {
   issuers: 'issuer',

@@ -6,6 +6,13 @@ import {
   importTrust,
   verifyEvidence,
 } from '@actect/audit';
+import { codeOf, usageError } from '@actect/home/internal/errors';
+import { parseFile, replaceFile, STANDARD_STREAM } from '@actect/home/internal/files';
+import type { Home } from '@actect/home/internal/home';
+import { findKey } from '@actect/home/internal/keys';
+import { readReceipts } from '@actect/home/internal/receipts';
+import { logKeyName } from '@actect/home/internal/storage';
+import { readTrust, readTrustFile } from '@actect/home/internal/trust';
 import { decodeCheckpoint, splitCheckpoints } from '@actect/jep-ledger';
 import { type Allowances, shortfallsOf } from '../audit/acceptance.js';
 import { writersRefusal } from '../audit/continuable.js';
@@ -19,13 +26,7 @@ import {
   withHomeLedger,
   withRequests,
 } from '../audit/sources.js';
-import { codeOf, EXIT, usageError } from '../errors.js';
-import { parseFile, replaceFile, STANDARD_STREAM } from '../files.js';
-import type { Home } from '../home/home.js';
-import { findKey } from '../home/keys.js';
-import { readReceipts } from '../home/receipts.js';
-import { logKeyName } from '../home/storage.js';
-import { readTrust, readTrustFile } from '../home/trust.js';
+import { EXIT } from '../exit-codes.js';
 import { note, printJson } from '../output.js';
 import { MAX_REPORT_CALLS, renderReport } from '../report-page.js';
 
@@ -120,7 +121,7 @@ async function trustOf(home: Home, options: EvidenceOptions, paths: string[]) {
 async function audit(home: Home, options: EvidenceOptions, paths: string[], run: boolean): Promise<Audit> {
   const trust = await trustOf(home, options, paths);
   const heldCheckpoints = await Promise.all((options.checkpoint ?? []).map(readCheckpoints));
-  const heldReceipts = (options.receipts ?? []).flatMap(readReceipts);
+  const heldReceipts = (options.receipts ?? []).flatMap((path) => readReceipts(path, note));
   const seal = options.allowUnsealed ? 'unchecked' : undefined;
   const { maxChainDepth, maxTokenBytes, maxLineBytes } = options;
   const check = (sources: SizedSource[]) => {

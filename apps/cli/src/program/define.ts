@@ -1,6 +1,7 @@
+import { usageError } from '@actect/home/internal/errors';
+import { type GlobalOptions, Home } from '@actect/home/internal/home';
 import type { Command } from 'commander';
-import { usageError } from '../errors.js';
-import { type GlobalOptions, Home } from '../home/home.js';
+import { note, noteError } from '../output.js';
 
 /** Gives the exit code, or nothing for success. `operands` are the positional arguments, as declared. */
 // biome-ignore lint/suspicious/noConfusingVoidType: most commands return nothing.
@@ -22,7 +23,7 @@ export function define(command: Command, { examples, load }: Definition): void {
   command
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`)
     .action(async () => {
-      const home = new Home(command.optsWithGlobals<GlobalOptions>());
+      const home = new Home(command.optsWithGlobals<GlobalOptions>(), { note, noteError });
       const { out } = command.opts<{ out?: string }>();
       if (out !== undefined && home.owns(out)) {
         throw usageError(`--out would overwrite ${out}, which the home needs; name another file`);

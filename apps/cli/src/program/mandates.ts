@@ -1,6 +1,6 @@
+import { PRESET_NAMES } from '@actect/home/internal/policy/presets';
+import { SESSION_GROUP_NAMES } from '@actect/home/internal/policy/session';
 import type { Command } from 'commander';
-import { PRESET_NAMES } from '../policy/presets.js';
-import { SESSION_GROUP_NAMES } from '../policy/session.js';
 import { count, duration, headerLine, httpUrl, listed, listedFrom, rate, repeated } from '../values.js';
 import { define } from './define.js';
 

@@ -1,14 +1,6 @@
+import { formatDuration } from '@actect/home/internal/durations';
 import { Argument, type Command, Option } from 'commander';
-import {
-  address,
-  duration,
-  formatDuration,
-  headerLine,
-  httpUrl,
-  positiveCount,
-  repeated,
-  timeout,
-} from '../values.js';
+import { address, duration, headerLine, httpUrl, positiveCount, repeated, timeout } from '../values.js';
 import { define } from './define.js';
 
 export const HOSTS = ['claude-desktop', 'claude-code', 'cursor', 'vscode'] as const;

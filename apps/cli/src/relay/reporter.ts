@@ -1,6 +1,6 @@
 import type { Reporter } from '@actect/gateway/internal';
+import { formatDuration } from '@actect/home/internal/durations';
 import { note, noteError } from '../output.js';
-import { formatDuration } from '../values.js';
 
 /** The relays' words, in the command's terms: notes go to stderr, and a setting is a flag. */
 export const reporter: Reporter = {

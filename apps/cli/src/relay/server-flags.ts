@@ -1,4 +1,4 @@
-import { usageError } from '../errors.js';
+import { usageError } from '@actect/home/internal/errors';
 import type { HeaderLine } from '../values.js';
 
 export interface ServerLimits {

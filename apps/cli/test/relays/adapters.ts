@@ -1,13 +1,13 @@
 // The five ways to put the guard between a host and a server, behind one interface for the rows of relays.test.ts.
 import { PassThrough } from 'node:stream';
 import { relayStdio, sendHttp, urlUpstream } from '@actect/gateway/internal';
+import { Agent } from '@actect/home/internal/agent';
+import { Home } from '@actect/home/internal/home';
+import { openGuard, serverKey } from '@actect/home/internal/open-guard';
+import { readTrust } from '@actect/home/internal/trust';
 import { CallSigner } from '@actect/mcp-bind';
 import { guardMiddleware } from '@actect/mcp-bind/node';
 import { describe, test } from 'vitest';
-import { Home } from '../../dist/home/home.js';
-import { readTrust } from '../../dist/home/trust.js';
-import { Agent } from '../../dist/relay/agent.js';
-import { openGuard, serverKey } from '../../dist/relay/open-guard.js';
 import { reporter } from '../../dist/relay/reporter.js';
 import { EXTENSIONS } from '../fixtures/probe.js';
 import { atEnd, Host, Site } from '../helpers.js';

@@ -1,6 +1,6 @@
 // A mandate file holds a mandate and then its ancestors, one token a line.
 import { decodeMandate, type Mandate, splitMandate } from '@actect/act';
-import { parseFile, replaceFile } from '../files.js';
+import { parseFile, replaceFile } from './files.js';
 
 /** Leaf first, and never empty. Its shape is checked, and its signatures are not. */
 export type HeldChain = readonly [Mandate, ...Mandate[]];

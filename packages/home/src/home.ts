@@ -1,9 +1,9 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import envPaths from 'env-paths';
-import { CliError, usageError } from '../errors.js';
-import { absolutePath } from '../files.js';
-import { shellWord } from '../output.js';
+import { CliError, usageError } from './errors.js';
+import { absolutePath } from './files.js';
+import { shellWord } from './text.js';
 
 /** The options that every command takes. */
 export interface GlobalOptions {
@@ -11,6 +11,15 @@ export interface GlobalOptions {
   readonly postgres?: string;
   readonly postgresSchema?: string;
 }
+
+/** Where a home says what its user should know. The library itself prints nothing. */
+export interface Notes {
+  note(message: string): void;
+  /** For a refusal, or a failure that no caller waits for. */
+  noteError(error: unknown): void;
+}
+
+const SILENCE: Notes = { note() {}, noteError() {} };
 
 /** Where one installation keeps its keys, trust, ledger and state. */
 export class Home {
@@ -23,8 +32,10 @@ export class Home {
   readonly receiptsPath: string;
   /** If set, the state and the ledger are there and not in the folder. */
   readonly postgres: { readonly url: string; readonly schema: string | undefined } | undefined;
+  readonly notes: Notes;
 
-  constructor({ home, postgres, postgresSchema }: GlobalOptions) {
+  constructor({ home, postgres, postgresSchema }: GlobalOptions, notes = SILENCE) {
+    this.notes = notes;
     if (home === '') throw usageError('the home is an empty string; give a folder, or leave it unset');
     this.path = absolutePath(home ?? defaultPath());
     this.keysPath = join(this.path, 'keys');

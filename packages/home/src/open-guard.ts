@@ -6,10 +6,10 @@ import { ArchiveTamperError } from '@actect/jep-ledger';
 import { Guard, type GuardOptions } from '@actect/mcp-bind';
 import { servicesOf } from '@actect/mcp-bind/internal';
 import { localFiles } from '@actect/mcp-bind/node';
-import { codeOf, usageError } from '../errors.js';
-import { absolutePath } from '../files.js';
-import type { Home } from '../home/home.js';
-import { addKey } from '../home/identities.js';
+import { codeOf, usageError } from './errors.js';
+import { absolutePath } from './files.js';
+import type { Home } from './home.js';
+import { addKey } from './identities.js';
 import {
   findKey,
   followKey,
@@ -19,14 +19,13 @@ import {
   type LocalKey,
   liveSigner,
   requireKey,
-} from '../home/keys.js';
-import { openStateToGuard } from '../home/state.js';
-import { recoveryAdvice } from '../home/storage.js';
-import { editTrust, followTrust } from '../home/trust.js';
-import { note, noteError } from '../output.js';
-import type { ServerLimits } from './server-flags.js';
+} from './keys.js';
+import { openStateToGuard } from './state.js';
+import { recoveryAdvice } from './storage.js';
+import { editTrust, followTrust } from './trust.js';
 
-export interface GuardFlags extends ServerLimits {
+export interface GuardFlags {
+  readonly maxMessageBytes?: number;
   readonly aud: string;
   readonly observe?: boolean;
   readonly keepRequests?: number;
@@ -65,7 +64,7 @@ export async function serverKey(home: Home, name: string): Promise<LocalKey> {
     if (existing) return existing;
     const made = await addKey(home, draft, name, name);
     draft.save();
-    note(`made a key for the server ${name}`);
+    home.notes.note(`made a key for the server ${name}`);
     return made;
   });
 }
@@ -97,7 +96,7 @@ export async function openGuard(
     onRefusal: throttledNotes(home),
     onError: throttledNotes(home),
   });
-  if (flags.observe) note('observe mode: calls outside the mandate are recorded and let through');
+  if (flags.observe) home.notes.note('observe mode: calls outside the mandate are recorded and let through');
 
   const refresh = () => Promise.all([trust.refresh(), key.refresh()]);
   const timer = setInterval(refresh, REFRESH_MS).unref();
@@ -152,8 +151,9 @@ function throttledNotes(home: Home): (error: ActectError) => void {
     const now = Math.floor(Date.now() / 60_000);
     notes = now === minute ? notes + 1 : 1;
     minute = now;
-    if (notes <= MAX_NOTES_A_MINUTE) noteError(error);
-    if (notes <= MAX_NOTES_A_MINUTE && error.cause instanceof ArchiveTamperError) note(recoveryAdvice(home));
-    if (notes === MAX_NOTES_A_MINUTE) note('further errors in this minute are not shown');
+    if (notes <= MAX_NOTES_A_MINUTE) home.notes.noteError(error);
+    if (notes <= MAX_NOTES_A_MINUTE && error.cause instanceof ArchiveTamperError)
+      home.notes.note(recoveryAdvice(home));
+    if (notes === MAX_NOTES_A_MINUTE) home.notes.note('further errors in this minute are not shown');
   };
 }

@@ -1,9 +1,9 @@
 import { type CapabilityDescription, describeMandate, type Mandate } from '@actect/act';
 import { quote, systemClock } from '@actect/core/internal';
 import { SESSION_ACTIONS, toolName } from '@actect/mcp-bind';
-import { audiencesOf } from '../home/mandate-file.js';
-import { formatTime } from '../output.js';
-import { formatDuration } from '../values.js';
+import { formatDuration } from '../durations.js';
+import { audiencesOf } from '../mandate-file.js';
+import { formatTime } from '../text.js';
 import { HOST_ACTIONS } from './capabilities.js';
 
 const PHRASES = new Map<string, string>([

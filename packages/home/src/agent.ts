@@ -2,13 +2,13 @@
 import type { Mandate } from '@actect/act';
 import { ActectError, type Signer } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
-import { usageError } from '../errors.js';
-import { absolutePath, STANDARD_STREAM } from '../files.js';
-import type { Home } from '../home/home.js';
-import { followKey, type LocalKey, requireKey } from '../home/keys.js';
-import { LiveFile } from '../home/live-file.js';
-import { type HeldChain, readMandateFile } from '../home/mandate-file.js';
-import { isRevoked } from '../home/state.js';
+import { usageError } from './errors.js';
+import { absolutePath, STANDARD_STREAM } from './files.js';
+import type { Home } from './home.js';
+import { followKey, type LocalKey, requireKey } from './keys.js';
+import { LiveFile } from './live-file.js';
+import { type HeldChain, readMandateFile } from './mandate-file.js';
+import { isRevoked } from './state.js';
 
 const RENEWABLE = ['ACT_EXPIRED', 'ACT_KEY_RETIRED'];
 

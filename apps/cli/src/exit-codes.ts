@@ -1,8 +1,9 @@
 import { ActectError } from '@actect/core';
+import type { CliErrorCode } from '@actect/home/internal/errors';
 
 export const EXIT = { success: 0, refused: 1, usage: 2 } as const;
 
-const EXIT_CODES = {
+const EXIT_CODES: Record<CliErrorCode, number> = {
   CLI_USAGE: EXIT.usage,
   CLI_FILE_UNREADABLE: EXIT.usage,
   CLI_FILE_UNWRITABLE: EXIT.usage,
@@ -16,23 +17,7 @@ const EXIT_CODES = {
   CLI_HOME_BUSY: EXIT.refused,
   CLI_NAME_TAKEN: EXIT.refused,
   CLI_SERVER_FAILED: EXIT.refused,
-} as const;
-
-export type CliErrorCode = keyof typeof EXIT_CODES;
-
-/** Its message names the cause and, where there is one, the next step. */
-export class CliError extends ActectError<CliErrorCode> {
-  override readonly name = 'CliError';
-}
-
-export function usageError(message: string): CliError {
-  return new CliError('CLI_USAGE', message);
-}
-
-/** The same error, under the same code, with what to do about it. */
-export function withAdvice(error: unknown, advice: string): unknown {
-  return error instanceof ActectError ? new ActectError(error.code, `${error.message}; ${advice}`) : error;
-}
+};
 
 /** A library's error is a refusal, unless it says that the input or the setup could not be used at all. */
 const UNUSABLE_INPUT = /^(STORE_|LEDGER_STORAGE_|AUDIT_SOURCE_UNREADABLE$|ACT_(CLAIM|CONSTRAINT)_)|_OPTIONS$/;
@@ -40,12 +25,4 @@ const UNUSABLE_INPUT = /^(STORE_|LEDGER_STORAGE_|AUDIT_SOURCE_UNREADABLE$|ACT_(C
 export function exitCodeOf(error: unknown): number {
   if (error instanceof ActectError && error.code in EXIT_CODES) return EXIT_CODES[error.code as CliErrorCode];
   return error instanceof ActectError && !UNUSABLE_INPUT.test(error.code) ? EXIT.refused : EXIT.usage;
-}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
-
-export function codeOf(error: unknown): string | undefined {
-  return (error as { code?: string } | undefined)?.code;
 }

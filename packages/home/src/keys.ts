@@ -3,8 +3,8 @@ import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { importPrivateKey, type PrivateKey, parseJson } from '@actect/core';
 import { isJsonObject, quote } from '@actect/core/internal';
-import { CliError } from '../errors.js';
-import { parseFile } from '../files.js';
+import { CliError } from './errors.js';
+import { parseFile } from './files.js';
 import type { Home } from './home.js';
 import { LiveFile } from './live-file.js';
 

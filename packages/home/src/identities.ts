@@ -2,8 +2,8 @@
 import { generateKey } from '@actect/core';
 import { quote } from '@actect/core/internal';
 import type { ImportedTrust } from '@actect/mcp-bind';
-import { CliError } from '../errors.js';
-import { createFile, createFolder } from '../files.js';
+import { CliError } from './errors.js';
+import { createFile, createFolder } from './files.js';
 import type { Home } from './home.js';
 import { findKey, formatKeyFile, isLogKey, keyNames, keyPath, type LocalKey, readKey } from './keys.js';
 import { ownersIn, type TrustDraft } from './trust.js';

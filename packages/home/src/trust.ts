@@ -4,8 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Keyring, type OwnedKey, type PublicKey, parseJson } from '@actect/core';
 import { ROLES, type Role } from '@actect/guard/internal';
 import { type ImportedTrust, importTrust } from '@actect/mcp-bind';
-import { CliError } from '../errors.js';
-import { OWNER_ONLY_FILE, parseFile, replaceFile, writing } from '../files.js';
+import { CliError } from './errors.js';
+import { OWNER_ONLY_FILE, parseFile, replaceFile, writing } from './files.js';
 import type { Home } from './home.js';
 import { LiveFile } from './live-file.js';
 

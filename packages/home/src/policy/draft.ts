@@ -1,8 +1,8 @@
 import type { JsonObject } from '@actect/core';
 import { asObject } from '@actect/core/internal';
+import type { Tool } from '@actect/gateway/internal';
 import { SESSION_ACTIONS } from '@actect/mcp-bind';
 import { Document } from 'yaml';
-import type { Tool } from '../relay/list-tools.js';
 import { linkedResourcesOf } from './linked-resources.js';
 
 const ADVICE = ` A draft for "actect grant --policy". It allows every tool of the server, with any values.

@@ -8,8 +8,7 @@ import {
 } from '@actect/jep-ledger/node';
 import { type GuardStore, MemoryStore } from '@actect/mcp-bind';
 import type { SqliteStoreOptions } from '@actect/store/sqlite';
-import { codeOf, withAdvice } from '../errors.js';
-import { noteError } from '../output.js';
+import { codeOf, withAdvice } from './errors.js';
 import type { Home } from './home.js';
 import { findKey, followKey, LOG_KEYS, liveSigner } from './keys.js';
 import { followTrust, keysOf } from './trust.js';
@@ -91,7 +90,7 @@ export async function openLedger(home: Home, options?: FileStorageOptions): Prom
       if (trust.isUsable) previousKeys = keysOf(trust.value, origin);
       return previousKeys;
     },
-    onCheckpointError: noteError,
+    onCheckpointError: (error) => home.notes.noteError(error),
   }).catch((error) => adviseRecovery(home, error));
 }
 

@@ -5,7 +5,6 @@ import { systemClock } from '@actect/core/internal';
 import { checkStanding, linkOf, Projection, type RebuildCause, standingKeys } from '@actect/guard/internal';
 import type { AppendOnlyEventArchive, FileStorageOptions } from '@actect/jep-ledger/node';
 import type { GuardStore } from '@actect/mcp-bind';
-import { note } from '../output.js';
 import type { Home } from './home.js';
 import {
   adviseRecovery,
@@ -65,7 +64,7 @@ function project(home: Home, ledger: AppendOnlyEventArchive, options: StoreOptio
       return openStore(home, options);
     },
     onRebuild: (cause) =>
-      note(
+      home.notes.note(
         `${CAUSES[cause]}, so it is rebuilt from the ledger; revocations and budgets are kept, and waiting calls, kept requests and sessions are lost`,
       ),
   }).catch((error) => adviseRecovery(home, error));

@@ -1,6 +1,7 @@
 // A tool may link to a `ui://` resource, which the host reads in order to show the tool's result (MCP Apps).
+
+import type { Tool } from '@actect/gateway/internal';
 import { SESSION_ACTIONS, toolAction } from '@actect/mcp-bind';
-import type { Tool } from '../relay/list-tools.js';
 import { chosenActions } from './capabilities.js';
 import type { Entry, Policy } from './policy.js';
 

@@ -1,8 +1,7 @@
 // The receipts that a caller keeps, one token a line. A full disk can take only the start of a line, which is then "torn".
 import { closeSync, fstatSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { splitMandate } from '@actect/act';
-import { malformedFile, OWNER_ONLY_FILE, readTextFile, writing } from '../files.js';
-import { note } from '../output.js';
+import { malformedFile, OWNER_ONLY_FILE, readTextFile, writing } from './files.js';
 
 const WHAT = 'the receipts file';
 /** Room for some 300,000 receipts, and still within what one string can hold. */
@@ -31,7 +30,7 @@ export function appendReceipt(path: string, token: string): void {
 }
 
 /** Gives every whole receipt, and says which lines were torn. Any other damage is an error. */
-export function readReceipts(path: string): string[] {
+export function readReceipts(path: string, note: (message: string) => void): string[] {
   const receipts: string[] = [];
   const tornLines = new Set<number>();
   for (const [index, line] of readTextFile(path, WHAT, MAX_RECEIPTS_BYTES).split('\n').entries()) {

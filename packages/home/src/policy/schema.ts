@@ -1,6 +1,6 @@
 // The policy file. policy.schema.json is made from this, and a test keeps the two alike.
 import * as z from 'zod/mini';
-import { DURATION_FORMS, readDuration } from '../values.js';
+import { DURATION_FORMS, readDuration } from '../durations.js';
 import { PRESET_NAMES } from './presets.js';
 import { SESSION_GROUP_NAMES } from './session.js';
 

@@ -1,0 +1,38 @@
+import { ActectError } from '@actect/core';
+
+export type CliErrorCode =
+  | 'CLI_USAGE'
+  | 'CLI_FILE_UNREADABLE'
+  | 'CLI_FILE_UNWRITABLE'
+  | 'CLI_FILE_MALFORMED'
+  | 'CLI_HOME_MISSING'
+  | 'CLI_KEY_MISSING'
+  | 'CLI_KEY_EXISTS'
+  | 'CLI_NAME_UNKNOWN'
+  | 'CLI_SERVER_UNSTARTABLE'
+  | 'CLI_LISTEN_FAILED'
+  | 'CLI_HOME_BUSY'
+  | 'CLI_NAME_TAKEN'
+  | 'CLI_SERVER_FAILED';
+
+/** Its message names the cause and, where there is one, the next step. */
+export class CliError extends ActectError<CliErrorCode> {
+  override readonly name = 'CliError';
+}
+
+export function usageError(message: string): CliError {
+  return new CliError('CLI_USAGE', message);
+}
+
+/** The same error, under the same code, with what to do about it. */
+export function withAdvice(error: unknown, advice: string): unknown {
+  return error instanceof ActectError ? new ActectError(error.code, `${error.message}; ${advice}`) : error;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function codeOf(error: unknown): string | undefined {
+  return (error as { code?: string } | undefined)?.code;
+}
