@@ -5,7 +5,7 @@ import { evaluateCall, generateKey, issueMandate } from '@actect/act';
 import { capabilitiesFor, chosenActions } from '@actect/home/internal/policy/capabilities';
 import { draftPolicy } from '@actect/home/internal/policy/draft';
 import { policyFrom } from '@actect/home/internal/policy/flags';
-import { confinedArguments, PRESETS } from '@actect/home/internal/policy/presets';
+import { heldTools, toolsOf } from '@actect/home/internal/policy/presets';
 import { policyJsonSchema } from '@actect/home/internal/policy/schema';
 import { describe, expect, test } from 'vitest';
 import { listTools } from '../src/relay/list-tools.js';
@@ -62,12 +62,12 @@ describe('against the real filesystem server', async () => {
   const tools = await listTools({}, [...stockServer('filesystem'), site.folder]);
 
   test('the presets know every tool and argument, and confine every path', () => {
-    expect(PRESETS['fs-write'].toSorted()).toEqual(tools.map(({ name }) => name).sort());
-    expect(PRESETS['fs-read'].toSorted()).toEqual(
+    expect(Object.keys(toolsOf('fs-write', 1)).sort()).toEqual(tools.map(({ name }) => name).sort());
+    expect(Object.keys(toolsOf('fs-read', 1)).sort()).toEqual(
       tools.flatMap(({ name, readOnly }) => (readOnly ? name : [])).sort(),
     );
     for (const { name, inputSchema } of tools) {
-      const rules = confinedArguments(name, ['/p']);
+      const rules = heldTools({ version: 1, presets: [], roots: ['/p'], origins: [] }).get(name);
       expect(Object.keys(rules).sort()).toEqual(Object.keys(inputSchema.properties ?? {}).sort());
       for (const [argument, rule] of Object.entries(rules)) {
         expect((rule.each ?? rule).subpath).toBe(/path|source|destination/.test(argument) ? '/p' : undefined);
@@ -115,24 +115,24 @@ test('a file as Windows saves it reads the same', async () => {
 });
 
 test.each([
-  ['tool: {}', 'Unrecognized key: "tool"'],
-  ['tools: { a: { args: { p: { subpth: /p } } } }', 'at tools.a.args.p: Unrecognized key: "subpth"'],
+  ['tool: {}', 'there is no member "tool"'],
+  ['tools: { a: { args: { p: { subpth: /p } } } }', 'at tools.a.args.p: there is no rule "subpth"'],
   ['tools: { a: { ask: no } }', 'at tools.a.ask: expected boolean'],
   ['tools: { a: false }', 'at tools.a: expected null or true or object or array'],
   ['tools: { a: {}, a: {} }', 'Map keys must be unique at line 1'],
   ['tools: { "read_*": {} }', 'no wildcards'],
   ['tools:\n\ta: {}', 'Tabs are not allowed'],
   ['ttl: soon', 'at ttl: expected a duration'],
-  ['preset: fs', 'at preset: expected fs-read or fs-write'],
+  ['preset: fs', 'at preset: expected fs-read or fs-write or git-read'],
   ['\nmax_calls: 9007199254740993', 'the number on line 2'],
   ['max_calls: 010', 'the number on line 1'],
-  ['version: 2', 'at version: expected 1'],
+  ['version: 3', 'at version: expected 1 or 2'],
   ['a: 1\n---\nb: 2', 'a second document begins on line 2'],
   ['tools:\n  a:\n    args:\n      p:\n        glob: *.md', 'on line 5, a value that begins with *'],
   ['root: "C:\\docs"', 'use single quotes or forward slashes'],
   ['purpose: Note: be brief', 'put text that holds ": " in quotes'],
   [Buffer.from('ttl: 1h', 'utf16le'), 'save it as UTF-8'],
-  ['ttl: 1h\rversion: 2', 'at version: expected 1'],
+  ['ttl: 1h\rversion: 3', 'at version: expected 1 or 2'],
   ['```yaml\nttl: 1h\n```', 'remove the ``` lines'],
   ['ttl:\u00a01h', 'no-break spaces'],
   ['# to do', 'it states nothing'],

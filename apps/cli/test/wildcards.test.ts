@@ -18,7 +18,7 @@ test.each([
 ])('%s is not signed', async (key) => {
   const { code, stderr } = await grant(policyWith(argsWith(key)), 'never.act');
   expect(code).toBe(2);
-  expect(stderr).toMatch(/would limit nothing.*"\/lines\/0\/qty"/);
+  expect(stderr).toMatch(/would limit nothing.*each: \{ fields:/);
   expect(existsSync(site.path('never.act'))).toBe(false);
 });
 
@@ -26,6 +26,12 @@ test.each(['/lines/0/qty', 'ids[]', 'filter[name]', 'user.name', '$top', '/lines
   '%s can be a real name, and is signed',
   async (key) => expect((await grant(policyWith(argsWith(key)), 'm.act')).code).toBe(0),
 );
+
+test('nor is a wildcard inside fields', async () => {
+  const args = { orders: { each: { fields: argsWith('/lines/*/qty') } } };
+  const policy = site.write('policy.json', JSON.stringify({ version: 2, tools: { order: { args } } }));
+  expect((await grant(policy, 'never.act')).stderr).toContain('would limit nothing');
+});
 
 test('a mandate that has a wildcard is shown as it is, and neither renewed nor delegated', async () => {
   const { key, owner } = await readKey(new Home({ home: site.home }), 'user');
@@ -49,7 +55,10 @@ test('a mandate that has a wildcard is shown as it is, and neither renewed nor d
 
 test("the manual's way to limit every item does", async () => {
   const page = readFileSync(new URL('../../../docs/policy.md', import.meta.url), 'utf8');
-  await grant(site.write('order.yaml', /```yaml\n(tools:\n {2}order:.*?)```/s.exec(page)[1]), 'm.act');
+  await grant(
+    site.write('order.yaml', /```yaml\n(version: 2\ntools:\n {2}order:.*?)```/s.exec(page)[1]),
+    'm.act',
+  );
   const chain = [decodeMandate(site.read('m.act').trim())];
   const allows = (amounts) =>
     evaluateCall(chain, {

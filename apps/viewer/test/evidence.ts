@@ -23,6 +23,7 @@ export async function makeEvidence({
   search = 'search',
   text = 'Look into tides',
   mode = 'enforce',
+  constraints = LIMITED,
   more = async (_cast) => {},
 } = {}) {
   const keys = { log: await generateKey('EdDSA') };
@@ -66,7 +67,7 @@ export async function makeEvidence({
   const narrower = {
     sub: scout,
     task: { purpose: text },
-    cap: [{ action: toolAction(search), constraints: LIMITED }],
+    cap: [{ action: toolAction(search), constraints }],
   };
   const child = await delegateMandate(root.token, narrower, keys.agent);
   const [asAgent, asScout] = [caller('agent', [root]), caller(scout, [child, root])];

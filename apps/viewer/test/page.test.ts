@@ -240,6 +240,21 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
       expect(await textOf(page, 'dialog')).toContain('They were withheld');
     });
 
+    test('a mandate with the newer rules is verified and described in the page', async () => {
+      const args = {
+        query: { pattern: '[\\w ]+', none_of: ['secrets'] },
+        limit: { range: { max: 3 }, nullable: true },
+        filter: { fields: { year: { equals: 2026 } }, optional: true },
+      };
+      const { bundle, trustFile } = await makeEvidence({ constraints: { args, ask: true } });
+      const page = await open(undefined);
+      await drop(page, { 'bundle.jsonl': bundle, 'trust.json': trustFile });
+      expect(await verdictOn(page)).toMatch(/^✓ Verified/);
+      expect(await textOf(page, '#mandates')).toMatch(
+        /search, with approval .*regular expression .*other than "secrets".*null, or else .*"year" must be .*no other fields/,
+      );
+    });
+
     test("an edited bundle replaces the file's own verdict, until it is removed", async () => {
       const page = await open(honest.audit);
       await drop(page, {

@@ -1,10 +1,8 @@
 // The conformance vectors say which values each of these rules allows. This file has what a vector cannot hold.
-import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdtempSync, rmSync, symlinkSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { releasedSource } from '../../../test/released-source.js';
 import { describeMandate, evaluateCall } from '../src/index.js';
 import { delegate, evaluateValue, issue, keys, reading, trust, unsigned, verify } from './helpers.js';
 
@@ -122,21 +120,11 @@ test("an application's own rule keeps a name that is now built in", async () => 
   expect(evaluateCall([mandate], callWith('f(x)')).code).toBe('ACT_CONSTRAINT_INVALID');
 });
 
-// A shallow clone lacks the commit of that release.
-const archive = spawnSync('git', ['archive', '35720a1', 'src'], { cwd: PACKAGE });
+const importReleased = releasedSource('packages/act');
 
-describe.runIf(archive.status === 0)('the code of version 0.1.0', () => {
-  let folder = '';
-  let released = {};
-  beforeAll(async () => {
-    folder = mkdtempSync(join(tmpdir(), 'actect-released-'));
-    execFileSync('tar', ['-x'], { cwd: folder, input: archive.stdout });
-    symlinkSync(join(PACKAGE, 'node_modules'), join(folder, 'node_modules'), 'junction');
-    released = await import(join(folder, 'src/index.ts'));
-  });
-  afterAll(() => rmSync(folder, { recursive: true }));
-
+describe.runIf(importReleased)('the code of version 0.1.0', () => {
   async function codeFor(mandates, a) {
+    const released = await importReleased('index.ts');
     const { chain } = await released.verifyMandate(
       mandates.map(({ token }) => token),
       keys,

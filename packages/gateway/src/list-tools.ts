@@ -8,6 +8,7 @@ import type { OpenUpstream } from './upstream/upstream.js';
 
 export interface Tool {
   readonly name: string;
+  readonly description?: string;
   /** As the server declares. */
   readonly readOnly: boolean;
   readonly inputSchema: JsonObject;
@@ -73,13 +74,21 @@ export async function allTools(ask: Ask, _meta?: JsonObject): Promise<JsonObject
   throw new Error(`its list has over ${MAX_PAGES} pages`);
 }
 
-function readTool({ name, annotations, inputSchema, _meta }: JsonObject): Tool[] {
+function readTool({ name, description, annotations, inputSchema, _meta }: JsonObject): Tool[] {
   if (typeof name !== 'string' || name === '') return [];
   // The second spelling is the extension's earlier one. Any other scheme would let a server choose what is granted.
   const link = asObject(asObject(_meta).ui).resourceUri ?? asObject(_meta)['ui/resourceUri'];
   const uiResource = typeof link === 'string' && link.startsWith('ui://') ? link : undefined;
   const readOnly = asObject(annotations).readOnlyHint === true;
-  return [{ name, readOnly, inputSchema: asObject(inputSchema), uiResource }];
+  return [
+    {
+      name,
+      ...(typeof description === 'string' && { description }),
+      readOnly,
+      inputSchema: asObject(inputSchema),
+      uiResource,
+    },
+  ];
 }
 
 function refusalIn({ error }: JsonObject): Error {

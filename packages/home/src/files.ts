@@ -20,6 +20,7 @@ import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { CliError, codeOf, messageOf } from './errors.js';
+import { RETYPE_QUOTES } from './quotes.js';
 
 export const OWNER_ONLY_FILE = 0o600;
 export const OWNER_ONLY_FOLDER = 0o700;
@@ -70,7 +71,10 @@ export async function parseFile<Value>(
 function adviceOn(text: string, error: unknown): string {
   if (text.trimStart().startsWith('```')) return '; remove the ``` lines around it';
   if (text.includes('\u00a0')) return '; it holds no-break spaces, so type those spaces again';
-  return codeOf(error) === 'JSON_SYNTAX' ? '; JSON takes no comments, trailing commas or other text' : '';
+  if (codeOf(error) !== 'JSON_SYNTAX') return '';
+  // Such a quote beside JSON's punctuation is meant to open or close a string.
+  const isCurly = /[{[:,]\s*[“”„‘«]|[”’»]\s*[}\]:,]/.test(text);
+  return isCurly ? `; ${RETYPE_QUOTES}` : '; JSON takes no comments, trailing commas or other text';
 }
 
 export function malformedFile(path: string, what: string, detail: string): CliError {

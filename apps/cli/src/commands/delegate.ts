@@ -9,9 +9,12 @@ import { requireKey } from '@actect/home/internal/keys';
 import { audiencesOf, readMandateFile } from '@actect/home/internal/mandate-file';
 import { capabilitiesFor, chosenActions, HOST_ACTIONS } from '@actect/home/internal/policy/capabilities';
 import { type PolicyFlags, policyFrom } from '@actect/home/internal/policy/flags';
+import { findSlips } from '@actect/home/internal/policy/slips';
+import { didYouMean } from '@actect/home/internal/policy/spelling';
 import { isRevoked } from '@actect/home/internal/state';
 import { formatTime, shellWord } from '@actect/home/internal/text';
 import { readTrust } from '@actect/home/internal/trust';
+import { toolName } from '@actect/mcp-bind';
 import { note } from '../output.js';
 import { audiencesNamed, limitsOf, type OutputFlags, publish, rootsAt } from './grant.js';
 
@@ -32,26 +35,32 @@ export async function delegate(
     chosen.length > 0
       ? [...chosen, ...HOST_ACTIONS.filter((action) => inherited.includes(action))]
       : inherited;
-  const isNarrowed = chosen.length + policy.roots.length + policy.ask.length > 0;
+  const isNarrowed = chosen.length + policy.roots.length + policy.origins.length + policy.ask.length > 0;
   const asked = [...(parent.claims.oversight?.requires_approval_for ?? []), ...policy.ask];
   const roots = await rootsAt(home, audiencesOf(parent), policy.roots, parent);
   const input = {
     sub: await requireIdentity(home, trust, flags.to),
     aud: policy.aud && (await audiencesNamed(home, trust, policy.aud)),
     task: policy.purpose === undefined ? undefined : { purpose: policy.purpose },
-    cap: isNarrowed ? capabilitiesFor([...actions, ...policy.ask], { ...policy, roots }) : undefined,
+    cap: isNarrowed
+      ? capabilitiesFor([...actions, ...policy.ask], { ...policy, roots }, parent.claims.cap)
+      : undefined,
     limits: limitsOf(policy),
     oversight: policy.ask.length > 0 ? { requires_approval_for: [...new Set(asked)] } : undefined,
     lifetime: lifetimeUnder(parent, policy.ttl),
     maxDepth: policy.delegable === undefined ? undefined : chain.length + policy.delegable,
   };
   const child = await delegateMandate(chain, input, delegator.key).catch((error) => {
+    const toolsIn = (list: readonly string[]) => list.flatMap((action) => toolName(action) ?? []);
+    const stray = toolsIn([...actions, ...policy.ask]).find((tool) => !toolsIn(inherited).includes(tool));
+    const spelling = stray === undefined ? '' : didYouMean(stray, toolsIn(inherited));
     const advice = parent.claims.del
-      ? `a delegated mandate can only narrow its parent, which "actect inspect ${shellWord(file)}" shows`
+      ? `a delegated mandate can only narrow its parent, which "actect inspect ${shellWord(file)}" shows${spelling}`
       : 'grant the parent again with --delegable 1';
     throw withAdvice(error, codeOf(error) === 'ACT_EXPIRED' ? 'renew the parent first' : advice);
   });
-  publish([child, ...chain], flags, policy.roots);
+  for (const slip of findSlips(policy)) note(slip);
+  publish([child, ...chain], flags, policy);
 }
 
 /** Grants the same again under a new id, with fresh budgets and a new expiry. */

@@ -8,16 +8,21 @@ import type { Home } from '@actect/home/internal/home';
 import { findIdentity, requireIdentity } from '@actect/home/internal/identities';
 import { findKey, requireKey } from '@actect/home/internal/keys';
 import { type HeldChain, writeTokens } from '@actect/home/internal/mandate-file';
-import { capabilitiesFor, chosenActions, HOST_ACTIONS } from '@actect/home/internal/policy/capabilities';
+import {
+  assertPresetsHeld,
+  capabilitiesFor,
+  chosenActions,
+  HOST_ACTIONS,
+} from '@actect/home/internal/policy/capabilities';
 import { describeGrant } from '@actect/home/internal/policy/describe';
 import { type PolicyFlags, policyFrom, toRoot } from '@actect/home/internal/policy/flags';
 import { withLinkedResources } from '@actect/home/internal/policy/linked-resources';
 import type { Policy } from '@actect/home/internal/policy/policy';
-import { PRESETS } from '@actect/home/internal/policy/presets';
 import { isInside, realFolder, toolsNotHeld, withOtherSpellings } from '@actect/home/internal/policy/roots';
+import { findSlips } from '@actect/home/internal/policy/slips';
 import { assertNoWildcards } from '@actect/home/internal/policy/wildcards';
 import { readTrust } from '@actect/home/internal/trust';
-import { type ImportedTrust, toolAction, toolName } from '@actect/mcp-bind';
+import { type ImportedTrust, toolAction } from '@actect/mcp-bind';
 import { columns, note, print, printJson } from '../output.js';
 import type { Tool } from '../relay/list-tools.js';
 import type { ServerFlags } from '../relay/server-flags.js';
@@ -33,18 +38,21 @@ interface GrantFlags extends PolicyFlags, ServerFlags, Partial<OutputFlags> {
   readonly to?: string;
   readonly as: string;
   readonly allowAll?: boolean;
+  readonly allowNone?: boolean;
+  /** Whether the command stands after "--". Otherwise it may be a stray word, as in `--allow a b`. */
+  readonly isCommandSetOff?: boolean;
   readonly listTools?: boolean;
   readonly draft?: string;
-  /** Whether "--" is on the command line. Without it, further words are more likely tools than a command. */
-  readonly hasDashes?: boolean;
 }
 
 export async function grant(home: Home, flags: GrantFlags, command: string[]): Promise<void> {
   const askServer = async () => (await import('../relay/list-tools.js')).listTools(flags, command);
   if (flags.listTools) return showTools(await askServer(), flags);
   if (flags.draft !== undefined) return writeDraft(await askServer(), flags.draft);
-  if (!flags.allowAll && command.length > 0 && !flags.hasDashes) {
-    throw usageError('to allow several tools, repeat --allow; a server\'s command goes last, after "--"');
+  if (!flags.allowAll && command.length > 0 && !flags.isCommandSetOff) {
+    throw usageError(
+      `${quote(command[0] as string)} follows no flag; to allow several tools, repeat --allow, and put a server's command after "--"`,
+    );
   }
   const { to, out } = flags;
   if (to === undefined || out === undefined) throw usageError('give --to NAME and --out FILE');
@@ -55,14 +63,20 @@ export async function grant(home: Home, flags: GrantFlags, command: string[]): P
   const asked = await policyFrom(
     flags.allowAll ? { ...flags, session: [...(flags.session ?? []), 'resources', 'prompts'] } : flags,
   );
-  if (asked.presets.length > 0 && asked.roots.length === 0) throw usageError('a preset needs --root DIR');
-  const listed = flags.allowAll || command.length > 0 || flags.upstream ? await askServer() : [];
-  const offered = flags.allowAll ? listed.map(({ name }) => toolAction(name)) : [];
-  const policy = withLinkedResources(asked, listed, [...chosenActions(asked), ...offered, ...asked.ask]);
+  assertPresetsHeld(asked);
+  const listed = flags.allowAll || command.length > 0 || flags.upstream ? await askServer() : undefined;
+  const offered = flags.allowAll && listed ? listed.map(({ name }) => toolAction(name)) : [];
+  const policy = withLinkedResources(asked, listed ?? [], [
+    ...chosenActions(asked),
+    ...offered,
+    ...asked.ask,
+  ]);
   const actions = [...chosenActions(policy), ...offered, ...policy.ask];
-  if (actions.length === 0) {
+  if (flags.allowNone && actions.length > 0)
+    throw usageError('--allow-none goes with nothing that allows a call');
+  if (actions.length === 0 && !flags.allowNone && policy.version === 1) {
     throw usageError(
-      'the mandate would allow nothing; add --allow TOOL, --preset NAME --root DIR, --policy FILE or --allow-all',
+      'the mandate would allow nothing; add --allow TOOL, --preset NAME --root DIR, --policy FILE or --allow-all, or --allow-none for a guard that only observes',
     );
   }
 
@@ -89,8 +103,10 @@ export async function grant(home: Home, flags: GrantFlags, command: string[]): P
       `${root} holds the home, which stays out of reach; a search or tree of a folder above the home is refused`,
     );
   }
-  warnOfStrayAsks(policy);
-  publish([mandate], { out, json: flags.json }, policy.roots);
+  if (actions.length === 0)
+    note('the mandate allows no tool, so calls run only under a guard with --observe');
+  for (const slip of findSlips(policy, listed)) note(slip);
+  publish([mandate], { out, json: flags.json }, policy);
 }
 
 /** If a server is elsewhere, this machine's links and names mean nothing there, and the roots stay as they are. */
@@ -126,7 +142,7 @@ export function limitsOf({ maxCalls, rate }: Policy): Limits | undefined {
 }
 
 /** Writes a new mandate's file, and says what it grants. */
-export function publish(chain: HeldChain, { out, json }: OutputFlags, roots: readonly string[] = []): void {
+export function publish(chain: HeldChain, { out, json }: OutputFlags, policy?: Policy): void {
   const [mandate] = chain;
   // A mandate that is renewed or delegated can bring one along from version 0.1.0.
   assertNoWildcards(mandate.claims.cap);
@@ -134,21 +150,13 @@ export function publish(chain: HeldChain, { out, json }: OutputFlags, roots: rea
   if (out === STANDARD_STREAM) for (const line of describeGrant(mandate)) note(line);
   else if (json) printJson({ out, claims: mandate.claims });
   else print(...describeGrant(mandate), `Written to ${out}`);
-  warnAbout(mandate, roots);
+  warnAbout(mandate, policy);
 }
 
-/** A slip in the name would leave the tool that was meant to run without approval. */
-function warnOfStrayAsks({ presets, ask, entries }: Policy): void {
-  if (!presets.includes('fs-write')) return;
-  const known = PRESETS['fs-write'].map(toolAction);
-  for (const action of ask.filter((action) => !known.includes(action) && !entries.has(action))) {
-    note(`${quote(toolName(action) ?? action)} is not a tool of the preset; check the spelling after --ask`);
-  }
-}
-
-function warnAbout({ token, claims }: Mandate, roots: readonly string[]): void {
-  for (const root of roots) if (!realFolder(root)) note(`the root ${root} does not exist on this machine`);
-  for (const tool of roots.length > 0 ? toolsNotHeld(claims.cap, withOtherSpellings(roots)) : []) {
+function warnAbout({ token, claims }: Mandate, policy: Policy | undefined): void {
+  for (const root of policy?.roots ?? [])
+    if (!realFolder(root)) note(`the root ${root} does not exist on this machine`);
+  for (const tool of policy?.roots.length ? toolsNotHeld(claims.cap, policy) : []) {
     note(
       `the root does not hold ${quote(tool)}; if it takes paths, leave it out, or give each path a "subpath" rule in a policy file`,
     );

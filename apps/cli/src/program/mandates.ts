@@ -10,10 +10,11 @@ function withPolicyOptions(command: Command): Command {
     .option('--ask <tool>', 'allow a tool, with approval for each call', listed)
     .option(
       '--preset <name>',
-      `allow the filesystem server's tools: ${PRESET_NAMES.join(' or ')}`,
+      `allow a well-known server's tools: ${PRESET_NAMES.join(', ')}`,
       listedFrom(PRESET_NAMES),
     )
-    .option('--root <dir>', 'hold those tools to this folder; repeat it for several', repeated())
+    .option('--root <dir>', 'hold tools for files and Git to this folder; repeat it for several', repeated())
+    .option('--origin <url>', 'hold the tool "fetch" to this base URL; repeat it for several', repeated())
     .option(
       '--session <group>',
       `also allow ${SESSION_GROUP_NAMES.join(', ')}`,
@@ -44,12 +45,14 @@ export function defineMandateCommands(program: Command): void {
     .option('--ttl <duration>', 'how long it lasts; by default 1h', duration)
     .option('--as <name>', 'the key that signs', 'user')
     .hook('preAction', (command) => {
+      // Commander drops the "--", and leaves it only in this member, which its types omit.
       const { rawArgs } = program as Command & { rawArgs: string[] };
-      command.setOptionValue('hasDashes', rawArgs.includes('--'));
+      command.setOptionValue('isCommandSetOff', rawArgs.at(-command.args.length - 1) === '--');
     });
   define(
     withPolicyOptions(grant)
       .option('--allow-all', 'allow every tool that the server lists now, and its resources and prompts')
+      .option('--allow-none', 'allow no tool, for a guard that only observes')
       .option('--list-tools', "only print the server's tools")
       .option('--draft <file>', "only write a policy file from the server's tools")
       .option('--upstream <url>', 'ask a server over HTTP', httpUrl)

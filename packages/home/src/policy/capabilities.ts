@@ -3,7 +3,7 @@ import type { ArgumentRules, Capability } from '@actect/act';
 import { SESSION_ACTIONS, toolAction, toolName } from '@actect/mcp-bind';
 import { usageError } from '../errors.js';
 import type { Entry, Policy } from './policy.js';
-import { confinedArguments, PRESETS } from './presets.js';
+import { heldTools, oneOrList, PRESETS, toolsOf } from './presets.js';
 import { confinedResources } from './roots.js';
 import type { SessionGroup } from './session.js';
 import { assertNoWildcards } from './wildcards.js';
@@ -32,24 +32,46 @@ const GROUP_ACTIONS: Record<SessionGroup, string[]> = {
 };
 
 /** The actions that a policy chooses. Asking for approval does not count: see `Policy.ask`. */
-export function chosenActions({ presets, session, entries }: Policy): string[] {
+export function chosenActions({ version, presets, session, entries }: Policy): string[] {
   return [
-    ...presets.flatMap((preset) => PRESETS[preset]).map(toolAction),
+    ...presets.flatMap((preset) => Object.keys(toolsOf(preset, version))).map(toolAction),
     ...entries.keys(),
     ...session.flatMap((group) => GROUP_ACTIONS[group]),
   ];
 }
 
-export function capabilitiesFor(actions: readonly string[], { entries, roots }: Policy): Capability[] {
+/** A root mandate has no parent from which a preset's tools could inherit their limits. */
+export function assertPresetsHeld(policy: Policy): void {
+  for (const preset of policy.presets) {
+    const { needs } = PRESETS[preset];
+    if (!needs || policy[needs].length > 0) continue;
+    const what = needs === 'roots' ? '--root DIR, or "root"' : '--origin URL, or "origin"';
+    throw usageError(`the preset ${preset} needs ${what} in the policy file`);
+  }
+}
+
+/** `parent` has the capabilities of the mandate that is being delegated. */
+export function capabilitiesFor(
+  actions: readonly string[],
+  policy: Policy,
+  parent: readonly Capability[] = [],
+): Capability[] {
+  const { entries, roots, origins } = policy;
+  const held = heldTools(policy);
+  const heldByRoots = heldTools({
+    ...policy,
+    origins: [],
+    presets: policy.presets.filter((name) => PRESETS[name].needs),
+  });
   let areRootsUsed = false;
   const capabilities = [...new Set(actions)].flatMap((action) =>
     (entries.get(action) ?? [{}]).map((entry: Entry) => {
-      const confined =
-        roots.length > 0
-          ? (confinedArguments(toolName(action) ?? '', roots) ?? confinedResources(action, roots, entry.args))
-          : undefined;
-      areRootsUsed ||= confined !== undefined;
-      return toCapability(action, entry, confined);
+      const tool = toolName(action) ?? '';
+      const resources = roots.length > 0 ? confinedResources(action, roots, entry.args) : undefined;
+      const confined = held.get(tool) ?? resources ?? confinedPrompts(action, origins);
+      areRootsUsed ||= heldByRoots.has(tool) || resources !== undefined;
+      const inherited = parent.filter((source) => source.action === action);
+      return toCapability(action, entry, confined && withinParent(confined, inherited));
     }),
   );
   assertNoWildcards(capabilities);
@@ -58,19 +80,44 @@ export function capabilitiesFor(actions: readonly string[], { entries, roots }: 
       'a root holds only the tools of the presets and file resources, and none of them is granted; add --preset, or give other tools a "subpath" rule in a policy file',
     );
   }
+  if (origins.length > 0 && !actions.includes(toolAction('fetch'))) {
+    throw usageError(
+      'an origin holds only the tool "fetch", which is not granted; add --preset fetch, or give other tools a "url" rule in a policy file',
+    );
+  }
   return capabilities;
 }
 
 type Arguments = Readonly<Record<string, ArgumentRules>>;
 
+/** The fetch server has a prompt that fetches a URL, just as its tool does. */
+function confinedPrompts(action: string, origins: readonly string[]): Arguments | undefined {
+  if (action !== SESSION_ACTIONS.getPrompt || origins.length === 0) return undefined;
+  return {
+    name: { any: true },
+    arguments: { any: true, optional: true },
+    '/arguments/url': { url: oneOrList(origins), optional: true },
+  };
+}
+
+/** A preset of version 2 may know an optional argument that the parent's did not, and a child cannot add one. */
+function withinParent(confined: Arguments, inherited: readonly Capability[]): Arguments {
+  const isAllowed = (name: string) =>
+    inherited.length === 0 ||
+    inherited.some(({ constraints: { args } = {} }) => !args || Object.hasOwn(args, name));
+  return Object.fromEntries(
+    Object.entries(confined).filter(([name, rules]) => !(rules.any && rules.optional) || isAllowed(name)),
+  );
+}
+
 function toCapability(
   action: string,
-  { args: stated, max_calls, rate }: Entry,
+  { args: stated, ...others }: Entry,
   confined: Arguments | undefined,
 ): Capability {
   const args = confined ? { ...confined, ...joinArguments(confined, stated ?? {}) } : stated;
-  const hasConstraints = [args, max_calls, rate].some((member) => member !== undefined);
-  return hasConstraints ? { action, constraints: { args, max_calls, rate } } : { action };
+  const constraints = { ...(args && { args }), ...others };
+  return Object.keys(constraints).length > 0 ? { action, constraints } : { action };
 }
 
 function joinArguments(confined: Arguments, stated: Arguments): Arguments {
@@ -86,5 +133,7 @@ function joinRules(
 ): ArgumentRules {
   const each = confined.each && stated.each && { each: joinRules(confined.each, stated.each) };
   const joined = { ...confined, ...stated, ...each };
-  return Object.keys(joined).some((name) => name !== 'optional') ? joined : { any: true, ...joined };
+  return Object.keys(joined).some((name) => name !== 'optional' && name !== 'nullable')
+    ? joined
+    : { any: true, ...joined };
 }

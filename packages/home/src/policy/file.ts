@@ -1,13 +1,14 @@
 import { dirname, extname } from 'node:path';
 import type { Rate } from '@actect/act';
 import { parseJson } from '@actect/core';
+import { quote } from '@actect/core/internal';
 import { config, type core } from 'zod/mini';
 import en from 'zod/v4/locales/en.js';
 import { readDuration } from '../durations.js';
 import { parseFile } from '../files.js';
 import { actionOfTool, toRoot } from './flags.js';
 import type { Entry, Policy } from './policy.js';
-import type { PresetName } from './presets.js';
+import type { PolicyVersion, PresetName } from './presets.js';
 import { policySchema } from './schema.js';
 import type { SessionGroup } from './session.js';
 import { parseYaml } from './yaml.js';
@@ -15,9 +16,11 @@ import { parseYaml } from './yaml.js';
 config(en());
 
 type OneOrMore<Item> = Item | Item[];
-type Entries = Record<string, null | true | OneOrMore<Entry>>;
+type StatedEntry = Entry & { $comment?: unknown };
+type Entries = Record<string, null | true | OneOrMore<StatedEntry>>;
 
 interface PolicyFile {
+  version?: PolicyVersion;
   purpose?: string;
   aud?: OneOrMore<string>;
   ttl?: number | string;
@@ -26,6 +29,7 @@ interface PolicyFile {
   rate?: Rate;
   preset?: OneOrMore<PresetName>;
   root?: OneOrMore<string>;
+  origin?: OneOrMore<string>;
   session?: SessionGroup[];
   tools?: Entries;
   actions?: Entries;
@@ -35,42 +39,78 @@ export function readPolicyFile(path: string): Promise<Policy> {
   return parseFile(path, 'the policy file', (text) => {
     const value = extname(path).toLowerCase() === '.json' ? parseJson(text) : parseYaml(text);
     if (value === null) throw new Error('it states nothing');
-    const [issue] = policySchema.safeParse(value, { reportInput: true }).error?.issues ?? [];
-    if (issue) throw new Error(describeIssue(issue, []));
+    assertWellFormed(value);
     // The value as it was read, since the schema's copy would lack a member named `__proto__`.
-    return toPolicy(value as PolicyFile, dirname(path));
+    return toPolicy(value, dirname(path));
   });
 }
 
-/** Of a union's complaints, the one from the alternative that the author evidently meant. */
-function describeIssue(issue: core.$ZodIssue, outer: readonly PropertyKey[]): string {
-  const path = [...outer, ...issue.path];
-  const where = path.length > 0 ? `at ${path.join('.')}: ` : '';
-  if (issue.code !== 'invalid_union') return where + issue.message.replace(/^Invalid input: /, '');
+function assertWellFormed(value: unknown): asserts value is PolicyFile {
+  const issueIn = (version: PolicyVersion) =>
+    policySchema(version).safeParse(value, { reportInput: true }).error?.issues[0];
+  const issue = issueIn(2);
+  if (issue) throw new Error(describeIssue(issue, [], describeFault));
+  const newer = (value as PolicyFile).version === 2 ? undefined : issueIn(1);
+  if (newer) throw new Error(describeIssue(newer, [], describeNewerWord));
+}
 
-  const complaints = issue.errors.flatMap(([first]) => first ?? []);
-  const isOfShape = ({ code, path }: core.$ZodIssue) =>
-    path.length === 0 && (code === 'invalid_type' || code === 'invalid_value');
-  const meant = complaints.find((complaint) => !isOfShape(complaint));
-  if (meant) return describeIssue(meant, path);
-  const expected = complaints.flatMap((complaint) =>
-    complaint.code === 'invalid_value' ? complaint.values : (complaint as core.$ZodIssueInvalidType).expected,
+type Issue = core.$ZodIssue;
+
+function describeFault(issue: Issue): string {
+  if (issue.code === 'invalid_value') return `expected ${issue.values.map(String).join(' or ')}`;
+  if (issue.code !== 'invalid_union') return issue.message.replace(/^Invalid input: /, '');
+  const expected = issue.errors.flatMap(([first]) =>
+    first?.code === 'invalid_value' ? first.values : (first as core.$ZodIssueInvalidType).expected,
   );
-  return `${where}expected ${expected.map(String).join(' or ')}`;
+  return `expected ${expected.map(String).join(' or ')}`;
+}
+
+/** For a file that would be valid in version 2, so the issue is a member or a preset that version 1 lacks. */
+function describeNewerWord(issue: Issue): string {
+  const word = issue.code === 'unrecognized_keys' ? issue.keys[0] : issue.input;
+  return (
+    `${quote(String(word))} is new in version 2, so write "version: 2" at the top. In that version, "ask" applies ` +
+    'only to its own alternative, and the preset fs-write also grants append_file and copy_file'
+  );
+}
+
+/** Of a union's complaints, the one from the alternative that the author evidently meant. */
+function describeIssue(
+  issue: Issue,
+  outer: readonly PropertyKey[],
+  describe: (issue: Issue) => string,
+): string {
+  const path = [...outer, ...issue.path];
+  const isOfShape = ({ code, path }: Issue) =>
+    path.length === 0 && (code === 'invalid_type' || code === 'invalid_value');
+  const complaints = issue.code === 'invalid_union' ? issue.errors.flatMap(([first]) => first ?? []) : [];
+  const meant = complaints.find((complaint) => !isOfShape(complaint));
+  if (meant) return describeIssue(meant, path, describe);
+  return `${path.length > 0 ? `at ${path.join('.')}: ` : ''}${describe(issue)}`;
 }
 
 function toPolicy(file: PolicyFile, folder: string): Policy {
-  const { purpose, aud, ttl, delegable, max_calls, rate, preset = [], root = [], session = [] } = file;
+  const { version = 1, purpose, aud, ttl, delegable, max_calls, rate } = file;
+  const { preset = [], root = [], origin = [], session = [] } = file;
   const entries = new Map<string, Entry[]>();
+  const ask: string[] = [];
   const stated = [
     ...Object.entries(file.tools ?? {}).map(([tool, entry]) => [actionOfTool(tool), entry] as const),
     ...Object.entries(file.actions ?? {}),
   ];
   for (const [action, entry] of stated) {
     if (entries.has(action)) throw new Error(`${action} is under both "tools" and "actions"`);
-    entries.set(action, entry === null || entry === true ? [{}] : [entry].flat());
+    const alternatives = entry === null || entry === true ? [{}] : [entry].flat();
+    // Asking for a whole action needs no constraint, so a 0.1.0 guard can enforce it too.
+    const asksAlways = alternatives[version === 1 ? 'some' : 'every']((choice: Entry) => choice.ask);
+    if (asksAlways) ask.push(action);
+    entries.set(
+      action,
+      alternatives.map((choice) => toEntry(choice, asksAlways)),
+    );
   }
   return {
+    version,
     purpose,
     aud: aud === undefined ? undefined : [aud].flat(),
     ttl: typeof ttl === 'string' ? readDuration(ttl) : ttl,
@@ -79,8 +119,13 @@ function toPolicy(file: PolicyFile, folder: string): Policy {
     rate,
     presets: [preset].flat(),
     roots: [root].flat().map((path) => toRoot(path, folder)),
+    origins: [origin].flat(),
     session,
     entries,
-    ask: [...entries].filter(([, choices]) => choices.some(({ ask }) => ask)).map(([action]) => action),
+    ask,
   };
+}
+
+function toEntry({ ask, $comment: _comment, ...constraints }: StatedEntry, asksAlways: boolean): Entry {
+  return ask && !asksAlways ? { ...constraints, ask } : constraints;
 }

@@ -4,6 +4,7 @@ import { quote } from '@actect/core/internal';
 import { SESSION_ACTIONS, toolAction } from '@actect/mcp-bind';
 import { usageError } from '../errors.js';
 import { absolutePath } from '../files.js';
+import { isInCurlyQuotes, RETYPE_QUOTES } from '../quotes.js';
 import { mergePolicies, type Policy } from './policy.js';
 import type { PresetName } from './presets.js';
 import type { SessionGroup } from './session.js';
@@ -13,6 +14,7 @@ export interface PolicyFlags {
   readonly ask?: string[];
   readonly preset?: PresetName[];
   readonly root?: string[];
+  readonly origin?: string[];
   readonly session?: SessionGroup[];
   readonly policy?: string;
   readonly maxCalls?: number;
@@ -24,9 +26,14 @@ export interface PolicyFlags {
 }
 
 export async function policyFrom(flags: PolicyFlags): Promise<Policy> {
-  const { allow = [], ask = [], preset = [], root = [], session = [], policy: file } = flags;
+  const { allow = [], ask = [], preset = [], root = [], origin = [], session = [], policy: file } = flags;
+  const pasted = [...allow, ...ask, ...root, ...origin, ...(flags.aud ?? [])].find(isInCurlyQuotes);
+  if (pasted !== undefined) throw usageError(`in ${quote(pasted)}, ${RETYPE_QUOTES}`);
   const policy: Policy = {
     ...flags,
+    // A command line that was written for an earlier release must grant no more than it did then.
+    version: 1,
+    origins: origin,
     presets: preset,
     roots: root.map((folder) => toRoot(folder)),
     session,

@@ -1,28 +1,28 @@
 import type { Constraints, Rate } from '@actect/act';
-import type { PresetName } from './presets.js';
+import type { PresetChoice } from './presets.js';
 import type { SessionGroup } from './session.js';
 
-export type Entry = Pick<Constraints, 'args' | 'max_calls' | 'rate'> & { ask?: boolean };
+/** The constraints of one capability, before a preset's rules are added. */
+export type Entry = Pick<Constraints, 'args' | 'ask' | 'max_calls' | 'rate'>;
 
 /** What a policy file or the flags ask for. Each action has one entry, or several as alternatives. */
-export interface Policy {
+export interface Policy extends PresetChoice {
   readonly purpose?: string;
   readonly aud?: readonly string[];
   readonly ttl?: number;
   readonly delegable?: number;
   readonly maxCalls?: number;
   readonly rate?: Rate;
-  readonly presets: readonly PresetName[];
-  readonly roots: readonly string[];
   readonly session: readonly SessionGroup[];
   readonly entries: ReadonlyMap<string, readonly Entry[]>;
-  /** The actions that need approval. */
+  /** The actions that need approval under all of their alternatives. */
   readonly ask: readonly string[];
 }
 
-/** A flag replaces the file's single values and its roots, and adds to the rest. It never drops a tool's rules. */
+/** A flag replaces the file's single values, roots and origins, and adds to the rest. It never drops a tool's rules. */
 export function mergePolicies(file: Policy, flags: Policy): Policy {
   return {
+    version: file.version,
     purpose: flags.purpose ?? file.purpose,
     aud: flags.aud ?? file.aud,
     ttl: flags.ttl ?? file.ttl,
@@ -30,6 +30,7 @@ export function mergePolicies(file: Policy, flags: Policy): Policy {
     maxCalls: flags.maxCalls ?? file.maxCalls,
     rate: flags.rate ?? file.rate,
     roots: flags.roots.length > 0 ? flags.roots : file.roots,
+    origins: flags.origins.length > 0 ? flags.origins : file.origins,
     presets: [...file.presets, ...flags.presets],
     session: [...file.session, ...flags.session],
     entries: new Map([...flags.entries, ...file.entries]),

@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import type { ArgumentRules, Capability } from '@actect/act';
 import { SESSION_ACTIONS, toolName } from '@actect/mcp-bind';
 import { toRoot } from './flags.js';
-import { PRESETS } from './presets.js';
+import { heldTools, oneOrList, type PresetChoice } from './presets.js';
 
 type Arguments = Record<string, ArgumentRules>;
 
@@ -17,7 +17,7 @@ export function confinedResources(
   roots: readonly string[],
   stated: Readonly<Arguments> = {},
 ): Arguments | undefined {
-  const rules = { files_under: roots.length === 1 ? (roots[0] as string) : [...roots] };
+  const rules = { files_under: oneOrList(roots) };
   if (action === SESSION_ACTIONS.listenResources) {
     return { notifications: { any: true }, '/notifications/resourceSubscriptions': { each: rules } };
   }
@@ -32,17 +32,29 @@ function excludesFiles({ equals, one_of, glob, url }: ArgumentRules): boolean {
   return [equals, one_of, glob, url].some((operand) => [operand].flat().every(isOther));
 }
 
-/** The tools that may be given a path outside `roots`. A preset's tool leaves them only where a policy says so. */
-export function toolsNotHeld(capabilities: readonly Capability[], roots: readonly string[]): string[] {
+/** The tools that may be given a path outside the roots. A preset's tool leaves them only where a policy says so. */
+export function toolsNotHeld(capabilities: readonly Capability[], policy: PresetChoice): string[] {
+  const roots = withOtherSpellings(policy.roots);
+  const held = heldTools(policy);
   const isHeld = (args: Readonly<Arguments>) => {
-    const paths = Object.entries(args).filter(([name, rules]) => PATH_NAME.test(name) || foldersOf(rules));
+    const paths = leavesOf(args).filter(([name, rules]) => PATH_NAME.test(name) || foldersOf(rules));
     if (paths.length === 0) return Object.keys(args).length === 0;
     return paths.every(([, rules]) => foldersOf(rules)?.every((folder) => isInside(folder, roots)));
   };
   const tools = capabilities.flatMap(({ action, constraints: { args } = {} }) =>
     args && isHeld(args) ? [] : (toolName(action) ?? []),
   );
-  return [...new Set(tools)].filter((tool) => !PRESETS['fs-write'].includes(tool));
+  return [...new Set(tools)].filter((tool) => !held.has(tool));
+}
+
+/** The arguments by name, where an object's fields stand in for the object. */
+function leavesOf(args: Readonly<Arguments>): [string, ArgumentRules][] {
+  const fieldsOf = ({ fields, each }: ArgumentRules): ArgumentRules['fields'] =>
+    fields ?? (each && fieldsOf(each));
+  return Object.entries(args).flatMap(([name, rules]) => {
+    const fields = fieldsOf(rules);
+    return fields ? leavesOf(fields) : [[name, rules]];
+  });
 }
 
 /**
@@ -52,7 +64,7 @@ export function toolsNotHeld(capabilities: readonly Capability[], roots: readonl
  */
 export function withOtherSpellings(roots: readonly string[], parent: readonly Capability[] = []): string[] {
   const inherited = parent.flatMap(({ constraints }) =>
-    Object.values(constraints?.args ?? {}).map(foldersOf),
+    leavesOf(constraints?.args ?? {}).map(([, rules]) => foldersOf(rules)),
   );
   const others = roots.flatMap((root) => {
     const real = realFolder(root);

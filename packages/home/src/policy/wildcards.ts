@@ -8,20 +8,23 @@ const PLACEHOLDER = /^(?:[-#+?$%_]?|\.+|\{.*\}|<.*>|:\w*|\d+(?:-|:|,|\.\.)\d*|.*
 
 const FOR_LISTS =
   'To limit a list of plain values, write "tags: { each: { max_length: 20 } }". To limit a member of every item, ' +
-  'bound the list and name each position: "lines: { max_length: 2 }", "/lines/0/qty" and "/lines/1/qty"';
+  'write "lines: { each: { fields: { qty: { range: { max: 5 } } } } }" under "version: 2", and list every field';
 
 export function assertNoWildcards(capabilities: readonly Capability[]): void {
-  for (const { action, constraints } of capabilities) {
-    const args = constraints?.args ?? {};
-    for (const [key, rules] of Object.entries(args)) {
-      const problem = problemOf(key, rules, args);
-      if (problem) throw usageError(`in ${quote(action)}, ${quote(key)} would limit nothing: ${problem}`);
-    }
+  for (const { action, constraints } of capabilities) assertKeys(action, constraints?.args);
+}
+
+function assertKeys(action: string, args: ArgumentRules['fields'] = {}): void {
+  for (const [key, rules] of Object.entries(args)) {
+    const problem = problemOf(key, rules, args);
+    if (problem) throw usageError(`in ${quote(action)}, ${quote(key)} would limit nothing: ${problem}`);
+    for (let inner: ArgumentRules | undefined = rules; inner; inner = inner.each)
+      assertKeys(action, inner.fields);
   }
 }
 
 function problemOf(key: string, rules: ArgumentRules, args: object): string | undefined {
-  const isLimit = Object.keys(rules).some((name) => name !== 'any' && name !== 'optional');
+  const isLimit = Object.keys(rules).some((name) => !['any', 'optional', 'nullable'].includes(name));
   const isPointer = key.startsWith('/');
   const hasPlaceholder = isPointer
     ? /^\/(?:\/|.*\[[\d:]*\][./])/s.test(key) ||

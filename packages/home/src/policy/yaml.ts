@@ -1,5 +1,6 @@
 // Reads YAML as plain data, and refuses what its author may have meant otherwise.
 import { type ErrorCode, type Node, parseDocument, visit, type YAMLError } from 'yaml';
+import { CURLY_QUOTE, isInCurlyQuotes, RETYPE_QUOTES } from '../quotes.js';
 
 const QUOTE_IT = 'put it in quotes if it is text';
 const INDENT_OR_QUOTE = 'check the indentation, and put text that holds ": " in quotes';
@@ -18,11 +19,16 @@ const YAML_ADVICE: Partial<Record<ErrorCode, string>> = {
   UNEXPECTED_TOKEN: INDENT_OR_QUOTE,
 };
 
-function describeProblem({ code, message, linePos }: YAMLError): string {
+function describeProblem({ code, message, linePos }: YAMLError, text: string): string {
   // The parser's own message is for programmers.
   if (code === 'MULTIPLE_DOCS')
     return `a second document begins on line ${linePos?.[0].line}; remove the "---"`;
-  const advice = YAML_ADVICE[code] ?? 'it is not valid YAML';
+  // A quote that was opened straight and closed curly is noticed only on a later line.
+  const lines = text
+    .split('\n')
+    .slice(code === 'MISSING_CHAR' ? 0 : (linePos?.[0].line ?? 1) - 1, linePos?.[0].line);
+  const isCurly = lines.some((line) => CURLY_QUOTE.test(line.replace(/#.*|\w’\w/g, '')));
+  const advice = `${YAML_ADVICE[code] ?? 'it is not valid YAML'}${isCurly ? `; ${RETYPE_QUOTES}` : ''}`;
   return `${message.replace(/:\n.*/s, '')}; ${advice}`;
 }
 
@@ -31,7 +37,7 @@ export function parseYaml(saved: string): unknown {
   const text = saved.replace(/\r\n?/g, '\n');
   const document = parseDocument(text, { intAsBigInt: true, stringKeys: true, merge: true });
   const [problem] = [...document.errors, ...document.warnings];
-  if (problem) throw new Error(describeProblem(problem));
+  if (problem) throw new Error(describeProblem(problem, text));
   const lineOf = ({ range }: Node) => text.slice(0, range?.[0]).split('\n').length;
   visit(document, {
     Alias(_key, node) {
@@ -39,6 +45,13 @@ export function parseYaml(saved: string): unknown {
       throw new Error(`on line ${lineOf(node)}, a value that begins with * is a reference; ${QUOTE_IT}`);
     },
     Scalar(_key, node) {
+      // A purpose is prose, which limits nothing.
+      const isWord = node.type === 'PLAIN' && node !== document.get('purpose', true);
+      if (isWord && typeof node.value === 'string' && isInCurlyQuotes(node.value)) {
+        throw new Error(
+          `on line ${lineOf(node)}, ${RETYPE_QUOTES}; if you mean them, put straight ones around them`,
+        );
+      }
       if (typeof node.value !== 'bigint' && typeof node.value !== 'number') return;
       const number = Number(node.value);
       const isExact = typeof node.value === 'bigint' ? Number.isSafeInteger(number) : Number.isFinite(number);
