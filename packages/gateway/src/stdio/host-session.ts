@@ -107,7 +107,14 @@ export class HostSession {
     }
   }
 
-  #join(greeting: Greeting): Promise<JsonObject | undefined> {
+  async #join(greeting: Greeting): Promise<JsonObject | undefined> {
+    // An attempt that is under way may have read the mandate before it was replaced, so its failure proves nothing.
+    const wasUnderWay = this.#joining !== undefined;
+    const error = await this.#attempt(greeting);
+    return error && wasUnderWay ? await this.#attempt(greeting) : error;
+  }
+
+  #attempt(greeting: Greeting): Promise<JsonObject | undefined> {
     this.#joining ??= this.#greetServer(greeting).then((error) => {
       if (error) this.#joining = undefined;
       return error;
