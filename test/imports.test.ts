@@ -26,7 +26,7 @@ const modules = getPackagesSync(root).packages.flatMap(({ dir, packageJson }) =>
     .map((file) => {
       const path = join(dir, 'src', file);
       const found = readFileSync(path, 'utf8').matchAll(
-        /^(?:import|export)( type)?\b[^;']*'([^']+)';|\bimport\('([^']+)'\)/gm,
+        /^(?:import|export)( type)?\b[^;'=]*'([^']+)';|\bimport\('([^']+)'\)/gm,
       );
       const imports = [...found].map(([, type, specifier, lazy]) => ({
         specifier: specifier ?? lazy,
