@@ -1,7 +1,7 @@
 import type { MandateInput } from '@actect/act';
 import { digest, type JsonObject } from '@actect/core';
 import { issueWit } from '@actect/http-sig/wimse';
-import { signRevocation } from '@actect/mcp-bind';
+import { type Directive, signDirective, signRevocation } from '@actect/mcp-bind';
 import type { GuardInput } from '../suites/mcp-bind.js';
 import type { Recipe } from '../types.js';
 import { NOW, testUuid, withNegatedS } from './fixtures.js';
@@ -66,6 +66,19 @@ const revocation = {
   chain: [root.token],
 };
 const plumbing = { exec_act: 'mcp.session.other' };
+
+const searching = (constraints: JsonObject) => under({ cap: [{ action: 'mcp.search', constraints }] });
+const costing = (cost: number) => ({ body: search({ arguments: { cost } }) });
+const total = { total: { argument: 'cost', max: 0.3 } };
+const [limited, asking] = [await searching(total), await searching({ ...total, ask_over_total: true })];
+const banned = await searching({ marks: ['seen'], refuse_after: ['seen'] });
+const held = await searching({ marks: ['seen'], ask_after: ['seen'] });
+const halfMarked = await searching({ marks: ['seen'], refuse_after: ['seen', 'private'] });
+const directed = async (
+  directive: Directive['directive'],
+  { iss = 'server' as keyof typeof keys, audience = AUDIENCE, now = NOW } = {},
+) => [await signDirective({ directive }, keys[iss], { iss, audience, now })];
+const pause = await directed('pause');
 
 const WORKLOAD = 'wimse://example.org/agent';
 async function workload(issuer = keys['example.org'], parameters = {}): Promise<RequestChanges> {
@@ -132,6 +145,27 @@ export const guardRecipes: Recipe[] = [
   guarded('decision/link-escapes', 'A link leads out of the folder.', 'MCP_PATH_ESCAPES', {}, { facts: { pathsStayInside: false } }),
   guarded('decision/guard-files', "The call reaches the guard's home.", 'MCP_PATH_PROTECTED', {}, { facts: { guardFilesUntouched: false } }),
   guarded('decision/quota', 'The root mandate has used up its rows.', 'MCP_QUOTA_EXCEEDED', {}, { ...(await after({})), quotas: { maxRequests: 1 } }),
+
+  guarded('total/exact', '0.1 and 0.2 make exactly 0.3.', ALLOWED, { ...limited, ...costing(0.2) }, await after({ ...limited, ...costing(0.1) })),
+  guarded('total/exceeded', 'The sum would pass the total.', 'MCP_TOTAL_EXCEEDED', { ...limited, ...costing(0.21) }, await after({ ...limited, ...costing(0.1) })),
+  guarded('total/negative', 'It would refill the total.', 'ACT_ARGUMENT_REFUSED', { ...limited, ...costing(-1) }),
+  guarded('total/missing', 'The amount cannot be told.', 'ACT_ARGUMENT_MISSING', limited),
+  guarded('total/asks-within', 'Within the total, nobody is asked.', ALLOWED, { ...asking, ...costing(0.3) }),
+  guarded('total/asks-past', 'Past it, `ask_over_total` asks.', 'MCP_APPROVAL_PENDING', { ...asking, ...costing(1) }),
+  guarded('marks/own', 'A call is not judged by the marks that it sets itself.', ALLOWED, banned),
+  guarded('marks/refuse-after', 'An earlier call has set the mark.', 'MCP_MARKED', banned, await after(banned)),
+  guarded('marks/ask-before', 'No mark is set yet.', ALLOWED, held),
+  guarded('marks/ask-after', 'The mark makes the call wait.', 'MCP_APPROVAL_PENDING', held, await after(held)),
+  guarded('marks/one-of-two', 'A condition needs all of its marks.', ALLOWED, halfMarked, await after(halfMarked)),
+  guarded('marks/cleared', 'An operator has cleared the mark.', ALLOWED, banned, { ...(await after(banned)), directives: await directed('clear_marks') }),
+  guarded('pin/no-definition', 'The server lists no such tool.', 'MCP_TOOL_CHANGED', await searching({ pin: digest('{}') })),
+  guarded('directive/paused', 'An operator has paused all calls.', 'MCP_PAUSED', {}, { directives: pause }),
+  guarded('directive/paused-ping', 'Plumbing goes on during a pause.', { ...ALLOWED, action: plumbing.exec_act }, { body: rpc('ping'), claims: plumbing }, { directives: pause }),
+  guarded('directive/resumed', 'The pause is lifted.', ALLOWED, {}, { directives: [...pause, ...(await directed('resume'))] }),
+  guarded('directive/used', 'A directive works once.', 'MCP_DIRECTIVE_INVALID', {}, { directives: [...pause, ...pause] }),
+  guarded('directive/stale', 'A directive holds for 300 s.', 'MCP_DIRECTIVE_INVALID', {}, { directives: await directed('resume', { now: NOW - 300 }) }),
+  guarded('directive/for-another', 'It names another audience.', 'MCP_DIRECTIVE_INVALID', {}, { directives: await directed('resume', { audience: 'other' }) }),
+  guarded('directive/by-the-agent', 'Its signer is no operator.', 'MCP_DIRECTIVE_WRONG_OPERATOR', {}, { directives: await directed('clear_marks', { iss: 'agent' }) }),
 
   guarded('poc/tool-call', 'The digest of the chain is optional here.', ALLOWED, { profile: 'poc', claims: { ect_ext: undefined } }),
   guarded('poc/delete', 'An empty body has a digest too.', { ...ALLOWED, action: plumbing.exec_act }, { profile: 'poc', method: 'DELETE', body: '', claims: plumbing }),

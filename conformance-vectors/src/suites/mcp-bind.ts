@@ -40,6 +40,7 @@ export interface GuardInput extends Party {
   profile?: Profile;
   earlier?: PlainRequest[];
   revocation?: { token: string; chain: string[] };
+  directives?: string[];
   facts?: Facts;
   quotas?: Quotas;
 }
@@ -65,6 +66,7 @@ async function guardRequest(input: GuardInput) {
     profile = 'standard',
     earlier = [],
     revocation,
+    directives = [],
     facts = {},
     quotas,
   } = input;
@@ -110,6 +112,7 @@ async function guardRequest(input: GuardInput) {
     for (const sent of earlier) await send(sent).catch(unexpected);
     if (revocation)
       await new Overseer(shared).submitRevocation(revocation.token, revocation.chain).catch(unexpected);
+    for (const token of directives) await new Overseer(shared).submitDirective(token);
     return await send(request);
   } finally {
     await guard.close();

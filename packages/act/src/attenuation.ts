@@ -3,6 +3,7 @@
 import { quote } from '@actect/core/internal';
 import { actionsNeedingApproval, asList, type Limits, type MandateClaims } from './claims.js';
 import { findWiderArgument } from './constraints/arguments.js';
+import { findLooserHistory } from './constraints/history.js';
 import { type Grant, policyOf } from './constraints/policy.js';
 import { createScope, type RuleOptions, type Scope } from './constraints/rule.js';
 import { findUncoveredRule } from './constraints/rule-set.js';
@@ -73,6 +74,8 @@ export function findWidening(child: Grant, parent: Grant, scope: Scope): Widenin
   const constraint = findWiderConstraint(child, parent, scope);
   if (constraint) return { code: 'ACT_WIDENS_CONSTRAINT', what: constraint };
   if (parent.ask && !child.ask) return { code: 'ACT_WIDENS_APPROVAL', what: 'it drops "ask"' };
+  const looser = findLooserHistory(child.history, parent.history, child.ask);
+  if (looser) return { code: 'ACT_WIDENS_CONSTRAINT', what: `the constraint ${quote(looser)}` };
   const limit = findWiderLimit(child.constraints, parent.constraints);
   return limit && { code: 'ACT_WIDENS_BUDGET', what: `its "${limit}"` };
 }

@@ -48,7 +48,8 @@ export const isBudget = ({ max_calls, rate }: Limits | JsonObject): boolean =>
 const isLimits: Test = (limits) =>
   isJsonObject(limits) &&
   isBudget(limits) &&
-  Object.keys(limits).every((name) => name === 'max_calls' || name === 'rate');
+  isAbsentOr(limits.marks_last, (seconds) => isCount(seconds) && seconds > 0) &&
+  Object.keys(limits).every((name) => ['max_calls', 'rate', 'marks_last'].includes(name));
 
 const isOversight: Test = (oversight) =>
   isJsonObject(oversight) &&
@@ -94,7 +95,12 @@ const MANDATE_SHAPES: readonly Shape[] = [
     test: (cap) => isFilledListOf(cap, isCapability),
     expected: 'a non-empty list of objects, each with an "action" such as "files.read" (no wildcards)',
   },
-  { name: 'limits', test: isLimits, expected: `an object with only ${BUDGET_SHAPE}`, optional: true },
+  {
+    name: 'limits',
+    test: isLimits,
+    expected: `an object with only ${BUDGET_SHAPE}, and whole, positive seconds in "marks_last"`,
+    optional: true,
+  },
   { name: 'oversight', test: isOversight, expected: 'an object whose lists name actions', optional: true },
   {
     name: 'del',

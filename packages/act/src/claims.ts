@@ -24,6 +24,11 @@ export interface Limits {
   readonly rate?: Rate;
 }
 
+export interface MandateLimits extends Limits {
+  /** Seconds after which a mark lapses. Only a root mandate's counts. Default 8 hours. */
+  readonly marks_last?: number;
+}
+
 /** What one argument must satisfy: every rule that is present. Other names are an application's own rules. */
 export interface ArgumentRules extends Extensible {
   readonly any?: true;
@@ -55,6 +60,18 @@ export interface Constraints extends Limits, Extensible {
   readonly args?: Readonly<Record<string, ArgumentRules>>;
   /** Whether a call that this capability allows needs an approval. The action's other capabilities may not. */
   readonly ask?: boolean;
+  /** The most that the amounts in one argument may add up to, over the calls of this mandate and its descendants. */
+  readonly total?: { readonly argument: string; readonly max: number };
+  /** Whether a call past the total needs an approval, instead of being refused. */
+  readonly ask_over_total?: boolean;
+  /** Names, such as `private`, that a call leaves behind for later calls to be judged by. */
+  readonly marks?: readonly string[];
+  /** The call needs an approval once all of these marks are set. */
+  readonly ask_after?: readonly string[];
+  /** The call is refused once all of these marks are set. */
+  readonly refuse_after?: readonly string[];
+  /** The digest that the tool's definition must have. */
+  readonly pin?: string;
 }
 
 export interface Capability extends Extensible {
@@ -96,7 +113,7 @@ export interface MandateClaims extends Extensible {
   readonly task: Task;
   readonly cap: readonly Capability[];
   /** Not in the draft: a budget over all of the mandate's actions. */
-  readonly limits?: Limits;
+  readonly limits?: MandateLimits;
   readonly oversight?: Oversight;
   /** Absent from a mandate that cannot be delegated. */
   readonly del?: Delegation;

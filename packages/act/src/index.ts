@@ -27,6 +27,7 @@ export type {
   Limits,
   Mandate,
   MandateClaims,
+  MandateLimits,
   Oversight,
   Rate,
   RecordClaims,
@@ -45,6 +46,7 @@ export {
   type Evaluation,
   evaluateCall,
   grantsAction,
+  type MarkCondition,
   type RefusedCall,
 } from './constraints/evaluate.js';
 export type { Budget } from './constraints/policy.js';

@@ -2,7 +2,7 @@
 import type { JsonObject, Signer } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
 import { readMandateClaims } from './claim-shapes.js';
-import type { Capability, Limits, Mandate, Oversight, Task } from './claims.js';
+import type { Capability, Mandate, MandateLimits, Oversight, Task } from './claims.js';
 import { assertEnforceable, closeToOlderGuards } from './constraints/policy.js';
 import type { RuleOptions } from './constraints/rule.js';
 import { assertKnownInput } from './input.js';
@@ -17,7 +17,7 @@ export interface MandateInput {
   task: Task;
   /** A string is short for `{ action }`. */
   cap: readonly (Capability | string)[];
-  limits?: Limits;
+  limits?: MandateLimits;
   oversight?: Oversight;
   wid?: string;
   /** Default: a random UUID. */

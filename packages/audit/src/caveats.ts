@@ -39,7 +39,7 @@ export const ASSUMPTIONS: Wording<AssumptionCode> = {
   GUARD_RECORDS: () =>
     "The guard's word for outcomes, for times within each ECT's short life, and that no tool ran unrecorded.",
   GUARD_FACTS: (count) =>
-    `The guard's word for facts about its own machine, such as where links lead, in ${plural(count, 'call')}.`,
+    `The guard's word for what only it could see, such as where links lead or how a tool was defined, in ${plural(count, 'call')}.`,
   GATEWAY: (count) =>
     `The gateway: it held the agent's key and signed ${plural(count, 'call')} in its place, so one process speaks for both sides.`,
   RETIRED_KEYS: (count) =>

@@ -15,6 +15,9 @@ const REASONS = new Map([
   ['MCP_APPROVAL_DENIED', 'an approver denied the call'],
   ['MCP_BUDGET_SPENT', "the mandate's budget of calls is spent"],
   ['MCP_RATE_EXCEEDED', "the call would pass the mandate's rate"],
+  ['MCP_TOTAL_EXCEEDED', "the call's amount would pass the mandate's total"],
+  ['MCP_MARKED', 'earlier calls have set the marks after which the mandate refuses this one'],
+  ['MCP_PAUSED', 'an operator had paused all calls'],
   ['MCP_MANDATE_REVOKED', 'the mandate has been revoked'],
   ['MCP_MANDATE_CONFLICT', 'another mandate with the same issuer and id is in use'],
   ['MCP_SESSION_UNKNOWN', "the session is unknown, or someone else's"],
@@ -23,6 +26,8 @@ const REASONS = new Map([
   ['MCP_REQUEST_ID_IN_USE', 'an open request has the same id'],
   ['MCP_QUOTA_EXCEEDED', "the mandate has reached one of the guard's quotas"],
 ]);
+
+const HISTORY_RULES = ['total', 'ask_over_total', 'ask_after', 'refuse_after'];
 
 export function decidingRule(
   evidence: DecisionEvidence,
@@ -40,7 +45,9 @@ export function decidingRule(
     const { code, rule: name, argument, hop } = refusal;
     const reason = REASONS.get(code) ?? `the guard refused with ${quote(code)}`;
     const link = linkAt(hop);
-    const demands = link && code.startsWith('ACT_ARGUMENT_') ? conditionsOf(link, action, options) : '';
+    const isByCondition = code.startsWith('ACT_ARGUMENT_') || HISTORY_RULES.includes(name ?? '');
+    const demands =
+      link && isByCondition ? conditionsOf(link, action, options, evidence.matched?.[hop ?? 0]) : '';
     const confirmed = code === 'MCP_APPROVAL_PENDING' && ruling?.allowed === true && ruling.approvalRequired;
     return {
       text: demands ? `${reason}: ${demands}` : reason,
@@ -55,7 +62,7 @@ export function decidingRule(
     return { text: 'the guard allowed it, on tokens that do not verify', confirmed: false };
 
   const conditions = conditionsOf(chain.leaf, action, options, evidence.matched && ruling.matched.at(-1));
-  const approval = ruling.approvalRequired ? ' with an approval' : '';
+  const approval = ruling.approvalRequired || evidence.approval ? ' with an approval' : '';
   const text = `the mandate grants ${quote(action)}${approval}${conditions && `: ${conditions}`}`;
   return { text, mandate: chain.leaf.id, confirmed: ruling.argumentsChecked };
 }

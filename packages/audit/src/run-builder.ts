@@ -60,6 +60,7 @@ export function showDecision(
   if (call.rule && judgement?.lacksRules && judgement.ruling.allowed) call.rule.confirmed = false;
   call.arguments = judgement?.arguments;
   call.facts = evidence.facts;
+  call.marks = evidence.marks;
   call.approvalId = evidence.approvalId;
   call.approval = approvals.idOf(evidence, site);
 }

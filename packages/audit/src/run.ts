@@ -66,6 +66,8 @@ export interface RunCall extends RunItem {
   /** Only if the body was supplied, and is the one that was signed. */
   arguments?: JsonObject;
   facts?: Facts;
+  /** The marks that it set, by which later calls are judged. */
+  marks?: string[];
   /** The id under which it waited for approval. */
   approvalId?: string;
   /** The approval or denial that was applied. */

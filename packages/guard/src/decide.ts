@@ -18,6 +18,8 @@ export interface CallToDecide {
   /** Default: none. An auditor from whom they were withheld passes the option `argumentRules: 'unchecked'`. */
   readonly arguments?: JsonObject;
   readonly inputActions?: readonly string[];
+  /** The digest of the tool's definition as its server now gives it. A tool that a mandate pins is refused without. */
+  readonly definition?: string;
 }
 
 export type Ruling = AllowedCall | (Refusal & { readonly allowed: false; readonly argument?: string });
@@ -47,6 +49,13 @@ export function decideCall(
   const evaluation = evaluateCall(chain, call, options);
   if (!evaluation.allowed) return evaluation;
 
+  // Plumbing has no definition beforehand: a pin on it is for its reply, which the binding checks.
+  if (!options.isPlumbing(call.action) && evaluation.pins.some((pin) => pin !== call.definition)) {
+    const reason =
+      "the server's definition of this tool is not the one that the mandate pins; do without the tool until its " +
+      'owner has looked at the change and signed again';
+    return { allowed: false, code: 'MCP_TOOL_CHANGED', rule: 'pin', reason };
+  }
   const ungranted = call.inputActions?.find((action) => !grantsOutright(chain, action, options));
   if (ungranted !== undefined) {
     const reason = `the call carries an answer that needs ${quote(ungranted)}, without conditions`;
@@ -69,5 +78,6 @@ function subjectOf({ refusedArgument }: Facts): string {
 function grantsOutright(chain: readonly Mandate[], action: string, { isPlumbing }: DecideOptions): boolean {
   const grant = evaluateCall(chain, { action }, { argumentRules: 'unchecked' });
   if (!grant.allowed || !grant.argumentsChecked || grant.approvalRequired) return false;
+  if (grant.marks.length + grant.conditions.length > 0) return false;
   return isPlumbing(action) || grant.budgets.every(({ capability }) => capability === undefined);
 }

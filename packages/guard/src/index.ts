@@ -25,6 +25,7 @@ export {
   type VerifyApprovalOptions,
   verifyApproval,
 } from './oversight/approval.js';
+export { type Directive, type SignDirectiveOptions, signDirective } from './oversight/directive.js';
 export { Overseer } from './oversight/overseer.js';
 export {
   type Revocation,
@@ -42,6 +43,7 @@ export {
   readKeptRequest,
 } from './state/kept-requests.js';
 export { MemoryStore, type MemoryStoreOptions } from './state/memory-store.js';
+export type { Mark, Restrictions } from './state/restrictions.js';
 export type { GuardStore, StateRow, StateTransaction } from './state/store.js';
 export type { Profile, SignedEct } from './tokens/call-token.js';
 export type { TokenId } from './tokens/identity.js';

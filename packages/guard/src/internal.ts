@@ -30,19 +30,24 @@ export {
   requireOption,
   type ServerSettings,
 } from './options.js';
+export { type DirectiveClaims, verifyDirective } from './oversight/directive.js';
 export { renewalOf } from './oversight/renewal.js';
 export { assertLedgerIsWhole } from './projection/followed-ledger.js';
 export { Projection } from './projection/projection.js';
 export { openingEvents, salvage } from './projection/successor.js';
 export { treatmentOf } from './refusals.js';
+export { chargeBudget, isOverTotal } from './state/budgets.js';
 export { linkOf, standingKeys } from './state/mandate-rows.js';
+export { isBefore, isCleared, marksSetBy } from './state/restrictions.js';
 export {
   getRow,
   type OwnerRow,
+  type Round,
   type RoundsRow,
   type RowKey,
   refuseIfUnavailable,
   rowKeys,
+  type Spending,
 } from './state/rows.js';
 export type { RebuildingTransaction } from './state/store.js';
 export { addToTally, countLive } from './state/tally.js';

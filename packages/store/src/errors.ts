@@ -35,12 +35,12 @@ export function replaced(database: string, how: string): StoreError {
   );
 }
 
-export function assertVersion(tables: string, found: unknown, supported: number): void {
-  if (found === supported) return;
+export function assertVersion(tables: string, found: unknown, latest: number): void {
+  if (Number.isInteger(found) && 1 <= (found as number) && (found as number) <= latest) return;
   if (found === undefined)
     throw new StoreError('STORE_CORRUPT', `the ${tables} tables have lost their version`);
   throw new StoreError(
     'STORE_VERSION',
-    `the ${tables} tables have version ${found}; this release reads version ${supported} only`,
+    `the ${tables} tables have version ${found}; the latest that this release reads is ${latest}`,
   );
 }

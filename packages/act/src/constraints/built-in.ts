@@ -30,11 +30,17 @@ export const ARGUMENT_RULES: ReadonlyMap<string, Rule> = new Map(
  */
 export const NEWER_NAMES: readonly string[] = [
   'ask',
+  'ask_after',
+  'ask_over_total',
   'fields',
   'files_under',
+  'marks',
   'none_of',
   'nullable',
   'pattern',
+  'pin',
+  'refuse_after',
+  'total',
 ];
 
 /** The built-in constraints that an application's own rules replace. */

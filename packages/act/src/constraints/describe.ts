@@ -1,5 +1,6 @@
 import { actionsNeedingApproval, depthOf, type Limits, type MandateClaims } from '../claims.js';
 import { describeMembers } from './arguments.js';
+import { describeHistory } from './history.js';
 import { compileGrants, type Grant } from './policy.js';
 import type { RuleOptions } from './rule.js';
 import { describeRules } from './rule-set.js';
@@ -33,6 +34,8 @@ export function describeMandate(
     conditions: describeGrant(grant, options),
   }));
   const limits = describeLimits(claims.limits ?? {});
+  const lasts = depthOf(claims) === 0 && claims.limits?.marks_last;
+  if (lasts) limits.push(`a mark lasts ${count(lasts, 'second')}`);
   const hops = (claims.del?.max_depth ?? 0) - depthOf(claims);
   const delegation =
     hops > 0 ? `can be delegated up to ${count(hops, 'level')} further` : 'cannot be delegated';
@@ -43,12 +46,12 @@ export function describeMandate(
   return { capabilities, limits, delegation, text: [...lines, ...limits, delegation].join('\n') };
 }
 
-function describeGrant({ invalid, args, own, constraints }: Grant, options: RuleOptions): string[] {
+function describeGrant({ invalid, args, own, history, constraints }: Grant, options: RuleOptions): string[] {
   if (invalid) return [`allows nothing, as ${invalid.reason}`];
   const conditions = args ? describeMembers(args, options) : [];
   if (args) conditions.push(args.members.size > 0 ? 'no other arguments' : 'no arguments');
   if (own.tests.length > 0) conditions.push(`the arguments must be ${describeRules(own, options)}`);
-  return [...conditions, ...describeLimits(constraints)];
+  return [...conditions, ...describeLimits(constraints), ...describeHistory(history)];
 }
 
 function describeLimits({ max_calls, rate }: Limits): string[] {

@@ -5,6 +5,7 @@ import type { Mandate } from '../claims.js';
 import type { CallRefusalCode } from '../errors.js';
 import { MAX_STEPS } from '../work.js';
 import { checkArguments, type Fault } from './arguments.js';
+import { amountIn, type History } from './history.js';
 import { type Budget, findUnknownRule, type Grant, policyOf } from './policy.js';
 import { createScope, type PathCheck, type RuleOptions, type Scope } from './rule.js';
 import { checkRules } from './rule-set.js';
@@ -25,6 +26,13 @@ export interface EvaluateOptions extends RuleOptions {
   matched?: readonly number[];
 }
 
+/** Applies once all of these marks are set. A mark is a name that an earlier call has left, such as `private`. */
+export interface MarkCondition {
+  readonly hop: number;
+  readonly rule: 'ask_after' | 'refuse_after';
+  readonly marks: readonly string[];
+}
+
 export interface AllowedCall {
   readonly allowed: true;
   /** Whether any mandate in the chain lists the action under `oversight`, or has `ask` on the matched capability. */
@@ -33,6 +41,12 @@ export interface AllowedCall {
   readonly matched: readonly number[];
   /** The call may run only if each of these has room for it. */
   readonly budgets: readonly Budget[];
+  /** The marks that the call sets if it runs. */
+  readonly marks: readonly string[];
+  /** Each is judged by the marks that were set before this call. */
+  readonly conditions: readonly MarkCondition[];
+  /** The call may run only if its tool's definition has each of these digests. */
+  readonly pins: readonly string[];
   readonly paths: readonly PathCheck[];
   /** False if rules for the arguments applied and were skipped. */
   readonly argumentsChecked: boolean;
@@ -69,6 +83,7 @@ export function evaluateCall(
   const scope = createScope(options);
   const budgets: Budget[] = [];
   const matched: number[] = [];
+  const owed: Owed = { marks: [], conditions: [], pins: [] };
   let approvalRequired = false;
   let argumentsChecked = true;
   let budgetsCertain = true;
@@ -90,14 +105,38 @@ export function evaluateCall(
     const isSkipped = args === undefined && (!isDecidable(grant, args) || open[0] !== candidates[0]);
     const hadChoice = isSkipped && candidates.length > 1;
     const isGuess = hadChoice && recorded === undefined;
-    argumentsChecked &&= !isSkipped;
+    const { total } = grant.history;
+    const amount = total && args && amountIn(args, total, scope);
+    if (typeof amount === 'object') return { allowed: false, hop, ...amount };
+
+    argumentsChecked &&= !isSkipped && !(total && !args);
+    if (!isGuess) addOwed(owed, grant.history, hop);
     budgetsCertain &&= !(hadChoice && candidates.some((candidate) => candidate.budget));
-    if (grant.budget && !isGuess) budgets.push(grant.budget);
+    if (grant.budget && !isGuess)
+      budgets.push(amount === undefined ? grant.budget : { ...grant.budget, amount });
     if (budget) budgets.push(budget);
     approvalRequired ||= approvals.has(action) || (isGuess ? candidates.every(({ ask }) => ask) : grant.ask);
   }
   const { paths } = scope;
-  return { allowed: true, approvalRequired, matched, budgets, paths, argumentsChecked, budgetsCertain };
+  return {
+    allowed: true,
+    approvalRequired,
+    matched,
+    budgets,
+    ...owed,
+    paths,
+    argumentsChecked,
+    budgetsCertain,
+  };
+}
+
+type Owed = { marks: string[]; conditions: MarkCondition[]; pins: string[] };
+
+function addOwed(owed: Owed, { marks = [], askAfter, refuseAfter, pin }: History, hop: number): void {
+  for (const mark of marks) if (!owed.marks.includes(mark)) owed.marks.push(mark);
+  if (askAfter) owed.conditions.push({ hop, rule: 'ask_after', marks: askAfter });
+  if (refuseAfter) owed.conditions.push({ hop, rule: 'refuse_after', marks: refuseAfter });
+  if (pin !== undefined) owed.pins.push(pin);
 }
 
 /** Whether every mandate in the chain names the action, whatever its constraints. For filtering lists. */
@@ -131,8 +170,8 @@ function chooseGrant(
       grant.invalid ?? findUnknownRule(grant, scope, args === undefined ? isOwnRuleOf(grant) : undefined);
     const fault = unusable ?? (args === undefined ? undefined : checkGrant(grant, args, scope));
     if (!fault) return grant;
-    // It may be this capability that fits, so no later one may pay in its place, or spare the call its approval.
-    if (scope.steps < 0 || (unusable && grant.ask)) return fault;
+    // It may be this capability that fits, so no later one may pay in its place, or spare the call its approval or its marks.
+    if (scope.steps < 0 || (unusable && isBinding(grant))) return fault;
     first ??= fault;
     scope.paths.length = pathCount;
   }
@@ -140,6 +179,8 @@ function chooseGrant(
   if (candidates.length === 1) return fault;
   return { ...fault, reason: `${fault.reason} (no other capability for this action fits either)` };
 }
+
+const isBinding = ({ ask, history }: Grant) => ask || Object.values(history).some(Boolean);
 
 const isOwnRuleOf =
   ({ own }: Grant) =>

@@ -1,5 +1,5 @@
 // A mandate's capabilities in the form that is quick to evaluate.
-import type { JsonObject, JsonValue } from '@actect/core';
+import type { JsonObject } from '@actect/core';
 import { quote } from '@actect/core/internal';
 import { BUDGET_SHAPE, isBudget } from '../claim-shapes.js';
 import {
@@ -15,6 +15,7 @@ import { ActError } from '../errors.js';
 import { type ArgumentNode, compileArguments, type Fault } from './arguments.js';
 import { ARGUMENT_RULES, NEWER_NAMES, replacedRules } from './built-in.js';
 import { type Compilation, parseBuiltIn, parseFlag, type Vocabulary } from './compilation.js';
+import { compileHistory, type History, type Take } from './history.js';
 import { MAX_TOTAL_SIZE } from './pattern.js';
 import { findCustomRule, InvalidConstraint, type RuleOptions } from './rule.js';
 import { compileCustomRules, type RuleSet } from './rule-set.js';
@@ -26,6 +27,10 @@ export interface Budget {
   readonly capability?: number;
   readonly maxCalls?: number;
   readonly rate?: Rate;
+  /** The most that the amounts in one argument may add up to. With `asks`, a call past that needs an approval. */
+  readonly total?: { readonly argument: string; readonly max: number; readonly asks: boolean };
+  /** What this call adds to the total. Absent if the arguments were not checked. */
+  readonly amount?: number;
 }
 
 /** One compiled capability. */
@@ -37,6 +42,7 @@ export interface Grant {
   readonly args?: ArgumentNode;
   /** Whether a call that this capability allows needs an approval. */
   readonly ask: boolean;
+  readonly history: History;
   /** The application's own constraints on the call as a whole. */
   readonly own: RuleSet;
   /** Every rule, here or in `args`, that is not built in. See {@link Compilation.customNames}. */
@@ -73,14 +79,21 @@ function compilePolicy(claims: MandateClaims, options: RuleOptions): Policy {
   const grants = new Map<string, Grant[]>();
   for (const grant of compileGrants(claims.cap, options)) {
     const alternatives = grants.get(grant.action) ?? [];
-    alternatives.push({ ...grant, budget: toBudget(grant.constraints, { hop, capability: grant.index }) });
+    alternatives.push({
+      ...grant,
+      budget: toBudget(grant.constraints, { hop, capability: grant.index, ...totalOf(grant.history) }),
+    });
     grants.set(grant.action, alternatives);
   }
   return { hop, grants, approvals: actionsNeedingApproval(claims), budget: toBudget(claims.limits, { hop }) };
 }
 
+function totalOf({ total, asksOverTotal: asks }: History): Pick<Budget, 'total'> {
+  return total ? { total: { argument: total.argument, max: total.max, asks } } : {};
+}
+
 function toBudget({ max_calls: maxCalls, rate }: Limits = {}, place: Budget): Budget | undefined {
-  if (maxCalls === undefined && rate === undefined) return undefined;
+  if (maxCalls === undefined && rate === undefined && !place.total) return undefined;
   return Object.freeze({ ...place, ...(maxCalls !== undefined && { maxCalls }), ...(rate && { rate }) });
 }
 
@@ -102,19 +115,20 @@ export function compileGrants(capabilities: readonly Capability[], options: Rule
 function compileConstraints(constraints: Constraints, compilation: Compilation) {
   const { args, max_calls: _maxCalls, rate: _rate, ...others } = constraints as JsonObject;
   /** Takes a built-in constraint out of `others`, so that only the application's own remain. */
-  const take = <Operand>(name: string, parse: (operand: JsonValue) => Operand) => {
+  const take: Take = (name, parse) => {
     const parsed = parseBuiltIn(name, others[name], parse, compilation);
     if (parsed !== undefined) delete others[name];
     return parsed;
   };
   const ask = take('ask', parseFlag) ?? false;
+  const history = compileHistory(take);
   try {
     if (!isBudget(constraints)) throw new InvalidConstraint(`a budget takes ${BUDGET_SHAPE}`);
     const own = compileCustomRules(others, compilation);
-    return { ask, own, args: args === undefined ? undefined : compileArguments(args, compilation) };
+    return { ask, history, own, args: args === undefined ? undefined : compileArguments(args, compilation) };
   } catch (error) {
     if (!(error instanceof InvalidConstraint)) throw error;
-    return { ask, own: { tests: [] }, invalid: malformed(error.message) };
+    return { ask, history, own: { tests: [] }, invalid: malformed(error.message) };
   }
 }
 

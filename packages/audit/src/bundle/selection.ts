@@ -29,6 +29,8 @@ export class Selection {
   add(event: JEPEvent): void {
     const evidence = readEvidence(event);
     const { sequence, call_id: callId } = event;
+    // A directive bears on every mandate, and without it a call that ran after marks were cleared would look wrong.
+    if (evidence?.kind === 'directive') this.#chosen.push(sequence);
     if (!evidence || !(evidence.kind === 'outcome' || 'chain' in evidence)) return;
     if (evidence.kind === 'mandate') {
       obtain(this.#chains, chainDigest(evidence.chain), () => {

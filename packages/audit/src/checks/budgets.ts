@@ -1,6 +1,9 @@
-// Budgets and rates, counted from the mandates and the calls that ran. What the guard says it charged plays no part.
+// Budgets, rates and totals, counted from the mandates and the calls that ran. Of what the guard says it charged, only
+// a total's amount plays a part, and only if the arguments are withheld.
 import type { Budget } from '@actect/act';
 import { quote } from '@actect/core/internal';
+import type { DecisionEvidence } from '@actect/guard';
+import { chargeBudget, isOverTotal, type Spending } from '@actect/guard/internal';
 import { plural } from '../caveats.js';
 import { type Context, type Decision, type Link, obtain } from '../context.js';
 import { Timeline } from './rates.js';
@@ -8,6 +11,12 @@ import { Timeline } from './rates.js';
 interface Counter {
   readonly budget: Budget;
   readonly calls: Decision[];
+  /** For a total: what each call added, and whether it ran on an approval. */
+  readonly payments: Map<Decision, { amount: number; isApproved: boolean }>;
+}
+
+export function chargeTo({ hop, capability }: Budget, { charged }: DecisionEvidence) {
+  return charged?.find((charge) => charge.hop === hop && charge.capability === capability);
 }
 
 export class Budgets {
@@ -18,11 +27,19 @@ export class Budgets {
     this.#context = context;
   }
 
-  charge(decision: Decision, budgets: readonly Budget[]): void {
+  charge(decision: Decision, budgets: readonly Budget[], evidence: DecisionEvidence): void {
     for (const budget of budgets) {
       const link = decision.task.chain.links.at(-1 - budget.hop) as Link;
       const counters = obtain(this.#counters, link, () => new Map());
-      obtain(counters, budget.capability, () => ({ budget, calls: [] })).calls.push(decision);
+      const counter: Counter = obtain(counters, budget.capability, () => ({
+        budget,
+        calls: [],
+        payments: new Map(),
+      }));
+      counter.calls.push(decision);
+      if (!budget.total) continue;
+      const amount = budget.amount ?? chargeTo(budget, evidence)?.amount ?? 0;
+      counter.payments.set(decision, { amount, isApproved: evidence.approval !== undefined });
     }
   }
 
@@ -36,10 +53,11 @@ export class Budgets {
    * A server answers for its own calls, whatever stores it names, and a store for all of its servers'.
    * Servers that share no store cannot know of each other's calls.
    */
-  #check({ claims }: Link, { budget, calls }: Counter): void {
+  #check({ claims }: Link, counter: Counter): void {
+    const { budget, calls } = counter;
     const { notes } = this.#context;
     const timeline = budget.rate && new Timeline(this.#context, inStoreOrder(calls));
-    const overruns = (group: Decision[]) => findOverruns(group, budget, timeline);
+    const overruns = (group: Decision[]) => findOverruns(group, counter, timeline);
     const limit = (rule: string) => `the limit of ${rule} in the mandate ${quote(claims.jti)}`;
 
     const byAudience = groupBy(calls, 'audience');
@@ -69,9 +87,10 @@ function groupBy(calls: readonly Decision[], member: 'audience' | 'store'): Deci
 /** The calls that found no room, each with the rule that it broke. */
 function findOverruns(
   calls: Decision[],
-  { maxCalls, rate }: Budget,
+  { budget, payments }: Counter,
   timeline: Timeline | undefined,
 ): Map<Decision, string> {
+  const { maxCalls, rate, total } = budget;
   const overruns = new Map<Decision, string>();
   const ordered = inStoreOrder(calls);
   if (rate && timeline) {
@@ -80,6 +99,14 @@ function findOverruns(
   }
   if (maxCalls !== undefined)
     for (const call of ordered.slice(maxCalls)) overruns.set(call, plural(maxCalls, 'call'));
+  let spending: Spending = {};
+  for (const call of total ? ordered : []) {
+    const { amount, isApproved } = payments.get(call) ?? {};
+    const charge = { hop: budget.hop, total, amount };
+    if (isOverTotal(spending, charge) && !(total?.asks && isApproved))
+      overruns.set(call, `${total?.max} for the total of ${quote(total?.argument ?? '')}`);
+    spending = chargeBudget(spending, charge, call.time);
+  }
   return overruns;
 }
 

@@ -7,6 +7,7 @@ import { Mandates } from './mandates.js';
 import { checkOrders } from './orders.js';
 import { Receipts } from './receipts.js';
 import { Records } from './records.js';
+import { Restrictions } from './restrictions.js';
 import { Revocations } from './revocations.js';
 import { Rounds } from './rounds.js';
 import { Tasks } from './tasks.js';
@@ -22,6 +23,7 @@ export class Checks {
   readonly rounds: Rounds;
   readonly approvals: Approvals;
   readonly revocations: Revocations;
+  readonly restrictions: Restrictions;
   readonly receipts: Receipts;
   readonly records: Records;
 
@@ -35,6 +37,7 @@ export class Checks {
     this.rounds = new Rounds(context);
     this.approvals = new Approvals(context);
     this.revocations = new Revocations(context);
+    this.restrictions = new Restrictions(context);
     this.receipts = new Receipts(context);
     this.records = new Records(context);
   }
@@ -48,6 +51,7 @@ export class Checks {
     this.rounds.finish(this.tasks);
     await this.approvals.finish(this.mandates);
     this.revocations.finish();
+    this.restrictions.finish();
     this.receipts.finish(this.tasks);
     this.records.finish(this.tasks);
   }

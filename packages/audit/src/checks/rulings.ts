@@ -8,7 +8,8 @@ import { treatmentOf } from '@actect/guard/internal';
 import { type Call, decide, deriveCall } from '../binding.js';
 import { type Context, type Decision, ran } from '../context.js';
 import type { Approvals } from './approvals.js';
-import type { Budgets } from './budgets.js';
+import { type Budgets, chargeTo } from './budgets.js';
+import type { Restrictions } from './restrictions.js';
 import type { Revocations } from './revocations.js';
 import type { Rounds } from './rounds.js';
 import { withCertainBudgets, withStandIns } from './stand-ins.js';
@@ -19,6 +20,7 @@ export interface RulingChecks {
   readonly approvals: Approvals;
   readonly budgets: Budgets;
   readonly revocations: Revocations;
+  readonly restrictions: Restrictions;
   readonly rounds: Rounds;
 }
 
@@ -43,7 +45,7 @@ export async function judge(
   // A guard that allows a call claims to know its rules. One that refuses may have lacked them too.
   const standIns = decision.verdict === 'allowed' ? withStandIns(context.settings) : undefined;
   const decideAgain = (matched?: readonly number[]) =>
-    decide(mandate.chain, call ?? withheld, evidence.facts, {
+    decide(mandate.chain, { ...(call ?? withheld), definition: evidence.definition }, evidence.facts, {
       rules: (standIns ?? context.settings).rules,
       argumentRules: call ? undefined : 'unchecked',
       matched,
@@ -65,10 +67,13 @@ export async function judge(
   else if (!ruling.allowed) {
     const message = `the guard allowed ${quote(action)}, but ${ruling.reason}`;
     context.notes.report('error', 'AUDIT_OUTSIDE_MANDATE', decision, message, ruling.code);
-  } else if (evidence.continues === undefined) {
-    if (!decision.isCopy) checks.budgets.charge(decision, ruling.budgets);
-    checkCharges(context, decision, evidence, ruling);
-    if (ruling.approvalRequired)
+  } else {
+    const isFirstRound = evidence.continues === undefined;
+    if (isFirstRound && !decision.isCopy) checks.budgets.charge(decision, ruling.budgets, evidence);
+    if (isFirstRound) checkCharges(context, decision, evidence, ruling);
+    checks.restrictions.addCall(decision, evidence, ruling);
+    // Marks and totals call for an approval only later, when all calls are known, and then count on this check.
+    if ((isFirstRound && ruling.approvalRequired) || evidence.approval !== undefined)
       await checks.approvals.use(decision, evidence, call?.arguments, request?.approvalSalt);
   }
   return { ruling, arguments: call?.arguments, lacksRules };
@@ -116,11 +121,11 @@ function isContinuation(body: string, maxDepth: number): boolean {
 function noteCaveats(
   { notes }: Context,
   decision: Decision,
-  { facts }: DecisionEvidence,
+  { facts, definition }: DecisionEvidence,
   ruling: Ruling,
 ): void {
   notes.caveat('GUARD_RECORDS');
-  if (facts) notes.caveat('GUARD_FACTS');
+  if (facts || definition) notes.caveat('GUARD_FACTS');
   if (decision.verdict !== 'allowed' || !ruling.allowed) return;
   if (!ruling.argumentsChecked) notes.caveat('ARGUMENTS');
   if (!ruling.budgetsCertain) notes.caveat('CAPABILITY_BUDGETS');
@@ -131,21 +136,26 @@ function noteCaveats(
 function checkCharges(
   { notes }: Context,
   decision: Decision,
-  { charged = [], matched }: DecisionEvidence,
+  evidence: DecisionEvidence,
   ruling: AllowedCall,
 ): void {
+  const { matched } = evidence;
   if (matched && matched.join() !== ruling.matched.join()) {
     const message = 'the guard recorded another capability than the first that allows the call';
     notes.error('AUDIT_CHARGE_MISMATCH', decision, message);
   }
-  const isCharged = ruling.budgets.every(({ hop, capability }) =>
-    charged.some((counter) => counter.hop === hop && counter.capability === capability),
-  );
+  const isCharged = ruling.budgets.every((budget) => {
+    const charge = chargeTo(budget, evidence);
+    return (
+      charge &&
+      (!budget.total || (charge.amount !== undefined && charge.amount === (budget.amount ?? charge.amount)))
+    );
+  });
   if (!isCharged)
     notes.error(
       'AUDIT_CHARGE_MISMATCH',
       decision,
-      'the guard did not charge the call to every budget that it falls under',
+      'the guard did not charge the call to every budget that it falls under, or not with its own amount',
     );
 }
 

@@ -110,7 +110,8 @@ export class EvidenceReader {
 
   /** Gives the actors that the entry's event may name. */
   async #enter(evidence: EntryEvidence, entry: Entry): Promise<(string | undefined)[]> {
-    const { context, mandates, calls, approvals, revocations, receipts, records } = this.#checks;
+    const { context, mandates, calls, approvals, revocations, restrictions, receipts, records } =
+      this.#checks;
     if (evidence.kind === 'mandate') return [(await mandates.add(evidence.chain, entry))?.leaf.claims.iss];
     if (evidence.kind === 'approval') return [approvals.add(evidence, entry), evidence.audience];
     if (evidence.kind === 'rejections') {
@@ -119,7 +120,12 @@ export class EvidenceReader {
     }
     // These can only make a guard stricter, and the audit counts for itself.
     if (evidence.kind === 'state') return [];
+    if (evidence.kind === 'directive') {
+      const { token, audience, store, order } = evidence;
+      return [await restrictions.addDirective(token, { ...entry, audience, store, order })];
+    }
     if (evidence.kind === 'rebuild') {
+      restrictions.addRebuild(evidence.store, entry);
       context.notes.notice(
         'AUDIT_STORE_REBUILT',
         entry,

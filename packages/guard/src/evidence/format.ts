@@ -1,6 +1,7 @@
 // What a guard and a signer put in a ledger event's `metadata.actect`. docs/evidence.md describes it.
-// It holds tokens, hashes, rule names and yes-or-no facts, and never an argument or a result.
+// It holds tokens, hashes, rule names and yes-or-no facts, and never a result, nor an argument but a total's amount.
 import type { Facts } from '../decide.js';
+import type { Mark, Pause } from '../state/restrictions.js';
 import type { MandateRow } from '../state/rows.js';
 import type { Profile } from '../tokens/call-token.js';
 
@@ -41,14 +42,18 @@ export type DecisionEvidence = StorePosition & {
   action: string;
   inputActions?: string[];
   facts?: Facts;
+  /** The digest of the tool's definition, if a mandate pins it and the server gave one. */
+  definition?: string;
   verdict: 'allowed' | 'refused' | 'pending';
   /** False if observe mode let through what the verdict would have stopped. */
   enforced: boolean;
   refusal?: { code: string; hop?: number; rule?: string; argument?: string };
   /** By hop: the index of the capability that allows the call. Absent if none does, and from a 0.1.0 guard. */
   matched?: number[];
-  /** The counters that the call was charged to. */
-  charged?: { hop: number; capability?: number }[];
+  /** The counters that the call was charged to. What a total counts is the one argument that a ledger holds. */
+  charged?: { hop: number; capability?: number; amount?: number }[];
+  /** The marks that the call set. Empty if observe mode set none of those that its mandates name. */
+  marks?: string[];
   approvalId?: string;
   /** The digest of the approval or denial that was applied, which an earlier `approval` entry holds. */
   approval?: string;
@@ -85,10 +90,17 @@ export type EntryEvidence =
       token: string;
       renews?: string[];
     })
+  | (StorePosition & { kind: 'directive'; audience: string; token: string })
   // From here on, steps are taken in the store with this id, and in no earlier one.
   | { kind: 'rebuild'; store: string; cause: RebuildCause }
   // Rows of a store that the earlier events do not account for.
-  | { kind: 'state'; mandates?: Record<string, MandateRow>; ects?: Record<string, number> }
+  | {
+      kind: 'state';
+      mandates?: Record<string, MandateRow>;
+      ects?: Record<string, number>;
+      marks?: Mark[];
+      pause?: Pause;
+    }
   // The damaged log that this one continues.
   | { kind: 'recovery'; log: string; bytes: number; digest: string }
   | { kind: 'rejections'; audience: string; since: number; counts: Record<string, number> }

@@ -7,6 +7,9 @@ type Shape = Readonly<Record<string, Check>>;
 
 const text: Check = (value) => typeof value === 'string';
 const count: Check = (value) => Number.isSafeInteger(value) && (value as number) >= 0;
+const amount: Check = (value) => typeof value === 'number' && value >= 0;
+const decimal: Check = (value) =>
+  text(value) && /^\d{1,700}(\.\d{1,700})?(e[+-]\d{1,3})?$/.test(value as string);
 const flag: Check = (value) => typeof value === 'boolean';
 const optional =
   (check: Check): Check =>
@@ -44,6 +47,18 @@ export const isMandateRow = shaped({
   revokedAt: optional(count),
   calls: optional(mapOf(count)),
   rates: optional(mapOf(listOf(listOf(count)))),
+  totals: optional(mapOf(decimal)),
+});
+
+const isMark = shaped({
+  ...position,
+  name: text,
+  issuer: text,
+  subject: text,
+  action: text,
+  audience: text,
+  setAt: count,
+  until: count,
 });
 
 const SHAPES: Record<Evidence['kind'], Shape> = {
@@ -57,13 +72,15 @@ const SHAPES: Record<Evidence['kind'], Shape> = {
     action: text,
     inputActions: optional(listOf(text)),
     facts: optional(mapOf(flag)),
+    definition: optional(text),
     verdict: oneOf(['allowed', 'refused', 'pending']),
     enforced: flag,
     refusal: optional(
       shaped({ code: text, hop: optional(count), rule: optional(text), argument: optional(text) }),
     ),
     matched: optional(listOf(count)),
-    charged: optional(listOf(shaped({ hop: count, capability: optional(count) }))),
+    charged: optional(listOf(shaped({ hop: count, capability: optional(count), amount: optional(amount) }))),
+    marks: optional(listOf(text)),
     approvalId: optional(text),
     approval: optional(text),
     continues: optional(text),
@@ -77,8 +94,14 @@ const SHAPES: Record<Evidence['kind'], Shape> = {
   mandate: { chain: listOf(text) },
   approval: { ...tokenEntry, audience: text, store: optional(text), order: optional(count) },
   revocation: { ...tokenEntry, ...position, audience: text, renews: optional(listOf(text)) },
+  directive: { ...position, audience: text, token: text },
   rebuild: { store: text, cause: text },
-  state: { mandates: optional(mapOf(isMandateRow)), ects: optional(mapOf(count)) },
+  state: {
+    mandates: optional(mapOf(isMandateRow)),
+    ects: optional(mapOf(count)),
+    marks: optional(listOf(isMark)),
+    pause: optional(shaped({ ...position, by: text, since: count })),
+  },
   recovery: { log: text, bytes: count, digest: text },
   rejections: { audience: text, since: count, counts: mapOf(count) },
   ect: { ...tokenEntry, wit: optional(text) },

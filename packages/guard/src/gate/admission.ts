@@ -1,31 +1,22 @@
 // The guard's one atomic step: use up the ECT, then judge the call against all that is shared.
-import type { AllowedCall } from '@actect/act';
 import type { Ruling } from '../decide.js';
 import { McpBindError } from '../errors.js';
-import type { DecisionEvidence } from '../evidence/format.js';
 import type { Quotas } from '../options.js';
 import { type Refusal, treatmentOf } from '../refusals.js';
-import { chargeBudget, checkBudget } from '../state/budgets.js';
-import { expiryOf, type Link } from '../state/mandate-rows.js';
-import {
-  getRow,
-  type MandateRow,
-  type QuotaRow,
-  type RequestRow,
-  type RoundsRow,
-  type RowKey,
-} from '../state/rows.js';
+import { getRow, PAUSE_KEY, type QuotaRow, type RequestRow, type Round, type RowKey } from '../state/rows.js';
 import type { StateTransaction } from '../state/store.js';
 import { addToTally, countLive } from '../state/tally.js';
 import { rootOf } from '../tokens/identity.js';
-import { type ApprovalClaim, type ApprovalUse, takeApproval } from './approval-step.js';
 import type { Chain } from './chains.js';
+import { type Judgement, meetTerms, type TermsRequest } from './terms.js';
+
+const PAUSED: Refusal = {
+  code: 'MCP_PAUSED',
+  reason: 'an operator has paused all calls; stop, and try again when they have been resumed',
+};
 
 const DAY_SECONDS = 24 * 3600;
 const REFUSAL_WINDOW_SECONDS = 600;
-
-/** One round of a call that takes several: the id of its ECT, and how many rounds the call has had. */
-export type Round = RoundsRow[number];
 
 /** What a protocol adds to the step, such as its sessions. Observe mode waives none of it. */
 export interface ProtocolStep {
@@ -34,32 +25,21 @@ export interface ProtocolStep {
   readonly opensSession: boolean;
   /** Why the call may not use what it names, if it may not. */
   checkOwnership(state: StateTransaction): Refusal | undefined;
-  /** Present if the call claims to continue an earlier round. It uses that round up, if there is one. */
-  takeRound?(state: StateTransaction): Round | undefined;
+  /** Present if the call claims to continue an earlier round. Gives that round, and the way to use it up. */
+  findRound?(state: StateTransaction): { round: Round; useUp(): void } | undefined;
 }
 
 /** Everything that the step needs, worked out beforehand so that the store is held only briefly. */
-export interface AdmissionRequest {
-  readonly now: number;
-  readonly chain: Chain;
+export interface AdmissionRequest extends TermsRequest {
   readonly ruling: Ruling;
-  readonly observe: boolean;
+  /** Plumbing goes on during a pause, so that hosts stay connected. */
+  readonly isPlumbing: boolean;
   readonly quotas: Required<Quotas>;
   readonly quotaKey: RowKey<QuotaRow>;
   readonly ectKey: RowKey<true>;
   readonly ectUntil: number;
   readonly protocol: ProtocolStep;
-  readonly approval?: ApprovalClaim;
   readonly keep?: { key: RowKey<RequestRow>; row: RequestRow; until: number };
-}
-
-interface Judgement {
-  refusal?: Refusal & { argument?: string };
-  /** Whether observe mode lets the call run in spite of the refusal. */
-  waived?: boolean;
-  charged?: DecisionEvidence['charged'];
-  approval?: ApprovalUse;
-  round?: Round;
 }
 
 export interface Admission extends Judgement {
@@ -67,10 +47,20 @@ export interface Admission extends Judgement {
   readonly order: number;
   /** The call is refused, and its root mandate has been refused too often for this to be recorded. */
   readonly overQuota: boolean;
+  /** The round that the call continues. */
+  readonly round?: Round;
 }
 
-export function keysOf({ ectKey, quotaKey, chain, protocol, approval }: AdmissionRequest): string[] {
-  return [ectKey, quotaKey, ...chain.keys, ...protocol.keys, ...(approval ? [approval.key] : [])];
+export function keysOf({
+  ectKey,
+  quotaKey,
+  chain,
+  protocol,
+  marksKey,
+  approval,
+}: AdmissionRequest): string[] {
+  const optional = [marksKey, approval?.key].filter((key) => key !== undefined);
+  return [ectKey, quotaKey, PAUSE_KEY, ...chain.keys, ...protocol.keys, ...optional];
 }
 
 export function admit(state: StateTransaction, request: AdmissionRequest): Admission {
@@ -134,16 +124,21 @@ export function quotaExceeded(quota: string): McpBindError {
   return new McpBindError('MCP_QUOTA_EXCEEDED', `this mandate has reached the guard's quota of ${quota}`);
 }
 
-function judge(state: StateTransaction, request: AdmissionRequest, quota: QuotaRow): Judgement {
-  const { ruling, observe, protocol } = request;
-  const refusal = protocol.checkOwnership(state);
+function judge(
+  state: StateTransaction,
+  request: AdmissionRequest,
+  quota: QuotaRow,
+): Judgement & { round?: Round } {
+  const { ruling, observe, protocol, isPlumbing } = request;
+  const refusal =
+    protocol.checkOwnership(state) ?? (!isPlumbing && getRow(state, PAUSE_KEY) ? PAUSED : undefined);
   if (refusal) return { refusal };
 
   const waived = observe && !ruling.allowed && treatmentOf(ruling.code).isWaivable;
   if (!ruling.allowed && !waived) return { refusal: ruling };
 
-  const round = protocol.takeRound?.(state);
-  if (protocol.takeRound && !round) {
+  const { round, useUp } = protocol.findRound?.(state) ?? {};
+  if (protocol.findRound && !round) {
     return {
       refusal: {
         code: 'MCP_CONTINUATION_UNKNOWN',
@@ -152,9 +147,13 @@ function judge(state: StateTransaction, request: AdmissionRequest, quota: QuotaR
     };
   }
 
-  if (!ruling.allowed) return { refusal: ruling, waived, round };
-  // The first round has paid, and has had its approval.
-  return round ? { round } : pay(state, request, ruling, quota);
+  const judgement = ruling.allowed
+    ? meetTerms(state, request, ruling, quota, round)
+    : { refusal: ruling, waived };
+  // A round that waits for an approval is sent again.
+  if (judgement.refusal && !judgement.waived) return judgement;
+  useUp?.();
+  return { ...judgement, round };
 }
 
 /** Whether every mandate in the chain is the one payload of its identity, and is not revoked. */
@@ -179,29 +178,4 @@ export function checkStanding(
     }
   }
   return undefined;
-}
-
-/** Budgets are checked first, so that nobody is asked to approve a call that cannot run, and charged last. */
-function pay(
-  state: StateTransaction,
-  request: AdmissionRequest,
-  { budgets }: AllowedCall,
-  quota: QuotaRow,
-): Judgement {
-  const { now, observe: waived, chain } = request;
-  const keyAt = (hop: number) => (chain.links.at(-1 - hop) as Link).key;
-  const rowAt = (hop: number) => getRow(state, keyAt(hop)) as MandateRow;
-  for (const budget of budgets) {
-    const refusal = checkBudget(rowAt(budget.hop), budget, now);
-    if (refusal) return { refusal, waived };
-  }
-  const approval = request.approval && takeApproval(state, request.approval, quota);
-  if (approval?.refusal) return { refusal: approval.refusal, waived, approval };
-
-  for (const budget of budgets) {
-    const row = chargeBudget(rowAt(budget.hop), budget, now);
-    state.set(keyAt(budget.hop), row, expiryOf(row));
-  }
-  const charged = budgets.map(({ hop, capability }) => ({ hop, capability }));
-  return { approval, charged: charged.length > 0 ? charged : undefined };
 }

@@ -1,7 +1,7 @@
 // The guard's side of an approval: finding the answer beforehand, and using it up in the atomic step.
 import { ActectError, digestJson, type JsonObject } from '@actect/core';
 import type { GuardSettings } from '../options.js';
-import { type PendingApproval, verifyApproval } from '../oversight/approval.js';
+import { type PendingApproval, verifyApproval, type WaitCause } from '../oversight/approval.js';
 import type { Refusal } from '../refusals.js';
 import {
   type ApprovalRow,
@@ -97,7 +97,12 @@ async function isAnswerValid(
   }
 }
 
-export function takeApproval(state: StateTransaction, claim: ApprovalClaim, quota: QuotaRow): ApprovalUse {
+export function takeApproval(
+  state: StateTransaction,
+  claim: ApprovalClaim,
+  quota: QuotaRow,
+  cause: WaitCause,
+): ApprovalUse {
   const row = getRow(state, claim.key);
   const others = Object.entries(quota.pending).filter(
     ([key, until]) => key !== claim.key && until >= claim.now,
@@ -108,7 +113,7 @@ export function takeApproval(state: StateTransaction, claim: ApprovalClaim, quot
     const { id, salt } = row;
     if (!claim.checked.isValid) {
       state.set(claim.key, unanswered, row.expiresAt);
-      return waitFor(id);
+      return waitFor(id, cause);
     }
     quota.pending = Object.fromEntries(others);
     if (!answer.approved) {
@@ -122,19 +127,19 @@ export function takeApproval(state: StateTransaction, claim: ApprovalClaim, quot
     state.delete(claim.key);
     return { id, salt, answer };
   }
-  if (row) return waitFor(row.id);
-  if (!claim.pending) return waitFor(undefined);
+  if (row) return waitFor(row.id, cause);
+  if (!claim.pending) return waitFor(undefined, cause);
   if (others.length >= claim.maxPending) {
     return {
       refusal: { code: 'MCP_QUOTA_EXCEEDED', reason: `${claim.maxPending} calls already wait for approval` },
     };
   }
-  state.set(claim.key, claim.pending, claim.pending.expiresAt);
+  state.set(claim.key, { ...claim.pending, cause }, claim.pending.expiresAt);
   quota.pending = Object.fromEntries([...others, [claim.key, claim.pending.expiresAt]]);
-  return waitFor(claim.pending.id);
+  return waitFor(claim.pending.id, cause);
 }
 
-function waitFor(id: string | undefined): ApprovalUse {
-  const reason = `it waits for approval ${id}; once that is given, make the same call again`;
-  return { id, refusal: { code: 'MCP_APPROVAL_PENDING', rule: 'oversight', approvalId: id, reason } };
+function waitFor(id: string | undefined, { rule, hop, reason: why }: WaitCause): ApprovalUse {
+  const reason = `it waits for approval ${id}${rule === 'oversight' ? '' : `, since ${why}`}; once that is given, make the same call again`;
+  return { id, refusal: { code: 'MCP_APPROVAL_PENDING', hop, rule, approvalId: id, reason } };
 }

@@ -2,18 +2,26 @@
 import { ActectError, digest, type KeyResolver } from '@actect/core';
 import { verifyEct } from '@actect/ect';
 import type { CallEvents } from '@actect/jep-ledger/internal';
-import { type CallToDecide, type DecideOptions, decideCall, type Facts, type Ruling } from '../decide.js';
+import { type CallToDecide, type DecideOptions, decideCall, type Ruling } from '../decide.js';
 import { McpBindError } from '../errors.js';
 import type { DecisionEvidence, OutcomeEvidence, ReplyHashes } from '../evidence/format.js';
 import { MAX_CALL_AGE } from '../limits.js';
 import type { Refusal } from '../refusals.js';
-import { refuseIfUnavailable, rowKeys } from '../state/rows.js';
+import { type Round, refuseIfUnavailable, rowKeys } from '../state/rows.js';
 import { type AuthenticEct, ECT_ALGORITHMS, type Profile } from '../tokens/call-token.js';
 import { identityOf, rootOf } from '../tokens/identity.js';
-import { type Admission, admit, keysOf, type ProtocolStep, quotaExceeded } from './admission.js';
+import {
+  type Admission,
+  type AdmissionRequest,
+  admit,
+  keysOf,
+  type ProtocolStep,
+  quotaExceeded,
+} from './admission.js';
 import { claimApproval } from './approval-step.js';
 import type { Chain } from './chains.js';
 import type { Gate } from './gate.js';
+import { APPROVAL_UNCLAIMED } from './terms.js';
 
 /** A call whose mandate, sender and body a binding has verified, in steps 1 to 4. */
 export interface AuthenticCall {
@@ -22,7 +30,7 @@ export interface AuthenticCall {
   readonly chain: Chain;
   readonly ect: AuthenticEct;
   readonly wit: string | undefined;
-  readonly call: Required<CallToDecide>;
+  readonly call: Required<Omit<CallToDecide, 'definition'>>;
   /** The body, which is kept if the guard keeps requests. */
   readonly text: string | undefined;
 }
@@ -30,13 +38,15 @@ export interface AuthenticCall {
 /** What the guard needs to know of the protocol that carried a call. */
 export interface Binding extends Pick<DecideOptions, 'isPlumbing'> {
   readonly step: ProtocolStep;
+  /** The digest of the called tool's present definition, if it can be had. It is asked only for a pinned tool. */
+  findDefinition?(): Promise<string | undefined>;
   /** The hashes of the reply that will tell the caller of this refusal. Without a reply there is no receipt. */
   hashRefusal(refusal: Refusal): ReplyHashes | undefined;
 }
 
 /** A recorded decision. The binding must close the events of a call that may run. */
 export type Authorization = { readonly decision: DecisionEvidence } & (
-  | { readonly refusal?: undefined; readonly events: CallEvents; readonly earlierRounds: number }
+  | { readonly refusal?: undefined; readonly events: CallEvents; readonly round: Round }
   | { readonly refusal: Refusal; readonly receipt: string | undefined }
 );
 
@@ -48,26 +58,33 @@ export async function authorize(
 ): Promise<Authorization> {
   if (gate.settings.graph) await joinGraph(gate, request);
   // Step 5: what the mandates say.
-  const { ruling, facts } = await rule(gate, request, binding);
+  const { ruling, ...grounds } = await rule(gate, request, binding);
   // Step 6: one atomic step in the store.
   const admission = await admitInStore(gate, request, ruling, binding);
   // Step 7: the decision is durable, after all that it rests on.
   await recordGrounds(gate, request, admission);
-  const decision = describeDecision(gate.settings.audience, request, ruling, facts, admission);
+  const decision = describeDecision(gate.settings.audience, request, ruling, grounds, admission);
   return admission.refusal && !admission.waived
     ? recordRefusal(gate, request, decision, admission.refusal, binding)
     : recordOpening(gate, request, decision, admission);
 }
 
+/** What the guard found out for itself, and an audit must take its word for. */
+type Grounds = Pick<DecisionEvidence, 'facts' | 'definition'>;
+
 async function rule(
   { settings }: Gate,
-  { chain, call }: AuthenticCall,
-  { isPlumbing }: Binding,
-): Promise<{ ruling: Ruling; facts?: Facts }> {
+  { chain, call: asked }: AuthenticCall,
+  { isPlumbing, findDefinition }: Binding,
+): Promise<Grounds & { ruling: Ruling }> {
   const links = chain.mandate.chain;
   const options = { rules: settings.rules, isPlumbing };
-  const ruling = decideCall(links, call, {}, options);
-  if (!settings.facts || !(ruling.allowed || settings.mode === 'observe')) return { ruling };
+  const first = decideCall(links, asked, {}, options);
+  const definition =
+    !first.allowed && first.code === 'MCP_TOOL_CHANGED' ? await findDefinition?.() : undefined;
+  const call = definition === undefined ? asked : { ...asked, definition };
+  const ruling = definition === undefined ? first : decideCall(links, call, {}, options);
+  if (!settings.facts || !(ruling.allowed || settings.mode === 'observe')) return { ruling, definition };
   const found = await settings.facts({
     action: call.action,
     arguments: call.arguments,
@@ -75,7 +92,7 @@ async function rule(
   });
   const facts = { pathsStayInside: found.pathsStayInside, guardFilesUntouched: found.guardFilesUntouched };
   const known = Object.values(facts).filter((fact) => fact !== undefined);
-  if (known.length === 0) return { ruling };
+  if (known.length === 0) return { ruling, definition };
   // Only `false` refuses, so a null or a promise that was not awaited would pass for a yes.
   if (known.some((fact) => typeof fact !== 'boolean')) {
     throw new McpBindError('MCP_GUARD_FAILED', 'a fact must be true, false or absent');
@@ -83,18 +100,28 @@ async function rule(
   return {
     ruling: decideCall(links, call, { ...facts, refusedArgument: found.refusedArgument }, options),
     facts,
+    definition,
   };
 }
 
-async function admitInStore(gate: Gate, request: AuthenticCall, ruling: Ruling, { step: protocol }: Binding) {
+async function admitInStore(
+  gate: Gate,
+  request: AuthenticCall,
+  ruling: Ruling,
+  { step: protocol, isPlumbing }: Binding,
+) {
   await gate.assertLedgerWorks();
   const { settings } = gate;
-  const { store, quotas, clockTolerance, keepRequestsFor } = settings;
+  const { audience, store, quotas, clockTolerance, keepRequestsFor } = settings;
   const { now, chain, call, text, ect } = request;
-  const needsApproval = ruling.allowed && ruling.approvalRequired && !protocol.takeRound;
+  const root = rootOf(chain.mandate.chain).claims;
+  const hasMarks = ruling.allowed && ruling.marks.length + ruling.conditions.length > 0;
   const ectIdentity = identityOf(ect.claims);
   const step = {
     now,
+    audience,
+    action: call.action,
+    isPlumbing: isPlumbing(call.action),
     chain,
     ruling,
     quotas,
@@ -103,7 +130,7 @@ async function admitInStore(gate: Gate, request: AuthenticCall, ruling: Ruling, 
     quotaKey: rowKeys.quota(rootOf(chain.links).identity),
     ectKey: rowKeys.ect(ectIdentity),
     ectUntil: Math.min(ect.claims.exp, ect.claims.iat + MAX_CALL_AGE) + clockTolerance,
-    approval: needsApproval ? await claimApproval(settings, chain, call, now) : undefined,
+    marksKey: hasMarks ? rowKeys.marks(root.iss, root.sub) : undefined,
     keep:
       keepRequestsFor && text !== undefined
         ? {
@@ -113,9 +140,18 @@ async function admitInStore(gate: Gate, request: AuthenticCall, ruling: Ruling, 
           }
         : undefined,
   };
-  const admission = await store
-    .transact(keysOf(step), now, (state) => admit(state, step))
-    .catch(refuseIfUnavailable);
+  const take = (taken: AdmissionRequest) =>
+    store.transact(keysOf(taken), now, (state) => admit(state, taken));
+  const takeWithApproval = async () =>
+    take({ ...step, approval: await claimApproval(settings, chain, call, now) });
+  // Most calls that marks or a total could hold are not held, and need not pay for looking up an approval.
+  const taking =
+    ruling.allowed && ruling.approvalRequired
+      ? takeWithApproval()
+      : take(step).catch((error) =>
+          error === APPROVAL_UNCLAIMED ? takeWithApproval() : Promise.reject(error),
+        );
+  const admission = await taking.catch(refuseIfUnavailable);
   if (admission.overQuota) throw quotaExceeded(`${quotas.maxRefusals} recorded refusals`);
   return admission;
 }
@@ -165,11 +201,11 @@ function describeDecision(
   audience: string,
   request: AuthenticCall,
   ruling: Ruling,
-  facts: Facts | undefined,
+  grounds: Grounds,
   admission: Admission,
 ): DecisionEvidence {
   const { call, chain, ect, wit, profile } = request;
-  const { store, order, refusal, waived, charged, approval, round } = admission;
+  const { store, order, refusal, waived, charged, marks, approval, round } = admission;
   // An unlisted argument's name is the caller's own text, which has no place in the ledger.
   const argument = refusal?.code === 'ACT_ARGUMENT_UNLISTED' ? undefined : refusal?.argument;
   return {
@@ -183,12 +219,13 @@ function describeDecision(
     wit,
     action: call.action,
     inputActions: call.inputActions.length > 0 ? [...call.inputActions] : undefined,
-    facts,
+    ...grounds,
     verdict: !refusal ? 'allowed' : refusal.code === 'MCP_APPROVAL_PENDING' ? 'pending' : 'refused',
     enforced: !waived,
     refusal: refusal && { code: refusal.code, hop: refusal.hop, rule: refusal.rule, argument },
     matched: ruling.allowed ? [...ruling.matched] : undefined,
     charged,
+    marks,
     approvalId: approval?.id,
     approval: approval?.answer && digest(approval.answer.token),
     continues: round?.ect,
@@ -197,14 +234,18 @@ function describeDecision(
 
 async function recordOpening(
   { watcher, recorder }: Gate,
-  { chain, now }: AuthenticCall,
+  { chain, ect, now }: AuthenticCall,
   decision: DecisionEvidence,
-  { round }: Admission,
+  { round, passedMarks }: Admission,
 ): Promise<Authorization> {
   const lapse = await watcher.recheck(chain, now);
   if (lapse) throw new ActectError(lapse.code, lapse.reason);
   const events = await recorder.open(chain.mandate.claims.sub, decision, now);
-  return { decision, events, earlierRounds: round?.count ?? 0 };
+  return {
+    decision,
+    events,
+    round: { ect: ect.claims.jti, count: (round?.count ?? 0) + 1, ...(passedMarks && { passedMarks }) },
+  };
 }
 
 async function recordRefusal(

@@ -23,6 +23,17 @@ export type PendingApproval = {
   readonly salt: string;
   readonly requestedAt: number;
   readonly expiresAt: number;
+  /** Why it waits. A 0.1.0 guard does not say. */
+  readonly cause?: WaitCause;
+};
+
+export type WaitCause = {
+  /** `oversight` stands for an approval that every such call needs. */
+  readonly rule: 'oversight' | 'ask_after' | 'ask_over_total';
+  readonly hop?: number;
+  readonly marks?: string[];
+  /** In plain words. */
+  readonly reason: string;
 };
 
 export interface ApprovalClaims extends StatementClaims {

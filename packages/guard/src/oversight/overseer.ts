@@ -4,10 +4,20 @@ import { McpBindError } from '../errors.js';
 import { Recorder } from '../evidence/recorder.js';
 import { verifyChain } from '../gate/chains.js';
 import { type ServerOptions, type ServerSettings, serverSettings } from '../options.js';
-import { revocationRow, tighten } from '../state/mandate-rows.js';
-import { APPROVAL_PREFIX, type ApprovalRow, getRow, listRows, refuseIfUnavailable } from '../state/rows.js';
-import { chainDigest, decodeHeld, leafOf, tokensOf } from '../tokens/identity.js';
+import { FOR_GOOD, revocationRow, tighten } from '../state/mandate-rows.js';
+import { clearMarks, liftPause, type Restrictions, readRestrictions } from '../state/restrictions.js';
+import {
+  APPROVAL_PREFIX,
+  type ApprovalRow,
+  getRow,
+  listRows,
+  PAUSE_KEY,
+  refuseIfUnavailable,
+  rowKeys,
+} from '../state/rows.js';
+import { chainDigest, decodeHeld, identityOf, leafOf, tokensOf } from '../tokens/identity.js';
 import { APPROVAL, type Approval, type PendingApproval, verifyApproval } from './approval.js';
+import { DIRECTIVE, DIRECTIVE_LIFETIME, verifyDirective } from './directive.js';
 import { type Revocation, verifyRevocation } from './revocation.js';
 import { unverifiedClaims } from './statement.js';
 
@@ -15,7 +25,7 @@ const tokenOf = (signed: { token: string } | string) => (typeof signed === 'stri
 
 /**
  * Acts on a server's guards through the store and ledger that they share, from any process. It holds no
- * private key: approvals and revocations come to it signed.
+ * private key: approvals, revocations and directives come to it signed.
  */
 export class Overseer {
   readonly #settings: ServerSettings;
@@ -97,6 +107,33 @@ export class Overseer {
       { kind: 'revocation', audience, chain: digest, token, renews, ...position },
       now,
     );
+  }
+
+  /** The marks that are set, and the pause if there is one. */
+  restrictions(): Promise<Restrictions> {
+    return readRestrictions(this.#settings.store, this.#settings.clock());
+  }
+
+  /** Applies what `signDirective` made, to every guard of the store, whatever its audience. */
+  async submitDirective(token: string): Promise<void> {
+    const { audience, store, clock, clockTolerance, trust } = this.#settings;
+    const now = clock();
+    const claims = await verifyDirective(token, trust(), { audience, now, clockTolerance });
+    const usedKey = rowKeys.ect(identityOf(claims));
+    const position = await store
+      .transact([usedKey], now, (state) => {
+        if (getRow(state, usedKey)) throw DIRECTIVE.refuse('MALFORMED', 'it has been used; sign another');
+        const step = { store: state.storeId, order: state.order };
+        state.set(usedKey, true, claims.iat + DIRECTIVE_LIFETIME);
+        // A pause must hold even if the ledger cannot be written. Nothing is lifted until the ledger says so.
+        if (claims.directive === 'pause')
+          state.set(PAUSE_KEY, { ...step, by: claims.iss, since: now }, FOR_GOOD);
+        return step;
+      })
+      .catch(refuseIfUnavailable);
+    await this.#recorder.entry(claims.iss, { kind: 'directive', audience, token, ...position }, now);
+    if (claims.directive === 'resume') await liftPause(store, position, now);
+    if (claims.directive === 'clear_marks') await clearMarks(store, claims, position, now);
   }
 
   async #approvalRows() {

@@ -1,13 +1,25 @@
-import type { Limits } from '@actect/act';
+import type { Limits, MandateClaims } from '@actect/act';
 import { decodeEct } from '@actect/ect';
-import type { DecisionEvidence, EntryEvidence, Evidence } from '../evidence/format.js';
+import type { DecisionEvidence, EntryEvidence, Evidence, StorePosition } from '../evidence/format.js';
 import { MAX_CALL_AGE, MAX_CLOCK_TOLERANCE } from '../limits.js';
+import { DIRECTIVE, DIRECTIVE_LIFETIME, type DirectiveClaims } from '../oversight/directive.js';
 import { REVOCATION, type RevocationClaims } from '../oversight/revocation.js';
 import { unverifiedClaims } from '../oversight/statement.js';
 import { chargeBudget } from '../state/budgets.js';
 import { type Link, linkOf, revocationRow, stricter } from '../state/mandate-rows.js';
-import type { MandateRow } from '../state/rows.js';
-import { chainDigest, decodeHeld, identityOf } from '../tokens/identity.js';
+import {
+  isBefore,
+  isCleared,
+  type Mark,
+  marksKeyOf,
+  marksSetBy,
+  type Pause,
+  type Restrictions,
+  secondsMarksLast,
+  withMark,
+} from '../state/restrictions.js';
+import type { MandateRow, Spending } from '../state/rows.js';
+import { chainDigest, decodeHeld, identityOf, rootOf } from '../tokens/identity.js';
 
 /** A mandate with its own limits, and those of each of its capabilities. */
 type Payer = Link & { readonly limits: Limits | undefined; readonly capabilities: (Limits | undefined)[] };
@@ -16,7 +28,7 @@ type Payer = Link & { readonly limits: Limits | undefined; readonly capabilities
 const ROWS_IN_AN_ENTRY = 200;
 
 /**
- * What a ledger says has been revoked, spent and used up. It keeps every revocation, and of the rest only what
+ * What a ledger says has been revoked, spent, used up, marked and paused. It keeps every revocation, and of the rest only what
  * could still bear on a call, so its size does not follow the ledger's.
  */
 export class Authority {
@@ -24,8 +36,11 @@ export class Authority {
   readonly mandates = new Map<string, MandateRow>();
   /** When each used ECT is too old for any guard, by identity. */
   readonly ects = new Map<string, number>();
-  /** By digest, root first. */
-  readonly #chains = new Map<string, Payer[]>();
+  /** By the key of their row. */
+  readonly marks = new Map<string, Mark[]>();
+  pause: Pause | undefined;
+  /** By digest. Payers come root first. */
+  readonly #chains = new Map<string, { payers: Payer[]; root: MandateClaims }>();
   /** What ended before this time is left out. */
   readonly since: number;
 
@@ -37,7 +52,9 @@ export class Authority {
     if (evidence?.kind === 'mandate') this.#addChain(evidence.chain);
     else if (evidence?.kind === 'decision') this.#addDecision(evidence, evidence.time);
     else if (evidence?.kind === 'revocation') this.#addRevocation(evidence.token, evidence.renews);
+    else if (evidence?.kind === 'directive') this.#addDirective(evidence, evidence.time);
     else if (evidence?.kind === 'state') {
+      this.restrict({ marks: evidence.marks ?? [], pause: evidence.pause });
       for (const [identity, row] of Object.entries(evidence.mandates ?? {})) this.tighten(identity, row);
       for (const [identity, until] of Object.entries(evidence.ects ?? {})) this.#useUp(identity, until);
     }
@@ -49,31 +66,53 @@ export class Authority {
     const known = this.mandates.get(identity);
     this.mandates.set(identity, stricter(known, row, this.since));
     if (known?.revoked || row.revoked) return !known?.revoked;
-    return Object.entries(row.calls ?? {}).some(([counter, calls]) => calls > (known?.calls?.[counter] ?? 0));
+    const spent = ({ calls, totals }: Spending = {}) => JSON.stringify([calls, totals]);
+    return spent(this.mandates.get(identity)) !== spent(known);
+  }
+
+  /** Takes in marks and a pause, and gives those that forbid more than was known. */
+  restrict({ marks, pause }: Restrictions): Restrictions {
+    const isNew = (mark: Mark) => {
+      const known = this.marks.get(marksKeyOf(mark)) ?? [];
+      this.marks.set(marksKeyOf(mark), withMark(known, mark));
+      return !known.some(({ name, until }) => name === mark.name && until >= mark.until);
+    };
+    const added = {
+      marks: marks.filter((mark) => mark.until > this.since && isNew(mark)),
+      pause: this.pause ? undefined : pause,
+    };
+    if (pause && (!this.pause || isBefore(this.pause, pause))) this.pause = pause;
+    return added;
   }
 
   #addChain(tokens: readonly string[]): void {
-    const payers = tokens.toReversed().map((token) => {
-      const mandate = decodeHeld(token);
+    const chain = tokens.map(decodeHeld);
+    const root = rootOf(chain).claims;
+    const payers = chain.toReversed().map((mandate) => {
       const { limits, cap } = mandate.claims;
       const capabilities = cap.map(({ constraints: { max_calls, rate } = {} }) => ({ max_calls, rate }));
       return { ...linkOf(mandate), limits, capabilities };
     });
-    // A child that has ended was charged to its ancestors too, and they may live on.
-    if (payers.some(({ blank }) => blank.until >= this.since)) this.#chains.set(chainDigest(tokens), payers);
+    // A child that has ended was charged to its ancestors too, and they may live on. So may the marks that it set.
+    const hasMarks = chain.some(({ claims }) => claims.cap.some(({ constraints }) => constraints?.marks));
+    const outlasts = hasMarks ? secondsMarksLast(root) : 0;
+    if (payers.some(({ blank }) => blank.until + outlasts >= this.since))
+      this.#chains.set(chainDigest(tokens), { payers, root });
   }
 
-  #addDecision({ chain, ect, charged = [] }: DecisionEvidence, time: number): void {
-    const payers = this.#chains.get(chain) ?? [];
+  #addDecision(decision: DecisionEvidence, time: number): void {
+    const { chain, ect, charged = [], marks } = decision;
+    const { payers = [], root } = this.#chains.get(chain) ?? {};
+    if (marks && root) this.restrict({ marks: marksSetBy(marks, root, { ...decision, time }) });
     for (const { identity, blank } of payers)
       if (!this.mandates.has(identity)) this.mandates.set(identity, blank);
-    for (const { hop, capability } of charged) {
+    for (const { hop, capability, amount } of charged) {
       const payer = payers[hop];
       if (!payer) continue;
       const { max_calls: maxCalls, rate } =
         (capability === undefined ? payer.limits : payer.capabilities[capability]) ?? {};
       const row = this.mandates.get(payer.identity) as MandateRow;
-      this.mandates.set(payer.identity, chargeBudget(row, { hop, capability, maxCalls, rate }, time));
+      this.mandates.set(payer.identity, chargeBudget(row, { hop, capability, maxCalls, rate, amount }, time));
     }
     // The ECT was issued no later than the guard's tolerance after the decision.
     if (time + MAX_CALL_AGE + 2 * MAX_CLOCK_TOLERANCE < this.since) return;
@@ -87,6 +126,22 @@ export class Authority {
     const { mandate, iat } = unverifiedClaims(token, REVOCATION) as unknown as RevocationClaims;
     for (const jti of [mandate.jti, ...renews])
       this.tighten(identityOf({ iss: mandate.iss, jti }), revocationRow(iat));
+  }
+
+  /** Its signature was checked before the entry was written, and whoever can write to the ledger can write to the store. */
+  #addDirective({ token, store, order }: StorePosition & { token: string }, time: number): void {
+    const claims = unverifiedClaims(token, DIRECTIVE) as unknown as DirectiveClaims;
+    const step = { store, order };
+    this.#useUp(identityOf(claims), claims.iat + DIRECTIVE_LIFETIME);
+    if (claims.directive === 'pause')
+      this.restrict({ marks: [], pause: { ...step, by: claims.iss, since: time } });
+    if (claims.directive === 'resume' && this.pause && isBefore(this.pause, step)) this.pause = undefined;
+    if (claims.directive !== 'clear_marks') return;
+    for (const [key, marks] of this.marks)
+      this.marks.set(
+        key,
+        marks.filter((mark) => !isCleared(mark, claims, step)),
+      );
   }
 
   #useUp(identity: string, until: number): void {
@@ -107,8 +162,11 @@ export function* inPortions<Item>(items: Iterable<Item>, size: number): Generato
 /** The entries that put these rows in a ledger. */
 export function* stateEntries(
   mandates: Iterable<[string, MandateRow]>,
+  { marks, pause }: Restrictions,
   ects: Iterable<[string, number]> = [],
 ): Generator<EntryEvidence> {
+  if (pause) yield { kind: 'state', pause };
+  for (const rows of inPortions(marks, ROWS_IN_AN_ENTRY)) yield { kind: 'state', marks: rows };
   for (const rows of inPortions(mandates, ROWS_IN_AN_ENTRY))
     yield { kind: 'state', mandates: Object.fromEntries(rows) };
   for (const rows of inPortions(ects, 20 * ROWS_IN_AN_ENTRY))

@@ -2,6 +2,7 @@ import { ActectError } from '@actect/core';
 import type { RebuildCause, StorePosition } from '../evidence/format.js';
 import { MAX_CLOCK_TOLERANCE } from '../limits.js';
 import { FOR_GOOD } from '../state/mandate-rows.js';
+import { readRestrictions } from '../state/restrictions.js';
 import { getRow, type MandateRow } from '../state/rows.js';
 import type { GuardStore, StateTransaction } from '../state/store.js';
 import { ANCHOR_KEY, type Anchor, holds, readAnchor, withStep } from './anchor.js';
@@ -19,7 +20,12 @@ export interface KeeperOptions {
 /** Stores sweep a row this long after it has expired. A clock that went back further may miss rows. */
 export const hasGoneBack = (now: number, { time }: Anchor) => now < time - MAX_CLOCK_TOLERANCE;
 
-const codeOf = (error: unknown) => (error instanceof ActectError ? error.code : undefined);
+/** A store's own code, also where a guard's error has it as its cause. */
+function codeOf(error: unknown): string | undefined {
+  if (!(error instanceof ActectError)) return undefined;
+  return error.code === 'MCP_STORE_UNAVAILABLE' ? codeOf(error.cause) : error.code;
+}
+
 const isDamage = (error: unknown) => codeOf(error) === 'STORE_CORRUPT';
 export const needsReopening = (error: unknown) => isDamage(error) || codeOf(error) === 'STORE_REPLACED';
 
@@ -141,7 +147,8 @@ export class Keeper {
     const unrecorded = [...this.#salvaged, ...rows].filter(([identity, row]) =>
       authority.tighten(identity, row),
     );
-    for (const entry of stateEntries(unrecorded)) await this.#ledger.enter(entry, now);
+    const restrictions = authority.restrict(await readRestrictions(store, now));
+    for (const entry of stateEntries(unrecorded, restrictions)) await this.#ledger.enter(entry, now);
     this.#salvaged.clear();
     return authority;
   }

@@ -1,7 +1,15 @@
 // Brings a store up to what its ledger says. Every change only tightens, so two processes may do it at once.
 import { isMandateRow } from '../evidence/read.js';
 import { FOR_GOOD, tighten } from '../state/mandate-rows.js';
-import { getRow, MANDATE_PREFIX, type MandateRow, PASSING_PREFIXES, rowKeys } from '../state/rows.js';
+import { addMark } from '../state/restrictions.js';
+import {
+  getRow,
+  MANDATE_PREFIX,
+  type MandateRow,
+  PASSING_PREFIXES,
+  PAUSE_KEY,
+  rowKeys,
+} from '../state/rows.js';
 import type { GuardStore, RebuildingTransaction } from '../state/store.js';
 import { ANCHOR_KEY, type Anchor } from './anchor.js';
 import { type Authority, inPortions } from './authority.js';
@@ -54,7 +62,21 @@ export async function rebuild(store: GuardStore, authority: Authority, anchor: A
 
 type Step = (keys: string[], change: (state: RebuildingTransaction) => void) => Promise<void>;
 
-async function writeRows(step: Step, { mandates, ects }: Authority, now: number): Promise<void> {
+async function writeRows(
+  step: Step,
+  { mandates, ects, marks, pause }: Authority,
+  now: number,
+): Promise<void> {
+  if (pause)
+    await step([PAUSE_KEY], (state) => state.set(PAUSE_KEY, getRow(state, PAUSE_KEY) ?? pause, FOR_GOOD));
+  for (const rows of inPortions(marks, ROWS_IN_A_STEP)) {
+    await step(
+      rows.map(([key]) => key),
+      (state) => {
+        for (const mark of rows.flatMap(([, set]) => set)) addMark(state, mark);
+      },
+    );
+  }
   for (const rows of inPortions(mandates, ROWS_IN_A_STEP)) {
     await step(
       rows.map(([identity]) => rowKeys.mandate(identity)),

@@ -28,12 +28,12 @@ export async function salvage(lines: AsyncIterable<string>, now: number): Promis
 /** The successor's first events. The last of them asks whoever opens the store next to rebuild it. */
 export function openingEvents(
   predecessor: { log: string; bytes: number; digest: string },
-  { mandates, ects }: Authority,
+  { mandates, ects, marks, pause }: Authority,
   now: number,
 ): NewEvent[] {
   return [
     { kind: 'recovery', ...predecessor } as const,
-    ...stateEntries(mandates, ects),
+    ...stateEntries(mandates, { marks: [...marks.values()].flat(), pause }, ects),
     { kind: 'rebuild', store: crypto.randomUUID(), cause: 'recovered' } as const,
   ].flatMap((entry) => eventsOfEntry(KEEPER, entry, now));
 }

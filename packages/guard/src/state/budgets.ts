@@ -1,14 +1,24 @@
-// Budgets and rates as pure functions of what a mandate has paid.
+// Budgets, rates and totals as pure functions of what a mandate has paid.
 import type { Budget } from '@actect/act';
+import { quote } from '@actect/core/internal';
+import Big from 'big.js';
 import type { Refusal } from '../refusals.js';
 import type { Spending } from './rows.js';
 import { addToTally, countLive, secondsUntilRoom } from './tally.js';
 
 const counterOf = ({ capability }: Budget) => String(capability ?? 'all');
 
+/** A strict parse lets no number through that a double rounds, so an amount is the decimal that was sent. */
+const totalWith = ({ totals }: Spending, budget: Budget) =>
+  new Big(totals?.[counterOf(budget)] ?? 0).plus(budget.amount ?? 0);
+
+export function isOverTotal(spending: Spending, budget: Budget): boolean {
+  return budget.total !== undefined && totalWith(spending, budget).gt(budget.total.max);
+}
+
 /** Why the budget has no room for one more call, if it has none. */
 export function checkBudget(spending: Spending, budget: Budget, now: number): Refusal | undefined {
-  const { hop, maxCalls, rate } = budget;
+  const { hop, maxCalls, rate, total } = budget;
   const counter = counterOf(budget);
   if (maxCalls !== undefined && (spending.calls?.[counter] ?? 0) >= maxCalls) {
     return {
@@ -23,15 +33,23 @@ export function checkBudget(spending: Spending, budget: Budget, now: number): Re
     const reason = `the limit is ${rate.calls} calls in ${rate.seconds} s; try again in ${secondsUntilRoom(tally, now)} s`;
     return { code: 'MCP_RATE_EXCEEDED', hop, rule: 'rate', reason };
   }
+  if (total && !total.asks && isOverTotal(spending, budget)) {
+    const left = new Big(total.max).minus(spending.totals?.[counter] ?? 0);
+    const reason = `${quote(total.argument)} may add up to ${total.max} over all calls, and ${left} is left; stay within that, or ask for a new mandate`;
+    return { code: 'MCP_TOTAL_EXCEEDED', hop, rule: 'total', reason };
+  }
   return undefined;
 }
 
 export function chargeBudget<Row extends Spending>(spending: Row, budget: Budget, now: number): Row {
-  const { calls, rates } = spending;
+  const { calls, rates, totals } = spending;
   const counter = counterOf(budget);
   return {
     ...spending,
     ...(budget.maxCalls !== undefined && { calls: { ...calls, [counter]: (calls?.[counter] ?? 0) + 1 } }),
+    ...(budget.amount !== undefined && {
+      totals: { ...totals, [counter]: totalWith(spending, budget).toString() },
+    }),
     ...(budget.rate && {
       rates: { ...rates, [counter]: addToTally(rates?.[counter] ?? [], now, budget.rate.seconds) },
     }),

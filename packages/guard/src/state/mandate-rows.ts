@@ -1,6 +1,7 @@
 // How long a mandate's row lives, and how two versions of it become one.
 import type { Mandate } from '@actect/act';
 import { digest } from '@actect/core';
+import Big from 'big.js';
 import { MAX_CLOCK_TOLERANCE } from '../limits.js';
 import { type Renewed, renewedBy } from '../oversight/renewal.js';
 import { identityOf } from '../tokens/identity.js';
@@ -10,8 +11,8 @@ import { countLive } from './tally.js';
 
 export const FOR_GOOD = Number.MAX_SAFE_INTEGER;
 
-/** A clock that runs ahead sweeps rows early. This much error refills no budget, even without a ledger to ask. */
-const SECONDS_SPENDING_IS_KEPT = 400 * 24 * 3600;
+/** A clock that runs ahead sweeps rows early. This much error refills no budget and lifts no mark, even without a ledger to ask. */
+export const SECONDS_KEPT_PAST_THEIR_END = 400 * 24 * 3600;
 
 /** One mandate of a chain, as the store knows it. */
 export interface Link {
@@ -43,17 +44,22 @@ export function revocationRow(revokedAt: number): MandateRow {
   return { payload: '', until: 0, revoked: true, revokedAt };
 }
 
-export function expiryOf({ revoked, calls, until }: MandateRow): number {
+export function expiryOf({ revoked, calls, totals, until }: MandateRow): number {
   if (revoked) return FOR_GOOD;
-  return calls ? until + SECONDS_SPENDING_IS_KEPT : until;
+  return calls || totals ? until + SECONDS_KEPT_PAST_THEIR_END : until;
 }
 
 /** The row that allows no more than either: revoked if one is, and with the greater spending. */
 export function stricter(first: MandateRow | undefined, second: MandateRow, now: number): MandateRow {
   if (!first) return second;
   const revokedAt = Math.min(first.revokedAt ?? Infinity, second.revokedAt ?? Infinity);
-  const calls = greaterOfEach(first.calls, second.calls, (count) => count);
-  const rates = greaterOfEach(first.rates, second.rates, (tally) => countLive(tally, now));
+  const calls = greaterOfEach(first.calls, second.calls, (one, other) => one > other);
+  const rates = greaterOfEach(
+    first.rates,
+    second.rates,
+    (one, other) => countLive(one, now) > countLive(other, now),
+  );
+  const totals = greaterOfEach(first.totals, second.totals, (one, other) => new Big(one).gt(other));
   return {
     payload: first.payload || second.payload,
     until: Math.max(first.until, second.until),
@@ -61,6 +67,7 @@ export function stricter(first: MandateRow | undefined, second: MandateRow, now:
     ...(revokedAt < Infinity && { revokedAt }),
     ...(calls && { calls }),
     ...(rates && { rates }),
+    ...(totals && { totals }),
   };
 }
 
@@ -77,10 +84,10 @@ export function tighten(
 function greaterOfEach<Value>(
   first: Record<string, Value> | undefined,
   second: Record<string, Value> | undefined,
-  amountOf: (value: Value) => number,
+  exceeds: (one: Value, other: Value) => boolean,
 ): Record<string, Value> | undefined {
   if (!first || !second) return first ?? second;
   const isGreater = ([name, value]: [string, Value]) =>
-    first[name] === undefined || amountOf(value) > amountOf(first[name]);
+    first[name] === undefined || exceeds(value, first[name]);
   return { ...first, ...Object.fromEntries(Object.entries(second).filter(isGreater)) };
 }

@@ -2,11 +2,17 @@
 import { digest, type JsonValue } from '@actect/core';
 import { McpBindError } from '../errors.js';
 import type { PendingApproval } from '../oversight/approval.js';
+import type { Mark, Pause } from './restrictions.js';
 import type { GuardStore, StateTransaction } from './store.js';
 import type { Tally } from './tally.js';
 
 /** What a mandate has paid. The key is the index of a capability, or `all` for the mandate as a whole. */
-export type Spending = { calls?: Record<string, number>; rates?: Record<string, Tally> };
+export type Spending = {
+  calls?: Record<string, number>;
+  rates?: Record<string, Tally>;
+  /** Exact decimals. */
+  totals?: Record<string, string>;
+};
 
 export type MandateRow = Spending & {
   /** The digest of the one payload that this identity may have. */
@@ -33,8 +39,11 @@ export type ApprovalRow = PendingApproval & { answer?: { token: string; approved
 /** Who opened a session or a task. */
 export type OwnerRow = { subject: string; until: number };
 
-/** The rounds that wait for the same continuation, oldest first, each with its call's count of rounds. */
-export type RoundsRow = { ect: string; count: number }[];
+/** One round of a call that takes several: the id of its ECT, and how many rounds the call has had. */
+export type Round = { ect: string; count: number; passedMarks?: true };
+
+/** The rounds that wait for the same continuation, oldest first. */
+export type RoundsRow = Round[];
 
 /** A request body, kept by choice so that an audit can check constraints. */
 export type RequestRow = {
@@ -50,6 +59,9 @@ export type RowKey<Row> = string & { readonly row?: Row };
 
 export const ECT_PREFIX = 'v1/ect/';
 export const MANDATE_PREFIX = 'v1/mandate/';
+export const MARKS_PREFIX = 'v1/marks/';
+/** A SQL store that holds a row under `v2/` has version 2, so a 0.1.0 guard, which would ignore it, refuses the store. */
+export const PAUSE_KEY: RowKey<Pause> = 'v2/pause';
 export const APPROVAL_PREFIX = 'v1/approval/';
 export const REQUEST_PREFIX = 'v1/request/';
 
@@ -69,6 +81,7 @@ const hashed = (...parts: JsonValue[]) => digest(JSON.stringify(parts));
 export const rowKeys = {
   ect: (identity: string): RowKey<true> => ECT_PREFIX + identity,
   mandate: (identity: string): RowKey<MandateRow> => MANDATE_PREFIX + identity,
+  marks: (issuer: string, subject: string): RowKey<Mark[]> => MARKS_PREFIX + hashed(issuer, subject),
   quota: (rootIdentity: string): RowKey<QuotaRow> => `v1/quota/${rootIdentity}`,
   request: (ectIdentity: string): RowKey<RequestRow> => REQUEST_PREFIX + ectIdentity,
   approval: (callDigest: string): RowKey<ApprovalRow> => APPROVAL_PREFIX + callDigest,

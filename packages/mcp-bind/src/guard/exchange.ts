@@ -2,7 +2,7 @@ import { digest } from '@actect/core';
 import { asObject, isJsonObject, quote } from '@actect/core/internal';
 import type { Outcome, OutcomeEvidence } from '@actect/guard';
 import { McpBindError, type Refusal } from '@actect/guard';
-import type { Chain, ReplyHashes, VerifiedCaller } from '@actect/guard/internal';
+import type { Chain, ReplyHashes, Round, VerifiedCaller } from '@actect/guard/internal';
 import { callDigest, inBackground, rowKeys } from '@actect/guard/internal';
 import type { CallEvents } from '@actect/jep-ledger/internal';
 import { SESSION_ACTIONS } from '../wire/actions.js';
@@ -37,8 +37,8 @@ export interface ExchangeParts {
   readonly events: CallEvents;
   readonly operation: Operation;
   readonly decidedAt: number;
-  /** How many rounds of the same call came before this one. */
-  readonly earlierRounds: number;
+  /** What the call's next round will continue, if the server asks for one. */
+  readonly round: Round;
   readonly id?: RequestId;
   readonly session?: string;
   /** Its key in the request table, and the key of the request that it cancels. */
@@ -303,14 +303,13 @@ export class Exchange {
 
   async #remember({ value }: ServerMessage): Promise<void> {
     const { settings } = this.#services;
-    const { action, caller, chain, earlierRounds } = this.parts;
+    const { action, caller, chain, round } = this.parts;
     const result = asObject(value.result);
     const taskId = createdTaskId(result);
     if (taskId !== undefined)
       await claimOwnership(settings, this.#taskKey(taskId), caller.subject, TASK_SECONDS);
     if (result.resultType === 'input_required') {
       const call = callDigest(settings.audience, chain, { action, arguments: this.#arguments });
-      const round = { ect: caller.ect.claims.jti, count: earlierRounds + 1 };
       await awaitRound(settings, rowKeys.rounds(call, result.requestState), round);
     }
   }

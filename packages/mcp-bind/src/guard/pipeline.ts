@@ -85,7 +85,7 @@ async function release(
   services: Services,
   request: AuthenticRequest,
   routing: Routing,
-  { decision, events, earlierRounds }: Authorization & { refusal?: undefined },
+  { decision, events, round }: Authorization & { refusal?: undefined },
 ): Promise<Verdict> {
   const { now, chain, call, message, text, ect } = request;
   const cancelled =
@@ -99,7 +99,7 @@ async function release(
     events,
     operation: routing.operation,
     decidedAt: now,
-    earlierRounds,
+    round,
     id: message?.kind === 'request' ? message.id : undefined,
     session: request.arrival.session,
     key: routing.key,

@@ -42,7 +42,7 @@ export function protocolStep(audience: string, request: AuthenticRequest, idInUs
         };
       return undefined;
     },
-    takeRound: roundsKey && ((state) => takeRound(state, roundsKey, now)),
+    findRound: roundsKey && ((state) => findRound(state, roundsKey, now)),
   };
 }
 
@@ -64,9 +64,8 @@ function useSession(state: StateTransaction, key: RowKey<OwnerRow>, subject: str
   return true;
 }
 
-function takeRound(state: StateTransaction, key: RowKey<RoundsRow>, now: number) {
+function findRound(state: StateTransaction, key: RowKey<RoundsRow>, now: number) {
   const [round, ...later] = getRow(state, key) ?? [];
-  if (later.length > 0) state.set(key, later, now + ROUND_SECONDS);
-  else if (round) state.delete(key);
-  return round;
+  const useUp = () => (later.length > 0 ? state.set(key, later, now + ROUND_SECONDS) : state.delete(key));
+  return round && { round, useUp };
 }

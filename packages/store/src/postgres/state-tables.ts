@@ -1,7 +1,9 @@
 import { assertVersion } from '../errors.js';
 import {
+  bearsOnVersion,
   type Changes,
   type KeyRange,
+  LATEST_STATE_VERSION,
   type ListedRow,
   MAX_LISTED_BYTES,
   PAGE_ROWS,
@@ -9,13 +11,14 @@ import {
   STATE_VERSION,
   type StateTables,
   type StoredRow,
+  versionByRows,
 } from '../state/tables.js';
 import type { Database, Statement } from './database.js';
 import type { TableSet } from './schema.js';
 
 export const STATE_TABLES: TableSet = {
   name: 'state',
-  version: STATE_VERSION,
+  version: LATEST_STATE_VERSION,
   // The values are text because jsonb reorders members and refuses \u0000.
   create: (schema) => `
     CREATE TABLE ${schema}.state_head (version integer PRIMARY KEY, id text NOT NULL, last_order bigint NOT NULL);
@@ -44,7 +47,7 @@ export class PostgresStateTables implements StateTables {
     const answers = await this.#database.transaction(
       [[advance, steps], this.#select(keys)],
       ([head, found]) => {
-        assertVersion('state', head.rows[0]?.[0], STATE_VERSION);
+        assertVersion('state', head.rows[0]?.[0], LATEST_STATE_VERSION);
         const [, storeId, lastOrder] = head.rows[0] as Head;
         const changes = change({
           storeId,
@@ -81,7 +84,8 @@ export class PostgresStateTables implements StateTables {
     return [`SELECT key, expires_at, value FROM ${this.#state} WHERE key = ANY ($1)`, keys];
   }
 
-  *#statementsFor({ storeId, written, deleted, sweep }: Changes, formerId: string): Iterable<Statement> {
+  *#statementsFor(changes: Changes, formerId: string): Iterable<Statement> {
+    const { storeId, written, deleted, sweep } = changes;
     const state = this.#state;
     if (storeId !== formerId) yield [`UPDATE ${this.#head} SET id = $1`, storeId];
     if (written.length > 0) {
@@ -95,6 +99,7 @@ export class PostgresStateTables implements StateTables {
       ];
     }
     if (deleted.length > 0) yield [`DELETE FROM ${state} WHERE key = ANY ($1)`, deleted];
+    if (bearsOnVersion(changes)) yield [`UPDATE ${this.#head} SET version = ${versionByRows(state)}`];
     if (sweep) {
       const horizon = 'least($1, extract(epoch FROM now())::float8) - $2';
       const expired = `SELECT key FROM ${state} WHERE expires_at < ${horizon} ORDER BY expires_at LIMIT $3`;

@@ -1,7 +1,9 @@
 import { assertVersion } from '../errors.js';
 import {
+  bearsOnVersion,
   type Changes,
   type KeyRange,
+  LATEST_STATE_VERSION,
   type ListedRow,
   MAX_LISTED_BYTES,
   PAGE_ROWS,
@@ -9,6 +11,7 @@ import {
   STATE_VERSION,
   type StateTables,
   type StoredRow,
+  versionByRows,
 } from '../state/tables.js';
 import type { Connection } from './connection.js';
 import { FileWatch } from './file-watch.js';
@@ -66,7 +69,7 @@ export class SqliteStateTables implements StateTables {
         }
         // Later versions keep this one column, whatever else they change.
         const [head] = connection.rows<[number]>('SELECT version FROM state_head');
-        assertVersion('state', head?.[0], STATE_VERSION);
+        assertVersion('state', head?.[0], LATEST_STATE_VERSION);
       }),
     );
     return connection.whenFree(() => new SqliteStateTables(connection));
@@ -84,7 +87,7 @@ export class SqliteStateTables implements StateTables {
       this.#watch.check();
       return connection.write(() => {
         const [head] = connection.rows<Head>(HEAD);
-        assertVersion('state', head?.[0], STATE_VERSION);
+        assertVersion('state', head?.[0], LATEST_STATE_VERSION);
         this.#watch.note();
         const [, storeId, lastOrder] = head as Head;
         return this.#apply(change({ storeId, lastOrder, rows: this.#rows(keys) }), steps);
@@ -108,12 +111,14 @@ export class SqliteStateTables implements StateTables {
     }
   }
 
-  #apply({ storeId, written, deleted, sweep }: Changes, steps: number): number {
+  #apply(changes: Changes, steps: number): number {
+    const { storeId, written, deleted, sweep } = changes;
     const connection = this.#connection;
     connection.run(ADVANCE, [storeId, steps]);
     for (const row of written) connection.run(WRITE, row);
     const swept = sweep ? connection.run(SWEEP, [sweep.now, sweep.margin, sweep.limit]) : 0;
     const removed = deleted.reduce((count, key) => count + connection.run(DELETE, [key]), swept);
+    if (bearsOnVersion(changes)) connection.run(`UPDATE state_head SET version = ${versionByRows('state')}`);
     if (removed > 0) this.#scrubber.schedule();
     return swept;
   }

@@ -1,5 +1,17 @@
 export const STATE_VERSION = 1;
 
+/**
+ * The tables have version 2 for as long as they hold a row under `v2/`. Release 0.1.0 would ignore such a row, so
+ * it must refuse the store. `versionByRows` works that out in SQL.
+ */
+export const LATEST_STATE_VERSION = 2;
+export const versionByRows = (state: string) =>
+  `CASE WHEN EXISTS (SELECT 1 FROM ${state} WHERE key >= 'v2/' AND key < 'v20') THEN 2 ELSE 1 END`;
+
+export function bearsOnVersion({ written, deleted }: Changes): boolean {
+  return written.some(([key]) => key.startsWith('v2/')) || deleted.some((key) => key.startsWith('v2/'));
+}
+
 /** A row as a database holds it, with its value as JSON text. */
 export type StoredRow = readonly [key: string, expiresAt: number, json: string];
 
