@@ -494,9 +494,6 @@ importers:
       fastest-levenshtein:
         specifier: ^1.0.16
         version: 1.0.16
-      fd-lock:
-        specifier: 1.2.0
-        version: 1.2.0
       pg:
         specifier: ^8.23.1
         version: 8.23.1

@@ -1,6 +1,6 @@
 // Results go to stdout and everything else to stderr. Whatever is printed as text passes through `printable`.
-import { ActectError, printable } from '@actect/core';
-import { messageOf } from '@actect/home/internal/errors';
+import { printable } from '@actect/core';
+import { describeError } from '@actect/home/internal/errors';
 
 /** Prints each argument as one line, so a line break in someone's text cannot forge another. */
 export function print(...lines: readonly string[]): void {
@@ -12,13 +12,7 @@ export function note(message: string): void {
 }
 
 export function noteError(error: unknown): void {
-  note(error instanceof ActectError ? `${withCause(error)} (${error.code})` : messageOf(error));
-}
-
-/** Some errors quote their cause already. */
-function withCause({ message, cause }: Error): string {
-  const reason = cause ? messageOf(cause) : '';
-  return message.includes(reason) ? message : `${message}: ${reason}`;
+  note(describeError(error));
 }
 
 /** JSON in which what could steer a terminal is escaped. It parses to the same value. */

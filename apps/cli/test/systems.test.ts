@@ -1,10 +1,10 @@
 // Imitates what the file systems of Windows and macOS do otherwise than Linux's. It is no run on either.
-import { existsSync, linkSync, openSync, renameSync } from 'node:fs';
-import { createFile, replaceFile } from '@actect/home/internal/files';
-import { Home } from '@actect/home/internal/home';
-import { findKey, keyNames } from '@actect/home/internal/keys';
-import { editTrust } from '@actect/home/internal/trust';
+import { constants, existsSync, linkSync, openSync, renameSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { createFile, replaceFile } from '../../../packages/home/src/files.js';
+import { Home } from '../../../packages/home/src/home.js';
+import { findKey, keyNames } from '../../../packages/home/src/keys.js';
+import { FileLock } from '../../../packages/jep-ledger/src/node/file-lock.js';
 import { Site } from './helpers.js';
 
 vi.mock('node:fs', { spy: true });
@@ -30,10 +30,12 @@ test('without hard links, a file is created and never overwritten', () => {
   expect(site.read('key')).toBe('first');
 });
 
-test('the trust file is locked through a descriptor that Windows can lock', async () => {
-  await editTrust(home, async () => {});
+test('a file is locked through a descriptor that Windows can lock', async () => {
+  const lock = new FileLock(site.path('any.lock'), 1000);
+  await lock.take();
+  lock.close();
   const [, flags] = openSync.mock.calls.findLast(([path]) => String(path).endsWith('.lock'));
-  expect(flags).toContain('+');
+  expect(flags & constants.O_RDWR).toBe(constants.O_RDWR);
 });
 
 test('a key answers only to its exact name, and the attribute files of macOS are no keys', async () => {

@@ -1,26 +1,54 @@
 // The agent's side of `guard` and `connect`: its mandate and its key, both of which may be replaced at any time.
+
 import type { Mandate } from '@actect/act';
 import { ActectError, type Signer } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
+import type { CallSignerOptions, ImportedTrust } from '@actect/mcp-bind';
 import { usageError } from './errors.js';
 import { absolutePath, STANDARD_STREAM } from './files.js';
 import type { Home } from './home.js';
 import { followKey, type LocalKey, requireKey } from './keys.js';
 import { LiveFile } from './live-file.js';
 import { type HeldChain, readMandateFile } from './mandate-file.js';
+import { appendReceipt } from './receipts.js';
 import { isRevoked } from './state.js';
 
 const RENEWABLE = ['ACT_EXPIRED', 'ACT_KEY_RETIRED'];
 
+/** Gives the key of a mandate's subject, and follows it when it is rotated. */
+export function subjectKeys(home: Home): (mandate: Mandate) => Promise<Signer> {
+  let file: LiveFile<LocalKey> | undefined;
+  return async ({ claims: { sub } }) => {
+    const held = await file?.latest();
+    if (held?.owner === sub) return held.key;
+    const { name, key } = await requireKey(home, [sub], 'act under the mandate');
+    file = await followKey(home, name);
+    return key;
+  };
+}
+
+/** What a `CallSigner` takes from a home: the trusted keys that check each receipt, and the file that keeps it. */
+export function receiptOptions(
+  home: Home,
+  trust: LiveFile<ImportedTrust>,
+): Pick<CallSignerOptions, 'keys' | 'onReceipt' | 'onError'> {
+  return {
+    keys: { resolve: async (query) => (await trust.latest()).keys.resolve(query) },
+    onReceipt: ({ token }) => appendReceipt(home.receiptsPath, token),
+    onError: (error) => home.notes.noteError(error),
+  };
+}
+
 export class Agent {
   readonly file: LiveFile<HeldChain>;
+  readonly signer: (mandate: Mandate) => Promise<Signer>;
   readonly #home: Home;
-  #key: LiveFile<LocalKey> | undefined;
   #isRevoked = false;
 
   private constructor(home: Home, file: LiveFile<HeldChain>) {
     this.#home = home;
     this.file = file;
+    this.signer = subjectKeys(home);
   }
 
   static async open(home: Home, mandatePath: string): Promise<Agent> {
@@ -38,14 +66,6 @@ export class Agent {
     const isExpired = chain[0].claims.exp <= systemClock();
     this.#isRevoked = isExpired && (await isRevoked(this.#home, chain).catch(() => false));
     return chain;
-  };
-
-  readonly signer = async ({ claims: { sub } }: Mandate): Promise<Signer> => {
-    const held = await this.#key?.latest();
-    if (held?.owner === sub) return held.key;
-    const { name, key } = await requireKey(this.#home, [sub], 'act under the mandate');
-    this.#key = await followKey(this.#home, name);
-    return key;
   };
 
   /** An error's message, with the way to renew the mandate if that would help. */

@@ -36,3 +36,14 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return (error as { code?: string } | undefined)?.code;
 }
+
+/** An error as a note shows it, with its cause and its code. */
+export function describeError(error: unknown): string {
+  return error instanceof ActectError ? `${withCause(error)} (${error.code})` : messageOf(error);
+}
+
+/** Some errors quote their cause already. */
+function withCause({ message, cause }: Error): string {
+  const reason = cause ? messageOf(cause) : '';
+  return message.includes(reason) ? message : `${message}: ${reason}`;
+}

@@ -114,8 +114,12 @@ export function writing<Result>(path: string, write: () => Result): Result {
   try {
     return write();
   } catch (error) {
-    throw new CliError('CLI_FILE_UNWRITABLE', `cannot write ${path}: ${systemReason(error)}`);
+    throw unwritableFile(path, error);
   }
+}
+
+export function unwritableFile(path: string, error: unknown): CliError {
+  return new CliError('CLI_FILE_UNWRITABLE', `cannot write ${path}: ${systemReason(error)}`);
 }
 
 /** Such as "no such file or directory". */

@@ -1,11 +1,9 @@
-import { closeSync, openSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { Keyring, type OwnedKey, type PublicKey, parseJson } from '@actect/core';
 import { ROLES, type Role } from '@actect/guard/internal';
+import { FileLock } from '@actect/jep-ledger/node/internal';
 import { type ImportedTrust, importTrust } from '@actect/mcp-bind';
-import { CliError } from './errors.js';
-import { OWNER_ONLY_FILE, parseFile, replaceFile, writing } from './files.js';
+import { CliError, codeOf } from './errors.js';
+import { parseFile, replaceFile, unwritableFile } from './files.js';
 import type { Home } from './home.js';
 import { LiveFile } from './live-file.js';
 
@@ -66,26 +64,20 @@ export async function editTrust<Result>(
     };
     return await edit(draft);
   } finally {
-    closeSync(lock);
+    lock.close();
   }
 }
 
 const LOCK_TIMEOUT_MS = 30_000;
 
-/** The operating system's lock, which ends when the descriptor is closed or its holder dies. */
-async function lockFile(path: string): Promise<number> {
-  const tryLock: (descriptor: number) => boolean = createRequire(import.meta.url)('fd-lock');
-  // Windows locks a file only through a descriptor that may read or overwrite it, which 'a' alone may not.
-  const descriptor = writing(path, () => openSync(path, 'a+', OWNER_ONLY_FILE));
-  const deadline = Date.now() + LOCK_TIMEOUT_MS;
-  while (!tryLock(descriptor)) {
-    if (Date.now() > deadline) {
-      closeSync(descriptor);
-      throw new CliError('CLI_HOME_BUSY', `another actect command holds ${path}; let it finish, or end it`);
-    }
-    await sleep(10);
-  }
-  return descriptor;
+async function lockFile(path: string): Promise<FileLock> {
+  const lock = new FileLock(path, LOCK_TIMEOUT_MS);
+  await lock.take().catch((error) => {
+    lock.close();
+    if (codeOf(error) !== 'LEDGER_LOCK_TIMEOUT') throw unwritableFile(path, error);
+    throw new CliError('CLI_HOME_BUSY', `another actect command holds ${path}; let it finish, or end it`);
+  });
+  return lock;
 }
 
 /** Ends a key's validity. It never lengthens it, and never clears a compromise. */

@@ -1,5 +1,5 @@
 import type { Progress } from '@actect/audit';
-import type { SizedSource } from './sources.js';
+import type { SizedSource } from '@actect/home/internal/audit/sources';
 
 const REDRAW_MS = 200;
 const CLEAR_LINE = '\r\u001b[K';

@@ -1,15 +1,14 @@
 import { ActectError } from '@actect/core';
 import { quote, systemClock } from '@actect/core/internal';
 import { isLoopback, relayStdio, sendHttp, urlUpstream } from '@actect/gateway/internal';
-import { Agent } from '@actect/home/internal/agent';
+import { Agent, receiptOptions } from '@actect/home/internal/agent';
 import { CliError, usageError } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
 import { findIdentity } from '@actect/home/internal/identities';
 import { audiencesOf } from '@actect/home/internal/mandate-file';
-import { appendReceipt } from '@actect/home/internal/receipts';
 import { followTrust, keysOf } from '@actect/home/internal/trust';
 import { CallSigner, type ImportedTrust } from '@actect/mcp-bind';
-import { note, noteError } from '../output.js';
+import { note } from '../output.js';
 import { reporter, stdio } from '../relay/reporter.js';
 import { exitSoon, stopSignal } from '../relay/waiting.js';
 import type { HeaderLine } from '../values.js';
@@ -38,10 +37,8 @@ export async function connect(home: Home, flags: ConnectFlags, url: URL): Promis
   const signedFetch = new CallSigner({
     mandate: agent.mandate,
     signer: agent.signer,
-    keys: { resolve: async (query) => (await trust.latest()).keys.resolve(query) },
+    ...receiptOptions(home, trust),
     fetch: (target, init) => sendHttp(String(target), init),
-    onReceipt: ({ token }) => appendReceipt(home.receiptsPath, token),
-    onError: noteError,
     maxMessageBytes,
     maxTokenBytes,
     maxHeaderBytes,

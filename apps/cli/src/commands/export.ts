@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs';
 import { type Bundle, exportBundle } from '@actect/audit';
 import { ActectError } from '@actect/core';
-import { replaceFile, STANDARD_STREAM } from '@actect/home/internal/files';
-import type { Home } from '@actect/home/internal/home';
-import { readMandateFile } from '@actect/home/internal/mandate-file';
-import { openLedgerToAppend } from '@actect/home/internal/storage';
 import {
   assertNotEvidence,
   openFile,
   type SizedSource,
   withHomeLedger,
   withRequests,
-} from '../audit/sources.js';
+} from '@actect/home/internal/audit/sources';
+import { replaceFile, STANDARD_STREAM } from '@actect/home/internal/files';
+import type { Home } from '@actect/home/internal/home';
+import { readMandateFile } from '@actect/home/internal/mandate-file';
+import { openLedgerToAppend } from '@actect/home/internal/storage';
 import { note, print, printJson } from '../output.js';
 
 interface ExportOptions {

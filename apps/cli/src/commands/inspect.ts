@@ -1,6 +1,7 @@
 import { decodeMandate, type Mandate, verifyMandate } from '@actect/act';
 import { ActectError, type JsonValue, resolveKey, verifyJws } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
+import { isStoreFault } from '@actect/home/internal/audit/sources';
 import { codeOf, messageOf } from '@actect/home/internal/errors';
 import { parseFile } from '@actect/home/internal/files';
 import type { Home } from '@actect/home/internal/home';
@@ -11,7 +12,6 @@ import { formatTime } from '@actect/home/internal/text';
 import { keysOf, readTrust } from '@actect/home/internal/trust';
 import { decodeCheckpoint, splitCheckpoints, verifyCheckpoint } from '@actect/jep-ledger';
 import type { ImportedTrust } from '@actect/mcp-bind';
-import { isStoreFault } from '../audit/sources.js';
 import { EXIT } from '../exit-codes.js';
 import { columns, print, printJson, toJson } from '../output.js';
 import { type ReadToken, readToken } from '../tokens.js';

@@ -1,57 +1,22 @@
-import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import type { OwnedKey } from '@actect/core';
 import { quote, systemClock } from '@actect/core/internal';
-import type { Role } from '@actect/guard/internal';
 import { CliError, usageError } from '@actect/home/internal/errors';
-import { createFolder, replaceFile } from '@actect/home/internal/files';
+import { replaceFile } from '@actect/home/internal/files';
 import type { Home } from '@actect/home/internal/home';
 import { addKey, homeName, newKey } from '@actect/home/internal/identities';
-import { findKey, formatKeyFile, keyPath, LOG_KEYS, requireKey } from '@actect/home/internal/keys';
+import { assertName, initHome, randomName } from '@actect/home/internal/init';
+import { findKey, formatKeyFile, keyPath, requireKey } from '@actect/home/internal/keys';
 import { closing, logKeyName, openLedger } from '@actect/home/internal/storage';
 import { formatTime } from '@actect/home/internal/text';
 import { editTrust, retire } from '@actect/home/internal/trust';
 import { recordPastUse } from '../audit/past-use.js';
 import { columns, note, print } from '../output.js';
 
-const FIRST_KEYS: Readonly<Record<string, readonly Role[]>> = {
-  user: ['issuers', 'approvers', 'operators'],
-  agent: [],
-  server: [],
-  [LOG_KEYS.file]: ['logs'],
-  [LOG_KEYS.postgres]: ['logs'],
-};
-
 const DEFAULT_GRACE = 3600;
 
 export async function init(home: Home, options: { name?: string }): Promise<void> {
-  if (options.name !== undefined) assertName(options.name);
-  createFolder(home.keysPath);
-  const rows = await editTrust(home, async (draft) => {
-    const known = await homeName(home);
-    if (known !== undefined && (options.name ?? known) !== known) {
-      throw usageError(`${home.path} is already named ${quote(known)}; for a new name, use a new --home`);
-    }
-    const suffix = known ?? options.name ?? randomName();
-    const made: string[][] = [];
-    let isChanged = false;
-    for (const [name, roles] of Object.entries(FIRST_KEYS)) {
-      const existing = await findKey(home, name);
-      const owner = existing?.owner ?? `${name}@${suffix}`;
-      // A key that is listed and absent was moved elsewhere on purpose.
-      if (draft.keys.some((entry) => entry.owner === owner)) {
-        made.push([name, owner, existing ? 'kept' : 'held elsewhere']);
-        continue;
-      }
-      if (existing) draft.keys.push({ owner, key: existing.key.publicKey });
-      else await addKey(home, draft, name, owner);
-      for (const role of roles) draft.roles[role].add(owner);
-      made.push([name, owner, existing ? 'kept' : 'new']);
-      isChanged = true;
-    }
-    if (isChanged) draft.save();
-    return made;
-  });
+  const rows = await initHome(home, options);
   print(`Home: ${home.path}`, ...columns(rows).map((line) => `  ${line}`));
   note(
     `next: ${home.command('grant', '--to', 'agent', '--preset', 'fs-read', '--root', 'DIR', '--out', 'm.act')}`,
@@ -119,15 +84,4 @@ function describeEnd(kid: string, listed: OwnedKey | undefined): string {
   return listed.notAfter > systemClock()
     ? `${kid} retires at ${time}; what it signed is no longer accepted after that`
     : `${kid} retired at ${time}; what it signed is no longer accepted`;
-}
-
-function assertName(name: string): void {
-  if (/^[A-Za-z0-9][\w.-]{0,63}$/.test(name)) return;
-  throw usageError(
-    `${quote(name)} cannot be a name; use up to 64 letters, digits, dots, hyphens and underscores`,
-  );
-}
-
-function randomName(): string {
-  return randomBytes(4).toString('hex');
 }

@@ -1,29 +1,24 @@
 import { decodeMandate, splitMandate } from '@actect/act';
 import { parseJson } from '@actect/core';
-import { isJsonObject, quote } from '@actect/core/internal';
-import { codeOf, usageError } from '@actect/home/internal/errors';
+import { isJsonObject } from '@actect/core/internal';
+import { usageError } from '@actect/home/internal/errors';
 import { parseFile, STANDARD_STREAM } from '@actect/home/internal/files';
 import type { Home } from '@actect/home/internal/home';
-import { findKey, requireKey } from '@actect/home/internal/keys';
 import {
-  audiencesOf,
   type HeldChain,
   readMandateFile,
   splitTokens,
   writeTokens,
 } from '@actect/home/internal/mandate-file';
-import { hasState, openState } from '@actect/home/internal/state';
-import { closing, NO_SWEEPS, openStore } from '@actect/home/internal/storage';
-import { formatTime } from '@actect/home/internal/text';
-import { ownersIn, readTrust } from '@actect/home/internal/trust';
 import {
-  McpBindError,
-  Overseer,
-  type PendingApproval,
-  signApproval,
-  signRevocation,
-  toolName,
-} from '@actect/mcp-bind';
+  pendingCalls,
+  signAnswer,
+  signRevocationOf,
+  submitAnswer,
+  submitRevocation,
+} from '@actect/home/internal/oversight';
+import { formatTime } from '@actect/home/internal/text';
+import { type PendingApproval, toolName } from '@actect/mcp-bind';
 import { note, print, printJson, toJson } from '../output.js';
 import { readToken } from '../tokens.js';
 
@@ -65,22 +60,8 @@ async function answer(home: Home, flags: AnswerFlags, id: string, approved: bool
   if (from !== undefined && out === undefined)
     throw usageError('--from needs --out, since the call waits in another home');
   const calls = from === undefined ? await pendingCalls(home) : await readPendingFile(from);
-  const call = calls.find((candidate) => candidate.id === id.trim());
-  if (!call) {
-    throw new McpBindError(
-      'MCP_APPROVAL_UNKNOWN',
-      `no call waits under the id ${quote(id)}; it may be answered or expired: see "${home.command('pending')}"`,
-    );
-  }
-  const { approvers = [] } = await readTrust(home);
-  const issuer = decodeMandate(call.chain.at(-1) as string).claims.iss;
-  const { owner, key } = await requireKey(
-    home,
-    flags.as ? [flags.as] : [issuer, ...approvers],
-    'answer the call',
-  );
-  const { token } = await signApproval(call, key, { iss: owner, approved, lifetime });
-  if (out === undefined) await oversee(home, call.audience, (overseer) => overseer.submitApproval(token));
+  const { call, token } = await signAnswer(home, calls, id, { as: flags.as, approved, lifetime });
+  if (out === undefined) await submitAnswer(home, call.audience, token);
   else writeTokens(out, [token]);
 
   const effect = approved ? 'Approved: it runs once, when the agent makes the same call again' : 'Denied';
@@ -89,11 +70,7 @@ async function answer(home: Home, flags: AnswerFlags, id: string, approved: bool
 
 export async function revoke(home: Home, { as, out }: SigningFlags, file: string): Promise<void> {
   const chain = await readMandateFile(file);
-  const [mandate] = chain;
-  const { operators = [] } = await readTrust(home);
-  const issuers = chain.map(({ claims }) => claims.iss).reverse();
-  const { owner, key } = await requireKey(home, as ? [as] : [...issuers, ...operators], 'revoke the mandate');
-  const { token } = await signRevocation(mandate, key, { iss: owner });
+  const token = await signRevocationOf(home, chain, as);
   if (out === undefined) return applyRevocation(home, token, chain);
   writeTokens(out, [token, ...splitMandate(chain)]);
   if (out !== STANDARD_STREAM) print(toSubmit(out));
@@ -112,60 +89,17 @@ export async function submit(home: Home, _flags: object, file: string): Promise<
   const [mandate, ...ancestors] = chain;
   if (mandate) return applyRevocation(home, statement.token, [mandate, ...ancestors]);
   const { aud, jti, approved } = statement.claims;
-  await oversee(home, String(aud), (overseer) => overseer.submitApproval(statement.token));
+  await submitAnswer(home, String(aud), statement.token);
   print(`${approved ? 'Approved' : 'Denied'} ${jti}`);
 }
 
 async function applyRevocation(home: Home, token: string, chain: HeldChain): Promise<void> {
   const [mandate] = chain;
-  const audiences = audiencesOf(mandate);
-  const keys = await Promise.all(audiences.map((audience) => findKey(home, audience)));
-  const audience = audiences.find((_, index) => keys[index]) ?? (audiences[0] as string);
-  const submit = (overseer: Overseer) => overseer.submitRevocation(token, chain);
-  await oversee(home, audience, submit).catch(async (error) => {
-    if (!/^(LEDGER_|MCP_LEDGER_|CLI_FILE_)/.test(codeOf(error) ?? '')) throw error;
-    // A revocation must hold even if the ledger is broken. The store keeps it, and a recovery records it.
-    const ledger = { origin: undefined, appendGroup: () => Promise.reject(error) };
-    const trust = await readTrust(home);
-    await closing(openStore(home, { create: !home.postgres, ...NO_SWEEPS }), (store) =>
-      submit(new Overseer({ audience, trust, store, ledger })),
-    ).finally(() => note('revoke again once the ledger works, so that it is recorded'));
-  });
+  await submitRevocation(home, token, chain);
   const reach = home.postgres ? 'that database' : 'this home';
   print(
     `Revoked ${mandate.claims.jti} of ${mandate.claims.sub}, with the mandates that it renews and all delegated from them, for the guards that use ${reach}`,
   );
-  const elsewhere = audiences.filter((_, index) => !keys[index]);
-  if (elsewhere.length > 0 && !home.postgres) {
-    note(
-      `this does NOT reach ${elsewhere.join(' or ')} in another home; revoke with --out FILE, and run "actect submit FILE" there`,
-    );
-  }
-}
-
-async function oversee(
-  home: Home,
-  audience: string,
-  act: (overseer: Overseer) => Promise<void>,
-): Promise<void> {
-  const trust = await readTrust(home);
-  await closing(openState(home), (state) =>
-    act(new Overseer({ audience, trust, store: state, ledger: state })),
-  );
-}
-
-/** The pending calls of every server whose key is trusted here, oldest first. */
-async function pendingCalls(home: Home): Promise<PendingApproval[]> {
-  const trust = await readTrust(home);
-  if (!hasState(home)) return [];
-  const lists = await closing(openState(home), (state) =>
-    Promise.all(
-      ownersIn(trust).map((audience) =>
-        new Overseer({ audience, trust, store: state, ledger: state }).pending(),
-      ),
-    ),
-  );
-  return lists.flat().sort((left, right) => left.requestedAt - right.requestedAt);
 }
 
 function readPendingFile(path: string): Promise<PendingApproval[]> {

@@ -6,26 +6,24 @@ import {
   importTrust,
   verifyEvidence,
 } from '@actect/audit';
-import { codeOf, usageError } from '@actect/home/internal/errors';
-import { parseFile, replaceFile, STANDARD_STREAM } from '@actect/home/internal/files';
-import type { Home } from '@actect/home/internal/home';
-import { findKey } from '@actect/home/internal/keys';
-import { readReceipts } from '@actect/home/internal/receipts';
-import { logKeyName } from '@actect/home/internal/storage';
-import { readTrust, readTrustFile } from '@actect/home/internal/trust';
-import { decodeCheckpoint, splitCheckpoints } from '@actect/jep-ledger';
-import { type Allowances, shortfallsOf } from '../audit/acceptance.js';
-import { writersRefusal } from '../audit/continuable.js';
-import { progressLine } from '../audit/progress.js';
+import { writersRefusal } from '@actect/home/internal/audit/continuable';
 import {
   assertHasRecorded,
   assertNotEvidence,
   isOwnLedger,
   openFile,
+  ownOrigin,
   type SizedSource,
-  withHomeLedger,
-  withRequests,
-} from '../audit/sources.js';
+  withOwnEvidence,
+} from '@actect/home/internal/audit/sources';
+import { usageError } from '@actect/home/internal/errors';
+import { parseFile, replaceFile, STANDARD_STREAM } from '@actect/home/internal/files';
+import type { Home } from '@actect/home/internal/home';
+import { readReceipts } from '@actect/home/internal/receipts';
+import { readTrust, readTrustFile } from '@actect/home/internal/trust';
+import { decodeCheckpoint, splitCheckpoints } from '@actect/jep-ledger';
+import { type Allowances, shortfallsOf } from '../audit/acceptance.js';
+import { progressLine } from '../audit/progress.js';
 import { EXIT } from '../exit-codes.js';
 import { note, printJson } from '../output.js';
 import { MAX_REPORT_CALLS, renderReport } from '../report-page.js';
@@ -140,22 +138,9 @@ async function audit(home: Home, options: EvidenceOptions, paths: string[], run:
   if (paths.length > 0) return check(await Promise.all(paths.map(openFile)));
 
   if (heldCheckpoints.length === 0 && heldReceipts.length === 0) assertHasRecorded(home);
-  const origin = await ownOrigin(home);
-  const result = await withHomeLedger(home, (ledger) =>
-    withRequests(home, { ...ledger, origin }, (source) => check([source])),
-  );
+  const result = await withOwnEvidence(home, (source) => check([source]));
   for (const call of options.withArguments ? [] : (result.run?.calls ?? [])) call.arguments = undefined;
   return result;
-}
-
-/** A ledger in PostgreSQL may be another machine's. The one in the folder can only be this home's own. */
-async function ownOrigin(home: Home): Promise<string | undefined> {
-  if (home.postgres) return undefined;
-  // An auditor's account may be able to read the evidence and not the private keys.
-  const key = await findKey(home, logKeyName(home)).catch((error) => {
-    if (codeOf(error) !== 'CLI_FILE_UNREADABLE') throw error;
-  });
-  return key?.owner;
 }
 
 function readCheckpoints(path: string): Promise<string> {

@@ -33,6 +33,11 @@ export class FileLock {
     return this.#run(work);
   }
 
+  /** Waits without blocking, and keeps the lock until `close`. Each holder then needs a `FileLock` of its own. */
+  async take(): Promise<void> {
+    for (const pauseMs of this.#pauses()) await sleep(pauseMs);
+  }
+
   holdSync<Result>(work: () => Result): Result {
     for (const pauseMs of this.#pauses())
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pauseMs);
@@ -57,6 +62,7 @@ export class FileLock {
   }
 
   #tryLock(): boolean {
+    // Windows locks a file only through a descriptor that may read or overwrite it.
     this.#fd ??= openSync(this.#path, constants.O_RDWR | constants.O_CREAT, OWNER_ONLY);
     if (!this.#flock(this.#fd)) return false;
     if (fstatSync(this.#fd).nlink > 0) return true;

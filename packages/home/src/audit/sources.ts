@@ -1,12 +1,13 @@
 // The evidence that a command line names, or the home's own.
+
 import { existsSync, statSync } from 'node:fs';
 import { type Source, storageSource } from '@actect/audit';
 import { fileSource } from '@actect/audit/node';
-import { CliError, codeOf, messageOf, usageError } from '@actect/home/internal/errors';
-import type { Home } from '@actect/home/internal/home';
-import { closing, openLedgerStorage, openStore } from '@actect/home/internal/storage';
 import { readKeptRequest } from '@actect/mcp-bind';
-import { note } from '../output.js';
+import { CliError, codeOf, messageOf, usageError } from '../errors.js';
+import type { Home } from '../home.js';
+import { findKey } from '../keys.js';
+import { closing, logKeyName, openLedgerStorage, openStore } from '../storage.js';
 
 /** `size` is in bytes, where it is known. */
 export type SizedSource = Source & { readonly size?: number };
@@ -69,7 +70,9 @@ export async function withRequests<Result>(
     if (!isStoreFault(error)) throw error;
     isReadable = false;
     const reason = messageOf((error as Error).cause ?? error);
-    return void note(`kept arguments were not available, since the store cannot be read: ${reason}`);
+    return void home.notes.note(
+      `kept arguments were not available, since the store cannot be read: ${reason}`,
+    );
   };
   const store = hasStore(home) ? await openStore(home, { create: false }).catch(giveUp) : undefined;
   if (!store) return use(source);
@@ -89,4 +92,23 @@ export function assertNotEvidence(home: Home, out: string, inputs: readonly (str
     path !== undefined && [path, `${path}.checkpoints`].map(identify).includes(target);
   if (target !== undefined && kept.some(isEvidence))
     throw usageError(`--out would overwrite ${out}, which is evidence; name another file`);
+}
+
+/** A ledger in PostgreSQL may be another machine's. The one in the folder can only be this home's own. */
+export async function ownOrigin(home: Home): Promise<string | undefined> {
+  if (home.postgres) return undefined;
+  // An auditor's account may be able to read the evidence and not the private keys.
+  const key = await findKey(home, logKeyName(home)).catch((error) => {
+    if (codeOf(error) !== 'CLI_FILE_UNREADABLE') throw error;
+  });
+  return key?.owner;
+}
+
+/** The home's own ledger, with the origin that it must have and the requests that its guards kept. */
+export async function withOwnEvidence<Result>(
+  home: Home,
+  use: (source: SizedSource) => Promise<Result>,
+): Promise<Result> {
+  const origin = await ownOrigin(home);
+  return withHomeLedger(home, (ledger) => withRequests(home, { ...ledger, origin }, use));
 }

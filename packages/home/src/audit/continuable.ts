@@ -2,10 +2,10 @@
 // `verify` from passing a home that no guard would open.
 import { ActectError } from '@actect/core';
 import { assertLedgerIsWhole } from '@actect/guard/internal';
-import type { Home } from '@actect/home/internal/home';
-import { closing, openLedgerStorage, openStoreOrEmpty } from '@actect/home/internal/storage';
-import { keysOf, readTrust } from '@actect/home/internal/trust';
 import { AppendOnlyEventArchive, ArchiveTamperError, type LedgerStorage } from '@actect/jep-ledger';
+import type { Home } from '../home.js';
+import { closing, openLedgerStorage, openStoreOrEmpty } from '../storage.js';
+import { keysOf, readTrust } from '../trust.js';
 
 /** Ends the trial where a real writer would sign or store something. */
 const WOULD_GO_ON = Symbol('the writer would go on');
