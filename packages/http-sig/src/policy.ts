@@ -7,7 +7,7 @@ import { HttpSigError } from './errors.js';
 import type { SignatureParameters } from './parameters.js';
 import type { SignatureInfo } from './signature-fields.js';
 
-export interface Policy {
+export interface SignatureRequirements {
   /** What the signature must cover, in any order. It may cover more. */
   components: readonly string[];
   /** What it must also cover, where the message has them. */
@@ -30,7 +30,7 @@ const DEFAULT_MAX_AGE = 300;
 export function checkPolicy(
   context: MessageContext,
   info: SignatureInfo,
-  policy: Policy,
+  policy: SignatureRequirements,
   now: number,
 ): number {
   checkCoverage(context, info.components, policy);
@@ -38,7 +38,11 @@ export function checkPolicy(
   return checkTime(info.parameters, policy, now);
 }
 
-function checkCoverage(context: MessageContext, covered: readonly string[], policy: Policy): void {
+function checkCoverage(
+  context: MessageContext,
+  covered: readonly string[],
+  policy: SignatureRequirements,
+): void {
   const check = (text: string, onlyIfPresent: boolean) => {
     if (covered.includes(text)) return;
     const component = parseComponent(text);
@@ -49,7 +53,7 @@ function checkCoverage(context: MessageContext, covered: readonly string[], poli
   for (const text of policy.componentsIfPresent ?? []) check(text, true);
 }
 
-function checkPresence(parameters: SignatureParameters, policy: Policy): void {
+function checkPresence(parameters: SignatureParameters, policy: SignatureRequirements): void {
   const { requiredParameters = [], maxAge, maxLifetime, replay } = policy;
   const need = (name: string) => {
     if (Object.hasOwn(parameters, name)) return;
@@ -63,7 +67,7 @@ function checkPresence(parameters: SignatureParameters, policy: Policy): void {
 }
 
 /** Each comparison is written so that a NaN refuses. */
-function checkTime(parameters: SignatureParameters, policy: Policy, now: number): number {
+function checkTime(parameters: SignatureParameters, policy: SignatureRequirements, now: number): number {
   const { created = -Infinity, expires = Infinity } = parameters;
   const { maxAge = DEFAULT_MAX_AGE, maxLifetime = Infinity } = policy;
   const { clockTolerance = DEFAULT_CLOCK_TOLERANCE } = policy;

@@ -7,7 +7,7 @@ import { checkContent } from './content.js';
 import { type AnyMessage, type MessageContext, type MessageOptions, openMessage } from './context.js';
 import { HttpSigError } from './errors.js';
 import { checkOptions, checkReplayOption } from './options.js';
-import { checkPolicy, claimNonce, type Policy } from './policy.js';
+import { checkPolicy, claimNonce, type SignatureRequirements } from './policy.js';
 import {
   type Limits,
   openSignature,
@@ -32,7 +32,7 @@ export interface Selection extends Limits {
   label?: string;
 }
 
-export interface VerifyOptions extends Policy, Selection, MessageOptions {
+export interface VerifyOptions extends SignatureRequirements, Selection, MessageOptions {
   /** The JWS names of the algorithms to accept. Default: whichever the key is for. */
   algorithms?: readonly string[];
   /** Otherwise, content must be covered through `Content-Digest`, and a covered digest must match. */

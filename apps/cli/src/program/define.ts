@@ -5,13 +5,13 @@ import { note, noteError } from '../output.js';
 
 /** Gives the exit code, or nothing for success. `operands` are the positional arguments, as declared. */
 // biome-ignore lint/suspicious/noConfusingVoidType: most commands return nothing.
-export type Run = (home: Home, options: never, ...operands: never[]) => Promise<number | void>;
+export type CommandHandler = (home: Home, options: never, ...operands: never[]) => Promise<number | void>;
 
 export interface Definition {
   /** Whole command lines, shown at the end of the help. */
   readonly examples: readonly string[];
   /** Imports the command's code, so that each start loads one command only. */
-  load(): Promise<Run>;
+  load(): Promise<CommandHandler>;
 }
 
 export function define(command: Command, { examples, load }: Definition): void {

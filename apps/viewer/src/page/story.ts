@@ -2,7 +2,6 @@
 import type {
   Audit,
   Finding,
-  Place,
   Run,
   RunApproval,
   RunCall,
@@ -10,6 +9,7 @@ import type {
   RunMandate,
   RunRecord,
   RunRevocation,
+  SourceLine,
 } from '@actect/audit';
 import { toolName } from '@actect/mcp-bind';
 import { groupBy } from './group-by.js';
@@ -122,7 +122,7 @@ export class Story {
     return this.#findings.get(id) ?? [];
   }
 
-  place({ source, line }: Partial<Place>): string {
+  place({ source, line }: Partial<SourceLine>): string {
     const name = source === undefined ? undefined : this.audit.sources[source]?.name;
     return [name, line && `line ${number(line)}`].filter(Boolean).join(', ');
   }

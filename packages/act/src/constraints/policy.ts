@@ -54,7 +54,7 @@ export interface Grant {
   readonly budget?: Budget;
 }
 
-export interface Policy {
+export interface CompiledMandate {
   readonly hop: number;
   readonly grants: ReadonlyMap<string, readonly Grant[]>;
   readonly approvals: ReadonlySet<string>;
@@ -62,9 +62,9 @@ export interface Policy {
 }
 
 /** By mandate, and then by the built-in rules that the application replaces. */
-const policies = new WeakMap<MandateClaims, Map<string, Policy>>();
+const policies = new WeakMap<MandateClaims, Map<string, CompiledMandate>>();
 
-export function policyOf(claims: MandateClaims, options: RuleOptions): Policy {
+export function policyOf(claims: MandateClaims, options: RuleOptions): CompiledMandate {
   const key = replacedRules(options).join();
   let policy = policies.get(claims)?.get(key);
   if (!policy) {
@@ -74,7 +74,7 @@ export function policyOf(claims: MandateClaims, options: RuleOptions): Policy {
   return policy;
 }
 
-function compilePolicy(claims: MandateClaims, options: RuleOptions): Policy {
+function compilePolicy(claims: MandateClaims, options: RuleOptions): CompiledMandate {
   const hop = depthOf(claims);
   const grants = new Map<string, Grant[]>();
   for (const grant of compileGrants(claims.cap, options)) {

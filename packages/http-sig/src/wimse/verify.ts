@@ -6,7 +6,7 @@ import { HttpSigError } from '../errors.js';
 import type { ResponseMessage } from '../message.js';
 import { checkReplayOption } from '../options.js';
 import type { SignatureParameters } from '../parameters.js';
-import { checkPolicy, claimNonce, type Policy } from '../policy.js';
+import { checkPolicy, claimNonce, type SignatureRequirements } from '../policy.js';
 import type { SignatureInfo } from '../signature-fields.js';
 import { checkSignature } from '../verify.js';
 import {
@@ -26,7 +26,7 @@ export type WitSource = Pick<WitVerifier, 'verify'>;
 interface CommonOptions
   extends ProfileOptions,
     Omit<MessageOptions, 'request'>,
-    Pick<Policy, 'replay' | 'clockTolerance'> {
+    Pick<SignatureRequirements, 'replay' | 'clockTolerance'> {
   /** The most seconds from `created` to `expires`. Default 900; the draft says only "minutes". */
   maxLifetime?: number;
   /** The most seconds since `created`. Default: until `expires`. */

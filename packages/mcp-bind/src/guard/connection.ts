@@ -2,7 +2,7 @@ import type { ActectError, MaybePromise } from '@actect/core';
 import { McpBindError, type Refusal } from '@actect/guard';
 import type { Chain } from '@actect/guard/internal';
 import { verifyCallToken } from '@actect/guard/internal';
-import { type Credentials, Run } from '../signer/run.js';
+import { CallSequence, type Credentials } from '../signer/call-sequence.js';
 import { assertMessageSize, isRequestId, type RequestId } from '../wire/message.js';
 import { errorReply, parseServerMessage } from '../wire/reply.js';
 import { isOver } from './call-state.js';
@@ -39,7 +39,7 @@ class InOrder {
 export class GuardedConnection {
   readonly #services: Services;
   readonly #options: ConnectionOptions;
-  readonly #run: Run;
+  readonly #sequence: CallSequence;
   readonly #channel = crypto.randomUUID();
   readonly #inbound = new InOrder();
   readonly #outbound = new InOrder();
@@ -57,7 +57,7 @@ export class GuardedConnection {
   constructor(services: Services, options: ConnectionOptions) {
     this.#services = services;
     this.#options = options;
-    this.#run = new Run({
+    this.#sequence = new CallSequence({
       ...services.settings,
       mandate: options.mandate,
       signer: options.signer,
@@ -117,7 +117,7 @@ export class GuardedConnection {
     const { settings, chains } = this.#services;
     const { audience, clockTolerance } = settings;
     if (this.#closedFor) throw new McpBindError('MCP_UPSTREAM_FAILED', this.#closedFor.reason);
-    const signed = await this.#run.sign(message, audience);
+    const signed = await this.#sequence.sign(message, audience);
     try {
       const verdict = await receive(this.#services, {
         profile: 'standard',

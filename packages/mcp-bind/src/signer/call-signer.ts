@@ -15,14 +15,19 @@ import {
 import { SESSION_ACTIONS, toolName } from '../wire/actions.js';
 import type { ServerMessage } from '../wire/reply.js';
 import { verifyParsedReply } from '../wire/reply-receipt.js';
+import {
+  CallSequence,
+  type CallSequenceOptions,
+  type HeldMandate,
+  type SignedCall,
+} from './call-sequence.js';
 import { refuseRedirect } from './redirects.js';
 import { ReplyChecker } from './reply-checking.js';
 import { signRequest } from './request-signing.js';
-import { type HeldMandate, Run, type RunOptions, type SignedCall } from './run.js';
 
 export type Fetch = (input: string | URL | Request, init?: RequestInit) => Promise<Response>;
 
-export interface CallSignerOptions extends Omit<RunOptions, 'gateway'> {
+export interface CallSignerOptions extends Omit<CallSequenceOptions, 'gateway'> {
   /** The servers' keys, for their receipts. `'unchecked'` is for a server that gives none. */
   keys: KeyResolver | 'unchecked';
   /** Keeps the mandate, each ECT before it is sent, each receipt before its result is seen, and the record. */
@@ -48,7 +53,7 @@ export interface CallSignerOptions extends Omit<RunOptions, 'gateway'> {
 /** Signs an agent's MCP calls under its mandate, and verifies the receipts that come back. */
 export class CallSigner {
   readonly #options: CallSignerOptions;
-  readonly #run: Run;
+  readonly #sequence: CallSequence;
   readonly #recorder: Recorder | undefined;
   /** By endpoint, since a call may be resumed through another transport than the one that made it. */
   readonly #checkers = new Map<string, ReplyChecker>();
@@ -63,7 +68,7 @@ export class CallSigner {
     );
     requireOption(wit === undefined || profile !== 'poc', 'the profile "poc" has no place for a "wit"');
     this.#options = options;
-    this.#run = new Run({ ...options, gateway: false });
+    this.#sequence = new CallSequence({ ...options, gateway: false });
     this.#recorder = ledger && new Recorder(ledger);
   }
 
@@ -84,12 +89,12 @@ export class CallSigner {
 
   /** The ECTs that the next call would follow. Give them to another signer as `follows` to fork or join runs. */
   get latestCalls(): readonly SignedEct[] {
-    return this.#run.latest;
+    return this.#sequence.latest;
   }
 
   /** Closes the run with its Phase 2 record. `exec_act` defaults to the last tool that ran. */
   async finish(execution: Partial<Execution> = {}): Promise<ExecutionRecord> {
-    const held = await this.#run.credentials();
+    const held = await this.#sequence.credentials();
     const exec_act = execution.exec_act ?? this.#lastTool ?? SESSION_ACTIONS.other;
     const record = await createRecord(held.mandate, { ...execution, exec_act }, held.signer, {
       now: this.#now(),
@@ -125,7 +130,7 @@ export class CallSigner {
     const { method: givenMethod = 'GET', headers: given, body, redirect: _overridden, ...passedOn } = init;
     const method = givenMethod.toUpperCase();
     const fields = new Map(given instanceof Headers ? given : new Headers(given));
-    const call = await this.#run.sign(body, audience);
+    const call = await this.#sequence.sign(body, audience);
     try {
       const target = url.origin + url.pathname + url.search;
       const headers = await signRequest(call, {
@@ -189,7 +194,7 @@ export class CallSigner {
   }
 
   async #onlyAudience(): Promise<string> {
-    const { aud } = (await this.#run.credentials()).mandate.claims;
+    const { aud } = (await this.#sequence.credentials()).mandate.claims;
     const [audience, ...others] = typeof aud === 'string' ? [aud] : aud;
     requireOption(
       audience && others.length === 0,

@@ -7,7 +7,7 @@ import { fieldOf, formatEvent, isEventStream, readEvents } from '../wire/event-s
 import type { RequestId } from '../wire/message.js';
 import { errorReply, parseServerMessage, replyId, type ServerMessage } from '../wire/reply.js';
 import { receiptIn } from '../wire/reply-receipt.js';
-import type { SignedCall } from './run.js';
+import type { SignedCall } from './call-sequence.js';
 
 const MAX_RESUMABLE_CALLS = 1000;
 

@@ -5,7 +5,7 @@ import { CALL_LIFETIME } from '@actect/guard/internal';
 import { type CreatedSignature, signMessage } from '@actect/http-sig';
 import { signWimseRequest } from '@actect/http-sig/wimse';
 import { POC, POC_COVERAGE, STANDARD, standardCoverage } from '../http/profiles.js';
-import type { SignedCall } from './run.js';
+import type { SignedCall } from './call-sequence.js';
 
 export interface RequestToSign {
   readonly method: string;

@@ -25,7 +25,7 @@ export interface Credentials {
   signer: Signer | ((mandate: Mandate) => MaybePromise<Signer>);
 }
 
-export interface RunOptions extends Credentials, MessageLimits {
+export interface CallSequenceOptions extends Credentials, MessageLimits {
   profile?: Profile;
   /** Calls that came before this run: the one that a tool is serving, say. The first call follows them. */
   follows?: readonly SignedEct[];
@@ -55,14 +55,14 @@ const MAX_PREDECESSORS = { standard: 32, poc: 99 };
 const utf8 = new TextDecoder();
 
 /** One agent's calls under one mandate: it makes each call's ECT, and keeps the graph that they form. */
-export class Run {
-  readonly #options: RunOptions;
+export class CallSequence {
+  readonly #options: CallSequenceOptions;
   readonly #profile: Profile;
   /** Under `standard`, the finished calls that nothing follows yet. Under `poc`, the latest tool calls. */
   #latest: readonly SignedEct[];
   #held: (HeldMandate & { source: string }) | undefined;
 
-  constructor(options: RunOptions) {
+  constructor(options: CallSequenceOptions) {
     this.#options = options;
     this.#profile = options.profile ?? 'standard';
     this.#latest = options.follows ?? [];
