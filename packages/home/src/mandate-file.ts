@@ -6,10 +6,11 @@ import { parseFile, replaceFile } from './files.js';
 export type HeldChain = readonly [Mandate, ...Mandate[]];
 
 export function readMandateFile(path: string): Promise<HeldChain> {
-  return parseFile(path, 'the mandate file', (text) => {
-    const [leaf = '', ...ancestors] = splitTokens(text);
-    return [decodeMandate(leaf), ...ancestors.map((token) => decodeMandate(token))];
-  });
+  return parseFile(path, 'the mandate file', (text) => decodeChain(splitTokens(text)));
+}
+
+export function decodeChain([leaf = '', ...ancestors]: readonly string[]): HeldChain {
+  return [decodeMandate(leaf), ...ancestors.map((token) => decodeMandate(token))];
 }
 
 export function splitTokens(text: string): string[] {

@@ -5,8 +5,9 @@ import { quote } from '@actect/core/internal';
 import { config, type core } from 'zod/mini';
 import en from 'zod/v4/locales/en.js';
 import { readDuration } from '../durations.js';
+import { messageOf, usageError } from '../errors.js';
 import { parseFile } from '../files.js';
-import { actionOfTool, toRoot } from './flags.js';
+import { actionOfTool, toRoot } from './names.js';
 import type { Entry, Policy } from './policy.js';
 import type { PolicyVersion, PresetName } from './presets.js';
 import { policySchema } from './schema.js';
@@ -43,6 +44,25 @@ export function readPolicyFile(path: string): Promise<Policy> {
     // The value as it was read, since the schema's copy would lack a member named `__proto__`.
     return toPolicy(value, dirname(path));
   });
+}
+
+/** Takes what a policy file would hold, as an object. A relative root starts at the working directory. */
+export function readPolicyObject(policy: object): Policy {
+  try {
+    const value: unknown = JSON.parse(JSON.stringify(policy, refuseUnset));
+    assertWellFormed(value);
+    return toPolicy(value, '.');
+  } catch (error) {
+    throw usageError(`cannot use the policy: ${messageOf(error)}`);
+  }
+}
+
+/** JSON would drop such a member, so an unset variable would take a limit away. */
+function refuseUnset(name: string, value: unknown): unknown {
+  if (!['undefined', 'function', 'symbol'].includes(typeof value)) return value;
+  throw new Error(
+    `${name ? quote(name) : 'it'} is ${typeof value === 'undefined' ? 'undefined' : `a ${typeof value}`}; give it a value that JSON can hold`,
+  );
 }
 
 function assertWellFormed(value: unknown): asserts value is PolicyFile {

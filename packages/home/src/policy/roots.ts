@@ -3,7 +3,7 @@ import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { ArgumentRules, Capability } from '@actect/act';
 import { SESSION_ACTIONS, toolName } from '@actect/mcp-bind';
-import { toRoot } from './flags.js';
+import { toRoot } from './names.js';
 import { heldTools, oneOrList, type PresetChoice } from './presets.js';
 
 type Arguments = Record<string, ArgumentRules>;
