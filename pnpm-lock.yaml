@@ -238,6 +238,9 @@ importers:
       '@actect/guard':
         specifier: workspace:*
         version: link:../packages/guard
+      '@actect/home':
+        specifier: workspace:*
+        version: link:../packages/home
       '@actect/http-sig':
         specifier: workspace:*
         version: link:../packages/http-sig

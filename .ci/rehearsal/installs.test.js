@@ -30,6 +30,16 @@ test('a single package works when installed from tarballs', async () => {
   await project.run('node', 'example.js');
 });
 
+test('the front door works when installed from tarballs, which hold nothing of the command', async () => {
+  const project = await emptyProject();
+  const files = await tarballs('@actect/home');
+  expect(files).toContainEqual(expect.stringContaining('actect-guard-'));
+  expect(files).not.toContainEqual(expect.stringContaining('actect-gateway-'));
+  await project.run('npm', 'install', ...files);
+  await project.copyExample('@actect/home');
+  await project.run('node', 'example.js');
+});
+
 test('the command works when installed from git', async () => {
   const project = await emptyProject();
   await project.run('npm', 'install', gitUrl);

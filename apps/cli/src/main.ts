@@ -1,4 +1,5 @@
 import { codeOf } from '@actect/home/internal/errors';
+import { ENVIRONMENT } from '@actect/home/internal/home';
 import { Command, CommanderError, Option } from 'commander';
 import { EXIT, exitCodeOf } from './exit-codes.js';
 import { noteError } from './output.js';
@@ -43,16 +44,14 @@ export function createProgram(): Command {
       new Option(
         '--home <dir>',
         "the folder of keys, trust, ledger and state; by default in the platform's data folder",
-      ).env('ACTECT_HOME'),
+      ).env(ENVIRONMENT.home),
     )
     .addOption(
-      new Option('--postgres <url>', 'keep the state and the ledger in PostgreSQL').env(
-        'ACTECT_POSTGRES_URL',
-      ),
+      new Option('--postgres <url>', 'keep the state and the ledger in PostgreSQL').env(ENVIRONMENT.postgres),
     )
     .addOption(
       new Option('--postgres-schema <name>', 'the schema there; by default "actect"').env(
-        'ACTECT_POSTGRES_SCHEMA',
+        ENVIRONMENT.postgresSchema,
       ),
     )
     .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })

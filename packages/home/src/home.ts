@@ -12,6 +12,13 @@ export interface GlobalOptions {
   readonly postgresSchema?: string;
 }
 
+/** The environment variable that stands for each of those options. */
+export const ENVIRONMENT = {
+  home: 'ACTECT_HOME',
+  postgres: 'ACTECT_POSTGRES_URL',
+  postgresSchema: 'ACTECT_POSTGRES_SCHEMA',
+} as const;
+
 /** Where a home says what its user should know. The library itself prints nothing. */
 export interface Notes {
   note(message: string): void;

@@ -29,7 +29,7 @@ export interface GuardFlags {
   readonly aud: string;
   readonly observe?: boolean;
   readonly keepRequests?: number;
-  readonly protect?: string[];
+  readonly protect?: readonly string[];
   readonly files?: 'local' | 'remote';
 }
 
@@ -78,24 +78,30 @@ export async function openGuard(
   const trust = await followTrust(home);
   const key = await followKey(home, server.name);
   const state = await openStateToGuard(home, { blockingFlush });
-  const guard = new Guard({
-    ...options,
-    audience: server.owner,
-    trust: () => trust.value,
-    signer: liveSigner(key),
-    store: state,
-    ledger: state,
-    mode: flags.observe ? 'observe' : 'enforce',
-    keepRequestsFor: flags.keepRequests,
-    maxMessageBytes: flags.maxMessageBytes,
-    facts:
-      flags.files === 'remote'
-        ? undefined
-        : localFiles({ protect: protectedPaths(home, flags), serverFolders: foldersIn(command) }),
-    // Apart, so that strangers cannot use up the notes that would tell of a failure.
-    onRefusal: throttledNotes(home),
-    onError: throttledNotes(home),
-  });
+  let guard: Guard;
+  try {
+    guard = new Guard({
+      ...options,
+      audience: server.owner,
+      trust: () => trust.value,
+      signer: liveSigner(key),
+      store: state,
+      ledger: state,
+      mode: flags.observe ? 'observe' : 'enforce',
+      keepRequestsFor: flags.keepRequests,
+      maxMessageBytes: flags.maxMessageBytes,
+      facts:
+        flags.files === 'remote'
+          ? undefined
+          : localFiles({ protect: protectedPaths(home, flags), serverFolders: foldersIn(command) }),
+      // Apart, so that strangers cannot use up the notes that would tell of a failure.
+      onRefusal: throttledNotes(home),
+      onError: throttledNotes(home),
+    });
+  } catch (error) {
+    await state.close();
+    throw error;
+  }
   if (flags.observe) home.notes.note('observe mode: calls outside the mandate are recorded and let through');
 
   const refresh = () => Promise.all([trust.refresh(), key.refresh()]);

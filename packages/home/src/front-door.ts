@@ -1,0 +1,123 @@
+// What a program sees of a home. The comments here are what an editor shows.
+import type { Mandate, MandateChain } from '@actect/act';
+import type { Audit } from '@actect/audit';
+import type { CallSigner, CallSignerOptions, Guard, GuardOptions, PendingApproval } from '@actect/mcp-bind';
+
+export interface OpenHomeOptions {
+  /** The home's folder. By default it is the command's own: `ACTECT_HOME`, or else the platform's data folder. */
+  dir?: string;
+  /** Makes the home if the folder holds none, as `actect init` does. A home that exists is left as it is. */
+  create?: boolean;
+  /** Gets what the command would say on stderr: warnings about a policy, refusals, and failures of a guard. */
+  onNote?(message: string): void;
+}
+
+export interface HomeGuardOptions extends Pick<GuardOptions, 'mode' | 'publicUrl'> {
+  /** The server's name, as a policy's `aud` gives it. By default it is `server`. A new name gets a new key. */
+  audience?: string;
+  /** Files and folders that no call may reach, besides the home itself. */
+  protect?: readonly string[];
+}
+
+/** A home that a program has opened. The `actect` command can work on the same home at the same time. */
+export interface OpenHome {
+  /**
+   * Signs a mandate with the key `user`. `policy` is what a policy file holds, or the path of such a file. The
+   * mandate also allows what a client needs in order to connect and to list tools.
+   *
+   * @example
+   * ```js
+   * const mandate = await home.grant({ to: 'agent', policy: { version: 1, tools: { greet: { max_calls: 1 } } } });
+   * ```
+   */
+  grant(options: { to: string; policy: object | string }): Promise<Mandate>;
+
+  /**
+   * Opens a guard that records in the home's ledger. It follows the links in a path before it decides, and lets no
+   * call reach the home's own files.
+   *
+   * @example
+   * ```js
+   * const guard = await home.guard();
+   * const guarded = guard.wrap(createMcpHandler(createTools).fetch);
+   * ```
+   */
+  guard(options?: HomeGuardOptions): Promise<Guard>;
+
+  /**
+   * Gives a signer that acts under the mandate with its agent's key, and keeps each receipt in the home. The
+   * mandate can also be the text of a mandate file.
+   *
+   * @example
+   * ```js
+   * const signer = await home.signer(mandate);
+   * await client.connect(new StreamableHTTPClientTransport(url, { fetch: signer.fetchFor(url) }));
+   * ```
+   */
+  signer(mandate: MandateChain, options?: Pick<CallSignerOptions, 'fetch'>): Promise<CallSigner>;
+
+  /**
+   * Lists the calls that wait for approval, oldest first.
+   *
+   * @example
+   * ```js
+   * for (const call of await home.pending()) console.log(call.id, call.action, call.arguments);
+   * ```
+   */
+  pending(): Promise<PendingApproval[]>;
+
+  /**
+   * Lets a waiting call run once, when the agent makes the same call again.
+   *
+   * @example
+   * ```js
+   * const [call] = await home.pending();
+   * await home.approve(call.id);
+   * ```
+   */
+  approve(id: string): Promise<void>;
+
+  /**
+   * Refuses a waiting call.
+   *
+   * @example
+   * ```js
+   * const [call] = await home.pending();
+   * await home.deny(call.id);
+   * ```
+   */
+  deny(id: string): Promise<void>;
+
+  /**
+   * Ends a mandate, and all that were delegated from it, for every guard of this home.
+   *
+   * @example
+   * ```js
+   * await home.revoke(mandate);
+   * ```
+   */
+  revoke(mandate: MandateChain): Promise<void>;
+
+  /**
+   * Checks every signature in the home's ledger and decides every call again, as `actect verify` does. An empty
+   * ledger fails, since it may have been emptied. The promise rejects if no guard has ever opened the home, or if no
+   * guard could continue its ledger, as when that was replaced by an older copy.
+   *
+   * @example
+   * ```js
+   * const { status, summary } = await home.verify();
+   * if (status !== 'verified') throw new Error(summary);
+   * ```
+   */
+  verify(): Promise<Audit>;
+
+  /**
+   * Closes the guards that were opened here and seals the ledger. Nothing of the home then keeps the process alive.
+   *
+   * @example
+   * ```js
+   * process.once('SIGTERM', () => home.close());
+   * ```
+   */
+  close(): Promise<void>;
+}
