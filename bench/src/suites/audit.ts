@@ -4,6 +4,7 @@ import { importTrust } from '@actect/audit';
 import { generateKey, Keyring } from '@actect/core';
 import { AppendOnlyEventArchive } from '@actect/jep-ledger/node';
 import { CallSigner, Guard, MemoryStore } from '@actect/mcp-bind';
+import { fetchThrough, makeCalls } from '../guarded-calls.js';
 import {
   inTemporaryFolder,
   interleave,
@@ -12,11 +13,7 @@ import {
   ratio,
   type Suite,
   summarize,
-  timeEach,
 } from '../harness.js';
-import { CALLERS } from '../ledger-parts.js';
-
-const ENDPOINT = 'https://mcp.test/mcp';
 
 interface Sample {
   /** Microseconds for each call. */
@@ -97,27 +94,17 @@ async function writeLedger(path: string, calls: number, parties: Awaited<ReturnT
     store: new MemoryStore(),
     ledger,
   });
-  const handle = guard.wrap((_request, { parsedBody }) =>
-    Response.json({ jsonrpc: '2.0', id: (parsedBody as { id: number }).id, result: { content: [] } }),
-  );
   const cap = [{ action: 'mcp.read', constraints: { args: { path: { subpath: '/docs' } } } }];
   const limits = { max_calls: calls, rate: { calls, seconds: 60 } };
   const input = { iss: 'user', sub: 'agent', aud: 'server', task: { purpose: 'benchmark' }, cap, limits };
   const { token } = await issueMandate({ ...input, lifetime: 86_400 }, parties.user);
-  const send = new CallSigner({
+  const signer = new CallSigner({
     mandate: token,
     signer: parties.agent,
     keys: 'unchecked',
-    fetch: (url, init) => handle(new Request(url, init)),
-  }).fetchFor(ENDPOINT);
-
-  const headers = { 'content-type': 'application/json' };
-  const params = { name: 'read', arguments: { path: '/docs/plan.md' } };
-  const call = async (id: number) => {
-    const body = JSON.stringify({ jsonrpc: '2.0', id, method: 'tools/call', params });
-    await (await send(ENDPOINT, { method: 'POST', headers, body })).text();
-  };
-  await timeEach(calls, call, CALLERS);
+    fetch: fetchThrough(guard),
+  });
+  await makeCalls(signer, calls);
   await guard.close();
   await ledger.close();
 }

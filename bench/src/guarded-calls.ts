@@ -1,0 +1,33 @@
+// Fills a ledger with real signed calls through a real guard, with no socket between them.
+import type { CallSigner, Fetch, Guard } from '@actect/mcp-bind';
+import { timeEach } from './harness.js';
+import { CALLERS } from './ledger-parts.js';
+
+const ENDPOINT = 'https://mcp.test/mcp';
+
+/** A `fetch` that reaches a tool that does nothing, behind the guard. */
+export function fetchThrough(guard: Guard): Fetch {
+  const handle = guard.wrap((_request, { parsedBody }) =>
+    Response.json({ jsonrpc: '2.0', id: (parsedBody as { id: number }).id, result: { content: [] } }),
+  );
+  return (url, init) => handle(new Request(url, init));
+}
+
+/** Calls the tool `read` on a path under `/docs`, and gives the reply. */
+export async function callRead(signer: CallSigner, id: number): Promise<string> {
+  const params = { name: 'read', arguments: { path: '/docs/plan.md' } };
+  const body = JSON.stringify({ jsonrpc: '2.0', id, method: 'tools/call', params });
+  const init = { method: 'POST', headers: { 'content-type': 'application/json' }, body };
+  return (await signer.fetchFor(ENDPOINT)(ENDPOINT, init)).text();
+}
+
+export async function makeCalls(signer: CallSigner, calls: number): Promise<void> {
+  await timeEach(
+    calls,
+    async (id) => {
+      const reply = await callRead(signer, id);
+      if (!reply.includes('"content":[]')) throw new Error(`a call did not run: ${reply}`);
+    },
+    CALLERS,
+  );
+}
