@@ -129,6 +129,9 @@ importers:
       '@opentelemetry/sdk-trace-node':
         specifier: ^2.0.0
         version: 2.12.2(@opentelemetry/api@1.9.1)
+      yaml:
+        specifier: ^2.8.0
+        version: 2.9.1
       zod:
         specifier: 'catalog:'
         version: 4.6.7
