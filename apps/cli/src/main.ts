@@ -1,5 +1,6 @@
 import { codeOf } from '@actect/home/internal/errors';
 import { ENVIRONMENT } from '@actect/home/internal/home';
+import { RUN } from '@actect/home/internal/hosts/hosts';
 import { Command, CommanderError, Option } from 'commander';
 import { EXIT, exitCodeOf } from './exit-codes.js';
 import { noteError } from './output.js';
@@ -27,13 +28,19 @@ export async function main(args: readonly string[]): Promise<number> {
     });
   }
   try {
-    await createProgram().parseAsync(args, { from: 'user' });
+    await createProgram().parseAsync(withDashes(args), { from: 'user' });
     return Number(process.exitCode ?? EXIT.success);
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.success : EXIT.usage;
     noteError(error);
     return exitCodeOf(error);
   }
+}
+
+/** A host's entry has another word in place of `--`. */
+function withDashes(args: readonly string[]): readonly string[] {
+  const separator = args.findIndex((word) => word === '--' || word === RUN);
+  return separator === -1 ? args : args.with(separator, '--');
 }
 
 export function createProgram(): Command {

@@ -17,10 +17,14 @@ export function noteError(error: unknown): void {
 
 /** JSON in which what could steer a terminal is escaped. It parses to the same value. */
 export function toJson(value: unknown, indent?: number): string {
+  return escapeInStrings(JSON.stringify(value, undefined, indent));
+}
+
+/** For JSON or TOML in which only the strings can hold such characters. */
+export function escapeInStrings(text: string): string {
   const escapeUnit = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return JSON.stringify(value, undefined, indent).replace(
-    /[\u007f-\u009f\p{Cf}\p{Zl}\p{Zp}]/gu,
-    (character) => character.split('').map(escapeUnit).join(''),
+  return text.replace(/[\u007f-\u009f\p{Cf}\p{Zl}\p{Zp}]/gu, (character) =>
+    character.split('').map(escapeUnit).join(''),
   );
 }
 

@@ -1,6 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { randomUUID } from 'node:crypto';
 import {
+  chmodSync,
+  chownSync,
   closeSync,
   constants,
   copyFileSync,
@@ -13,6 +15,7 @@ import {
   realpathSync,
   renameSync,
   rmSync,
+  type Stats,
   statSync,
   writeFileSync,
 } from 'node:fs';
@@ -31,7 +34,7 @@ export const STANDARD_STREAM = '-';
 const MAX_TEXT_BYTES = 16 * 1024 * 1024;
 const RENAME_TRIES = 100;
 const RENAME_PAUSE_MS = 20;
-const utf8 = new TextDecoder();
+const utf8 = new TextDecoder('utf-8', { ignoreBOM: true });
 
 /** A host starts a command without a shell, so `~` can arrive unexpanded. */
 export function absolutePath(path: string, base = '.'): string {
@@ -40,6 +43,11 @@ export function absolutePath(path: string, base = '.'): string {
 
 /** Reads a small UTF-8 file, less its byte order mark. `what` names it in errors: "the policy file". */
 export function readTextFile(path: string, what: string, maxBytes = MAX_TEXT_BYTES): string {
+  return readExactText(path, what, maxBytes).replace(/^\ufeff/, '');
+}
+
+/** Keeps the byte order mark, for a file that is written back. */
+export function readExactText(path: string, what: string, maxBytes = MAX_TEXT_BYTES): string {
   let bytes: Uint8Array;
   try {
     bytes = readUpTo(path, maxBytes + 1);
@@ -81,14 +89,20 @@ export function malformedFile(path: string, what: string, detail: string): CliEr
   return new CliError('CLI_FILE_MALFORMED', `cannot use ${what} ${path}: ${detail}`);
 }
 
-/** Writes with mode 0600, and so that a reader sees the old content or the new and never a part. */
-export function replaceFile(path: string, content: string | Uint8Array): void {
+/**
+ * Writes so that a reader sees the old content or the new and never a part. The file gets mode 0600, or the mode
+ * and owner of `like`.
+ */
+export function replaceFile(path: string, content: string | Uint8Array, like?: Stats): void {
   if (path === STANDARD_STREAM) return void process.stdout.write(content);
   writing(path, () => {
     // Renaming onto a device or a pipe would take its place.
     if (statSync(path, { throwIfNoEntry: false })?.isFile() === false) return writeFileSync(path, content);
     const target = existsSync(path) ? realpathSync(path) : path;
-    viaDraft(target, content, (draft) => renameWhenFree(draft, target));
+    viaDraft(target, content, (draft) => {
+      if (like) copyPermissions(like, draft);
+      renameWhenFree(draft, target);
+    });
   });
 }
 
@@ -137,6 +151,12 @@ function viaDraft(path: string, content: string | Uint8Array, publish: (draft: s
     rmSync(draft, { force: true });
   }
   flushFolder(dirname(path));
+}
+
+function copyPermissions({ mode, uid, gid }: Stats, path: string): void {
+  const own = statSync(path);
+  if (own.uid !== uid || own.gid !== gid) chownSync(path, uid, gid);
+  chmodSync(path, mode);
 }
 
 /** Windows replaces no file while it is open, as it is for a moment in a guard that reads it or in a virus scanner. */

@@ -18,7 +18,7 @@ import { exitSoon, stopSignal } from '../relay/waiting.js';
 
 export async function guard(
   home: Home,
-  flags: GuardFlags & ServerLimits & { mandate: string },
+  flags: GuardFlags & ServerLimits & { mandate: string; path?: string[] },
   command: string[],
 ): Promise<number> {
   const server = await serverKey(home, flags.aud);
@@ -40,7 +40,7 @@ export async function guard(
   await closing(opening, (opened) => {
     const { signer, explain } = agent;
     const mandate = () => opened.refresh().then(agent.mandate);
-    return relayStdio(processUpstream(programOf(command), { ...flags, reporter }), {
+    return relayStdio(processUpstream(programOf(command, flags.path), { ...flags, reporter }), {
       ...stdio(flags),
       stopping,
       mandate: agent.mandate,

@@ -1,10 +1,8 @@
 import { formatDuration } from '@actect/home/internal/durations';
-import { Argument, type Command, Option } from 'commander';
+import { type Command, Option } from 'commander';
 import { address, duration, headerLine, httpUrl, positiveCount, repeated, timeout } from '../values.js';
 import { define } from './define.js';
-
-export const HOSTS = ['claude-desktop', 'claude-code', 'cursor', 'vscode'] as const;
-export type Host = (typeof HOSTS)[number];
+import { defineHostCommands } from './hosts.js';
 
 const KIB = 1024;
 
@@ -62,7 +60,12 @@ export function defineRelayCommands(program: Command): void {
     .usage('--mandate FILE [options] -- COMMAND...')
     .argument('<command...>', "the server's program and arguments")
     .requiredOption('--mandate <file>', 'the mandate; it is read again whenever it is replaced');
-  define(withGuardOptions(guard), {
+  withGuardOptions(guard).option(
+    '--path <dir>',
+    "add this folder to the end of the server's PATH",
+    repeated(),
+  );
+  define(guard, {
     examples: [
       'actect guard --mandate m.act -- npx -y @modelcontextprotocol/server-filesystem /srv',
       'actect guard --mandate m.act --observe --keep-requests 7d -- node server.js',
@@ -116,23 +119,5 @@ export function defineRelayCommands(program: Command): void {
     load: async () => (await import('../commands/connect.js')).connect,
   });
 
-  define(
-    program
-      .command('config')
-      .description("print the entry for a host's configuration")
-      .usage('HOST --mandate FILE [options] (--url URL | -- COMMAND...)')
-      .addArgument(new Argument('<host>').choices(HOSTS))
-      .argument('[command...]', 'a stdio server, for "actect guard"')
-      .requiredOption('--mandate <file>', 'the mandate')
-      .option('--url <url>', 'a guarded HTTP server, for "actect connect"', httpUrl)
-      .option('--aud <name>', "the server's name in the mandate")
-      .option('--name <name>', "the entry's name; by default the mandate file's"),
-    {
-      examples: [
-        'actect config claude-desktop --mandate docs.act -- npx -y @modelcontextprotocol/server-filesystem /srv',
-        'actect config vscode --mandate m.act --url https://mcp.example.org/mcp',
-      ],
-      load: async () => (await import('../commands/config.js')).config,
-    },
-  );
+  defineHostCommands(program, guard);
 }

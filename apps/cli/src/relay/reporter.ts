@@ -1,6 +1,10 @@
+import { delimiter, dirname } from 'node:path';
 import type { Reporter } from '@actect/gateway/internal';
 import { formatDuration } from '@actect/home/internal/durations';
 import { note, noteError } from '../output.js';
+
+/** Where a program is looked for when there is no PATH. */
+const DEFAULT_PATH = ['/usr/bin', '/bin'].join(delimiter);
 
 /** The relays' words, in the command's terms: notes go to stderr, and a setting is a flag. */
 export const reporter: Reporter = {
@@ -13,9 +17,17 @@ export const reporter: Reporter = {
       : `--${setting.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`,
 };
 
-/** A server's program. It does not get our variables, which name the home and may hold a database's password. */
-export function programOf(command: readonly string[]) {
+/**
+ * A server's program. It does not get our variables, which name the home and may hold a database's password.
+ * Its PATH ends with `folders` and with Node's own, since a desktop host's often has neither `npx` nor `node`.
+ */
+export function programOf(command: readonly string[], folders: readonly string[] = []) {
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^ACTECT_/i.test(name)));
+  // On Windows it is usually spelt Path.
+  const name =
+    (process.platform === 'win32' && Object.keys(env).find((key) => /^path$/i.test(key))) || 'PATH';
+  const known = (env[name] || DEFAULT_PATH).split(delimiter);
+  env[name] = [...new Set([...known, ...folders, dirname(process.execPath)])].join(delimiter);
   return { command, env };
 }
 

@@ -96,8 +96,9 @@ export class Child {
 }
 
 /** For a command that is started only later, so that a slip shows now. */
-export function assertStartable({ command: [program = ''] }: Program, reporter: Reporter): void {
-  if (!which.sync(program, { nothrow: true })) throw unstartable(program, 'no such program', reporter);
+export function assertStartable({ command: [program = ''], env }: Program, reporter: Reporter): void {
+  const path = env.PATH ?? env.Path ?? '';
+  if (!which.sync(program, { nothrow: true, path })) throw unstartable(program, 'no such program', reporter);
 }
 
 function unstartable(program: string, reason: string, reporter: Reporter): GatewayError {
