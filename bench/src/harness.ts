@@ -105,3 +105,14 @@ export async function bytesIn(folder: string, prefix = ''): Promise<number> {
 export async function measureIn<Result>(command: string, args: string[]): Promise<Result> {
   return JSON.parse((await promisify(execFile)(command, args)).stdout);
 }
+
+/**
+ * Source text that gives a measured program the function `peakMegabytes`. On Linux, `maxRSS` starts at the size of
+ * the parent process, so the kernel's figure for this program alone is taken there.
+ */
+export const PEAK_MEGABYTES = `
+import { readFileSync } from 'node:fs';
+function peakMegabytes() {
+  const own = process.platform === 'linux' && /VmHWM:\\s*(\\d+)/.exec(readFileSync('/proc/self/status', 'utf8'));
+  return (own ? own[1] : process.resourceUsage().maxRSS) * 1024 / 1e6;
+}`;

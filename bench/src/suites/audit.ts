@@ -9,6 +9,7 @@ import {
   inTemporaryFolder,
   interleave,
   measureIn,
+  PEAK_MEGABYTES,
   type Row,
   ratio,
   type Suite,
@@ -25,6 +26,7 @@ interface Sample {
 
 // Each runs in a process of its own, so that its peak memory is its own.
 const AUDIT = `
+${PEAK_MEGABYTES}
 const [path, trustText, calls, entry, nodeEntry] = process.argv.slice(1);
 const { importTrust, verifyEvidence } = await import(entry);
 const { fileSource } = await import(nodeEntry);
@@ -34,7 +36,7 @@ if (status !== 'verified' || counts.allowed !== Number(calls)) throw new Error('
 const time = (performance.now() - start) * 1000 / calls;
 const { user, system } = process.cpuUsage(usage);
 const processorTime = (user + system) / calls;
-console.log(JSON.stringify({ time, processorTime, megabytes: process.resourceUsage().maxRSS * 1024 / 1e6 }));
+console.log(JSON.stringify({ time, processorTime, megabytes: peakMegabytes() }));
 `;
 
 // The clock runs only over the cryptography, on input that is read and decoded beforehand: one signature

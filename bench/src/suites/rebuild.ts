@@ -4,7 +4,15 @@ import { join } from 'node:path';
 import { type Mandate, openHome } from '@actect/home';
 import { type CallSigner, refusalOf } from '@actect/mcp-bind';
 import { callRead, fetchThrough, makeCalls } from '../guarded-calls.js';
-import { exactly, inTemporaryFolder, measureIn, type Row, type Suite, summarize } from '../harness.js';
+import {
+  exactly,
+  inTemporaryFolder,
+  measureIn,
+  PEAK_MEGABYTES,
+  type Row,
+  type Suite,
+  summarize,
+} from '../harness.js';
 
 interface Sample {
   seconds: number;
@@ -13,6 +21,7 @@ interface Sample {
 
 // A process of its own, so that its peak memory is its own. It does what `actect pending` does.
 const REBUILD = `
+${PEAK_MEGABYTES}
 const [dir, entry] = process.argv.slice(1);
 const { openHome } = await import(entry);
 const notes = [];
@@ -20,7 +29,7 @@ const home = await openHome({ dir, onNote: (note) => notes.push(note) });
 await home.pending();
 await home.close();
 if (!notes.some((note) => note.includes('rebuilt from the ledger'))) throw new Error('nothing was rebuilt');
-console.log(JSON.stringify({ seconds: process.uptime(), megabytes: process.resourceUsage().maxRSS * 1024 / 1e6 }));
+console.log(JSON.stringify({ seconds: process.uptime(), megabytes: peakMegabytes() }));
 `;
 
 async function withSigner<Result>(
@@ -50,10 +59,10 @@ async function measure(dir: string, calls: number, rounds: number): Promise<Row[
     await rm(join(dir, 'state.db'));
     const args = ['--input-type=module', '-e', REBUILD, dir, import.meta.resolve('@actect/home')];
     samples.push(await measureIn<Sample>(process.execPath, args));
-  }
-  const reply = await withSigner(dir, mandate, (signer) => callRead(signer, calls));
-  if (refusalOf(JSON.parse(reply).result)?.code !== 'MCP_BUDGET_SPENT') {
-    throw new Error(`the rebuilt store forgot that the budget is spent: ${reply}`);
+    const reply = await withSigner(dir, mandate, (signer) => callRead(signer, calls));
+    if (refusalOf(JSON.parse(reply).result)?.code !== 'MCP_BUDGET_SPENT') {
+      throw new Error(`the rebuilt store forgot that the budget is spent: ${reply}`);
+    }
   }
 
   const work = `Rebuild from ${calls.toLocaleString('en')} guarded calls`;
