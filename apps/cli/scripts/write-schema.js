@@ -1,8 +1,8 @@
-// Rewrites policy.schema.json from the schema in @actect/home. Run it after a build, then format the file.
+// Rewrites the published JSON Schemas from those in @actect/home. Run it after a build, then format the files.
 import { writeFileSync } from 'node:fs';
+import { configJsonSchema } from '@actect/home/internal/config/schema';
 import { policyJsonSchema } from '@actect/home/internal/policy/schema';
 
-writeFileSync(
-  new URL('../policy.schema.json', import.meta.url),
-  JSON.stringify(policyJsonSchema(), undefined, 2),
-);
+for (const [name, schema] of Object.entries({ policy: policyJsonSchema(), config: configJsonSchema() })) {
+  writeFileSync(new URL(`../${name}.schema.json`, import.meta.url), JSON.stringify(schema, undefined, 2));
+}

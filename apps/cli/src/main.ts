@@ -5,6 +5,7 @@ import { Command, CommanderError, Option } from 'commander';
 import { EXIT, exitCodeOf } from './exit-codes.js';
 import { noteError } from './output.js';
 import { defineAuditCommands } from './program/audit.js';
+import { defineEverydayCommands } from './program/everyday.js';
 import { defineKeyCommands } from './program/keys.js';
 import { defineMandateCommands } from './program/mandates.js';
 import { defineOversightCommands } from './program/oversight.js';
@@ -65,6 +66,7 @@ export function createProgram(): Command {
     .showHelpAfterError('Add --help for the options and examples.')
     .addHelpText('after', FIRST_STEPS)
     .exitOverride();
+  defineEverydayCommands(program);
   defineKeyCommands(program);
   defineMandateCommands(program);
   defineRelayCommands(program);

@@ -4,7 +4,9 @@ import type { Mandate } from '@actect/act';
 import { ActectError, type Signer } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
 import type { CallSignerOptions, ImportedTrust } from '@actect/mcp-bind';
+import { formatDuration } from './durations.js';
 import { usageError } from './errors.js';
+import { expiresSoon } from './expiry.js';
 import { absolutePath, STANDARD_STREAM } from './files.js';
 import type { Home } from './home.js';
 import { followKey, type LocalKey, requireKey } from './keys.js';
@@ -12,6 +14,7 @@ import { LiveFile } from './live-file.js';
 import { type HeldChain, readMandateFile } from './mandate-file.js';
 import { appendReceipt } from './receipts.js';
 import { isRevoked } from './state.js';
+import { formatTime } from './text.js';
 
 const RENEWABLE = ['ACT_EXPIRED', 'ACT_KEY_RETIRED'];
 
@@ -39,15 +42,27 @@ export function receiptOptions(
   };
 }
 
+/** Where an agent's mandate comes from, and how its owner replaces it. */
+export interface MandateSource {
+  readonly file: LiveFile<HeldChain>;
+  /** A clause that says how to renew the mandate. */
+  readonly renewal: string;
+  /** The command that allows a revoked mandate again. */
+  readonly regrant: string;
+}
+
 export class Agent {
   readonly file: LiveFile<HeldChain>;
   readonly signer: (mandate: Mandate) => Promise<Signer>;
   readonly #home: Home;
+  readonly #source: MandateSource;
   #isRevoked = false;
+  #warnedOf: HeldChain | undefined;
 
-  private constructor(home: Home, file: LiveFile<HeldChain>) {
+  private constructor(home: Home, source: MandateSource) {
     this.#home = home;
-    this.file = file;
+    this.#source = source;
+    this.file = source.file;
     this.signer = subjectKeys(home);
   }
 
@@ -55,7 +70,15 @@ export class Agent {
     if (mandatePath === STANDARD_STREAM)
       throw usageError('standard input carries MCP, so --mandate needs a file');
     const path = absolutePath(mandatePath);
-    const agent = new Agent(home, await LiveFile.open(path, () => readMandateFile(path)));
+    return Agent.following(home, {
+      file: await LiveFile.open(path, () => readMandateFile(path)),
+      renewal: `its issuer can renew it with "${home.command('renew', path)}", or replace that file with "actect grant"`,
+      regrant: 'actect grant',
+    });
+  }
+
+  static async following(home: Home, source: MandateSource): Promise<Agent> {
+    const agent = new Agent(home, source);
     await agent.signer((await agent.mandate())[0]);
     return agent;
   }
@@ -65,16 +88,23 @@ export class Agent {
     // A guard turns an expired mandate away before it looks for a revocation.
     const isExpired = chain[0].claims.exp <= systemClock();
     this.#isRevoked = isExpired && (await isRevoked(this.#home, chain).catch(() => false));
+    if (chain !== this.#warnedOf && expiresSoon(chain[0].claims, systemClock())) this.#warnOfExpiry(chain);
     return chain;
   };
+
+  #warnOfExpiry(chain: HeldChain): void {
+    this.#warnedOf = chain;
+    const { exp } = chain[0].claims;
+    const left = formatDuration(Math.ceil(exp - systemClock()));
+    this.#home.notes.note(`the mandate expires in ${left}, at ${formatTime(exp)}; ${this.#source.renewal}`);
+  }
 
   /** An error's message, with the way to renew the mandate if that would help. */
   readonly explain = (error: unknown): string => {
     if (!(error instanceof ActectError)) return 'actect failed';
     if (!RENEWABLE.includes(error.code)) return error.message;
     if (this.#isRevoked)
-      return `${error.message}, and it was revoked; only "actect grant" can allow it again`;
-    const renew = this.#home.command('renew', this.file.path);
-    return `${error.message}; its issuer can renew it with "${renew}", or replace that file with "actect grant"; no restart is needed`;
+      return `${error.message}, and it was revoked; only "${this.#source.regrant}" can allow it again`;
+    return `${error.message}; ${this.#source.renewal}; no restart is needed`;
   };
 }

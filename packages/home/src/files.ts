@@ -66,7 +66,16 @@ export async function parseFile<Value>(
   what: string,
   parse: (text: string) => Value | Promise<Value>,
 ): Promise<Value> {
-  const text = readTextFile(path, what);
+  return parseText(readTextFile(path, what), path, what, parse);
+}
+
+/** Like {@link parseFile}, for text that is already at hand. */
+export async function parseText<Value>(
+  text: string,
+  path: string,
+  what: string,
+  parse: (text: string) => Value | Promise<Value>,
+): Promise<Value> {
   if (text.trim() === '') throw malformedFile(path, what, 'it is empty');
   try {
     return await parse(text);

@@ -27,10 +27,16 @@ export interface GrantOptions {
   /** Also allows every tool that the server lists. */
   readonly allowAll?: boolean;
   readonly allowNone?: boolean;
+  /** A server of actect.yaml, in place of the policy's `aud`. Its key need not exist yet. */
+  readonly server?: { readonly audience: string; readonly hasLocalFiles: boolean };
+}
+
+export function grantMandate(home: Home, asked: Policy, options: GrantOptions): Promise<Mandate> {
+  return signMandate(home, asked, options);
 }
 
 /** Signs a mandate for what a policy asks, and for the actions that every host needs in order to connect. */
-export async function grantMandate(home: Home, asked: Policy, options: GrantOptions): Promise<Mandate> {
+export async function signMandate(home: Home, asked: Policy, options: GrantOptions): Promise<Mandate> {
   const trust = await readTrust(home);
   const issuer = await requireKey(home, [options.as ?? 'user'], 'grant a mandate');
   const sub = await requireIdentity(home, trust, options.to);
@@ -51,8 +57,10 @@ export async function grantMandate(home: Home, asked: Policy, options: GrantOpti
     );
   }
 
-  const aud = await audiencesNamed(home, trust, policy.aud ?? ['server']);
-  const roots = await rootsAt(home, aud, policy.roots);
+  const { server } = options;
+  const aud = server?.audience ?? (await audiencesNamed(home, trust, policy.aud ?? ['server']));
+  const spelled = () => (server?.hasLocalFiles ? withOtherSpellings(policy.roots) : policy.roots);
+  const roots = server ? spelled() : await rootsAt(home, aud, policy.roots);
   const input = {
     iss: issuer.owner,
     sub,
@@ -74,7 +82,7 @@ export async function grantMandate(home: Home, asked: Policy, options: GrantOpti
       `${root} holds the home, which stays out of reach; a search or tree of a folder above the home is refused`,
     );
   }
-  if (actions.length === 0)
+  if (actions.length === 0 && !server)
     home.notes.note('the mandate allows no tool, so calls run only under a guard with --observe');
   for (const slip of findSlips(policy, listed)) home.notes.note(slip);
   warnAbout(home, mandate, policy);

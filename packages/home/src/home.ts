@@ -37,6 +37,9 @@ export class Home {
   readonly statePath: string;
   /** The receipts that `connect` was given, one token a line. */
   readonly receiptsPath: string;
+  /** The file that lists the home's servers, and the snapshot of it that `apply` signed. */
+  readonly configPath: string;
+  readonly snapshotPath: string;
   /** If set, the state and the ledger are there and not in the folder. */
   readonly postgres: { readonly url: string; readonly schema: string | undefined } | undefined;
   readonly notes: Notes;
@@ -50,7 +53,15 @@ export class Home {
     this.ledgerPath = join(this.path, 'ledger.jsonl');
     this.statePath = join(this.path, 'state.db');
     this.receiptsPath = join(this.path, 'receipts.txt');
+    this.configPath = join(this.path, 'actect.yaml');
+    this.snapshotPath = join(this.path, 'applied.json');
     this.postgres = postgres ? { url: postgres, schema: postgresSchema } : undefined;
+  }
+
+  /** The same home, with its notes going elsewhere. */
+  withNotes(notes: Notes): Home {
+    const { path, postgres } = this;
+    return new Home({ home: path, postgres: postgres?.url, postgresSchema: postgres?.schema }, notes);
   }
 
   get exists(): boolean {
@@ -65,13 +76,20 @@ export class Home {
     );
   }
 
-  /** Whether a file is a key, or the trust file, ledger, state or receipts, or what they keep beside them. */
+  /** Whether a file is a key, or the trust file, ledger, state, configuration or receipts, or what they keep beside them. */
   owns(path: string): boolean {
     if (!existsSync(path) || !statSync(path).isFile()) return false;
     // Where case does not count, only the native call turns LEDGER.JSONL into the name as it is stored.
     const real = (own: string) => (existsSync(own) ? realpathSync.native(own) : own);
     const file = realpathSync.native(path);
-    const stems = [this.trustPath, this.ledgerPath, this.statePath, this.receiptsPath].map(real);
+    const stems = [
+      this.trustPath,
+      this.ledgerPath,
+      this.statePath,
+      this.configPath,
+      this.snapshotPath,
+      this.receiptsPath,
+    ].map(real);
     const isKey = [file, path].some((name) => real(dirname(name)) === real(this.keysPath));
     return isKey || stems.some((stem) => file.startsWith(stem));
   }

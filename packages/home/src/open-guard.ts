@@ -40,6 +40,8 @@ interface OpenGuardOptions extends Pick<GuardOptions, 'publicUrl' | 'maxTokenByt
 
 export interface OpenGuard {
   readonly guard: Guard;
+  /** Takes another mode, time for kept requests, and protected paths, from the next call on. */
+  adjust(flags: GuardFlags): void;
   /** Why no call could run now, if none could. */
   fault(): Promise<string | undefined>;
   /** Takes in a replaced trust file or key. It never rejects. */
@@ -78,6 +80,14 @@ export async function openGuard(
   const trust = await followTrust(home);
   const key = await followKey(home, server.name);
   const state = await openStateToGuard(home, { blockingFlush });
+  const adjustable = (current: GuardFlags) => ({
+    mode: current.observe ? ('observe' as const) : ('enforce' as const),
+    keepRequestsFor: current.keepRequests,
+    facts:
+      current.files === 'remote'
+        ? undefined
+        : localFiles({ protect: protectedPaths(home, current), serverFolders: foldersIn(command) }),
+  });
   let guard: Guard;
   try {
     guard = new Guard({
@@ -87,13 +97,8 @@ export async function openGuard(
       signer: liveSigner(key),
       store: state,
       ledger: state,
-      mode: flags.observe ? 'observe' : 'enforce',
-      keepRequestsFor: flags.keepRequests,
+      ...adjustable(flags),
       maxMessageBytes: flags.maxMessageBytes,
-      facts:
-        flags.files === 'remote'
-          ? undefined
-          : localFiles({ protect: protectedPaths(home, flags), serverFolders: foldersIn(command) }),
       // Apart, so that strangers cannot use up the notes that would tell of a failure.
       onRefusal: throttledNotes(home),
       onError: throttledNotes(home),
@@ -120,7 +125,8 @@ export async function openGuard(
     }
     return trust.isUsable ? undefined : 'trust file unusable';
   }
-  return { guard, refresh, fault, close };
+  const adjust = (changed: GuardFlags) => servicesOf(guard).adjust(adjustable(changed));
+  return { guard, adjust, refresh, fault, close };
 }
 
 function protectedPaths(home: Home, { protect = [] }: GuardFlags): string[] {
@@ -131,6 +137,8 @@ function protectedPaths(home: Home, { protect = [] }: GuardFlags): string[] {
     trustPath,
     ledgerPath,
     statePath,
+    home.configPath,
+    home.snapshotPath,
     ...keyNames(home).map((name) => keyPath(home, name)),
   ];
   const linked = parts.filter((path) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink());

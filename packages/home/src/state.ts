@@ -39,11 +39,27 @@ export function hasState(home: Home): boolean {
 
 /** `store` is for a home whose ledger cannot be opened, as one that is read-only. It may have forgotten. */
 export async function isRevoked(home: Home, chain: readonly Mandate[], ask: 'ledger' | 'store' = 'ledger') {
-  if (!hasState(home)) return false;
-  const links = chain.map(linkOf);
+  const [revoked = false] = await revokedAmong(home, [chain], ask);
+  return revoked;
+}
+
+/** For each chain, whether it is revoked. */
+export async function revokedAmong(
+  home: Home,
+  chains: readonly (readonly Mandate[])[],
+  ask: 'ledger' | 'store' = 'ledger',
+): Promise<boolean[]> {
+  if (!hasState(home) || chains.length === 0) return chains.map(() => false);
   const opening: Promise<GuardStore> = ask === 'ledger' ? openState(home) : openStoreOrEmpty(home);
-  const rows = await closing(opening, (store) => store.read(standingKeys(links), Math.floor(systemClock())));
-  return checkStanding(rows, { links })?.code === 'MCP_MANDATE_REVOKED';
+  return closing(opening, (store) =>
+    Promise.all(
+      chains.map(async (chain) => {
+        const links = chain.map(linkOf);
+        const rows = await store.read(standingKeys(links), Math.floor(systemClock()));
+        return checkStanding(rows, { links })?.code === 'MCP_MANDATE_REVOKED';
+      }),
+    ),
+  );
 }
 
 function project(home: Home, ledger: AppendOnlyEventArchive, options: StoreOptions): Promise<Projection> {

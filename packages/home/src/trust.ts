@@ -70,7 +70,7 @@ export async function editTrust<Result>(
 
 const LOCK_TIMEOUT_MS = 30_000;
 
-async function lockFile(path: string): Promise<FileLock> {
+export async function lockFile(path: string): Promise<FileLock> {
   const lock = new FileLock(path, LOCK_TIMEOUT_MS);
   await lock.take().catch((error) => {
     lock.close();

@@ -3,7 +3,7 @@ import { ActectError } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
 import { processUpstream, relayStdio } from '@actect/gateway/internal';
 import { Agent } from '@actect/home/internal/agent';
-import { codeOf, withAdvice } from '@actect/home/internal/errors';
+import { codeOf, usageError, withAdvice } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
 import { audiencesOf, type HeldChain } from '@actect/home/internal/mandate-file';
 import { type GuardFlags, openGuard, serverKey } from '@actect/home/internal/open-guard';
@@ -15,14 +15,25 @@ import { note } from '../output.js';
 import { programOf, reporter, stdio } from '../relay/reporter.js';
 import type { ServerLimits } from '../relay/server-flags.js';
 import { exitSoon, stopSignal } from '../relay/waiting.js';
+import { guardServer } from './guard-server.js';
 
 export async function guard(
   home: Home,
-  flags: GuardFlags & ServerLimits & { mandate: string; path?: string[] },
+  {
+    server: name,
+    mandate: file,
+    ...flags
+  }: GuardFlags & ServerLimits & { mandate?: string; server?: string; path?: string[] },
   command: string[],
 ): Promise<number> {
+  if (name !== undefined) {
+    await guardServer(home, name, flags, command);
+    return EXIT.success;
+  }
+  if (file === undefined) throw usageError('give --server NAME, or --mandate FILE');
+  if (command.length === 0) throw usageError(`the server's command is missing; it goes last, after "--"`);
   const server = await serverKey(home, flags.aud);
-  const agent = await Agent.open(home, flags.mandate);
+  const agent = await Agent.open(home, file);
   const chain = agent.file.value;
   const isExpired = await checkAtStart(home, chain, server.owner);
   // It stays up, so that the host shows the same advice and a renewal needs no restart.

@@ -57,16 +57,22 @@ export function defineRelayCommands(program: Command): void {
   const guard = program
     .command('guard')
     .description('run a stdio server behind the guard')
-    .usage('--mandate FILE [options] -- COMMAND...')
-    .argument('<command...>', "the server's program and arguments")
-    .requiredOption('--mandate <file>', 'the mandate; it is read again whenever it is replaced');
-  withGuardOptions(guard).option(
-    '--path <dir>',
-    "add this folder to the end of the server's PATH",
-    repeated(),
+    .usage('(--server NAME [-- COMMAND...] | --mandate FILE [options] -- COMMAND...)')
+    .argument('[command...]', "the server's program and arguments; it wins over the one in actect.yaml")
+    .option('--mandate <file>', 'the mandate; it is read again whenever it is replaced');
+  const settings = withGuardOptions(guard).options.map((option) => option.attributeName());
+  guard.addOption(
+    new Option(
+      '--server <name>',
+      'a server of actect.yaml, with the mandate and settings that "apply" signed last',
+    )
+      // A flag in a host's entry would silently outlast every later `apply`.
+      .conflicts(settings),
   );
+  guard.option('--path <dir>', "add this folder to the end of the server's PATH", repeated());
   define(guard, {
     examples: [
+      'actect guard --server docs',
       'actect guard --mandate m.act -- npx -y @modelcontextprotocol/server-filesystem /srv',
       'actect guard --mandate m.act --observe --keep-requests 7d -- node server.js',
     ],

@@ -7,7 +7,7 @@ import { requestId } from '../messages.js';
 import { GatewayError, type Reporter } from '../report.js';
 import type { OpenUpstream } from '../upstream/upstream.js';
 import { within } from '../within.js';
-import { type HeldChain, HostSession } from './host-session.js';
+import { type HeldChain, HostSession, type SessionOptions } from './host-session.js';
 import { OversizedLine, readLines, writeLine } from './lines.js';
 import { Window } from './window.js';
 
@@ -21,7 +21,7 @@ interface Connection {
   close(reason: string): Promise<void>;
 }
 
-export interface StdioOptions {
+export interface StdioOptions extends SessionOptions {
   readonly input: Readable;
   readonly output: Writable;
   /** Resolves with the signal to pass on, when the relay is to stop at once. */
@@ -48,11 +48,15 @@ export async function relayStdio(openUpstream: OpenUpstream, options: StdioOptio
   const { input, output, stopping, maxMessageBytes, reporter, mandate, explain } = options;
   // A host that has gone takes nothing more, and its input ends too.
   const toHost = (message: string) => writeLine(output, message).catch(() => void input.destroy());
-  const session = new HostSession(await mandate(), {
-    toHost,
-    toGuard: (message) => connection.fromClient(message),
-    openRequests: () => upstream.open,
-  });
+  const session = new HostSession(
+    await mandate(),
+    {
+      toHost,
+      toGuard: (message) => connection.fromClient(message),
+      openRequests: () => upstream.open,
+    },
+    options,
+  );
   const ends: Ends = {
     toClient: (message) => session.toHost(message),
     toServer: (message) => upstream.send(message),

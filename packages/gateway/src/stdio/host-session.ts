@@ -21,6 +21,13 @@ const EMPTY_RESULTS = new Map<unknown, JsonObject>([
   ['prompts/list', { prompts: [] }],
 ]);
 
+export interface SessionOptions {
+  /** Whether the host is shown every tool now, and not only those of its mandate. */
+  showsAllTools?(): boolean;
+  /** Whether the host stays connected under a revoked mandate too, since its owner can sign another in its place. */
+  readonly outlastsRevocation?: boolean;
+}
+
 interface Parts {
   toHost(message: string): Promise<void>;
   /** Sends a message towards the server, by way of the guard. */
@@ -42,13 +49,17 @@ interface Greeting {
 
 export class HostSession {
   readonly #parts: Parts;
+  readonly #options: SessionOptions;
+  #showsAllTools: boolean | undefined;
   #phase: Phase = { name: 'new' };
   #chain: HeldChain;
   /** The latest attempt to greet the server for the host. It gives the error, if it fails. */
   #joining: Promise<JsonObject | undefined> | undefined;
   #ownGreeting: { id: string; onReply(reply: JsonObject): void } | undefined;
 
-  constructor(chain: HeldChain, parts: Parts) {
+  constructor(chain: HeldChain, parts: Parts, options: SessionOptions = {}) {
+    this.#options = options;
+    this.#showsAllTools = options.showsAllTools?.();
     this.#chain = chain;
     this.#parts = parts;
   }
@@ -80,7 +91,8 @@ export class HostSession {
     if (phase.name !== 'new' || id !== phase.greeting?.value.id) return this.#parts.toHost(text);
 
     const { greeting } = phase;
-    if (!RENEWABLE.includes(refusalOf(reply.value.error)?.code ?? '')) {
+    const code = refusalOf(reply.value.error)?.code ?? '';
+    if (!RENEWABLE.includes(code) && !(code === 'MCP_MANDATE_REVOKED' && this.#options.outlastsRevocation)) {
       this.#phase = { name: reply.value.error ? 'new' : 'connected' };
       return this.#parts.toHost(text);
     }
@@ -92,12 +104,15 @@ export class HostSession {
   /** Takes the mandate as it is now, which is the same object until it is replaced. */
   async follow(chain: HeldChain): Promise<void> {
     const before = this.#chain;
-    if (chain === before) return;
+    const showedAllTools = this.#showsAllTools;
+    this.#showsAllTools = this.#options.showsAllTools?.();
+    const isSameView = showedAllTools === this.#showsAllTools;
+    if (chain === before && isSameView) return;
     this.#chain = chain;
     if (this.#phase.name === 'standingIn') return void (await this.#join(this.#phase.greeting));
     // A host that asked for the list under an expired mandate got none.
     const wasExpired = before[0].claims.exp <= Date.now() / 1000;
-    if (!wasExpired && String(toolsOf(before)) === String(toolsOf(chain))) return;
+    if (isSameView && !wasExpired && String(toolsOf(before)) === String(toolsOf(chain))) return;
     const method = 'notifications/tools/list_changed';
     if (this.#phase.name === 'connected') await this.#parts.toHost(notification(method));
     // Revision 2026-07-28 has no session, and tells only those who have subscribed.

@@ -6,6 +6,7 @@ import { type CallToDecide, type DecideOptions, decideCall, type Ruling } from '
 import { McpBindError } from '../errors.js';
 import type { DecisionEvidence, OutcomeEvidence, ReplyHashes } from '../evidence/format.js';
 import { MAX_CALL_AGE } from '../limits.js';
+import type { GuardSettings } from '../options.js';
 import type { Refusal } from '../refusals.js';
 import { type Round, refuseIfUnavailable, rowKeys } from '../state/rows.js';
 import { type AuthenticEct, ECT_ALGORITHMS, type Profile } from '../tokens/call-token.js';
@@ -56,11 +57,13 @@ export async function authorize(
   request: AuthenticCall,
   binding: Binding,
 ): Promise<Authorization> {
-  if (gate.settings.graph) await joinGraph(gate, request);
+  // Both steps must see one mode: observing waives a refusal for which enforcing did not look at the facts.
+  const { settings } = gate;
+  if (settings.graph) await joinGraph(gate, request);
   // Step 5: what the mandates say.
-  const { ruling, ...grounds } = await rule(gate, request, binding);
+  const { ruling, ...grounds } = await rule(settings, request, binding);
   // Step 6: one atomic step in the store.
-  const admission = await admitInStore(gate, request, ruling, binding);
+  const admission = await admitInStore(gate, settings, request, ruling, binding);
   // Step 7: the decision is durable, after all that it rests on.
   await recordGrounds(gate, request, admission);
   const decision = describeDecision(gate.settings.audience, request, ruling, grounds, admission);
@@ -73,7 +76,7 @@ export async function authorize(
 type Grounds = Pick<DecisionEvidence, 'facts' | 'definition'>;
 
 async function rule(
-  { settings }: Gate,
+  settings: GuardSettings,
   { chain, call: asked }: AuthenticCall,
   { isPlumbing, findDefinition }: Binding,
 ): Promise<Grounds & { ruling: Ruling }> {
@@ -106,12 +109,12 @@ async function rule(
 
 async function admitInStore(
   gate: Gate,
+  settings: GuardSettings,
   request: AuthenticCall,
   ruling: Ruling,
   { step: protocol, isPlumbing }: Binding,
 ) {
   await gate.assertLedgerWorks();
-  const { settings } = gate;
   const { audience, store, quotas, clockTolerance, keepRequestsFor } = settings;
   const { now, chain, call, text, ect } = request;
   const root = rootOf(chain.mandate.chain).claims;

@@ -20,20 +20,30 @@ function withCode(cause: unknown): ActectError {
 
 /** What every call through one guard shares, whatever its protocol. A binding adds what its own protocol needs. */
 export abstract class Gate {
-  readonly settings: GuardSettings;
   readonly recorder: Recorder;
   readonly chains: ChainCache;
   readonly watcher: MandateWatcher;
+  #settings: GuardSettings;
   readonly #admissions = new Set<Promise<unknown>>();
   readonly #rejections: Rejections;
   #closed = false;
 
   constructor(settings: GuardSettings) {
-    this.settings = settings;
+    this.#settings = settings;
     this.recorder = new Recorder(settings.ledger);
     this.chains = new ChainCache(settings);
     this.watcher = new MandateWatcher(settings, this.chains);
     this.#rejections = new Rejections(settings, this.recorder);
+  }
+
+  /** The same object until `adjust` is called. */
+  get settings(): GuardSettings {
+    return this.#settings;
+  }
+
+  /** Changes these settings for the calls that come next. One that is being decided keeps those that it began with. */
+  adjust(changed: Pick<GuardSettings, 'mode' | 'keepRequestsFor' | 'facts'>): void {
+    this.#settings = { ...this.#settings, ...changed };
   }
 
   /** Runs an admission so that closing waits for it. */

@@ -2,7 +2,7 @@ import { dirname, extname } from 'node:path';
 import type { Rate } from '@actect/act';
 import { parseJson } from '@actect/core';
 import { quote } from '@actect/core/internal';
-import { config, type core } from 'zod/mini';
+import { config, type core, type ZodMiniType } from 'zod/mini';
 import en from 'zod/v4/locales/en.js';
 import { readDuration } from '../durations.js';
 import { messageOf, usageError } from '../errors.js';
@@ -65,13 +65,33 @@ function refuseUnset(name: string, value: unknown): unknown {
   );
 }
 
+/** Takes a policy in which `faultInPolicy` found nothing. A relative root starts at `folder`. */
+export function policyOf(value: object, folder: string): Policy {
+  return toPolicy(value, folder);
+}
+
+/** What is wrong with a file's data, and where. `member` is a name at that place which does not belong there. */
+export interface Fault {
+  readonly path: readonly PropertyKey[];
+  readonly member?: string;
+  readonly message: string;
+}
+
+export function faultIn(schema: ZodMiniType, value: unknown, describe = describeFault): Fault | undefined {
+  const issue = schema.safeParse(value, { reportInput: true }).error?.issues[0];
+  return issue && describeIssue(issue, [], describe);
+}
+
+export function faultInPolicy(value: unknown): Fault | undefined {
+  const fault = faultIn(policySchema(2), value);
+  if (fault || (value as PolicyFile).version === 2) return fault;
+  return faultIn(policySchema(1), value, describeNewerWord);
+}
+
 function assertWellFormed(value: unknown): asserts value is PolicyFile {
-  const issueIn = (version: PolicyVersion) =>
-    policySchema(version).safeParse(value, { reportInput: true }).error?.issues[0];
-  const issue = issueIn(2);
-  if (issue) throw new Error(describeIssue(issue, [], describeFault));
-  const newer = (value as PolicyFile).version === 2 ? undefined : issueIn(1);
-  if (newer) throw new Error(describeIssue(newer, [], describeNewerWord));
+  const fault = faultInPolicy(value);
+  if (fault)
+    throw new Error(`${fault.path.length > 0 ? `at ${fault.path.join('.')}: ` : ''}${fault.message}`);
 }
 
 type Issue = core.$ZodIssue;
@@ -99,14 +119,18 @@ function describeIssue(
   issue: Issue,
   outer: readonly PropertyKey[],
   describe: (issue: Issue) => string,
-): string {
+): Fault {
   const path = [...outer, ...issue.path];
   const isOfShape = ({ code, path }: Issue) =>
     path.length === 0 && (code === 'invalid_type' || code === 'invalid_value');
   const complaints = issue.code === 'invalid_union' ? issue.errors.flatMap(([first]) => first ?? []) : [];
   const meant = complaints.find((complaint) => !isOfShape(complaint));
   if (meant) return describeIssue(meant, path, describe);
-  return `${path.length > 0 ? `at ${path.join('.')}: ` : ''}${describe(issue)}`;
+  return {
+    path,
+    member: issue.code === 'unrecognized_keys' ? issue.keys[0] : undefined,
+    message: describe(issue),
+  };
 }
 
 function toPolicy(file: PolicyFile, folder: string): Policy {

@@ -6,19 +6,19 @@ import { type PolicyVersion, PRESET_NAMES, PRESETS } from './presets.js';
 import { SESSION_GROUP_NAMES } from './session.js';
 import { didYouMean } from './spelling.js';
 
-const described = <Schema extends z.ZodMiniType>(schema: Schema, description: string): Schema =>
+export const described = <Schema extends z.ZodMiniType>(schema: Schema, description: string): Schema =>
   schema.check(z.describe(description));
-const optional = <Schema extends z.ZodMiniType>(schema: Schema, description: string) =>
+export const optional = <Schema extends z.ZodMiniType>(schema: Schema, description: string) =>
   described(z.optional(schema), description);
 
 const count = z.int().check(z.minimum(0));
-const positive = z.int().check(z.minimum(1));
-const name = z.string().check(z.minLength(1));
-const oneOrMore = <Schema extends z.ZodMiniType>(schema: Schema) =>
+export const positive = z.int().check(z.minimum(1));
+export const name = z.string().check(z.minLength(1));
+export const oneOrMore = <Schema extends z.ZodMiniType>(schema: Schema) =>
   z.union([schema, z.array(schema).check(z.minLength(1))]);
 
 /** An object with no other members. The message for a stray one lists those that there are. */
-function closed<Shape extends z.core.$ZodLooseShape>(noun: string, shape: Shape) {
+export function closed<Shape extends z.core.$ZodLooseShape>(noun: string, shape: Shape) {
   const known = Object.keys(shape).filter((key) => !key.startsWith('$'));
   return z.strictObject(shape, {
     error(issue) {
@@ -31,7 +31,7 @@ function closed<Shape extends z.core.$ZodLooseShape>(noun: string, shape: Shape)
 
 const rate = closed('member', { calls: positive, seconds: positive });
 
-const ttl = z.union([
+export const ttl = z.union([
   positive,
   z.string().check(z.refine((text) => Boolean(readDuration(text)), `expected ${DURATION_FORMS}`)),
 ]);

@@ -1,5 +1,17 @@
 // Reads YAML as plain data, and refuses what its author may have meant otherwise.
-import { type ErrorCode, type Node, parseDocument, visit, type YAMLError } from 'yaml';
+import {
+  type Document,
+  type ErrorCode,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  isSeq,
+  type Node,
+  parseDocument,
+  visit,
+  type YAMLError,
+} from 'yaml';
 import { CURLY_QUOTE, isInCurlyQuotes, RETYPE_QUOTES } from '../quotes.js';
 
 const QUOTE_IT = 'put it in quotes if it is text';
@@ -32,7 +44,22 @@ function describeProblem({ code, message, linePos }: YAMLError, text: string): s
   return `${message.replace(/:\n.*/s, '')}; ${advice}`;
 }
 
+type Path = readonly PropertyKey[];
+
+/** A file's data, and where each part of it was written. */
+export interface YamlSource {
+  readonly value: unknown;
+  /** The line of the member at this path, or of the nearest one around it that the file has. */
+  lineAt(path: Path): number;
+  /** A plain value as it was written, such as `1.10`. */
+  spellingAt(path: Path): string | undefined;
+}
+
 export function parseYaml(saved: string): unknown {
+  return parseYamlSource(saved).value;
+}
+
+export function parseYamlSource(saved: string): YamlSource {
   // YAML 1.2 §5.4 counts a lone carriage return as a line break, and the parser does not.
   const text = saved.replace(/\r\n?/g, '\n');
   const document = parseDocument(text, { intAsBigInt: true, stringKeys: true, merge: true });
@@ -44,9 +71,10 @@ export function parseYaml(saved: string): unknown {
       if (node.resolve(document)) return;
       throw new Error(`on line ${lineOf(node)}, a value that begins with * is a reference; ${QUOTE_IT}`);
     },
-    Scalar(_key, node) {
+    Scalar(_key, node, ancestors) {
       // A purpose is prose, which limits nothing.
-      const isWord = node.type === 'PLAIN' && node !== document.get('purpose', true);
+      const member = ancestors.at(-1);
+      const isWord = node.type === 'PLAIN' && !(isPair(member) && String(member.key) === 'purpose');
       if (isWord && typeof node.value === 'string' && isInCurlyQuotes(node.value)) {
         throw new Error(
           `on line ${lineOf(node)}, ${RETYPE_QUOTES}; if you mean them, put straight ones around them`,
@@ -62,5 +90,22 @@ export function parseYaml(saved: string): unknown {
       node.value = number;
     },
   });
-  return document.toJS();
+  return {
+    value: document.toJS(),
+    lineAt: (path) => lineOf(nodeNear(document, path)),
+    spellingAt: (path) => (document.getIn(path, true) as { source?: string } | undefined)?.source,
+  };
+}
+
+function nodeNear(document: Document, path: Path): Node {
+  let value: unknown = document.contents;
+  let nearest = value;
+  for (const step of path) {
+    const member = isMap(value)
+      ? value.items.find(({ key }) => isScalar(key) && key.value === step)
+      : undefined;
+    value = isSeq(value) ? value.items[step as number] : member?.value;
+    nearest = [member?.key, value, nearest].find(isNode);
+  }
+  return nearest as Node;
 }

@@ -1,0 +1,74 @@
+// What `apply` would change, in plain words.
+import { formatDuration } from '../durations.js';
+import { describeGrant } from '../policy/describe.js';
+import { shellWord } from '../text.js';
+import type { Plan, ServerChange } from './plan.js';
+import { type AppliedServer, chainOf, needsRestart, type ServerSettings } from './snapshot.js';
+
+const REASONS: Record<NonNullable<ServerChange['reason']>, string> = {
+  policy: 'its policy has changed',
+  ttl: 'its "ttl" has changed',
+  revoked: 'its mandate was revoked, and this allows it again',
+  expired: 'its mandate has expired',
+  unverifiable: 'the key that signed its mandate is no longer trusted',
+};
+
+const PHRASES: { [Name in keyof ServerSettings]-?: (value: NonNullable<ServerSettings[Name]>) => string } = {
+  mode: (mode) =>
+    mode === 'observe'
+      ? 'observe: record every call, also let through those outside the policy'
+      : 'enforce the policy',
+  command: (command) => `run ${command.map(shellWord).join(' ')}`,
+  keepRequests: (seconds) => `keep requests for ${formatDuration(seconds)}; they may hold secrets`,
+  protect: (paths) => `keep out of reach: ${paths.join(', ')}`,
+  files: (where) =>
+    where === 'remote'
+      ? 'take its files to be elsewhere, so resolve no links and protect no paths'
+      : 'resolve links on this machine',
+  callTimeout: (seconds) => `give up on a call after ${formatDuration(seconds)}`,
+  junkTimeout: (seconds) => `give up on a call ${formatDuration(seconds)} after output that is not MCP`,
+  maxMessageBytes: (bytes) => `take messages of up to ${bytes} bytes`,
+};
+
+/** A heading for each server that changes, and under it what goes (-) and what comes (+). */
+export function describePlan({ changes }: Plan): string[] {
+  return changes.flatMap((change) => [
+    `${change.name}: ${heading(change)}`,
+    ...[...details(change), ...change.warnings.map((warning) => `Warning: ${warning}`)].map(
+      (line) => `  ${line}`,
+    ),
+  ]);
+}
+
+function heading({ before, after, reason }: ServerChange): string {
+  if (!after) return 'removed; its mandate is revoked, and its guards refuse every call';
+  if (!before) return 'added';
+  if (!reason) return 'changed; it keeps its mandate and its budgets';
+  return `${REASONS[reason]}; a new mandate, with fresh budgets, replaces the old one`;
+}
+
+function details({ before, after }: ServerChange): string[] {
+  if (!after) return [];
+  const [old, next] = [before ? describeServer(before) : [], describeServer(after)];
+  const lines = [
+    ...old.filter((line) => !next.includes(line)).map((line) => `- ${line}`),
+    ...next.filter((line) => !old.includes(line)).map((line) => `+ ${line}`),
+  ];
+  if (before && needsRestart(before.settings, after.settings))
+    lines.push('A guard that is running keeps its command and limits until the host starts it again.');
+  return lines;
+}
+
+function describeServer(server: AppliedServer): string[] {
+  const settings = Object.entries(PHRASES).flatMap(([name, phrase]) => {
+    const value = server.settings[name as keyof ServerSettings];
+    return value === undefined ? [] : phrase(value as never);
+  });
+  // The first line names the parties, which are the same for every server, and the last one has the expiry.
+  const grant = describeGrant(chainOf(server)[0]).slice(1, -1);
+  return [
+    ...settings,
+    ...grant.map((line) => line.replace(/^ +/, 'may ')).filter((line) => line !== 'Purpose: Not stated'),
+    `Lasts: ${formatDuration(server.ttl)}`,
+  ];
+}

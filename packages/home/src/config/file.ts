@@ -1,0 +1,134 @@
+// Reads actect.yaml. Nothing in it counts until `apply` has signed it.
+import { existsSync } from 'node:fs';
+import { quote } from '@actect/core/internal';
+import { readDuration, UNIT_SECONDS } from '../durations.js';
+import { CliError, messageOf } from '../errors.js';
+import { absolutePath, malformedFile, parseText, readTextFile } from '../files.js';
+import type { Home } from '../home.js';
+import { type Fault, faultIn, faultInPolicy, policyOf, readPolicyFile } from '../policy/file.js';
+import type { Policy } from '../policy/policy.js';
+import { parseYamlSource, type YamlSource } from '../policy/yaml.js';
+import { configSchema, serverSchema } from './schema.js';
+import type { ServerSettings } from './snapshot.js';
+
+const WHAT = 'the configuration';
+const DEFAULT_TTL = 30 * UNIT_SECONDS.d;
+/** The YAML parser looks for repeated names in quadratic time. */
+const MAX_CONFIG_BYTES = 1024 * 1024;
+
+type Duration = number | string;
+
+/** A server as actect.yaml states it. */
+export interface StatedServer {
+  command?: readonly (string | number | boolean)[];
+  policy?: string | object;
+  mode?: ServerSettings['mode'];
+  keep_requests?: Duration;
+  protect?: string | readonly string[];
+  files?: ServerSettings['files'];
+  call_timeout?: Duration;
+  junk_timeout?: Duration;
+  max_message_bytes?: number;
+}
+
+export interface ConfiguredServer {
+  readonly name: string;
+  readonly policy: Policy & { readonly ttl: number };
+  readonly settings: ServerSettings;
+  /** An error that names the line of this server's policy, for a fault that shows only when it is signed. */
+  policyError(cause: unknown): CliError;
+}
+
+export interface Config {
+  readonly servers: readonly ConfiguredServer[];
+}
+
+export function readConfigText(home: Home): string {
+  if (existsSync(home.configPath)) return readTextFile(home.configPath, WHAT, MAX_CONFIG_BYTES);
+  throw new CliError(
+    'CLI_FILE_UNREADABLE',
+    `there is no ${home.configPath}; write it, or let "${home.command('adopt', 'HOST')}" list a host's servers in it`,
+  );
+}
+
+/** `text` stands in for the file's own, so that an edit can be tried before it is saved. */
+export async function readConfig(home: Home, text = readConfigText(home)): Promise<Config> {
+  const source = await parseText(text, home.configPath, WHAT, parseYamlSource);
+  const reader = new ConfigReader(home, source);
+  if (source.value === null) throw malformedFile(home.configPath, WHAT, 'it states nothing');
+  reader.assertSound([], faultIn(configSchema(), source.value));
+  const file = source.value as { ttl?: Duration; servers: Record<string, StatedServer | null> | null };
+  const servers: ConfiguredServer[] = [];
+  // One at a time, since the schema of a whole record would pass over a server named `__proto__`.
+  for (const [name, stated] of Object.entries(file.servers ?? {}))
+    servers.push(await reader.server(name, stated ?? {}, toSeconds(file.ttl) ?? DEFAULT_TTL));
+  return { servers };
+}
+
+const toSeconds = (duration?: Duration) => (typeof duration === 'string' ? readDuration(duration) : duration);
+
+type Path = Fault['path'];
+
+class ConfigReader {
+  readonly #home: Home;
+  readonly #source: YamlSource;
+  readonly #serverSchema = serverSchema();
+
+  constructor(home: Home, source: YamlSource) {
+    this.#home = home;
+    this.#source = source;
+  }
+
+  assertSound(outer: Path, fault: Fault | undefined): void {
+    if (fault) throw this.#error([...outer, ...fault.path], fault.message, fault.member);
+  }
+
+  async server(name: string, stated: StatedServer, ttl: number): Promise<ConfiguredServer> {
+    const path = ['servers', name];
+    // No command line can carry the first, and a terminal would not show the second.
+    if (name.includes('\0') || name.trim() === '') throw this.#error(path, `${quote(name)} cannot be a name`);
+    this.assertSound(path, faultIn(this.#serverSchema, stated));
+    const policyError = (cause: unknown) => this.#error([...path, 'policy'], messageOf(cause));
+    const { policy: given = { version: 2 } } = stated;
+    if (typeof given === 'object') this.assertSound([...path, 'policy'], faultInPolicy(given));
+    const policy = await this.#policy(given).catch((cause) => Promise.reject(policyError(cause)));
+    const settings = this.#settings(path, stated);
+    return { name, policy: { ...policy, ttl: policy.ttl ?? ttl }, settings, policyError };
+  }
+
+  async #policy(given: string | object): Promise<Policy> {
+    const folder = this.#home.path;
+    const policy =
+      typeof given === 'string' ? await readPolicyFile(absolutePath(given, folder)) : policyOf(given, folder);
+    if (policy.aud) throw new Error('each server is an audience of its own, so remove "aud"');
+    return policy;
+  }
+
+  #settings(path: Path, stated: StatedServer): ServerSettings {
+    // A tool that could rewrite the policy's file would have its own words signed by the next `apply --yes`.
+    const protect = [stated.protect ?? [], typeof stated.policy === 'string' ? stated.policy : []].flat();
+    const settings: ServerSettings = {
+      mode: stated.mode ?? 'enforce',
+      // YAML takes 1.10 for the number 1.1, and a program must get what was written.
+      command: stated.command?.map((word, index) =>
+        typeof word === 'string'
+          ? word
+          : (this.#source.spellingAt([...path, 'command', index]) ?? String(word)),
+      ),
+      keepRequests: toSeconds(stated.keep_requests),
+      protect: protect.length > 0 ? protect.map((file) => absolutePath(file, this.#home.path)) : undefined,
+      files: stated.files,
+      callTimeout: toSeconds(stated.call_timeout),
+      junkTimeout: toSeconds(stated.junk_timeout),
+      maxMessageBytes: stated.max_message_bytes,
+    };
+    // In the form in which the snapshot gives it back: without the members that are unset.
+    return JSON.parse(JSON.stringify(settings));
+  }
+
+  #error(path: Path, message: string, member?: string): CliError {
+    const line = this.#source.lineAt(member === undefined ? path : [...path, member]);
+    const place = path.length > 0 ? `, at ${path.join('.')}` : '';
+    return malformedFile(this.#home.configPath, WHAT, `on line ${line}${place}: ${message}`);
+  }
+}

@@ -1,0 +1,94 @@
+// The guard of one server of the snapshot. It follows each `apply` without a restart, and never signs a mandate.
+import { ActectError } from '@actect/core';
+import { quote, systemClock } from '@actect/core/internal';
+import { Agent } from '../agent.js';
+import { usageError } from '../errors.js';
+import type { Home } from '../home.js';
+import { requireKey } from '../keys.js';
+import { LiveFile } from '../live-file.js';
+import type { HeldChain } from '../mandate-file.js';
+import { type GuardFlags, type OpenGuard, openGuard } from '../open-guard.js';
+import { formatTime } from '../text.js';
+import { serverKeyName } from './server-keys.js';
+import { chainOf, needsRestart, readSnapshot, requireServer, type ServerSettings } from './snapshot.js';
+
+interface ServerGuardOptions {
+  /** The command in the host's entry. It wins over the file's, unless it is empty. */
+  readonly command: readonly string[];
+  /** The default, for a server that states none. */
+  readonly maxMessageBytes?: number;
+  readonly blockingFlush?: boolean;
+}
+
+export interface ServerGuard
+  extends Pick<OpenGuard, 'guard' | 'close'>,
+    Pick<Agent, 'mandate' | 'signer' | 'explain'> {
+  /** The settings with which the server is to be started. */
+  readonly started: ServerSettings & { readonly command: readonly string[] };
+  isObserving(): boolean;
+}
+
+export async function openServerGuard(
+  home: Home,
+  name: string,
+  { command: given, maxMessageBytes, blockingFlush }: ServerGuardOptions,
+): Promise<ServerGuard> {
+  const { agent, latestSettings } = await followServer(home, name);
+  const withCommand = (stated: ServerSettings) => (given.length > 0 ? { ...stated, command: given } : stated);
+  let settings = latestSettings();
+  const { command } = withCommand(settings);
+  if (!command) {
+    throw usageError(
+      `the server ${quote(name)} has no command; give it after "--", or as "command" in ${home.configPath}`,
+    );
+  }
+  const started = { ...settings, command };
+  const key = await requireKey(home, [serverKeyName(name)], 'sign receipts');
+  const flagsOf = (stated: ServerSettings): GuardFlags => ({
+    maxMessageBytes,
+    ...stated,
+    aud: key.name,
+    observe: stated.mode === 'observe',
+  });
+  const opened = await openGuard(home, key, flagsOf(settings), { command, blockingFlush });
+
+  /** The settings are taken in before the mandate is given out, so that it never runs under an earlier mode. */
+  async function mandate(): Promise<HeldChain> {
+    await opened.refresh();
+    const chain = await agent.mandate();
+    const [before, after] = [settings, latestSettings()];
+    if (after === before) return chain;
+    opened.adjust(flagsOf(after));
+    settings = after;
+    if (after.mode !== before.mode) home.notes.note(`the mode of ${quote(name)} is now ${after.mode}`);
+    if ([before, started].every((earlier) => needsRestart(withCommand(earlier), withCommand(after))))
+      home.notes.note('the new command or limits take effect when the host starts this server again');
+    return chain;
+  }
+  const { signer, explain } = agent;
+  const isObserving = () => settings.mode === 'observe';
+  return { guard: opened.guard, close: opened.close, started, mandate, signer, explain, isObserving };
+}
+
+/** While the snapshot lacks the server or is damaged, the agent has no mandate, and each call is told why. */
+async function followServer(home: Home, name: string) {
+  home.assertExists();
+  let current: { chain: HeldChain; settings: ServerSettings };
+  const file = await LiveFile.open(home.snapshotPath, async () => {
+    const server = requireServer(home, await readSnapshot(home), name);
+    const isSame = current?.chain[0].token === server.mandate;
+    current = { chain: isSame ? current.chain : chainOf(server), settings: server.settings };
+    return current.chain;
+  });
+  const agent = await Agent.following(home, {
+    file,
+    renewal: `its issuer can renew it with "${home.command('renew', '--server', name)}"`,
+    regrant: home.command('apply'),
+  });
+  const { exp } = file.value[0].claims;
+  if (exp <= systemClock())
+    home.notes.note(
+      agent.explain(new ActectError('ACT_EXPIRED', `the mandate expired at ${formatTime(exp)}`)),
+    );
+  return { agent, latestSettings: () => current.settings };
+}

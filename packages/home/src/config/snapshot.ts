@@ -1,0 +1,102 @@
+// What `apply` signed, and so what the guards run. A guard reads only this file, and needs no YAML or schema to start.
+import { existsSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import { decodeMandate } from '@actect/act';
+import { parseJson } from '@actect/core';
+import { isJsonObject, quote } from '@actect/core/internal';
+import { CliError, withAdvice } from '../errors.js';
+import { parseFile, replaceFile } from '../files.js';
+import type { Home } from '../home.js';
+import type { HeldChain } from '../mandate-file.js';
+import { lockFile } from '../trust.js';
+
+const SNAPSHOT_VERSION = 1;
+
+/** How one server is run. The names are those of the options of `actect guard`, and times are in seconds. */
+export interface ServerSettings {
+  readonly mode: 'enforce' | 'observe';
+  readonly command?: readonly string[];
+  readonly keepRequests?: number;
+  readonly protect?: readonly string[];
+  readonly files?: 'local' | 'remote';
+  readonly callTimeout?: number;
+  readonly junkTimeout?: number;
+  readonly maxMessageBytes?: number;
+}
+
+/** A running guard has handed these to its server's process, and cannot change them. */
+const READ_AT_START = ['command', 'callTimeout', 'junkTimeout', 'maxMessageBytes'] as const;
+
+export function needsRestart(before: ServerSettings, after: ServerSettings): boolean {
+  return READ_AT_START.some((name) => !isDeepStrictEqual(before[name], after[name]));
+}
+
+export interface AppliedServer {
+  readonly name: string;
+  readonly mandate: string;
+  /** The lifetime that the file asked for. A renewal may have given the mandate another. */
+  readonly ttl: number;
+  readonly settings: ServerSettings;
+}
+
+export interface Snapshot {
+  readonly servers: readonly AppliedServer[];
+  /**
+   * Writing the snapshot is the one step that makes a change count. What must then go into the ledger is noted here
+   * in that same step, so that the next command finishes it if this one is killed.
+   */
+  readonly unfinished?: { readonly record: readonly string[]; readonly revoke: readonly string[] };
+}
+
+/** A home in which nothing was applied yet has no servers. */
+export async function readSnapshot(home: Home): Promise<Snapshot> {
+  if (!existsSync(home.snapshotPath)) return { servers: [] };
+  return parseFile(home.snapshotPath, 'the applied configuration', parseSnapshot).catch((error) => {
+    const [revoke, apply] = [home.command('revoke', '--all'), home.command('apply')];
+    throw withAdvice(error, `put the file back, or remove it and run "${revoke}" and then "${apply}"`);
+  });
+}
+
+function parseSnapshot(text: string): Snapshot {
+  const value = parseJson(text);
+  if (!isJsonObject(value) || value.version !== SNAPSHOT_VERSION)
+    throw new Error(`its "version" is not ${SNAPSHOT_VERSION}, so a newer actect may have written it`);
+  const isServer = (server: unknown) =>
+    isJsonObject(server) &&
+    typeof server.name === 'string' &&
+    typeof server.mandate === 'string' &&
+    isJsonObject(server.settings);
+  if (!Array.isArray(value.servers) || !value.servers.every(isServer))
+    throw new Error('it is not what "actect apply" writes');
+  return value as unknown as Snapshot;
+}
+
+export function writeSnapshot(home: Home, { servers, unfinished }: Snapshot): void {
+  const file = { version: SNAPSHOT_VERSION, servers, unfinished };
+  replaceFile(home.snapshotPath, `${JSON.stringify(file, undefined, 2)}\n`);
+}
+
+/** Runs `work` while no other command changes the snapshot or edits actect.yaml. */
+export async function withConfigLock<Result>(home: Home, work: () => Promise<Result>): Promise<Result> {
+  home.assertExists();
+  const lock = await lockFile(`${home.snapshotPath}.lock`);
+  try {
+    return await work();
+  } finally {
+    lock.close();
+  }
+}
+
+export function requireServer(home: Home, { servers }: Snapshot, name: string): AppliedServer {
+  const server = servers.find((candidate) => candidate.name === name);
+  if (server) return server;
+  const others = servers.length > 0 ? `; there are ${servers.map(({ name }) => quote(name)).join(', ')}` : '';
+  throw new CliError(
+    'CLI_NAME_UNKNOWN',
+    `no server named ${quote(name)} is applied${others}; list it in ${home.configPath}, and run "${home.command('apply')}"`,
+  );
+}
+
+export function chainOf({ mandate }: Pick<AppliedServer, 'mandate'>): HeldChain {
+  return [decodeMandate(mandate)];
+}
