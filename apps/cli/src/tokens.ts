@@ -2,7 +2,8 @@
 import { CoreError, type JsonObject } from '@actect/core';
 import { asObject, decodeJws, decodeObject } from '@actect/core/internal';
 
-export type TokenKind = 'mandate' | 'record' | 'ect' | 'receipt' | 'approval' | 'revocation' | 'wit' | 'jwt';
+export type TokenKind =
+  'mandate' | 'record' | 'ect' | 'receipt' | 'approval' | 'revocation' | 'directive' | 'wit' | 'jwt';
 
 export interface ReadToken {
   readonly kind: TokenKind;
@@ -17,6 +18,7 @@ const KINDS = new Map<string, TokenKind>([
   ['wimse-exec+jwt', 'ect'],
   ['actect-approval+jwt', 'approval'],
   ['actect-revocation+jwt', 'revocation'],
+  ['actect-directive+jwt', 'directive'],
   ['wit+jwt', 'wit'],
 ]);
 

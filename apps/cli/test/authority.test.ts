@@ -241,12 +241,13 @@ describe('a store that has seen more than its ledger', () => {
 
   test('has nothing to recover in a new home, and creates nothing by looking', async () => {
     const stage = await openStage();
+    for (const file of FILES) rmSync(stage.site.path(file));
+    stage.mishaps['deleted with its log']();
     expect(await stage.run('recover')).toMatchObject({
       code: 2,
       stderr: expect.stringMatching(/nothing to recover/),
     });
-    for (const command of [['pending'], ['renew', 'live.act'], ['inspect', 'live.act']])
-      await stage.ok(...command);
+    for (const command of [['pending'], ['marks'], ['inspect', 'live.act']]) await stage.ok(...command);
     expect([stage.statePath, stage.site.path(FILES[0])].filter(existsSync)).toEqual([]);
   });
 });

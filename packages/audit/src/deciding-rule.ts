@@ -1,9 +1,8 @@
 // The rule that decided a call, in plain words.
-import { describeMandate, type MandateDescription, type RuleOptions } from '@actect/act';
+import { describeMandate, type Mandate, type MandateDescription, type RuleOptions } from '@actect/act';
 import { quote } from '@actect/core/internal';
 import type { DecisionEvidence } from '@actect/guard';
 import type { Ruling } from '@actect/guard/internal';
-import type { Chain, Link } from './context.js';
 import type { DecidingRule } from './run.js';
 
 /** For refusals that rest on the guard's store, or on arguments that the audit does not have. */
@@ -27,16 +26,22 @@ const REASONS = new Map([
   ['MCP_QUOTA_EXCEEDED', "the mandate has reached one of the guard's quotas"],
 ]);
 
-const HISTORY_RULES = ['total', 'ask_over_total', 'ask_after', 'refuse_after'];
+/** The refusals by these rules, like those of arguments, are explained by the capability's conditions. */
+const HISTORY_RULES = ['max_calls', 'rate', 'total', 'ask_over_total', 'ask_after', 'refuse_after'];
 
+/** One mandate of a chain, with its id in an audit. */
+type Link = Pick<Mandate, 'claims'> & { readonly id?: string };
+
+/** `chain` is leaf first. */
 export function decidingRule(
   evidence: DecisionEvidence,
-  chain: Chain,
+  chain: readonly Link[],
   ruling: Ruling | undefined,
   options: RuleOptions,
 ): DecidingRule {
   const { refusal, action } = evidence;
-  const linkAt = (hop: number | undefined) => (hop === undefined ? undefined : chain.links.at(-1 - hop));
+  const leaf = chain[0] as Link;
+  const linkAt = (hop: number | undefined) => (hop === undefined ? undefined : chain.at(-1 - hop));
   if (ruling && !ruling.allowed && (!refusal || refusal.code === ruling.code)) {
     const { reason: text, code, rule: name, argument, hop } = ruling;
     return { text, mandate: linkAt(hop)?.id, code, name, argument, confirmed: true };
@@ -49,8 +54,10 @@ export function decidingRule(
     const demands =
       link && isByCondition ? conditionsOf(link, action, options, evidence.matched?.[hop ?? 0]) : '';
     const confirmed = code === 'MCP_APPROVAL_PENDING' && ruling?.allowed === true && ruling.approvalRequired;
+    const limits = link && (name === 'max_calls' || name === 'rate') ? describe(link, options).limits : [];
+    const details = [demands, ...limits].filter(Boolean).join('; ');
     return {
-      text: demands ? `${reason}: ${demands}` : reason,
+      text: details ? `${reason}: ${details}` : reason,
       mandate: link?.id,
       code,
       name,
@@ -61,20 +68,24 @@ export function decidingRule(
   if (!ruling?.allowed)
     return { text: 'the guard allowed it, on tokens that do not verify', confirmed: false };
 
-  const conditions = conditionsOf(chain.leaf, action, options, evidence.matched && ruling.matched.at(-1));
+  const conditions = conditionsOf(leaf, action, options, evidence.matched && ruling.matched.at(-1));
   const approval = ruling.approvalRequired || evidence.approval ? ' with an approval' : '';
   const text = `the mandate grants ${quote(action)}${approval}${conditions && `: ${conditions}`}`;
-  return { text, mandate: chain.leaf.id, confirmed: ruling.argumentsChecked };
+  return { text, mandate: leaf.id, confirmed: ruling.argumentsChecked };
 }
 
 const descriptions = new WeakMap<Link, MandateDescription>();
 
-/** Those of the capability at `matched`, or else of all that name the action. */
-function conditionsOf(link: Link, action: string, options: RuleOptions, matched?: number): string {
+function describe(link: Link, options: RuleOptions): MandateDescription {
   const description = descriptions.get(link) ?? describeMandate(link, options);
   descriptions.set(link, description);
-  return description.capabilities
-    .filter((_, index) => matched === undefined || index === matched)
+  return description;
+}
+
+/** Those of the capability at `matched`, or else of all that name the action. */
+function conditionsOf(link: Link, action: string, options: RuleOptions, matched?: number): string {
+  return describe(link, options)
+    .capabilities.filter((_, index) => matched === undefined || index === matched)
     .filter((capability) => capability.action === action && capability.conditions.length > 0)
     .map(({ conditions }) => conditions.join('; '))
     .join('; or else ');

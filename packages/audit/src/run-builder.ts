@@ -56,7 +56,7 @@ export function showDecision(
   if (!call) return;
   call.audience = evidence.audience;
   call.verdict = site.verdict;
-  call.rule = chain && decidingRule(evidence, chain, judgement?.ruling, context.settings);
+  call.rule = chain && decidingRule(evidence, chain.links, judgement?.ruling, context.settings);
   if (call.rule && judgement?.lacksRules && judgement.ruling.allowed) call.rule.confirmed = false;
   call.arguments = judgement?.arguments;
   call.facts = evidence.facts;

@@ -4,7 +4,7 @@ export { type CallToDecide, decideCall, type Facts, type Ruling } from './decide
 export { tell } from './errors.js';
 export { OUTCOMES, type RebuildCause, type ReplyHashes } from './evidence/format.js';
 export { coversReply, readStatement, signReceipt } from './evidence/receipt.js';
-export { Recorder } from './evidence/recorder.js';
+export { eventsOfEntry, Recorder } from './evidence/recorder.js';
 export { checkStanding, type ProtocolStep, quotaExceeded } from './gate/admission.js';
 export { callDigest } from './gate/approval-step.js';
 export { type AuthenticCall, type Authorization, authorize } from './gate/authorize.js';
@@ -31,16 +31,20 @@ export {
   type ServerSettings,
 } from './options.js';
 export { type DirectiveClaims, verifyDirective } from './oversight/directive.js';
-export { renewalOf } from './oversight/renewal.js';
+export { identitiesEndedWith, renewalOf } from './oversight/renewal.js';
 export { assertLedgerIsWhole } from './projection/followed-ledger.js';
 export { Projection } from './projection/projection.js';
 export { openingEvents, salvage } from './projection/successor.js';
 export { treatmentOf } from './refusals.js';
 export { chargeBudget, isOverTotal } from './state/budgets.js';
+export { CHAIN_PREFIX, type KnownRow } from './state/known-chains.js';
 export { linkOf, standingKeys } from './state/mandate-rows.js';
-export { isBefore, isCleared, marksSetBy } from './state/restrictions.js';
+export { isBefore, isCleared, marksSetBy, readRestrictions } from './state/restrictions.js';
 export {
+  APPROVAL_PREFIX,
+  type ApprovalRow,
   getRow,
+  listRows,
   type OwnerRow,
   type Round,
   type RoundsRow,

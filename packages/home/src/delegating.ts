@@ -10,6 +10,7 @@ import type { Home } from './home.js';
 import { requireIdentity } from './identities.js';
 import { requireKey } from './keys.js';
 import { audiencesOf, type HeldChain } from './mandate-file.js';
+import { noteApprovalsLeft } from './oversight.js';
 import { capabilitiesFor, chosenActions, HOST_ACTIONS } from './policy/capabilities.js';
 import type { Policy } from './policy/policy.js';
 import { findSlips } from './policy/slips.js';
@@ -66,9 +67,15 @@ export async function delegateChain(
   return [child, ...chain];
 }
 
-/** Grants the same again under a new id, with fresh budgets and a new expiry. */
-export async function renewChain(home: Home, chain: HeldChain, ttl?: number): Promise<HeldChain> {
-  const [{ claims }, ...ancestors] = chain;
+/** Grants the same again under a new id, with fresh budgets and a new expiry. `under` is its parent's renewal. */
+export async function renewChain(
+  home: Home,
+  chain: HeldChain,
+  ttl?: number,
+  under?: HeldChain,
+): Promise<HeldChain> {
+  const [{ claims }, ...formerAncestors] = chain;
+  const ancestors = under ?? formerAncestors;
   const trust = await readTrust(home);
   const issuer = await requireKey(home, [claims.iss], 'renew the mandate');
   // The file may lie where others can write, and what it says is about to be signed.
@@ -109,6 +116,7 @@ export async function renewChain(home: Home, chain: HeldChain, ttl?: number): Pr
       `the renewal has no room to name the earlier mandate ${jti}, so revoking it will not end that one, which lasts until ${formatTime(exp)}`,
     );
   }
+  await noteApprovalsLeft(home, chain);
   return [renewed, ...ancestors];
 }
 

@@ -1,4 +1,4 @@
-import { issueMandate, type Limits, type Mandate } from '@actect/act';
+import { issueMandate, type Mandate, type MandateLimits } from '@actect/act';
 import { quote } from '@actect/core/internal';
 import type { Tool } from '@actect/gateway/internal';
 import { DEFAULT_MAX_HEADER_TOKEN_BYTES } from '@actect/guard/internal';
@@ -119,8 +119,9 @@ export async function audiencesNamed(
   return audiences.length === 1 ? (audiences[0] as string) : audiences;
 }
 
-export function limitsOf({ maxCalls, rate }: Policy): Limits | undefined {
-  return maxCalls === undefined && rate === undefined ? undefined : { max_calls: maxCalls, rate };
+export function limitsOf({ maxCalls, rate, marksLast }: Policy): MandateLimits | undefined {
+  const limits = { max_calls: maxCalls, rate, marks_last: marksLast };
+  return Object.values(limits).some((limit) => limit !== undefined) ? limits : undefined;
 }
 
 /** Notes what would keep a new mandate from working as its policy means it to. */

@@ -7,6 +7,7 @@ import type { OpenHome, OpenHomeOptions } from './front-door.js';
 import { grantMandate } from './granting.js';
 import { ENVIRONMENT, Home } from './home.js';
 import { initHome } from './init.js';
+import { recordMandate } from './known-mandates.js';
 import { decodeChain } from './mandate-file.js';
 import { type OpenGuard, openGuard, serverKey } from './open-guard.js';
 import { pendingCalls, signAnswer, signRevocationOf, submitAnswer, submitRevocation } from './oversight.js';
@@ -35,7 +36,9 @@ export async function openHome(options: OpenHomeOptions = {}): Promise<OpenHome>
       // The parsers of policies, and the audit below, load only in a program that uses them.
       const { readPolicyFile, readPolicyObject } = await import('./policy/file.js');
       const asked = typeof policy === 'string' ? await readPolicyFile(policy) : readPolicyObject(policy);
-      return grantMandate(home, asked, { to });
+      const mandate = await grantMandate(home, asked, { to });
+      await recordMandate(home, [mandate]);
+      return mandate;
     },
     async guard({ audience = 'server', mode = 'enforce', protect, publicUrl } = {}) {
       if (closed) throw usageError('the home is closed; open it again with openHome');

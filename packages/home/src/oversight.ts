@@ -1,7 +1,9 @@
 // What a person does about calls and mandates: see what waits, answer it, and revoke.
 import { decodeMandate } from '@actect/act';
-import { quote } from '@actect/core/internal';
+import { quote, systemClock } from '@actect/core/internal';
 import { McpBindError, Overseer, type PendingApproval, signApproval, signRevocation } from '@actect/guard';
+import { APPROVAL_PREFIX, type ApprovalRow, listRows } from '@actect/guard/internal';
+import { toolName } from '@actect/mcp-bind';
 import { codeOf } from './errors.js';
 import type { Home } from './home.js';
 import { findKey, requireKey } from './keys.js';
@@ -28,7 +30,7 @@ export async function signAnswer(
   if (!call) {
     throw new McpBindError(
       'MCP_APPROVAL_UNKNOWN',
-      `no call waits under the id ${quote(id)}; it may be answered or expired: see "${home.command('pending')}"`,
+      `no call waits under the id ${quote(id)}; it may be answered, expired or revoked: see "${home.command('pending')}"`,
     );
   }
   const { approvers = [] } = await readTrust(home);
@@ -75,7 +77,7 @@ export async function submitRevocation(home: Home, token: string, chain: HeldCha
   }
 }
 
-async function oversee(
+export async function oversee(
   home: Home,
   audience: string,
   act: (overseer: Overseer) => Promise<void>,
@@ -98,4 +100,18 @@ export async function pendingCalls(home: Home): Promise<PendingApproval[]> {
     ),
   );
   return lists.flat().sort((left, right) => left.requestedAt - right.requestedAt);
+}
+
+/** Notes the calls that wait or are approved under a mandate, since an approval does not pass to its renewal. */
+export async function noteApprovalsLeft(home: Home, [{ token }]: HeldChain): Promise<void> {
+  if (!hasState(home)) return;
+  await closing(openState(home), async (state) => {
+    for await (const { row } of listRows<ApprovalRow>(state, APPROVAL_PREFIX, Math.floor(systemClock()))) {
+      if (row.chain[0] !== token || row.answer?.approved === false) continue;
+      const what = row.answer ? 'the unused approval' : 'the waiting call';
+      home.notes.note(
+        `${what} ${row.id}, for ${quote(toolName(row.action) ?? row.action)}, is under the old mandate; under the new one that call waits for a new approval`,
+      );
+    }
+  });
 }

@@ -5,6 +5,7 @@ import { usageError } from '@actect/home/internal/errors';
 import { createFile, STANDARD_STREAM } from '@actect/home/internal/files';
 import { grantMandate } from '@actect/home/internal/granting';
 import type { Home } from '@actect/home/internal/home';
+import { recordMandate } from '@actect/home/internal/known-mandates';
 import { type HeldChain, writeTokens } from '@actect/home/internal/mandate-file';
 import { describeGrant } from '@actect/home/internal/policy/describe';
 import { type PolicyFlags, policyFrom } from '@actect/home/internal/policy/flags';
@@ -49,13 +50,14 @@ export async function grant(home: Home, flags: GrantFlags, command: string[]): P
     to,
     askServer: isServerNamed ? askServer : undefined,
   });
-  publish([mandate], { out, json: flags.json });
+  await publish(home, [mandate], { out, json: flags.json });
 }
 
 /** Writes a new mandate's file, and says what it grants. */
-export function publish(chain: HeldChain, { out, json }: OutputFlags): void {
+export async function publish(home: Home, chain: HeldChain, { out, json }: OutputFlags): Promise<void> {
   const [mandate] = chain;
   writeTokens(out, splitMandate(chain));
+  await recordMandate(home, chain, out);
   if (out === STANDARD_STREAM) for (const line of describeGrant(mandate)) note(line);
   else if (json) printJson({ out, claims: mandate.claims });
   else print(...describeGrant(mandate), `Written to ${out}`);

@@ -1,28 +1,18 @@
-import { decodeMandate, splitMandate } from '@actect/act';
+import { decodeMandate } from '@actect/act';
 import { parseJson } from '@actect/core';
 import { isJsonObject } from '@actect/core/internal';
 import { usageError } from '@actect/home/internal/errors';
 import { parseFile, STANDARD_STREAM } from '@actect/home/internal/files';
 import type { Home } from '@actect/home/internal/home';
-import {
-  type HeldChain,
-  readMandateFile,
-  splitTokens,
-  writeTokens,
-} from '@actect/home/internal/mandate-file';
-import {
-  pendingCalls,
-  signAnswer,
-  signRevocationOf,
-  submitAnswer,
-  submitRevocation,
-} from '@actect/home/internal/oversight';
+import { type HeldChain, splitTokens, writeTokens } from '@actect/home/internal/mandate-file';
+import { pendingCalls, signAnswer, submitAnswer, submitRevocation } from '@actect/home/internal/oversight';
+import { submitDirectiveIn } from '@actect/home/internal/restrictions';
 import { formatTime } from '@actect/home/internal/text';
 import { type PendingApproval, toolName } from '@actect/mcp-bind';
 import { note, print, printJson, toJson } from '../output.js';
 import { readToken } from '../tokens.js';
 
-interface SigningFlags {
+export interface SigningFlags {
   readonly as?: string;
   readonly out?: string;
 }
@@ -68,32 +58,30 @@ async function answer(home: Home, flags: AnswerFlags, id: string, approved: bool
   if (out !== STANDARD_STREAM) print(...describeCall(call), out === undefined ? effect : toSubmit(out));
 }
 
-export async function revoke(home: Home, { as, out }: SigningFlags, file: string): Promise<void> {
-  const chain = await readMandateFile(file);
-  const token = await signRevocationOf(home, chain, as);
-  if (out === undefined) return applyRevocation(home, token, chain);
-  writeTokens(out, [token, ...splitMandate(chain)]);
-  if (out !== STANDARD_STREAM) print(toSubmit(out));
-}
-
-/** The file holds an approval alone, or a revocation and then the chain that it ends. */
+/** The file holds an approval or a directive alone, or a revocation and then the chain that it ends. */
 export async function submit(home: Home, _flags: object, file: string): Promise<void> {
   const { statement, chain } = await parseFile(file, 'the file', (text) => {
     const [first = '', ...rest] = splitTokens(text);
     const statement = readToken(first);
-    if (statement.kind !== (rest.length === 0 ? 'approval' : 'revocation')) {
-      throw new Error('it is not what "approve", "deny" or "revoke" write with --out');
+    if (!(rest.length === 0 ? ['approval', 'directive'] : ['revocation']).includes(statement.kind)) {
+      throw new Error(
+        'it is not what "approve", "deny", "revoke", "pause", "resume" or "marks" write with --out',
+      );
     }
     return { statement, chain: rest.map((token) => decodeMandate(token)) };
   });
   const [mandate, ...ancestors] = chain;
   if (mandate) return applyRevocation(home, statement.token, [mandate, ...ancestors]);
-  const { aud, jti, approved } = statement.claims;
+  const { aud, jti, approved, directive } = statement.claims;
+  if (statement.kind === 'directive') {
+    await submitDirectiveIn(home, statement.token);
+    return print(`Applied the directive ${directive}`);
+  }
   await submitAnswer(home, String(aud), statement.token);
   print(`${approved ? 'Approved' : 'Denied'} ${jti}`);
 }
 
-async function applyRevocation(home: Home, token: string, chain: HeldChain): Promise<void> {
+export async function applyRevocation(home: Home, token: string, chain: HeldChain): Promise<void> {
   const [mandate] = chain;
   await submitRevocation(home, token, chain);
   const reach = home.postgres ? 'that database' : 'this home';
@@ -126,17 +114,19 @@ function describeCall({
   chain,
   arguments: args,
   requestedAt,
+  cause,
 }: PendingApproval): string[] {
   const { sub, task } = decodeMandate(chain[0] as string).claims;
   return [
     `${id}  ${formatTime(requestedAt)}`,
     `  ${sub} asks ${audience} for ${toolName(action) ?? action} (purpose: ${task.purpose})`,
+    ...(cause && cause.rule !== 'oversight' ? [`  It waits because ${cause.reason}`] : []),
     ...Object.entries(args).map(
       ([name, value]) => `    ${/^[\w-]+$/.test(name) ? name : toJson(name)}: ${toJson(value)}`,
     ),
   ];
 }
 
-function toSubmit(file: string): string {
+export function toSubmit(file: string): string {
   return `Signed, and not yet in force: take ${file} to the guard's home and run "actect submit" on it`;
 }

@@ -1,6 +1,9 @@
 // Folds a ledger's events into what `actect log` shows: one entry for each call or fact.
 
+import type { Mandate } from '@actect/act';
+import type { JsonValue } from '@actect/core';
 import { chainDigest, decodeHeld, identityOf } from '@actect/guard/internal';
+import { formatTime } from '@actect/home/internal/text';
 import type { JEPEvent } from '@actect/jep-ledger';
 import {
   type DecisionEvidence,
@@ -15,9 +18,12 @@ import { readToken } from '../tokens.js';
 export interface LogEntry {
   /** Of its first event. */
   readonly sequence: number;
+  /** The sequence of its last event. It rises from line to line, so `--after` can resume from it. */
+  readonly end?: number;
   readonly time?: number;
   readonly kind: 'call' | EntryEvidence['kind'] | 'other';
   readonly subject: string;
+  readonly server?: string;
   readonly action?: string;
   readonly tool?: string;
   /** `open` has no closing event: it is running, or its guard died. `started` was answered with a task. */
@@ -26,6 +32,9 @@ export interface LogEntry {
   readonly task?: string;
   readonly enforced?: boolean;
   readonly refusal?: DecisionEvidence['refusal'];
+  readonly reason?: string;
+  readonly value?: JsonValue;
+  readonly marks?: string[];
   readonly approvalId?: string;
   /** The `jti` of the mandate. */
   readonly mandate?: string;
@@ -36,16 +45,27 @@ export interface ChainedEntry {
   readonly entry: LogEntry;
   /** The identities of its mandate and that mandate's ancestors. */
   readonly lineage: readonly string[];
+  /** For a call with a refusal: what is needed to explain it. */
+  readonly grounds?: { evidence: DecisionEvidence; chain: readonly Mandate[] };
 }
 
 export class EntryReader {
-  readonly #chains = new Map<string, { jti: string; sub: string; lineage: string[] }>();
+  readonly #chains = new Map<string, { jti: string; sub: string; lineage: string[]; chain: Mandate[] }>();
   readonly #open = new Map<string, ChainedEntry>();
   /** The calls that started the tasks whose end is not known yet. */
   readonly #tasks = new Map<string, LogEntry>();
 
   /** The entry that this event completes, if any. */
   read(event: JEPEvent): ChainedEntry | undefined {
+    const found = this.#fold(event);
+    return found && { ...found, entry: { ...found.entry, end: event.sequence } };
+  }
+
+  openCalls(): ChainedEntry[] {
+    return [...this.#open.values()];
+  }
+
+  #fold(event: JEPEvent): ChainedEntry | undefined {
     const { sequence, actor: subject, call_id: callId, execution_state: state } = event;
     const evidence = readEvidence(event);
     if (!evidence) {
@@ -65,28 +85,30 @@ export class EntryReader {
     if (evidence.kind === 'mandate' && this.#chains.has(chainDigest(evidence.chain))) return undefined;
     const digest =
       evidence.kind === 'mandate' ? this.#learn(evidence.chain) : 'chain' in evidence ? evidence.chain : '';
-    const { jti: mandate, sub = 'an unknown agent', lineage = [] } = this.#chains.get(digest) ?? {};
+    const { jti: mandate, sub = 'an unknown agent', lineage = [], chain } = this.#chains.get(digest) ?? {};
     const { time } = evidence;
     if (evidence.kind !== 'decision') {
       const detail = detailOf(evidence, `${mandate} of ${sub}`);
-      return { entry: { sequence, time, kind: evidence.kind, subject, mandate, detail }, lineage };
+      const server = 'audience' in evidence && evidence.kind !== 'directive' ? evidence.audience : undefined;
+      return { entry: { sequence, time, kind: evidence.kind, subject, server, mandate, detail }, lineage };
     }
-    const { action, enforced, refusal, approvalId } = evidence;
+    const { action, audience: server, enforced, refusal, marks, approvalId } = evidence;
     const call = {
       sequence,
       time,
       kind: 'call',
       subject,
+      server,
       action,
       tool: toolName(action),
       outcome: 'open',
     } as const;
-    this.#open.set(callId, { entry: { ...call, enforced, refusal, approvalId, mandate }, lineage });
+    this.#open.set(callId, {
+      entry: { ...call, enforced, refusal, marks, approvalId, mandate },
+      lineage,
+      grounds: refusal && chain && { evidence, chain },
+    });
     return undefined;
-  }
-
-  openCalls(): ChainedEntry[] {
-    return [...this.#open.values()];
   }
 
   #ended(call: LogEntry, { outcome, task }: OutcomeEvidence): LogEntry {
@@ -99,9 +121,15 @@ export class EntryReader {
 
   #learn(tokens: string[]): string {
     const digest = chainDigest(tokens);
-    const chain = tokens.map((token) => decodeHeld(token).claims);
-    const [leaf] = chain;
-    if (leaf) this.#chains.set(digest, { jti: leaf.jti, sub: leaf.sub, lineage: chain.map(identityOf) });
+    const chain = tokens.map(decodeHeld);
+    const leaf = chain[0]?.claims;
+    if (leaf)
+      this.#chains.set(digest, {
+        jti: leaf.jti,
+        sub: leaf.sub,
+        lineage: chain.map(({ claims }) => identityOf(claims)),
+        chain,
+      });
     return digest;
   }
 }
@@ -111,11 +139,18 @@ function detailOf(evidence: EntryEvidence, mandate: string): string {
     const { approved, jti, action } = readToken(evidence.token).claims;
     return `${approved ? 'approved' : 'denied'} ${jti} for ${toolName(String(action)) ?? action}`;
   }
+  if (evidence.kind === 'directive') {
+    const { directive, marks, subject } = readToken(evidence.token).claims;
+    return [directive, marks, subject && `of ${subject}`].filter(Boolean).join(' ');
+  }
   if (evidence.kind === 'rebuild') return `the store was rebuilt from the ledger (${evidence.cause})`;
   if (evidence.kind === 'recovery') return `this log continues ${evidence.log}`;
-  if (evidence.kind === 'state') return 'revocations or spending carried over';
+  if (evidence.kind === 'state') return 'revocations, spending, marks or a pause carried over';
   if (evidence.kind !== 'rejections') return mandate;
-  return Object.entries(evidence.counts)
-    .map(([code, count]) => `${count} ${code}`)
-    .join(', ');
+  const counts = Object.entries(evidence.counts).map(([code, count]) => `${count} ${code}`);
+  const expired = (evidence.expired ?? []).map(({ subject, action, count, mandate, exp }) => {
+    const what = action === undefined ? '' : ` for ${toolName(action) ?? action}`;
+    return `${count} by ${subject}${what} under ${mandate}, which expired at ${formatTime(exp)}`;
+  });
+  return [counts.join(', '), ...expired].join('; ');
 }

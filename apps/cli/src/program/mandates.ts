@@ -89,11 +89,15 @@ export function defineMandateCommands(program: Command): void {
       .description(
         'grant the same again, with fresh budgets; the old mandate lasts until it expires or the new one is revoked',
       )
-      .argument('<file>')
+      .argument('[file]')
+      .option('--all', 'renew every mandate that this home has signed and not revoked, where it is')
       .option('--ttl <duration>', 'how long it lasts; by default as long as before', duration)
       .option('--out <file>', 'where to write it; by default the same file')
       .option('--json', 'print JSON'),
-    { examples: ['actect renew m.act --ttl 8h'], load: async () => (await delegation()).renew },
+    {
+      examples: ['actect renew m.act --ttl 8h', 'actect renew --all'],
+      load: async () => (await delegation()).renew,
+    },
   );
   define(
     program

@@ -1,11 +1,14 @@
 import type { Command } from 'commander';
-import { duration, listed, pastTime, positiveCount } from '../values.js';
+import { count, duration, listed, pastTime } from '../values.js';
 import { define } from './define.js';
 
 const signing = (command: Command) =>
   command
     .option('--as <name>', 'the key that signs; by default one here that may')
     .option('--out <file>', 'only write the signed token, for "actect submit" in the home of the guard');
+
+const directing = (command: Command) =>
+  signing(command).option('--aud <name>', 'with --out, the key "server" of the home that is to take it');
 
 const answering = (command: Command) =>
   signing(command)
@@ -15,6 +18,7 @@ const answering = (command: Command) =>
 
 export function defineOversightCommands(program: Command): void {
   const oversight = () => import('../commands/oversight.js');
+  const restrictions = () => import('../commands/restrictions.js');
   program.commandsGroup('Oversight:');
   define(
     program
@@ -44,17 +48,46 @@ export function defineOversightCommands(program: Command): void {
       program
         .command('revoke')
         .description('end a mandate, the mandates that it renews, and all delegated from them')
-        .argument('<file>'),
+        .argument('[mandate]', 'its file, or its id, or at least six characters with which that begins')
+        .option('--subject <name>', 'every mandate of this agent that the home knows')
+        .option('--all', 'every mandate that the home knows'),
     ),
     {
-      examples: ['actect revoke m.act', 'actect revoke m.act --out revocation.jwt'],
-      load: async () => (await oversight()).revoke,
+      examples: [
+        'actect revoke m.act',
+        'actect revoke --subject agent',
+        'actect revoke m.act --out revocation.jwt',
+      ],
+      load: async () => (await import('../commands/revoke.js')).revoke,
     },
+  );
+  define(
+    directing(program.command('pause').description('refuse every call of this home, under any mandate')),
+    {
+      examples: ['actect pause'],
+      load: async () => (await restrictions()).pause,
+    },
+  );
+  define(directing(program.command('resume').description('end a pause')), {
+    examples: ['actect resume'],
+    load: async () => (await restrictions()).resume,
+  });
+  define(
+    directing(
+      program
+        .command('marks')
+        .description('show or clear the marks that calls have set, by which later calls are judged')
+        .argument('[mark...]', 'only these')
+        .option('--subject <name>', 'only those of this agent')
+        .option('--clear', 'clear them')
+        .option('--json', 'print JSON'),
+    ),
+    { examples: ['actect marks', 'actect marks --clear'], load: async () => (await restrictions()).marks },
   );
   define(
     program
       .command('submit')
-      .description('apply an approval, denial or revocation that was signed elsewhere')
+      .description('apply an approval, denial, revocation, pause or the like that was signed elsewhere')
       .argument('<file>'),
     { examples: ['actect submit approval.jwt'], load: async () => (await oversight()).submit },
   );
@@ -63,13 +96,20 @@ export function defineOversightCommands(program: Command): void {
       .command('log')
       .description('show the calls and other entries in the ledger')
       .option('-f, --follow', 'keep printing as entries are added')
-      .option('-n, --last <n>', 'only the last N', positiveCount)
+      .option('-n, --last <n>', 'only the last N; with 0, only what --follow adds', count)
+      .option(
+        '--after <sequence>',
+        'only entries that ended after this event, such as the last "end" that --json gave',
+        count,
+      )
       .option('--since <time>', 'only from this time, or from this long ago', pastTime)
+      .option('--until <time>', 'only up to this time, or up to this long ago', pastTime)
+      .option('--server <name>', 'only at this server', listed)
       .option('--subject <name>', 'only by this agent or person', listed)
       .option('--tool <name>', 'only this tool or action', listed)
       .option(
         '--outcome <outcome>',
-        'only calls that ended so: succeeded, failed, refused, pending, …',
+        'only calls that ended so: succeeded, failed, refused, pending, …; unenforced is what observe mode let through',
         listed,
       )
       .option('--mandate <file>', 'only under this mandate and its descendants')
@@ -79,6 +119,8 @@ export function defineOversightCommands(program: Command): void {
       examples: [
         'actect log --follow',
         'actect log --outcome refused --since 1h',
+        'actect log --outcome unenforced --server docs',
+        'actect log --follow --json --after 1200',
         'actect log --mandate m.act --tool write_file',
       ],
       load: async () => (await import('../commands/log.js')).log,

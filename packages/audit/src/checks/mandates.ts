@@ -8,6 +8,7 @@ import {
 import { quote } from '@actect/core/internal';
 import { chainDigest, identityOf } from '@actect/guard/internal';
 import { type Chain, type Context, type Entry, type Link, obtain, payloadOf } from '../context.js';
+import { asRefusal } from '../errors.js';
 import type { FindingSite } from '../notes.js';
 import { withStandIns } from './stand-ins.js';
 
@@ -22,11 +23,12 @@ export class Mandates {
     this.#context = context;
   }
 
-  async add(tokens: readonly string[], entry: Entry): Promise<Chain | undefined> {
+  /** With `isGranted`, nothing rests on the mandate yet, so one whose key is no longer trusted fails no audit. */
+  async add(tokens: readonly string[], entry: Entry, isGranted = false): Promise<Chain | undefined> {
     const digest = chainDigest(tokens);
     // Commas part the tokens in a digest, so a token that holds one could pass for a known chain.
     const known = tokens.some((token) => token.includes(',')) ? undefined : this.#chains.get(digest);
-    const chain = known?.verified ? known : await this.#read(tokens, entry);
+    const chain = known?.verified ? known : await this.#read(tokens, entry, isGranted);
     if (!chain) return undefined;
     this.#chains.set(digest, chain);
     this.#context.stateOf(entry).chains.add(digest);
@@ -94,7 +96,7 @@ export class Mandates {
     }
   }
 
-  async #read(tokens: readonly string[], entry: Entry): Promise<Chain | undefined> {
+  async #read(tokens: readonly string[], entry: Entry, isGranted: boolean): Promise<Chain | undefined> {
     const { notes, settings, trust } = this.#context;
     let decoded: Mandate[] = [];
     let verified: VerifiedMandate | undefined;
@@ -127,7 +129,14 @@ export class Mandates {
     const leaf = links.reverse()[0];
     if (!verified) {
       const site = { ...entry, id: leaf?.genuine ? undefined : leaf?.id };
-      notes.refusal('AUDIT_MANDATE_INVALID', site, 'the mandate does not verify', fault);
+      const { message, code } = asRefusal(fault);
+      notes.report(
+        isGranted ? 'notice' : 'error',
+        'AUDIT_MANDATE_INVALID',
+        site,
+        `the mandate does not verify: ${message}`,
+        code,
+      );
     }
     return leaf && { links, tokens, leaf, verified };
   }

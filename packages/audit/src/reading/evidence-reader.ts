@@ -112,7 +112,8 @@ export class EvidenceReader {
   async #enter(evidence: EntryEvidence, entry: Entry): Promise<(string | undefined)[]> {
     const { context, mandates, calls, approvals, revocations, restrictions, receipts, records } =
       this.#checks;
-    if (evidence.kind === 'mandate') return [(await mandates.add(evidence.chain, entry))?.leaf.claims.iss];
+    if (evidence.kind === 'mandate')
+      return [(await mandates.add(evidence.chain, entry, evidence.granted))?.leaf.claims.iss];
     if (evidence.kind === 'approval') return [approvals.add(evidence, entry), evidence.audience];
     if (evidence.kind === 'rejections') {
       for (const count of Object.values(evidence.counts)) context.notes.counts.rejections += count;

@@ -77,9 +77,13 @@ export type OutcomeEvidence = {
   task?: { id: string; state: (typeof TASK_STATES)[number] };
 };
 
+/** Requests under one expired mandate. `action` is known only where the guard signs for the agent. */
+export type ExpiredCalls = { subject: string; mandate: string; exp: number; action?: string; count: number };
+
 /** Each of these is an entry of its own, so that a bundle can take it without anyone's calls. */
 export type EntryEvidence =
-  | { kind: 'mandate'; chain: string[] }
+  // `granted` is set if the entry was written when the mandate was signed, and not for a use of it.
+  | { kind: 'mandate'; chain: string[]; granted?: true }
   // Only a denial has a position: an approval is recorded before the store takes it.
   | (Partial<StorePosition> & { kind: 'approval'; audience: string; chain: string; token: string })
   // `renews` has the ids of the earlier mandates that ended with this one.
@@ -103,7 +107,13 @@ export type EntryEvidence =
     }
   // The damaged log that this one continues.
   | { kind: 'recovery'; log: string; bytes: number; digest: string }
-  | { kind: 'rejections'; audience: string; since: number; counts: Record<string, number> }
+  | {
+      kind: 'rejections';
+      audience: string;
+      since: number;
+      counts: Record<string, number>;
+      expired?: ExpiredCalls[];
+    }
   | { kind: 'ect'; chain: string; token: string; wit?: string }
   | { kind: 'receipt'; chain: string; token: string }
   | { kind: 'record'; chain: string; token: string };

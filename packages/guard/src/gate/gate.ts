@@ -7,7 +7,7 @@ import { type LedgerPosition, Recorder } from '../evidence/recorder.js';
 import type { GuardSettings } from '../options.js';
 import { type Refusal, treatmentOf } from '../refusals.js';
 import { ChainCache } from './chains.js';
-import { Rejections } from './rejections.js';
+import { type LateRequest, Rejections } from './rejections.js';
 import { MandateWatcher } from './watcher.js';
 
 export const CLOSED = { code: 'MCP_GUARD_CLOSED', reason: 'the guard is shutting down' } as const;
@@ -70,11 +70,14 @@ export abstract class Gate {
     return error;
   }
 
-  /** Notes a request that was turned away without a recorded decision. */
-  reject(cause: unknown): ActectError {
+  /** Notes a request that was turned away without a recorded decision. `describe` is asked only if its mandate has expired. */
+  reject(cause: unknown, describe?: () => LateRequest | undefined): ActectError {
     const error = withCode(cause);
     tell(treatmentOf(error.code).isOwnFault ? this.settings.onError : this.settings.onRefusal, error);
-    if (!this.#closed) this.#rejections.count(error.code);
+    if (this.#closed) return error;
+    this.#rejections.count(error.code);
+    const late = error.code === 'ACT_EXPIRED' && describe?.();
+    if (late) this.#rejections.countExpired(late);
     return error;
   }
 

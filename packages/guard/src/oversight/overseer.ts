@@ -2,9 +2,10 @@ import type { MandateChain } from '@actect/act';
 import { quote } from '@actect/core/internal';
 import { McpBindError } from '../errors.js';
 import { Recorder } from '../evidence/recorder.js';
+import { checkStanding } from '../gate/admission.js';
 import { verifyChain } from '../gate/chains.js';
 import { type ServerOptions, type ServerSettings, serverSettings } from '../options.js';
-import { FOR_GOOD, revocationRow, tighten } from '../state/mandate-rows.js';
+import { FOR_GOOD, linkOf, revocationRow, standingKeys, tighten } from '../state/mandate-rows.js';
 import { clearMarks, liftPause, type Restrictions, readRestrictions } from '../state/restrictions.js';
 import {
   APPROVAL_PREFIX,
@@ -36,7 +37,7 @@ export class Overseer {
     this.#recorder = new Recorder(options.ledger);
   }
 
-  /** The calls that wait for an answer, oldest first. */
+  /** The calls that wait for an answer, oldest first. A revocation withdraws those under its mandate. */
   async pending(): Promise<PendingApproval[]> {
     const rows = await this.#approvalRows();
     return rows.flatMap(({ row }) => (row.answer ? [] : row)).sort((a, b) => a.requestedAt - b.requestedAt);
@@ -140,8 +141,12 @@ export class Overseer {
     const { audience, store, clock } = this.#settings;
     const rows = [];
     for await (const found of listRows<ApprovalRow>(store, APPROVAL_PREFIX, clock())) {
-      if (found.row.audience === audience) rows.push(found);
+      if (found.row.audience === audience)
+        rows.push({ ...found, links: found.row.chain.map((token) => linkOf(decodeHeld(token))) });
     }
-    return rows;
+    const keys = new Set(rows.flatMap(({ links }) => standingKeys(links)));
+    const standing =
+      keys.size > 0 ? await store.read([...keys], clock()).catch(refuseIfUnavailable) : new Map();
+    return rows.filter((found) => checkStanding(standing, found)?.code !== 'MCP_MANDATE_REVOKED');
   }
 }

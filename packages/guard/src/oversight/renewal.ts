@@ -3,6 +3,7 @@
 import type { MandateClaims } from '@actect/act';
 import type { JsonObject } from '@actect/core';
 import { isJsonObject } from '@actect/core/internal';
+import { identityOf } from '../tokens/identity.js';
 
 const RENEWS_CLAIM = 'actect.renews';
 
@@ -31,4 +32,9 @@ export function renewalOf(
   const earlier = [{ jti: claims.jti, exp: claims.exp, at: Math.floor(now) }, ...renewedBy(claims)];
   const needed = earlier.filter(({ exp }, index) => index < ALWAYS_NAMED || exp > now);
   return { extensions: { [RENEWS_CLAIM]: needed.slice(0, MAX_NAMED) }, unnamed: needed.slice(MAX_NAMED) };
+}
+
+/** The identities of a mandate and of those that it renews, all of which its revocation ends. */
+export function identitiesEndedWith(claims: MandateClaims): string[] {
+  return [claims, ...renewedBy(claims)].map(({ jti }) => identityOf({ iss: claims.iss, jti }));
 }

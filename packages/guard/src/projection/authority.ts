@@ -6,6 +6,7 @@ import { DIRECTIVE, DIRECTIVE_LIFETIME, type DirectiveClaims } from '../oversigh
 import { REVOCATION, type RevocationClaims } from '../oversight/revocation.js';
 import { unverifiedClaims } from '../oversight/statement.js';
 import { chargeBudget } from '../state/budgets.js';
+import { type KnownChain, knownChainsIn } from '../state/known-chains.js';
 import { type Link, linkOf, revocationRow, stricter } from '../state/mandate-rows.js';
 import {
   isBefore,
@@ -39,6 +40,8 @@ export class Authority {
   /** By the key of their row. */
   readonly marks = new Map<string, Mark[]>();
   pause: Pause | undefined;
+  /** By the key of their row. */
+  readonly known = new Map<string, KnownChain>();
   /** By digest. Payers come root first. */
   readonly #chains = new Map<string, { payers: Payer[]; root: MandateClaims }>();
   /** What ended before this time is left out. */
@@ -49,7 +52,7 @@ export class Authority {
   }
 
   add(evidence: Evidence | undefined): void {
-    if (evidence?.kind === 'mandate') this.#addChain(evidence.chain);
+    if (evidence?.kind === 'mandate') this.#addChain(evidence);
     else if (evidence?.kind === 'decision') this.#addDecision(evidence, evidence.time);
     else if (evidence?.kind === 'revocation') this.#addRevocation(evidence.token, evidence.renews);
     else if (evidence?.kind === 'directive') this.#addDirective(evidence, evidence.time);
@@ -85,7 +88,10 @@ export class Authority {
     return added;
   }
 
-  #addChain(tokens: readonly string[]): void {
+  #addChain(entry: EntryEvidence & { kind: 'mandate' }): void {
+    for (const row of knownChainsIn(entry))
+      if (row.until >= (this.known.get(row.key)?.until ?? this.since)) this.known.set(row.key, row);
+    const tokens = entry.chain;
     const chain = tokens.map(decodeHeld);
     const root = rootOf(chain).claims;
     const payers = chain.toReversed().map((mandate) => {

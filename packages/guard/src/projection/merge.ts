@@ -1,5 +1,6 @@
 // Brings a store up to what its ledger says. Every change only tightens, so two processes may do it at once.
 import { isMandateRow } from '../evidence/read.js';
+import { addKnownChains } from '../state/known-chains.js';
 import { FOR_GOOD, tighten } from '../state/mandate-rows.js';
 import { addMark } from '../state/restrictions.js';
 import {
@@ -64,7 +65,7 @@ type Step = (keys: string[], change: (state: RebuildingTransaction) => void) => 
 
 async function writeRows(
   step: Step,
-  { mandates, ects, marks, pause }: Authority,
+  { mandates, ects, marks, pause, known }: Authority,
   now: number,
 ): Promise<void> {
   if (pause)
@@ -85,6 +86,11 @@ async function writeRows(
       },
     );
   }
+  for (const rows of inPortions(known.values(), ROWS_IN_A_STEP))
+    await step(
+      rows.map(({ key }) => key),
+      (state) => addKnownChains(state, rows),
+    );
   for (const rows of inPortions(ects, 10 * ROWS_IN_A_STEP)) {
     await step([], (state) => {
       for (const [identity, until] of rows) state.set(rowKeys.ect(identity), true, until);

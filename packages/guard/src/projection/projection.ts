@@ -2,9 +2,11 @@ import type { Clock, JsonValue } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
 import type { AppendOnlyEventArchive, JEPEvent, JEPObject, NewEvent } from '@actect/jep-ledger';
 import { McpBindError } from '../errors.js';
+import type { Evidence } from '../evidence/format.js';
 import type { Ledger } from '../evidence/recorder.js';
+import { addKnownChains, knownChainsIn } from '../state/known-chains.js';
 import { FOR_GOOD } from '../state/mandate-rows.js';
-import { getRow } from '../state/rows.js';
+import { getRow, refuseIfUnavailable } from '../state/rows.js';
 import type { GuardStore, StateRow, StateTransaction } from '../state/store.js';
 import { ANCHOR_KEY, type Anchor, holds, withStep } from './anchor.js';
 import { FollowedLedger, stepIn } from './followed-ledger.js';
@@ -99,7 +101,7 @@ export class Projection implements GuardStore, Ledger {
   async appendGroup(events: readonly NewEvent[]): Promise<JEPEvent[]> {
     const ledger = this.#ledger;
     const step = events.map(stepIn).find(Boolean);
-    if (!step) return ledger.appendIf(events, () => true);
+    if (!step) return this.#appendEntry(events);
     const named = events.map((event) => (stepIn(event) ? withWriter(event, this.#writer) : event));
     // Once the store is known to hold a later step too, the writers of still later ones have compared for us.
     let isOvertaken = false;
@@ -127,6 +129,19 @@ export class Projection implements GuardStore, Ledger {
     this.#isClosed = true;
     await this.#repairing?.catch(() => {});
     await this.#archive.close().finally(() => this.#keeper.store?.close());
+  }
+
+  async #appendEntry(events: readonly NewEvent[]): Promise<JEPEvent[]> {
+    const placed = await this.#ledger.appendIf(events, () => true);
+    const evidence = events.at(-1)?.metadata?.actect as Evidence | undefined;
+    if (evidence?.kind !== 'mandate') return placed;
+    const chains = knownChainsIn(evidence);
+    await this.transact(
+      chains.map(({ key }) => key),
+      this.#clock(),
+      (state) => addKnownChains(state, chains),
+    ).catch(refuseIfUnavailable);
+    return placed;
   }
 
   async #use<Result>(now: number, work: (store: GuardStore) => Promise<Result>): Promise<Result> {

@@ -1,7 +1,9 @@
 // After damage or a restore, a new log under a new origin continues the old one.
 import type { JEPEvent, NewEvent } from '@actect/jep-ledger';
+import type { EntryEvidence } from '../evidence/format.js';
 import { readEvidence } from '../evidence/read.js';
 import { eventsOfEntry } from '../evidence/recorder.js';
+import { decodeHeld, leafOf } from '../tokens/identity.js';
 import { Authority, stateEntries } from './authority.js';
 import { KEEPER } from './followed-ledger.js';
 
@@ -28,12 +30,20 @@ export async function salvage(lines: AsyncIterable<string>, now: number): Promis
 /** The successor's first events. The last of them asks whoever opens the store next to rebuild it. */
 export function openingEvents(
   predecessor: { log: string; bytes: number; digest: string },
-  { mandates, ects, marks, pause }: Authority,
+  { mandates, ects, marks, pause, known }: Authority,
   now: number,
 ): NewEvent[] {
   return [
     { kind: 'recovery', ...predecessor } as const,
+    ...[...known.values()].map(({ tokens }) => ({
+      kind: 'mandate' as const,
+      chain: tokens,
+      granted: true as const,
+    })),
     ...stateEntries(mandates, { marks: [...marks.values()].flat(), pause }, ects),
     { kind: 'rebuild', store: crypto.randomUUID(), cause: 'recovered' } as const,
-  ].flatMap((entry) => eventsOfEntry(KEEPER, entry, now));
+  ].flatMap((entry) => eventsOfEntry(actorOf(entry), entry, now));
 }
+
+const actorOf = (entry: EntryEvidence) =>
+  entry.kind === 'mandate' ? decodeHeld(leafOf(entry.chain)).claims.iss : KEEPER;

@@ -3,7 +3,7 @@ import type { ArgumentRules, Capability } from '@actect/act';
 import { SESSION_ACTIONS, toolAction, toolName } from '@actect/mcp-bind';
 import { usageError } from '../errors.js';
 import type { Entry, Policy } from './policy.js';
-import { heldTools, oneOrList, PRESETS, toolsOf } from './presets.js';
+import { heldTools, marksOf, oneOrList, PRESETS, toolsOf } from './presets.js';
 import { confinedResources } from './roots.js';
 import type { SessionGroup } from './session.js';
 import { assertNoWildcards } from './wildcards.js';
@@ -71,7 +71,11 @@ export function capabilitiesFor(
       const confined = held.get(tool) ?? resources ?? confinedPrompts(action, origins);
       areRootsUsed ||= heldByRoots.has(tool) || resources !== undefined;
       const inherited = parent.filter((source) => source.action === action);
-      return toCapability(action, entry, confined && withinParent(confined, inherited));
+      return toCapability(
+        action,
+        withMarks(entry, action, policy, inherited),
+        confined && withinParent(confined, inherited),
+      );
     }),
   );
   assertNoWildcards(capabilities);
@@ -86,6 +90,18 @@ export function capabilitiesFor(
     );
   }
   return capabilities;
+}
+
+const CONTENT_ACTIONS = session('readResource', 'getPrompt');
+
+/** An entry's own marks add to its preset's, and to those of the mandate that is being delegated. */
+function withMarks(entry: Entry, action: string, policy: Policy, inherited: readonly Capability[]): Entry {
+  const tool = toolName(action);
+  const ofPresets = tool !== undefined || CONTENT_ACTIONS.includes(action) ? marksOf(policy, tool) : [];
+  const stated = [...ofPresets, ...(entry.marks ?? [])];
+  if (stated.length === 0) return entry;
+  const kept = inherited.flatMap(({ constraints }) => constraints?.marks ?? []);
+  return { ...entry, marks: [...new Set([...kept, ...stated])] };
 }
 
 type Arguments = Readonly<Record<string, ArgumentRules>>;

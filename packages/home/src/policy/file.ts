@@ -31,6 +31,8 @@ interface PolicyFile {
   preset?: OneOrMore<PresetName>;
   root?: OneOrMore<string>;
   origin?: OneOrMore<string>;
+  preset_marks?: string[];
+  marks_last?: number | string;
   session?: SessionGroup[];
   tools?: Entries;
   actions?: Entries;
@@ -110,7 +112,7 @@ function describeNewerWord(issue: Issue): string {
   const word = issue.code === 'unrecognized_keys' ? issue.keys[0] : issue.input;
   return (
     `${quote(String(word))} is new in version 2, so write "version: 2" at the top. In that version, "ask" applies ` +
-    'only to its own alternative, and the preset fs-write also grants append_file and copy_file'
+    'only to its own alternative, presets set marks, and the preset fs-write also grants append_file and copy_file'
   );
 }
 
@@ -157,7 +159,9 @@ function toPolicy(file: PolicyFile, folder: string): Policy {
     version,
     purpose,
     aud: aud === undefined ? undefined : [aud].flat(),
-    ttl: typeof ttl === 'string' ? readDuration(ttl) : ttl,
+    ttl: toSeconds(ttl),
+    marksLast: toSeconds(file.marks_last),
+    presetMarks: file.preset_marks,
     delegable,
     maxCalls: max_calls,
     rate,
@@ -169,6 +173,9 @@ function toPolicy(file: PolicyFile, folder: string): Policy {
     ask,
   };
 }
+
+const toSeconds = (duration?: number | string) =>
+  typeof duration === 'string' ? readDuration(duration) : duration;
 
 function toEntry({ ask, $comment: _comment, ...constraints }: StatedEntry, asksAlways: boolean): Entry {
   return ask && !asksAlways ? { ...constraints, ask } : constraints;

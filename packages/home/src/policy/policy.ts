@@ -3,7 +3,10 @@ import type { PresetChoice } from './presets.js';
 import type { SessionGroup } from './session.js';
 
 /** The constraints of one capability, before a preset's rules are added. */
-export type Entry = Pick<Constraints, 'args' | 'ask' | 'max_calls' | 'rate'>;
+export type Entry = Pick<
+  Constraints,
+  'args' | 'ask' | 'max_calls' | 'rate' | 'total' | 'ask_over_total' | 'marks' | 'ask_after' | 'refuse_after'
+>;
 
 /** What a policy file or the flags ask for. Each action has one entry, or several as alternatives. */
 export interface Policy extends PresetChoice {
@@ -13,6 +16,8 @@ export interface Policy extends PresetChoice {
   readonly delegable?: number;
   readonly maxCalls?: number;
   readonly rate?: Rate;
+  /** In seconds. */
+  readonly marksLast?: number;
   readonly session: readonly SessionGroup[];
   readonly entries: ReadonlyMap<string, readonly Entry[]>;
   /** The actions that need approval under all of their alternatives. */
@@ -23,6 +28,8 @@ export interface Policy extends PresetChoice {
 export function mergePolicies(file: Policy, flags: Policy): Policy {
   return {
     version: file.version,
+    marksLast: file.marksLast,
+    presetMarks: file.presetMarks,
     purpose: flags.purpose ?? file.purpose,
     aud: flags.aud ?? file.aud,
     ttl: flags.ttl ?? file.ttl,

@@ -84,18 +84,26 @@ interface Preset {
   readonly partOf?: 'fs-write' | 'git-write';
   /** What a policy must give, to which the tools are then held. */
   readonly needs?: 'roots' | 'origins';
+  /** What its tools bring into the agent's context, as the mark that they set in version 2. */
+  readonly mark: 'private' | 'untrusted';
 }
 
 export const PRESET_NAMES = ['fs-read', 'fs-write', 'git-read', 'git-write', 'fetch', 'memory-read'] as const;
 export type PresetName = (typeof PRESET_NAMES)[number];
 
 export const PRESETS: Readonly<Record<PresetName, Preset>> = {
-  'fs-read': { tools: FS_READ_2, toolsInVersion1: FS_READ, partOf: 'fs-write', needs: 'roots' },
-  'fs-write': { tools: FS_WRITE_2, toolsInVersion1: FS_WRITE, needs: 'roots' },
-  'git-read': { tools: GIT_READ, partOf: 'git-write', needs: 'roots' },
-  'git-write': { tools: GIT_WRITE, needs: 'roots' },
-  fetch: { tools: FETCH, needs: 'origins' },
-  'memory-read': { tools: MEMORY_READ },
+  'fs-read': {
+    tools: FS_READ_2,
+    toolsInVersion1: FS_READ,
+    partOf: 'fs-write',
+    needs: 'roots',
+    mark: 'private',
+  },
+  'fs-write': { tools: FS_WRITE_2, toolsInVersion1: FS_WRITE, needs: 'roots', mark: 'private' },
+  'git-read': { tools: GIT_READ, partOf: 'git-write', needs: 'roots', mark: 'private' },
+  'git-write': { tools: GIT_WRITE, needs: 'roots', mark: 'private' },
+  fetch: { tools: FETCH, needs: 'origins', mark: 'untrusted' },
+  'memory-read': { tools: MEMORY_READ, mark: 'private' },
 };
 
 /** The part of a policy that decides what its presets mean. */
@@ -104,6 +112,8 @@ export interface PresetChoice {
   readonly presets: readonly PresetName[];
   readonly roots: readonly string[];
   readonly origins: readonly string[];
+  /** Replaces the presets' own marks. */
+  readonly presetMarks?: readonly string[];
 }
 
 /** A flag may add a newer preset to a policy of version 1. */
@@ -132,6 +142,16 @@ export function heldTools(choice: PresetChoice): Map<string, Record<string, Argu
         Object.fromEntries(Object.entries(kinds).map(([argument, kind]) => [argument, rules[kind]])),
       ]),
   );
+}
+
+/**
+ * The marks that the chosen presets give a tool of their servers. Without a tool, they are for a resource or a prompt,
+ * through which those servers hand out the same content.
+ */
+export function marksOf({ version, presets, presetMarks }: PresetChoice, tool?: string): readonly string[] {
+  const isOfServer = (name: PresetName) =>
+    tool === undefined || Object.hasOwn(PRESETS[PRESETS[name].partOf ?? name].tools, tool);
+  return version === 1 ? [] : presets.filter(isOfServer).flatMap((name) => presetMarks ?? PRESETS[name].mark);
 }
 
 export const oneOrList = (items: readonly string[]) =>

@@ -36,6 +36,16 @@ export const ttl = z.union([
   z.string().check(z.refine((text) => Boolean(readDuration(text)), `expected ${DURATION_FORMS}`)),
 ]);
 
+const markName = z
+  .string()
+  .check(
+    z.regex(
+      /^[a-z][a-z0-9_-]{0,31}$/,
+      'expected a name such as private: a small letter, then up to 31 small letters, digits, "-" or "_"',
+    ),
+  );
+const marks = z.array(markName).check(z.minLength(1), z.maxLength(16));
+
 function rulesSchema(version: PolicyVersion): z.ZodMiniType {
   const inner = z.lazy(() => rules);
   const rules: z.ZodMiniType = closed('rule', {
@@ -79,6 +89,17 @@ function entriesSchema(version: PolicyVersion) {
     max_calls: optional(count, 'The most calls.'),
     rate: optional(rate, 'The most calls in a period.'),
     ...(version >= 2 && {
+      total: optional(
+        closed('member', { argument: name, max: z.number().check(z.minimum(0)) }),
+        'The most that the amounts in this argument may add up to, over all calls. Version 2.',
+      ),
+      ask_over_total: optional(
+        z.boolean(),
+        'A call past the total waits for approval, and is not refused. Version 2.',
+      ),
+      marks: optional(marks, 'Names that a call leaves behind, by which later calls are judged. Version 2.'),
+      ask_after: optional(marks, 'A call waits for approval once all of these marks are set. Version 2.'),
+      refuse_after: optional(marks, 'A call is refused once all of these marks are set. Version 2.'),
       $comment: optional(
         z.union([z.string(), z.array(z.string())]),
         'A note, which is not signed. Version 2.',
@@ -112,6 +133,11 @@ export function policySchema(version: PolicyVersion) {
       ),
       ...(version >= 2 && {
         origin: optional(oneOrMore(name), 'The base URLs to which the tool "fetch" is held. Version 2.'),
+        preset_marks: optional(
+          z.array(markName),
+          "The marks that the presets' tools set, in place of their own. Version 2.",
+        ),
+        marks_last: optional(ttl, 'How long a mark lasts: seconds, or a duration. Default: 8h. Version 2.'),
       }),
       session: optional(
         z.array(z.enum(SESSION_GROUP_NAMES)),

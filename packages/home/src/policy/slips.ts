@@ -14,11 +14,13 @@ export function findSlips(policy: Policy, listed?: readonly Tool[]): string[] {
   const { entries, ask, presets } = policy;
   const known = listed ? toolsOfServer(listed) : toolsOfPresets(policy);
   const source = listed ? 'the server' : 'the preset';
+  const set = [...entries.values()].flat().flatMap((entry) => entry.marks ?? []);
+  const marks = [...set, ...(policy.presetMarks ?? []), ...Object.values(PRESETS).map(({ mark }) => mark)];
   return [...new Set([...entries.keys(), ...ask])].flatMap((action) => {
     const tool = toolName(action);
     if (tool === undefined) return [];
     const alternatives = entries.get(action) ?? [];
-    const idle = findIdleAsk(tool, alternatives);
+    const idle = [...findIdleAsk(tool, alternatives), ...findStrayMarks(alternatives, marks)];
     if (known.has(tool)) return [...idle, ...findStrayArguments(tool, alternatives, known.get(tool))];
 
     const advice = didYouMean(tool, [...known.keys()]);
@@ -49,7 +51,10 @@ function findStrayArguments(
   known?: readonly string[],
 ): string[] {
   if (!known) return [];
-  const keys = alternatives.flatMap(({ args = {} }) => Object.keys(args));
+  const keys = alternatives.flatMap(({ args = {}, total }) => [
+    ...Object.keys(args),
+    ...(total ? [total.argument] : []),
+  ]);
   return [...new Set(keys.map(argumentOf))]
     .filter((name) => !known.includes(name))
     .map(
@@ -71,4 +76,12 @@ function findIdleAsk(tool: string, alternatives: readonly Entry[]): string[] {
   return [
     `${quote(tool)} has an alternative with "ask" that is never reached, since an earlier one takes any arguments; give that one "args" for the calls that may run unasked`,
   ];
+}
+
+/** Another server's policy may set any mark, so only a near miss counts as a slip. It would never hold a call. */
+function findStrayMarks(alternatives: readonly Entry[], known: readonly string[]): string[] {
+  return alternatives
+    .flatMap(({ ask_after = [], refuse_after = [] }) => [...ask_after, ...refuse_after])
+    .filter((mark) => !known.includes(mark) && didYouMean(mark, known))
+    .map((mark) => `no tool here sets the mark ${quote(mark)}${didYouMean(mark, known)}`);
 }

@@ -3,6 +3,7 @@ import { McpBindError, type Refusal } from '@actect/guard';
 import type { Chain } from '@actect/guard/internal';
 import { verifyCallToken } from '@actect/guard/internal';
 import { CallSequence, type Credentials } from '../signer/call-sequence.js';
+import { deriveCall } from '../wire/call.js';
 import { assertMessageSize, isRequestId, type RequestId } from '../wire/message.js';
 import { errorReply, parseServerMessage } from '../wire/reply.js';
 import { isOver } from './call-state.js';
@@ -67,7 +68,7 @@ export class GuardedConnection {
 
   /** Resolves once the message is with the server, or the client has been told why not. */
   fromClient(message: Uint8Array | string): Promise<void> {
-    const admission = this.#admit(message).catch((cause) => this.#services.reject(cause));
+    const admission = this.#admit(message).catch((cause) => this.#reject(message, cause));
     return this.#inbound.run(admission, async (admitted) => {
       if (admitted instanceof Error) return this.#tell(this.#rejection(message, admitted));
       const { verdict, finished } = admitted;
@@ -138,6 +139,14 @@ export class GuardedConnection {
       signed.lost();
       throw error;
     }
+  }
+
+  async #reject(message: Uint8Array | string, cause: unknown): Promise<ActectError> {
+    const isLate = (cause as ActectError | undefined)?.code === 'ACT_EXPIRED';
+    const held = isLate ? await this.#sequence.credentials().catch(() => undefined) : undefined;
+    const late = () =>
+      held && { claims: held.mandate.claims, action: deriveCall(message, this.#services.settings).action };
+    return this.#services.reject(cause, late);
   }
 
   async #dispatch(exchange: Exchange, message: string): Promise<void> {

@@ -14,8 +14,8 @@ export class Services extends Gate {
   /** The calls whose closing event is not written yet. */
   readonly exchanges = new Set<Exchange>();
 
-  override reject(cause: unknown): ActectError {
-    const error = super.reject(cause);
+  override reject(...request: Parameters<Gate['reject']>): ActectError {
+    const error = super.reject(...request);
     this.telemetry.rejected(error.code);
     return error;
   }

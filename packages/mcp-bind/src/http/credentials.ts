@@ -1,5 +1,5 @@
 // Reads the tokens of an HTTP request and verifies who sent it.
-import { parseActField } from '@actect/act';
+import { type Mandate, parseActField } from '@actect/act';
 import type { KeyResolver, OwnedKey } from '@actect/core';
 import { assertKeyUsable, quote } from '@actect/core/internal';
 import { parseExecutionContext } from '@actect/ect';
@@ -8,6 +8,8 @@ import type { Chain, ServerSettings } from '@actect/guard/internal';
 import {
   type AuthenticEct,
   DEFAULT_MAX_HEADER_TOKEN_BYTES,
+  decodeHeld,
+  leafOf,
   MAX_CALL_AGE,
   verifyCallToken,
   workloadKeys,
@@ -48,10 +50,12 @@ export class Credentials {
 
   async verifyChain(now: number): Promise<Chain> {
     const { chains, settings } = this.#services;
-    const field = this.#fields.get((this.profile === 'poc' ? POC : STANDARD).mandateField);
-    const sent = this.profile === 'poc' ? /^Bearer +(.+)$/i.exec(field ?? '')?.[1] : field;
-    if (!sent) throw new McpBindError('MCP_MANDATE_MISSING', 'the request carries no mandate');
-    return chains.verify(sent, (text) => parseActField(text, fieldLimits(settings)), now);
+    return chains.verify(this.#mandateField(), (text) => parseActField(text, fieldLimits(settings)), now);
+  }
+
+  /** What the mandate says, for a request that `verifyChain` has found to be only late. */
+  claimed(): Pick<Mandate, 'claims'> {
+    return decodeHeld(leafOf(parseActField(this.#mandateField(), fieldLimits(this.#services.settings))));
   }
 
   /** The ECT and the signature. The signature's nonce needs no store: it covers the ECT, which works once. */
@@ -108,6 +112,13 @@ export class Credentials {
       );
     }
     return { ect };
+  }
+
+  #mandateField(): string {
+    const field = this.#fields.get((this.profile === 'poc' ? POC : STANDARD).mandateField);
+    const sent = this.profile === 'poc' ? /^Bearer +(.+)$/i.exec(field ?? '')?.[1] : field;
+    if (!sent) throw new McpBindError('MCP_MANDATE_MISSING', 'the request carries no mandate');
+    return sent;
   }
 
   #ectToken(): string {

@@ -104,7 +104,7 @@ export async function receiveHttp(
       ...verdict,
     };
   } catch (cause) {
-    const error = services.reject(cause);
+    const error = services.reject(cause, () => credentials.claimed());
     const answer = rejectionAnswer(error, profile, credentials.hasWit);
     if (error.code !== 'MCP_METHOD_UNKNOWN' && error.code !== 'MCP_HEADER_MISMATCH') return answer;
     // A client acts on these two, and finds its request by the id. In a session, 404 would mean the session's end.

@@ -25,9 +25,26 @@ export function sqlContract(newPlace) {
   test('a newer schema is refused, at opening and by a store that is already open', async () => {
     const { open, sql } = newPlace();
     const store = await open();
-    await sql('UPDATE state_head SET version = 2');
+    await sql('UPDATE state_head SET version = 3');
     await refuses(open(), 'STORE_VERSION');
     await refuses(increment(store), 'STORE_VERSION');
+  });
+
+  test('has version 2, which release 0.1.0 refuses, just while it holds a row under v2/', async () => {
+    const { open, sql } = newPlace();
+    const store = await open();
+    // The tests' way into SQLite gives no rows, so a wrong version is made to show as a refusal.
+    const expectVersion = async (version) => {
+      await sql(`UPDATE state_head SET version = 3 WHERE version <> ${version}`);
+      await increment(store);
+    };
+    await put(store, 'v2/a', 1);
+    await put(store, 'v2/b', 1);
+    await store.transact([], 0, (state) => state.delete('v2/a'));
+    await expectVersion(2);
+    await (await open()).transact([], 0, (state) => state.delete('v2/b'));
+    await expectVersion(1);
+    await refuses(expectVersion(2), 'STORE_VERSION');
   });
 
   test('damaged tables are refused, not taken for empty ones', async () => {

@@ -1,0 +1,77 @@
+import { existsSync } from 'node:fs';
+import { splitMandate } from '@actect/act';
+import { quote } from '@actect/core/internal';
+import { identitiesEndedWith, identityOf } from '@actect/guard/internal';
+import { CliError, usageError } from '@actect/home/internal/errors';
+import { STANDARD_STREAM } from '@actect/home/internal/files';
+import type { Home } from '@actect/home/internal/home';
+import { requireIdentity } from '@actect/home/internal/identities';
+import { findMandate, knownMandates } from '@actect/home/internal/known-mandates';
+import { type HeldChain, readMandateFile, writeTokens } from '@actect/home/internal/mandate-file';
+import { signRevocationOf } from '@actect/home/internal/oversight';
+import { readTrust } from '@actect/home/internal/trust';
+import { EXIT } from '../exit-codes.js';
+import { note, noteError, print } from '../output.js';
+import { applyRevocation, type SigningFlags, toSubmit } from './oversight.js';
+
+interface RevokeFlags extends SigningFlags {
+  readonly subject?: string;
+  readonly all?: boolean;
+}
+
+export async function revoke(home: Home, flags: RevokeFlags, target?: string): Promise<number> {
+  const { as, out, subject, all } = flags;
+  if ([target, subject, all].filter((choice) => choice !== undefined).length !== 1)
+    throw usageError(
+      "say what to revoke in one way: by a mandate's file or id, by --subject NAME, or by --all",
+    );
+  if (target === undefined) return revokeKnown(home, flags);
+  const chain = await chainNamed(home, target);
+  const token = await signRevocationOf(home, chain, as);
+  if (out === undefined) await applyRevocation(home, token, chain);
+  else writeTokens(out, [token, ...splitMandate(chain)]);
+  if (out !== undefined && out !== STANDARD_STREAM) print(toSubmit(out));
+  return EXIT.success;
+}
+
+async function chainNamed(home: Home, target: string): Promise<HeldChain> {
+  if (target === STANDARD_STREAM || existsSync(target) || /[./\\]/.test(target))
+    return readMandateFile(target);
+  const chain = await findMandate(home, target.trim());
+  if (chain) return chain;
+  throw new CliError(
+    'CLI_FILE_UNREADABLE',
+    `${quote(target)} is no file, and no mandate known here has that id; "${home.command('status')}" lists them`,
+  );
+}
+
+/** Expired mandates are revoked too, or they could be renewed. One that cannot be revoked does not save the rest. */
+async function revokeKnown(home: Home, { as, out, subject: name }: RevokeFlags): Promise<number> {
+  if (out !== undefined)
+    throw usageError('--out takes the revocation of one mandate; name it by its file or id');
+  const subject = name === undefined ? undefined : await requireIdentity(home, await readTrust(home), name);
+  const chosen = (await knownMandates(home))
+    .filter(
+      ({ chain, status }) => status !== 'revoked' && chain[0].claims.sub === (subject ?? chain[0].claims.sub),
+    )
+    .map(({ chain }) => chain)
+    .sort((left, right) => left.length - right.length || right[0].claims.iat - left[0].claims.iat);
+  const ended = new Set<string>();
+  let failures = 0;
+  for (const chain of chosen) {
+    if (chain.some(({ claims }) => ended.has(identityOf(claims)))) continue;
+    try {
+      await applyRevocation(home, await signRevocationOf(home, chain, as), chain);
+      for (const identity of identitiesEndedWith(chain[0].claims)) ended.add(identity);
+    } catch (error) {
+      failures++;
+      note(`${chain[0].claims.jti} of ${chain[0].claims.sub} is NOT revoked:`);
+      noteError(error);
+    }
+  }
+  if (chosen.length === 0) print('No mandate known here was left to revoke');
+  note(
+    `a mandate that was signed in another home and never used here is unknown here; "${home.command('pause')}" stops those too`,
+  );
+  return failures > 0 ? EXIT.refused : EXIT.success;
+}

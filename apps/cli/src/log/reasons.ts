@@ -1,0 +1,68 @@
+// Why a call was refused or held, in at least as many words as its agent was told.
+import type { Mandate } from '@actect/act';
+import { decidingRule } from '@actect/audit/internal';
+import type { JsonValue } from '@actect/core';
+import { asObject } from '@actect/core/internal';
+import type { Home } from '@actect/home/internal/home';
+import { openStoreOrEmpty } from '@actect/home/internal/storage';
+import {
+  type DecisionEvidence,
+  decide,
+  deriveCall,
+  type GuardStore,
+  readKeptRequest,
+} from '@actect/mcp-bind';
+import { readToken } from '../tokens.js';
+
+export interface Reason {
+  readonly reason: string;
+  /** The value of the argument that was refused, if the request was kept. */
+  readonly value?: JsonValue;
+}
+
+export class Explainer {
+  readonly #home: Home;
+  #store: Promise<GuardStore> | undefined;
+
+  constructor(home: Home) {
+    this.#home = home;
+  }
+
+  /** A log must stay readable when the store is not, so a request that cannot be read counts as not kept. */
+  async explain(evidence: DecisionEvidence, chain: readonly Mandate[]): Promise<Reason> {
+    const isByArgument = evidence.refusal?.code.startsWith('ACT_ARGUMENT_');
+    const kept = isByArgument ? await this.#keptRequest(evidence).catch(() => undefined) : undefined;
+    return reasonFor(evidence, chain, kept?.body);
+  }
+
+  async close(): Promise<void> {
+    await this.#store?.then((store) => store.close()).catch(() => {});
+  }
+
+  async #keptRequest({ ect }: DecisionEvidence) {
+    this.#store ??= openStoreOrEmpty(this.#home);
+    const { iss, jti } = readToken(ect).claims;
+    return readKeptRequest({ iss: String(iss), jti: String(jti) }, await this.#store);
+  }
+}
+
+/** With the kept body, the call is decided again, which gives the very words that the agent got. */
+function reasonFor(evidence: DecisionEvidence, chain: readonly Mandate[], body: string | undefined): Reason {
+  const { action, inputActions, definition, facts } = evidence;
+  const call =
+    body === undefined ? undefined : deriveCall(body, { maxMessageBytes: Infinity, maxJsonDepth: 1000 });
+  const ruling = decide(chain, { action, inputActions, definition, ...call }, facts, {
+    argumentRules: call ? undefined : 'unchecked',
+  });
+  const { text: reason, argument } = decidingRule(evidence, chain, ruling, {});
+  if (!call || argument === undefined) return { reason };
+  const names = argument.startsWith('/') ? argument.slice(1).split('/') : undefined;
+  const path = names?.map((name) => name.replaceAll('~1', '/').replaceAll('~0', '~')) ?? [argument];
+  const member = (value: JsonValue | undefined, name: string) =>
+    Array.isArray(value)
+      ? value[Number(name)]
+      : Object.hasOwn(asObject(value), name)
+        ? asObject(value)[name]
+        : undefined;
+  return { reason, value: path.reduce(member, call.arguments) };
+}

@@ -1,0 +1,3 @@
+// For the command, which depends on one exact version of this package. Not public API.
+
+export { decidingRule } from './deciding-rule.js';
