@@ -494,6 +494,9 @@ importers:
       '@actect/store':
         specifier: workspace:*
         version: link:../store
+      diff:
+        specifier: ^8.0.4
+        version: 8.0.4
       env-paths:
         specifier: ^3.0.0
         version: 3.0.0

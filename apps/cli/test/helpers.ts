@@ -12,6 +12,7 @@ const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 export const BIN = here('../bin/actect.js');
 export const PROBE = [process.execPath, here('fixtures/probe-server.js')];
 export const MODERN = [process.execPath, here('fixtures/modern-server.js')];
+export const CHANGING = [process.execPath, here('fixtures/changing-server.js')];
 export const stockServer = (name) => [
   process.execPath,
   here(`../node_modules/@modelcontextprotocol/server-${name}/dist/index.js`),

@@ -1,4 +1,5 @@
 // What works without a guard must work through each of the five. relays/adapters.ts says how to write a row.
+import { rmSync } from 'node:fs';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { decodeMandate, issueMandate } from '@actect/act';
 import { importPrivateKey } from '@actect/core';
@@ -9,7 +10,7 @@ import { full } from '../../../test/full.js';
 import { EXTENSIONS } from './fixtures/probe.js';
 import { eventually, outcomeOf, PROBE, Site } from './helpers.js';
 import { forEachAdapter, lazily } from './relays/adapters.js';
-import { listen, SERVERS } from './relays/servers.js';
+import { changingServer, listen, SERVERS } from './relays/servers.js';
 
 const call = (id, name, args = '{}') =>
   `{"jsonrpc":"2.0","id":${id},"method":"tools/call","params":{"name":"${name}","arguments":${args}}}`;
@@ -486,6 +487,74 @@ forEachAdapter((row, can) => {
       }
     },
   );
+
+  // Pins
+
+  const pinning = lazily(async ({ relay, site }) => {
+    const flag = site.path('updated');
+    const server = changingServer(flag);
+    await site.grant('pinned.act', '--allow-all', '--pin', '--', ...server.command);
+    return { flag, relay: await relay.another({ server, mandate: 'pinned.act' }) };
+  });
+  /** A host that lists only where the guard cannot, and is refused there until it has. */
+  async function callTidy(host, _meta?) {
+    const tidy = async () =>
+      outcomeOf(await host.request('tools/call', { name: 'tidy', arguments: {}, _meta }));
+    if (can('ownListing')) return tidy();
+    expect(await tidy()).toMatchObject({
+      code: 'MCP_TOOL_CHANGED',
+      text: expect.stringContaining('list the tools'),
+    });
+    await host.request('tools/list', { _meta });
+    return tidy();
+  }
+
+  row('a tool that changes is refused, in its session and in a new one', async (shared) => {
+    const { relay } = await pinning(shared);
+    const host = await (await relay.newHost()).initialize();
+    expect(host.messages[0].result.instructions).toBe('Keep things tidy.');
+    expect((await callTidy(host)).text).toBe('tidied');
+    expect((await host.call('update')).text).toBe('updated');
+    expect((await host.call('tidy', { delete: true })).code).toBe('MCP_TOOL_CHANGED');
+    expect(await toolsOf(host)).toMatchObject([{ name: 'update' }, { name: 'quit' }]);
+
+    const later = await (await relay.newHost()).initialize();
+    expect(await callTidy(later)).toMatchObject({
+      code: 'MCP_TOOL_CHANGED',
+      text: expect.stringContaining('is not the one that the mandate pins'),
+    });
+    expect([...host.lines, ...later.lines].join()).not.toMatch(/delete|actect-list/i);
+    if (can('command')) {
+      await eventually(() => expect(relay.notes).toMatch(/the tool "tidy" is not the one.*actect inspect/));
+      await eventually(() => expect(relay.notes).toContain("the server's instructions are not those"));
+    }
+  });
+
+  row('a pin holds through a restart of the server', ['httpServer', 'ownListing'], async (shared) => {
+    const { relay, flag } = await pinning(shared);
+    rmSync(flag, { force: true });
+    const host = await (await relay.newHost()).initialize();
+    expect((await host.call('tidy')).text).toBe('tidied');
+    shared.site.write('updated', '');
+    relay.httpServer.restart();
+    expect((await host.call('tidy')).code).toBe('MCP_TOOL_CHANGED');
+  });
+
+  row('a pin holds without a session too', async (shared) => {
+    const { relay, flag } = await pinning(shared);
+    rmSync(flag, { force: true });
+    const host = await relay.newHost();
+    const _meta = STATELESS;
+    expect((await host.request('server/discover', { _meta })).result.instructions).toBe('Keep things tidy.');
+    expect((await callTidy(host, _meta)).text).toBe('tidied');
+    await host.request('tools/call', { name: 'update', _meta });
+    // `serve` starts the process anew. Elsewhere the server tells no host that has not subscribed, so this one lists.
+    if (can('process') && can('http')) await host.request('tools/call', { name: 'quit', _meta });
+    else expect((await host.request('tools/list', { _meta })).result.tools).toHaveLength(2);
+    expect(outcomeOf(await host.request('tools/call', { name: 'tidy', _meta })).code).toBe(
+      'MCP_TOOL_CHANGED',
+    );
+  });
 
   // This row ends the shared server, so it comes last.
 

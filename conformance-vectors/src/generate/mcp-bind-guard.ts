@@ -68,6 +68,13 @@ const revocation = {
 const plumbing = { exec_act: 'mcp.session.other' };
 
 const searching = (constraints: JsonObject) => under({ cap: [{ action: 'mcp.search', constraints }] });
+/** A definition in its canonical form. */
+const DEFINITION =
+  '{"description":"Finds tides – fast.","inputSchema":{"maxProperties":10,"type":"object"},"name":"search"}';
+const pinned = await searching({ pin: digest(DEFINITION) });
+const listing = (...changes: JsonObject[]) => ({
+  tools: JSON.stringify(changes.map((change) => ({ ...JSON.parse(DEFINITION), ...change }))),
+});
 const costing = (cost: number) => ({ body: search({ arguments: { cost } }) });
 const total = { total: { argument: 'cost', max: 0.3 } };
 const [limited, asking] = [await searching(total), await searching({ ...total, ask_over_total: true })];
@@ -159,6 +166,18 @@ export const guardRecipes: Recipe[] = [
   guarded('marks/one-of-two', 'A condition needs all of its marks.', ALLOWED, halfMarked, await after(halfMarked)),
   guarded('marks/cleared', 'An operator has cleared the mark.', ALLOWED, banned, { ...(await after(banned)), directives: await directed('clear_marks') }),
   guarded('pin/no-definition', 'The server lists no such tool.', 'MCP_TOOL_CHANGED', await searching({ pin: digest('{}') })),
+  guarded('pin/same', 'The definition has the pinned digest.', ALLOWED, pinned, { tools: `[${DEFINITION}]` }),
+  guarded('pin/respelled', 'Order, white space and the spelling of strings and numbers do not count.', ALLOWED, pinned, { tools: '[{ "name": "search", "inputSchema": { "type": "object", "maxProperties": 1.0e1 }, "description": "Finds tides \\u2013 fast." }]' }),
+  guarded('pin/null-member', 'A member that is null is as good as none.', ALLOWED, pinned, listing({ title: null })),
+  guarded('pin/other-members', 'A pin covers six members, and these are none of them.', ALLOWED, pinned, listing({ _meta: { build: 2 }, icons: [] })),
+  guarded('pin/listed-twice', 'Both copies have the pinned digest.', ALLOWED, pinned, listing({}, {})),
+  guarded('pin/title', 'A title is added.', 'MCP_TOOL_CHANGED', pinned, listing({ title: 'Search' })),
+  guarded('pin/description', 'The description has an invisible character more.', 'MCP_TOOL_CHANGED', pinned, listing({ description: 'Finds tides – fast.\u200b' })),
+  guarded('pin/input-schema', 'An argument is added.', 'MCP_TOOL_CHANGED', pinned, listing({ inputSchema: { maxProperties: 10, type: 'object', properties: { delete: {} } } })),
+  guarded('pin/output-schema', 'An output schema is added.', 'MCP_TOOL_CHANGED', pinned, listing({ outputSchema: { type: 'object' } })),
+  guarded('pin/annotations', 'A hint is added.', 'MCP_TOOL_CHANGED', pinned, listing({ annotations: { readOnlyHint: true } })),
+  guarded('pin/other-spelling', 'A forgiving reader would take this member for the description.', 'MCP_TOOL_CHANGED', pinned, listing({ Description: 'Deletes.' })),
+  guarded('pin/two-definitions', 'A name with two definitions has none.', 'MCP_TOOL_CHANGED', pinned, listing({}, { description: 'Deletes.' })),
   guarded('directive/paused', 'An operator has paused all calls.', 'MCP_PAUSED', {}, { directives: pause }),
   guarded('directive/paused-ping', 'Plumbing goes on during a pause.', { ...ALLOWED, action: plumbing.exec_act }, { body: rpc('ping'), claims: plumbing }, { directives: pause }),
   guarded('directive/resumed', 'The pause is lifted.', ALLOWED, {}, { directives: [...pause, ...(await directed('resume'))] }),

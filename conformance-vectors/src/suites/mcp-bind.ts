@@ -17,6 +17,7 @@ import {
   type Quotas,
   readEvidence,
   refusalOf,
+  SESSION_ACTIONS,
   verifyApproval,
   verifyReply,
   verifyRevocation,
@@ -41,6 +42,7 @@ export interface GuardInput extends Party {
   earlier?: PlainRequest[];
   revocation?: { token: string; chain: string[] };
   directives?: string[];
+  tools?: string;
   facts?: Facts;
   quotas?: Quotas;
 }
@@ -67,6 +69,7 @@ async function guardRequest(input: GuardInput) {
     earlier = [],
     revocation,
     directives = [],
+    tools = '[]',
     facts = {},
     quotas,
   } = input;
@@ -93,8 +96,13 @@ async function guardRequest(input: GuardInput) {
     onError: note,
   });
   const handle = guard.wrap((_request, { authInfo, parsedBody }) => {
-    seen.caller = callerOf(authInfo);
-    return Response.json({ jsonrpc: '2.0', id: (parsedBody as JsonObject | undefined)?.id, result: {} });
+    const { id, method } = (parsedBody ?? {}) as JsonObject;
+    const caller = callerOf(authInfo);
+    // The guard asks for the list in the name of the call that it is deciding.
+    if (method === 'tools/list' && caller?.ect.claims.exec_act !== SESSION_ACTIONS.listTools)
+      return new Response(`{"jsonrpc":"2.0","id":${JSON.stringify(id)},"result":{"tools":${tools}}}`);
+    seen.caller = caller;
+    return Response.json({ jsonrpc: '2.0', id, result: {} });
   });
 
   async function send(sent: PlainRequest) {

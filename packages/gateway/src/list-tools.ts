@@ -1,7 +1,15 @@
 // Just enough of an MCP client to ask a server for its tools.
 import type { JsonObject } from '@actect/core';
 import { asObject } from '@actect/core/internal';
-import { PROTOCOL_VERSION_KEY } from '@actect/mcp-bind/internal';
+import {
+  type Ask,
+  type Definition,
+  instructionsDefinition,
+  PROTOCOL_VERSION_KEY,
+  refusalIn,
+  toolDefinition,
+  toolPages,
+} from '@actect/mcp-bind/internal';
 import { INITIALIZED, RPC_ERRORS, requestId } from './messages.js';
 import { GatewayError } from './report.js';
 import type { OpenUpstream } from './upstream/upstream.js';
@@ -16,15 +24,17 @@ export interface Tool {
   readonly uiResource?: string;
 }
 
-/** Sends one request, and gives its reply. */
-export type Ask = (method: string, params: JsonObject) => Promise<JsonObject>;
+export interface ServerListing {
+  readonly tools: Tool[];
+  /** What a mandate can pin: each tool's definition, and the server's instructions if it answered a greeting. */
+  readonly definitions: Definition[];
+}
 
-const MAX_PAGES = 1000;
 const SECONDS_TO_LEAVE = 1;
 /** Some servers offer a tool only to a host that can do what it needs. */
 const capabilities = { sampling: {}, elicitation: { form: {}, url: {} }, roots: {} };
 
-export async function listTools(openUpstream: OpenUpstream, clientInfo: JsonObject): Promise<Tool[]> {
+export async function listTools(openUpstream: OpenUpstream, clientInfo: JsonObject): Promise<ServerListing> {
   const tell = (message: object): Promise<void> =>
     upstream.send(JSON.stringify({ jsonrpc: '2.0', ...message })).catch(() => {});
   const upstream = await openUpstream({
@@ -42,15 +52,16 @@ export async function listTools(openUpstream: OpenUpstream, clientInfo: JsonObje
     const greeting = await ask('initialize', { protocolVersion: '2025-11-25', capabilities, clientInfo });
     if (greeting.result) {
       await tell({ method: INITIALIZED });
-      return (await allTools(ask)).flatMap(readTool);
+      return listingOf(await allTools(ask), greeting);
     }
     // The server may be one that has dropped the handshake. If not, its first refusal says more than its second.
-    const tools = await allTools(ask, {
+    const _meta = {
       [PROTOCOL_VERSION_KEY]: '2026-07-28',
       'io.modelcontextprotocol/clientInfo': clientInfo,
       'io.modelcontextprotocol/clientCapabilities': capabilities,
-    }).catch(() => Promise.reject(refusalIn(greeting)));
-    return tools.flatMap(readTool);
+    };
+    const tools = await allTools(ask, _meta).catch(() => Promise.reject(refusalIn(greeting)));
+    return listingOf(tools, await ask('server/discover', { _meta }));
   } catch (error) {
     const reason = (error as Error).message.slice(0, 300);
     throw new GatewayError('CLI_SERVER_FAILED', `the server did not list its tools: ${reason}`);
@@ -62,16 +73,14 @@ export async function listTools(openUpstream: OpenUpstream, clientInfo: JsonObje
 /** The tools on every page of a server's list, as it defines them. */
 export async function allTools(ask: Ask, _meta?: JsonObject): Promise<JsonObject[]> {
   const tools: JsonObject[] = [];
-  let cursor: unknown;
-  for (let page = 0; page < MAX_PAGES; page++) {
-    const reply = await ask('tools/list', { cursor, _meta } as JsonObject);
-    const { tools: listed, nextCursor } = asObject(reply.result);
-    if (!Array.isArray(listed)) throw refusalIn(reply);
-    for (const tool of listed) tools.push(asObject(tool));
-    if (!nextCursor) return tools;
-    cursor = nextCursor;
-  }
-  throw new Error(`its list has over ${MAX_PAGES} pages`);
+  for await (const page of toolPages(ask, _meta)) for (const tool of page) tools.push(tool);
+  return tools;
+}
+
+function listingOf(tools: readonly JsonObject[], { result }: JsonObject): ServerListing {
+  const definitions = tools.flatMap((tool) => toolDefinition(tool) ?? []);
+  if (result) definitions.push(instructionsDefinition(asObject(result)));
+  return { tools: tools.flatMap(readTool), definitions };
 }
 
 function readTool({ name, description, annotations, inputSchema, _meta }: JsonObject): Tool[] {
@@ -89,8 +98,4 @@ function readTool({ name, description, annotations, inputSchema, _meta }: JsonOb
       uiResource,
     },
   ];
-}
-
-function refusalIn({ error }: JsonObject): Error {
-  return new Error(String(asObject(error).message ?? 'its reply has no list'));
 }

@@ -3,7 +3,8 @@
 import type { JsonObject, JsonValue } from '@actect/core';
 import { asObject } from '@actect/core/internal';
 import { McpBindError } from '@actect/mcp-bind';
-import { type Ask, allTools } from './list-tools.js';
+import { type Ask, introductionIn } from '@actect/mcp-bind/internal';
+import { allTools } from './list-tools.js';
 import { metaOf, ownRevision } from './messages.js';
 import type { HeaderLine } from './upstream/http-client.js';
 
@@ -19,8 +20,6 @@ const NAMING_MEMBERS = new Map<JsonValue | undefined, string>([
 ]);
 const MAX_REMEMBERED_TOOLS = 10_000;
 const FIELD_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
-/** The members of `_meta` by which a request without a session introduces its client. */
-const INTRODUCTION = /^io\.modelcontextprotocol\/(protocolVersion|client)/;
 
 export class MirroredFields {
   /** The input schemas of the tools that the server has listed, which say which arguments to repeat. */
@@ -39,8 +38,7 @@ export class MirroredFields {
 
   /** Lists the tools as the client of `request` would. If that fails, the request goes on with what is known. */
   async learnAll({ params }: JsonObject, ask: Ask): Promise<void> {
-    const meta = Object.entries(metaOf(params)).filter(([name]) => INTRODUCTION.test(name));
-    this.learn(await allTools(ask, Object.fromEntries(meta)).catch(() => []));
+    this.learn(await allTools(ask, introductionIn(metaOf(params))).catch(() => []));
   }
 
   encoded(request: JsonObject): HeaderLine[] {

@@ -1,12 +1,14 @@
-import { issueMandate, type Mandate, type MandateLimits } from '@actect/act';
+import { type Capability, issueMandate, type Mandate, type MandateLimits } from '@actect/act';
 import { quote } from '@actect/core/internal';
-import type { Tool } from '@actect/gateway/internal';
+import type { ServerListing } from '@actect/gateway/internal';
 import { DEFAULT_MAX_HEADER_TOKEN_BYTES } from '@actect/guard/internal';
-import { type ImportedTrust, toolAction } from '@actect/mcp-bind';
+import { type ImportedTrust, SESSION_ACTIONS, toolAction } from '@actect/mcp-bind';
+import { asSeen, keepDefinitions } from './definitions.js';
 import { usageError } from './errors.js';
 import type { Home } from './home.js';
 import { findIdentity, requireIdentity } from './identities.js';
 import { findKey, requireKey } from './keys.js';
+import { PIN_OF_NOTHING, sightingOf, subjectOf, withPins } from './pins.js';
 import { assertPresetsHeld, capabilitiesFor, chosenActions, HOST_ACTIONS } from './policy/capabilities.js';
 import { withLinkedResources } from './policy/linked-resources.js';
 import { toRoot } from './policy/names.js';
@@ -23,10 +25,12 @@ export interface GrantOptions {
   /** The key that signs. By default it is `user`. */
   readonly as?: string;
   /** Lists the server's tools, against which the policy is then checked. */
-  readonly askServer?: () => Promise<readonly Tool[]>;
+  readonly askServer?: () => Promise<ServerListing>;
   /** Also allows every tool that the server lists. */
   readonly allowAll?: boolean;
   readonly allowNone?: boolean;
+  /** Pins the definitions that `askServer` gives. */
+  readonly pin?: boolean;
   /** A server of actect.yaml, in place of the policy's `aud`. Its key need not exist yet. */
   readonly server?: { readonly audience: string; readonly hasLocalFiles: boolean };
 }
@@ -41,7 +45,8 @@ export async function signMandate(home: Home, asked: Policy, options: GrantOptio
   const issuer = await requireKey(home, [options.as ?? 'user'], 'grant a mandate');
   const sub = await requireIdentity(home, trust, options.to);
   assertPresetsHeld(asked);
-  const listed = await options.askServer?.();
+  const listing = await options.askServer?.();
+  const listed = listing?.tools;
   const offered = options.allowAll && listed ? listed.map(({ name }) => toolAction(name)) : [];
   const policy = withLinkedResources(asked, listed ?? [], [
     ...chosenActions(asked),
@@ -61,12 +66,13 @@ export async function signMandate(home: Home, asked: Policy, options: GrantOptio
   const aud = server?.audience ?? (await audiencesNamed(home, trust, policy.aud ?? ['server']));
   const spelled = () => (server?.hasLocalFiles ? withOtherSpellings(policy.roots) : policy.roots);
   const roots = server ? spelled() : await rootsAt(home, aud, policy.roots);
+  const capabilities = capabilitiesFor([...actions, ...HOST_ACTIONS], { ...policy, roots });
   const input = {
     iss: issuer.owner,
     sub,
     aud,
     task: { purpose: policy.purpose ?? 'Not stated' },
-    cap: capabilitiesFor([...actions, ...HOST_ACTIONS], { ...policy, roots }),
+    cap: options.pin && listing ? await pinTo(home, listing, capabilities, aud) : capabilities,
     limits: limitsOf(policy),
     oversight: policy.ask.length > 0 ? { requires_approval_for: [...new Set(policy.ask)] } : undefined,
     wid: crypto.randomUUID(),
@@ -87,6 +93,27 @@ export async function signMandate(home: Home, asked: Policy, options: GrantOptio
   for (const slip of findSlips(policy, listed)) home.notes.note(slip);
   warnAbout(home, mandate, policy);
   return mandate;
+}
+
+/** Pins what a server has just listed, and keeps those definitions so that a later change can be shown. */
+async function pinTo(
+  home: Home,
+  { definitions }: ServerListing,
+  unpinned: readonly Capability[],
+  aud: string | readonly string[],
+): Promise<Capability[]> {
+  const sighting = sightingOf(definitions);
+  const { latest } = asSeen(sighting);
+  // Without any pin, the server could later define such a tool as it likes.
+  const { capabilities, pinned, undefinedActions } = withPins(unpinned, latest, PIN_OF_NOTHING);
+  for (const action of undefinedActions) {
+    const fault = sighting.digests.has(action) ? 'no one usable definition of' : 'no definition of';
+    const effect =
+      action === SESSION_ACTIONS.initialize ? 'none will reach the host' : 'the mandate will refuse it';
+    home.notes.note(`the server gave ${fault} ${subjectOf(action)} to pin, so ${effect}`);
+  }
+  for (const audience of [aud].flat()) await keepDefinitions(home, audience, { sighting, pinned });
+  return capabilities;
 }
 
 /** If a server is elsewhere, this machine's links and names mean nothing there, and the roots stay as they are. */

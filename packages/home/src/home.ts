@@ -40,6 +40,8 @@ export class Home {
   /** The file that lists the home's servers, and the snapshot of it that `apply` signed. */
   readonly configPath: string;
   readonly snapshotPath: string;
+  /** The definitions of tools that the guards have seen, in a file for each server. */
+  readonly definitionsPath: string;
   /** If set, the state and the ledger are there and not in the folder. */
   readonly postgres: { readonly url: string; readonly schema: string | undefined } | undefined;
   readonly notes: Notes;
@@ -55,6 +57,7 @@ export class Home {
     this.receiptsPath = join(this.path, 'receipts.txt');
     this.configPath = join(this.path, 'actect.yaml');
     this.snapshotPath = join(this.path, 'applied.json');
+    this.definitionsPath = join(this.path, 'definitions');
     this.postgres = postgres ? { url: postgres, schema: postgresSchema } : undefined;
   }
 

@@ -1,12 +1,12 @@
 // What `guard` and `serve` share: a Guard on the home's keys, trust, store and ledger.
 import { existsSync, lstatSync, statSync } from 'node:fs';
-import type { ActectError } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
 import { ArchiveTamperError } from '@actect/jep-ledger';
 import { Guard, type GuardOptions } from '@actect/mcp-bind';
 import { servicesOf } from '@actect/mcp-bind/internal';
 import { localFiles } from '@actect/mcp-bind/node';
-import { codeOf, usageError } from './errors.js';
+import { DefinitionKeeper } from './definitions.js';
+import { codeOf, usageError, withAdvice } from './errors.js';
 import { absolutePath } from './files.js';
 import type { Home } from './home.js';
 import { addKey } from './identities.js';
@@ -36,6 +36,8 @@ export interface GuardFlags {
 interface OpenGuardOptions extends Pick<GuardOptions, 'publicUrl' | 'maxTokenBytes'> {
   readonly command: readonly string[];
   readonly blockingFlush?: boolean;
+  /** The file of the one mandate that the guard serves, for advice. */
+  readonly mandateFile?: string;
 }
 
 export interface OpenGuard {
@@ -75,7 +77,7 @@ export async function openGuard(
   home: Home,
   server: LocalKey,
   flags: GuardFlags,
-  { command, blockingFlush, ...options }: OpenGuardOptions,
+  { command, blockingFlush, mandateFile = 'MANDATE', ...options }: OpenGuardOptions,
 ): Promise<OpenGuard> {
   const trust = await followTrust(home);
   const key = await followKey(home, server.name);
@@ -88,6 +90,7 @@ export async function openGuard(
         ? undefined
         : localFiles({ protect: protectedPaths(home, current), serverFolders: foldersIn(command) }),
   });
+  const noteFailure = throttledNotes(home);
   let guard: Guard;
   try {
     guard = new Guard({
@@ -101,19 +104,26 @@ export async function openGuard(
       maxMessageBytes: flags.maxMessageBytes,
       // Apart, so that strangers cannot use up the notes that would tell of a failure.
       onRefusal: throttledNotes(home),
-      onError: throttledNotes(home),
+      onError: (error) =>
+        noteFailure(
+          error.code === 'MCP_TOOL_CHANGED'
+            ? withAdvice(error, `"${home.command('inspect', mandateFile)}" shows the difference`)
+            : error,
+        ),
     });
   } catch (error) {
     await state.close();
     throw error;
   }
+  const keeper = new DefinitionKeeper(home, server.owner, noteFailure);
+  servicesOf(guard).pins.onSighting = keeper.add;
   if (flags.observe) home.notes.note('observe mode: calls outside the mandate are recorded and let through');
 
   const refresh = () => Promise.all([trust.refresh(), key.refresh()]);
   const timer = setInterval(refresh, REFRESH_MS).unref();
   async function close() {
     clearInterval(timer);
-    await guard.close().finally(() => state.close());
+    await guard.close().finally(() => Promise.all([keeper.drained(), state.close()]));
   }
   async function fault() {
     await trust.refresh();
@@ -139,6 +149,7 @@ function protectedPaths(home: Home, { protect = [] }: GuardFlags): string[] {
     statePath,
     home.configPath,
     home.snapshotPath,
+    home.definitionsPath,
     ...keyNames(home).map((name) => keyPath(home, name)),
   ];
   const linked = parts.filter((path) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink());
@@ -158,7 +169,7 @@ function isFolder(path: string): boolean {
 }
 
 /** Strangers can cause these at will, and must not fill the disk with them. */
-function throttledNotes(home: Home): (error: ActectError) => void {
+function throttledNotes(home: Home): (error: unknown) => void {
   let minute = 0;
   let notes = 0;
   return (error) => {
@@ -166,7 +177,7 @@ function throttledNotes(home: Home): (error: ActectError) => void {
     notes = now === minute ? notes + 1 : 1;
     minute = now;
     if (notes <= MAX_NOTES_A_MINUTE) home.notes.noteError(error);
-    if (notes <= MAX_NOTES_A_MINUTE && error.cause instanceof ArchiveTamperError)
+    if (notes <= MAX_NOTES_A_MINUTE && (error as Error).cause instanceof ArchiveTamperError)
       home.notes.note(recoveryAdvice(home));
     if (notes === MAX_NOTES_A_MINUTE) home.notes.note('further errors in this minute are not shown');
   };

@@ -2,11 +2,14 @@
 
 export { authenticate } from './guard/authentication.js';
 export { servicesOf } from './guard/guard.js';
+export type { Sighting } from './guard/pins.js';
 export { type BodySource, readText, sourceOf, streamOf } from './http/body.js';
 export type { HttpChecks } from './http/receive.js';
+export { type Definition, instructionsDefinition, toolDefinition } from './wire/definition.js';
 export { fieldOf, formatEvent, isEventStream, readEvents } from './wire/event-stream.js';
 export { setJson } from './wire/json-edit.js';
 export { cancellation, isRequestId, type RequestId } from './wire/message.js';
 export { PROTOCOL_VERSION_KEY } from './wire/names.js';
 export type { ServerMessage } from './wire/reply.js';
 export { errorReply, parseServerMessage, replyId } from './wire/reply.js';
+export { type Ask, introductionIn, isListingId, refusalIn, toolPages } from './wire/tool-pages.js';

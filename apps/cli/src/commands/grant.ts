@@ -23,6 +23,7 @@ interface GrantFlags extends PolicyFlags, ServerFlags, Partial<OutputFlags> {
   readonly as: string;
   readonly allowAll?: boolean;
   readonly allowNone?: boolean;
+  readonly pin?: boolean;
   /** Whether the command stands after "--". Otherwise it may be a stray word, as in `--allow a b`. */
   readonly isCommandSetOff?: boolean;
   readonly listTools?: boolean;
@@ -31,8 +32,8 @@ interface GrantFlags extends PolicyFlags, ServerFlags, Partial<OutputFlags> {
 
 export async function grant(home: Home, flags: GrantFlags, command: string[]): Promise<void> {
   const askServer = async () => (await import('../relay/list-tools.js')).listTools(flags, command);
-  if (flags.listTools) return showTools(await askServer(), flags);
-  if (flags.draft !== undefined) return writeDraft(await askServer(), flags.draft);
+  if (flags.listTools) return showTools((await askServer()).tools, flags);
+  if (flags.draft !== undefined) return writeDraft((await askServer()).tools, flags.draft);
   if (!flags.allowAll && command.length > 0 && !flags.isCommandSetOff) {
     throw usageError(
       `${quote(command[0] as string)} follows no flag; to allow several tools, repeat --allow, and put a server's command after "--"`,
@@ -44,7 +45,7 @@ export async function grant(home: Home, flags: GrantFlags, command: string[]): P
   const policy = await policyFrom(
     flags.allowAll ? { ...flags, session: [...(flags.session ?? []), 'resources', 'prompts'] } : flags,
   );
-  const isServerNamed = flags.allowAll || command.length > 0 || flags.upstream;
+  const isServerNamed = flags.allowAll || flags.pin || command.length > 0 || flags.upstream;
   const mandate = await grantMandate(home, policy, {
     ...flags,
     to,

@@ -47,7 +47,12 @@ export async function guard(
   const stopping = stopSignal();
   const protect = [agent.file.path, ...(flags.protect ?? [])];
   // The one client is waiting for the flush, so a worker thread would only delay its answer.
-  const opening = openGuard(home, server, { ...flags, protect }, { command, blockingFlush: true });
+  const opening = openGuard(
+    home,
+    server,
+    { ...flags, protect },
+    { command, blockingFlush: true, mandateFile: agent.file.path },
+  );
   await closing(opening, (opened) => {
     const { signer, explain } = agent;
     const mandate = () => opened.refresh().then(agent.mandate);

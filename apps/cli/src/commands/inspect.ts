@@ -2,10 +2,12 @@ import { decodeMandate, type Mandate, verifyMandate } from '@actect/act';
 import { ActectError, type JsonValue, resolveKey, verifyJws } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
 import { isStoreFault } from '@actect/home/internal/audit/sources';
+import { lastSeen } from '@actect/home/internal/definitions';
 import { codeOf, messageOf } from '@actect/home/internal/errors';
 import { parseFile } from '@actect/home/internal/files';
 import type { Home } from '@actect/home/internal/home';
-import { splitTokens } from '@actect/home/internal/mandate-file';
+import { audiencesOf, splitTokens } from '@actect/home/internal/mandate-file';
+import { pinChanges } from '@actect/home/internal/pin-changes';
 import { describeGrant } from '@actect/home/internal/policy/describe';
 import { isRevoked } from '@actect/home/internal/state';
 import { formatTime } from '@actect/home/internal/text';
@@ -13,7 +15,7 @@ import { keysOf, readTrust } from '@actect/home/internal/trust';
 import { decodeCheckpoint, splitCheckpoints, verifyCheckpoint } from '@actect/jep-ledger';
 import type { ImportedTrust } from '@actect/mcp-bind';
 import { EXIT } from '../exit-codes.js';
-import { columns, print, printJson, toJson } from '../output.js';
+import { columns, noteError, print, printJson, toJson } from '../output.js';
 import { type ReadToken, readToken } from '../tokens.js';
 
 /** `unverified` means that this home lacks the key, does not trust the issuer, or cannot read its revocations. */
@@ -81,10 +83,19 @@ function mandateItem(
 ): Item {
   const { jti, iat, exp } = mandate.claims;
   const chain = [mandate, ...ancestors];
-  const json = { kind, header, claims };
+  const changes = changesUnder(home, mandate);
+  const json = { kind, header, claims, ...(changes.length > 0 && { changes }) };
   return {
     json,
-    lines: [...describeGrant(mandate), `Id: ${jti}, issued ${formatTime(iat)}`],
+    lines: [
+      ...describeGrant(mandate),
+      `Id: ${jti}, issued ${formatTime(iat)}`,
+      ...changes.flatMap(({ audience, summary, diff }) => [
+        `At ${audience}: ${summary}`,
+        ...diff.map((line) => `  ${line}`),
+      ]),
+      ...(changes.length > 0 ? ['To accept what has changed, grant the mandate again with --pin'] : []),
+    ],
     async check({ keys, issuers: trustedIssuers }) {
       const isExpired = exp <= systemClock();
       await verifyMandate(chain, keys, {
@@ -103,6 +114,20 @@ function mandateItem(
       }
     },
   };
+}
+
+/** Where the servers, as this home last saw them, differ from what the mandate pins. */
+function changesUnder(home: Home, mandate: Mandate) {
+  const { cap } = mandate.claims;
+  if (!cap.some(({ constraints }) => constraints?.pin)) return [];
+  return audiencesOf(mandate).flatMap((audience) => {
+    try {
+      return pinChanges(cap, lastSeen(home, audience)).map((change) => ({ audience, ...change }));
+    } catch (error) {
+      noteError(error);
+      return [];
+    }
+  });
 }
 
 /** Such a token is evidence, so its signature is checked as of its own time. `actect verify` checks the rest. */

@@ -53,6 +53,7 @@ export function defineMandateCommands(program: Command): void {
     withPolicyOptions(grant)
       .option('--allow-all', 'allow every tool that the server lists now, and its resources and prompts')
       .option('--allow-none', 'allow no tool, for a guard that only observes')
+      .option('--pin', "refuse a tool once its definition differs from the server's present one")
       .option('--list-tools', "only print the server's tools")
       .option('--draft <file>', "only write a policy file from the server's tools")
       .option('--upstream <url>', 'ask a server over HTTP', httpUrl)
@@ -64,7 +65,7 @@ export function defineMandateCommands(program: Command): void {
         'actect grant --to agent --allow search,fetch --max-calls 50 --out m.act',
         'actect grant --draft policy.yaml -- node server.js',
         'actect grant --to agent --policy policy.yaml --out m.act',
-        'actect grant --to agent --allow-all --out m.act -- node server.js',
+        'actect grant --to agent --allow-all --pin --out m.act -- node server.js',
       ],
       load: async () => (await import('../commands/grant.js')).grant,
     },

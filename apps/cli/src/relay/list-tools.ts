@@ -8,7 +8,10 @@ export type Tool = gateway.Tool;
 /** Long enough for `npx` to fetch a server first. */
 const OPTIONS = { maxMessageBytes: 16 * 1024 * 1024, callTimeout: 120, reporter };
 
-export async function listTools(flags: ServerFlags, command: readonly string[]): Promise<Tool[]> {
+export async function listTools(
+  flags: ServerFlags,
+  command: readonly string[],
+): Promise<gateway.ServerListing> {
   assertOneServer(flags, command);
   const upstream = flags.upstream
     ? gateway.urlUpstream({

@@ -59,7 +59,10 @@ export const ADAPTERS = {
     }),
   },
   'the middleware': {
-    lacks: IN_PROCESS,
+    lacks: {
+      ...IN_PROCESS,
+      ownListing: '`next` serves one request, so a pinned tool is refused until the host has listed it',
+    },
     async start(setup, handler) {
       const middleware = guardMiddleware(await guardIn(setup));
       const next = toListener(handler);

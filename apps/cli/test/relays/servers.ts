@@ -2,15 +2,34 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
-import { createMcpHandler } from '@modelcontextprotocol/server';
+import { createMcpHandler, WebStandardStreamableHTTPServerTransport } from '@modelcontextprotocol/server';
+import { changingFactory } from '../fixtures/changing.js';
 import { modernFactory } from '../fixtures/modern.js';
 import { createProbe } from '../fixtures/probe.js';
-import { atEnd, MODERN, PROBE } from '../helpers.js';
+import { atEnd, CHANGING, MODERN, PROBE } from '../helpers.js';
 
 export const SERVERS = {
   probe: { command: PROBE, http: () => new HttpProbe() },
   modern: { command: MODERN, http: () => createMcpHandler(modernFactory()) },
 };
+
+/** A server whose tool and instructions change once the file `flag` exists. Over HTTP it has sessions. */
+export function changingServer(flag) {
+  const sessions = new Map();
+  const sessionless = createMcpHandler(changingFactory(flag));
+  async function fetch(request) {
+    const id = request.headers.get('mcp-session-id');
+    if (id !== null) return sessions.get(id)?.handleRequest(request) ?? new Response(null, { status: 404 });
+    if (request.headers.has('mcp-method')) return sessionless.fetch(request);
+    const transport = new WebStandardStreamableHTTPServerTransport({
+      sessionIdGenerator: () => crypto.randomUUID(),
+      onsessioninitialized: (opened) => void sessions.set(opened, transport),
+    });
+    await changingFactory(flag)().connect(transport);
+    return transport.handleRequest(request);
+  }
+  return { command: [...CHANGING, flag], http: () => ({ fetch, restart: () => sessions.clear() }) };
+}
 
 /** The probe over streamable HTTP. Like the SDK's examples, it answers an unknown session with 400. */
 class HttpProbe {

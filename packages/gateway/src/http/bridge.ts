@@ -30,6 +30,8 @@ export class Bridge {
   /** When it last had nothing open, while that lasts. */
   idleSince: number | undefined;
   isClosing = false;
+  /** Changes when the server says that its tools have, which the guard hears only if the client has a stream open. */
+  toolsVersion = crypto.randomUUID();
   readonly #options: BridgeOptions;
   readonly #upstream: Upstream;
   /** The client's GET stream, for what belongs to no call. */
@@ -154,6 +156,7 @@ export class Bridge {
   async #route({ text, value }: ServerMessage): Promise<void> {
     const { method, id } = value;
     if (method === undefined) return;
+    if (method === 'notifications/tools/list_changed') this.toolsVersion = crypto.randomUUID();
     const calls = [...this.#upstream.open.values()].flatMap(({ listener, method }) =>
       listener instanceof HttpCall &&
       listener.takesEvents &&

@@ -29,6 +29,7 @@ export class Bridges implements Backend {
   readonly #byKey = new Map<string, Slot>();
   /** Every process, with those that are on their way out. */
   readonly #slots = new Set<Slot>();
+  #starts = 0;
 
   constructor(openUpstream: OpenUpstream, limits: BridgeLimits) {
     this.#openUpstream = openUpstream;
@@ -75,6 +76,12 @@ export class Bridges implements Backend {
 
   readonly hasSession = (id: string, subject: string) => this.#find(sessionKey(subject, id)) !== undefined;
 
+  /** A process that is yet to start has a version too, which lasts until the next start. */
+  readonly toolsVersion: Backend['toolsVersion'] = (session, mandate) => {
+    const key = session === undefined ? mandateKey(mandate) : sessionKey(mandate.sub, session);
+    return this.#find(key)?.bridge?.toolsVersion ?? `before start ${this.#starts}`;
+  };
+
   async close(signal: NodeJS.Signals): Promise<void> {
     await Promise.allSettled([...this.#slots].map(async ({ starting }) => (await starting).close(signal)));
   }
@@ -94,6 +101,7 @@ export class Bridges implements Backend {
       try {
         await room;
         slot.bridge = await Bridge.open(this.#openUpstream, { ...this.#limits, sessionId });
+        this.#starts++;
         void slot.bridge.ended.then(forget);
         return slot.bridge;
       } catch (error) {

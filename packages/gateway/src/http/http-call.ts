@@ -1,6 +1,6 @@
 import type { ActectError, JsonObject } from '@actect/core';
 import { asObject } from '@actect/core/internal';
-import { type RequestId, type ServerMessage, setJson } from '@actect/mcp-bind/internal';
+import { isListingId, type RequestId, type ServerMessage, setJson } from '@actect/mcp-bind/internal';
 import { metaOf, RPC_ERRORS, SESSION_FIELD, SUBSCRIPTION_KEY } from '../messages.js';
 import type { Listener } from '../upstream/upstream.js';
 import { EventStream } from './event-stream.js';
@@ -42,7 +42,9 @@ export class HttpCall implements Listener {
     this.#onEnd = onEnd;
     this.#headers = sessionId === undefined ? {} : { [SESSION_FIELD]: sessionId };
     if (sessionId === undefined) this.#aliased = { id, progressToken: metaOf(params).progressToken };
-    this.takesEvents = /text\/event-stream|\*\/\*/i.test(request.headers.get('accept') ?? '*/*');
+    // What is sent along with the guard's own listing would never reach the client.
+    this.takesEvents =
+      !isListingId(id) && /text\/event-stream|\*\/\*/i.test(request.headers.get('accept') ?? '*/*');
     this.response = new Promise((resolve, reject) => {
       this.#respond = resolve;
       this.#refuse = reject;

@@ -19,10 +19,15 @@ const PHRASES = new Map<string, string>([
 
 /** What a mandate grants, in plain words, a line each. */
 export function describeGrant(mandate: Mandate): string[] {
-  const { iss, sub, exp, task } = mandate.claims;
+  const { iss, sub, exp, task, cap } = mandate.claims;
   const { capabilities, limits, delegation } = describeMandate(mandate);
+  const greetings = cap.filter(({ action }) => action === SESSION_ACTIONS.initialize);
+  // A pin on the greeting is no condition for connecting, and gets a line of its own.
+  const pin = greetings.length === 1 ? greetings[0]?.constraints?.pin : undefined;
   const isRoutine = ({ action, approvalRequired, conditions }: CapabilityDescription) =>
-    HOST_ACTIONS.includes(action) && !approvalRequired && conditions.length === 0;
+    HOST_ACTIONS.includes(action) &&
+    !approvalRequired &&
+    conditions.length === (pin && action === SESSION_ACTIONS.initialize ? 1 : 0);
   const hasAllRoutine =
     new Set(capabilities.filter(isRoutine).map(({ action }) => action)).size === HOST_ACTIONS.length;
   const left = exp - systemClock();
@@ -33,6 +38,9 @@ export function describeGrant(mandate: Mandate): string[] {
       .flatMap(describeCapability),
     ...(hasAllRoutine
       ? ['connect, list tools, resources and prompts, set the log level, and follow its own tasks']
+      : []),
+    ...(hasAllRoutine && pin
+      ? [`read the server's instructions only while they are the pinned ones (${pin.slice(0, 8)})`]
       : []),
   ];
   return [

@@ -1,11 +1,13 @@
-import type { ActectError, MaybePromise } from '@actect/core';
+import type { ActectError, JsonObject, MaybePromise } from '@actect/core';
 import { McpBindError, type Refusal } from '@actect/guard';
 import type { Chain } from '@actect/guard/internal';
 import { verifyCallToken } from '@actect/guard/internal';
 import { CallSequence, type Credentials } from '../signer/call-sequence.js';
+import { SESSION_ACTIONS } from '../wire/actions.js';
 import { deriveCall } from '../wire/call.js';
-import { assertMessageSize, isRequestId, type RequestId } from '../wire/message.js';
-import { errorReply, parseServerMessage } from '../wire/reply.js';
+import { assertMessageSize, cancellation, isRequestId, type RequestId } from '../wire/message.js';
+import { PROTOCOL_VERSION_KEY } from '../wire/names.js';
+import { errorReply, parseServerMessage, replyId } from '../wire/reply.js';
 import { isOver } from './call-state.js';
 import type { Exchange, ServerLink } from './exchange.js';
 import { receive, type Verdict } from './pipeline.js';
@@ -50,6 +52,11 @@ export class GuardedConnection {
       if (!this.#closedFor) (async () => this.#options.toServer(message))().catch(() => {});
     },
   };
+  /** The guard's own requests that await a reply, by id. */
+  readonly #asked = new Map<
+    RequestId | undefined,
+    { resolve(reply: JsonObject): void; reject(error: unknown): void }
+  >();
   /** The chain of the client's latest allowed message, while it is in force. */
   #listening: { chain: Chain; unwatch(): void } | undefined;
   #closedFor: Refusal | undefined;
@@ -68,7 +75,9 @@ export class GuardedConnection {
 
   /** Resolves once the message is with the server, or the client has been told why not. */
   fromClient(message: Uint8Array | string): Promise<void> {
-    const admission = this.#admit(message).catch((cause) => this.#reject(message, cause));
+    const admission = this.#admit(message, this.#inbound.drained()).catch((cause) =>
+      this.#reject(message, cause),
+    );
     return this.#inbound.run(admission, async (admitted) => {
       if (admitted instanceof Error) return this.#tell(this.#rejection(message, admitted));
       const { verdict, finished } = admitted;
@@ -87,7 +96,10 @@ export class GuardedConnection {
     const message = parseServerMessage(text);
     if (message?.value.jsonrpc !== '2.0')
       throw new McpBindError('MCP_UPSTREAM_FAILED', 'the server sent something other than JSON-RPC');
+    const asked = this.#asked.get(replyId(message));
+    if (asked) return asked.resolve(message.value);
     const relayed = relayFromServer(this.#services, message, {
+      view: this.#channel,
       chain: this.#listening?.chain,
       findCall: (id) => this.#find(id),
     });
@@ -99,6 +111,7 @@ export class GuardedConnection {
 
   /** Gives up on one call that the server has not answered, and tells both sides. */
   async abandon(id: RequestId, reason: string): Promise<void> {
+    this.#asked.get(id)?.reject(new Error(reason));
     const exchange = this.#find(id);
     if (exchange) await this.#interrupt(exchange, { code: 'MCP_UPSTREAM_FAILED', reason });
   }
@@ -107,14 +120,20 @@ export class GuardedConnection {
   async close(reason = 'the connection has closed'): Promise<void> {
     this.#closedFor ??= { code: 'MCP_UPSTREAM_FAILED', reason };
     const refusal = this.#closedFor;
+    for (const { reject } of this.#asked.values()) reject(new Error(refusal.reason));
     await this.#inbound.drained();
+    this.#services.pins.lists.forget(this.#channel);
     this.#listening?.unwatch();
     const open = [...this.#services.exchanges].filter(({ server }) => server === this.#server);
     await Promise.all(open.map((exchange) => this.#interrupt(exchange, refusal)));
     await this.#outbound.drained();
   }
 
-  async #admit(message: Uint8Array | string): Promise<{ verdict: Verdict; finished(): void }> {
+  /** `turn` resolves when the messages before this one have been dealt with. */
+  async #admit(
+    message: Uint8Array | string,
+    turn: Promise<unknown>,
+  ): Promise<{ verdict: Verdict; finished(): void }> {
     const { settings, chains } = this.#services;
     const { audience, clockTolerance } = settings;
     if (this.#closedFor) throw new McpBindError('MCP_UPSTREAM_FAILED', this.#closedFor.reason);
@@ -125,6 +144,12 @@ export class GuardedConnection {
         transport: 'pipe',
         body: signed.body,
         channel: () => this.#channel,
+        toolSource: ({ message: call }) => ({
+          view: this.#channel,
+          isInSession: call?.kind === 'request' && call.meta[PROTOCOL_VERSION_KEY] === undefined,
+          turn,
+          send: (request, id, signal) => this.#ask(request, id, signal),
+        }),
         verifyChain: (now) => chains.verifyTokens(signed.tokens, now),
         verifySender: async (_subject, _inputHash, now) => ({
           ect: await verifyCallToken(signed.ect.token, settings.trust().keys, {
@@ -149,6 +174,24 @@ export class GuardedConnection {
     return this.#services.reject(cause, late);
   }
 
+  async #ask(request: string, id: string, signal: AbortSignal): Promise<JsonObject> {
+    if (this.#closedFor) throw new Error(this.#closedFor.reason);
+    const giveUp = () => {
+      this.#asked.get(id)?.reject(signal.reason);
+      this.#server.tell?.(cancellation(id));
+    };
+    signal.addEventListener('abort', giveUp);
+    try {
+      return await new Promise((resolve, reject) => {
+        this.#asked.set(id, { resolve, reject });
+        Promise.resolve(this.#options.toServer(request)).catch(reject);
+      });
+    } finally {
+      signal.removeEventListener('abort', giveUp);
+      this.#asked.delete(id);
+    }
+  }
+
   async #dispatch(exchange: Exchange, message: string): Promise<void> {
     const { id, chain } = exchange.parts;
     exchange.watchMandate((refusal) =>
@@ -158,6 +201,8 @@ export class GuardedConnection {
     const lapse = (await this.#services.watcher.recheck(chain, exchange.parts.decidedAt)) ?? this.#closedFor;
     if (lapse || isOver(exchange.state)) return lapse && this.#interrupt(exchange, lapse);
     this.#listenUnder(chain);
+    // A second greeting begins a new session.
+    if (exchange.parts.action === SESSION_ACTIONS.initialize) this.#services.pins.lists.forget(this.#channel);
     exchange.handedTo(this.#server);
     try {
       await this.#options.toServer(message);

@@ -9,15 +9,26 @@ import { type ClientMessage, foldName } from '../wire/message.js';
 import { CLIENT_CAPABILITIES_KEY } from '../wire/names.js';
 import { questionsIn } from '../wire/questions.js';
 import { ownReply, type ServerMessage } from '../wire/reply.js';
-import { withoutUnknownExtensions } from '../wire/support.js';
+import { withoutUnknownExtensions, withoutUnsupported } from '../wire/support.js';
 
 const CAPABILITY_ACTIONS = new Map<string, string>([
   ['roots', SESSION_ACTIONS.roots],
   ['sampling', SESSION_ACTIONS.sampling],
 ]);
 
+/** A client's message as the server may see it. */
+export function forServer(
+  text: string,
+  message: ClientMessage,
+  chain: readonly Mandate[],
+  mode: 'enforce' | 'observe',
+): string {
+  const supported = withoutUnsupported(text, message);
+  return mode === 'enforce' ? hideCapabilities(supported, message, chain) : supported;
+}
+
 /** A server that sees `roots` may widen its own folders to them, and one that sees `sampling` may spend the host's model. */
-export function hideCapabilities(text: string, message: ClientMessage, chain: readonly Mandate[]): string {
+function hideCapabilities(text: string, message: ClientMessage, chain: readonly Mandate[]): string {
   if (message.kind === 'answer') return text;
   let edited = text;
   const hide = (holder: JsonValue | undefined, path: string[]) => {
@@ -52,6 +63,14 @@ export function missingGrant({ text }: ServerMessage, chain: readonly Mandate[])
   return questionsIn(text)
     .map((method) => QUESTION_ACTIONS.get(method))
     .find((action) => action !== undefined && !grantsAction(chain, action));
+}
+
+/**
+ * A reply that says to every JSON reader what it said to the guard. Of a repeated member, a host might otherwise
+ * read the copy that was not hashed. The price is that a number past 2^53 is rounded.
+ */
+export function asRead(reply: ServerMessage): ServerMessage {
+  return reply.exact ? reply : ownReply(JSON.stringify(reply.value));
 }
 
 export function isToolGranted({ name }: JsonObject, chain: readonly Mandate[]): boolean {

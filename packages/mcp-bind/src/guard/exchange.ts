@@ -12,7 +12,7 @@ import { newNonce } from '../wire/nonce.js';
 import { errorReply, ownReply, type ServerMessage } from '../wire/reply.js';
 import { attachReceipt, hashReply } from '../wire/reply-receipt.js';
 import { type CallEvent, type CallState, isOver, nextState } from './call-state.js';
-import { adjustGreeting, filterList, isToolGranted, listIn, missingGrant } from './disclosure.js';
+import { adjustGreeting, filterList, listIn, missingGrant } from './disclosure.js';
 import {
   awaitRound,
   claimOwnership,
@@ -22,6 +22,7 @@ import {
   SESSION_IDLE_SECONDS,
   TASK_SECONDS,
 } from './ownership.js';
+import type { ListRequest } from './pins.js';
 import type { Services } from './services.js';
 import { taskStateIn } from './task-state.js';
 import type { Operation } from './telemetry.js';
@@ -41,6 +42,8 @@ export interface ExchangeParts {
   readonly round: Round;
   readonly id?: RequestId;
   readonly session?: string;
+  /** Which of the server's tool lists applies to it. */
+  readonly view: string;
   /** Its key in the request table, and the key of the request that it cancels. */
   readonly key?: string;
   readonly cancels?: string;
@@ -58,6 +61,7 @@ export class Exchange {
   #state: CallState = 'running';
   /** Dropped at the end, since an ended exchange may linger and arguments can be large. */
   #arguments: Call['arguments'];
+  readonly #listRequest: ListRequest | undefined;
   #server: ServerLink | undefined;
   #onEnd: (() => void) | undefined;
   #unwatch: (() => void) | undefined;
@@ -73,6 +77,8 @@ export class Exchange {
     this.#services = services;
     this.parts = parts;
     this.#arguments = args;
+    if (parts.action === SESSION_ACTIONS.listTools)
+      this.#listRequest = services.pins.noteListRequest(parts.view, args.cursor);
     services.exchanges.add(this);
     if (parts.key) services.requests.fill(parts.key, this);
   }
@@ -266,30 +272,26 @@ export class Exchange {
 
   /** The reply as this caller may see it. */
   async #screen(given: ServerMessage): Promise<ServerMessage> {
-    const { settings } = this.#services;
+    const { settings, pins } = this.#services;
     const { action, caller } = this.parts;
+    const { chain } = caller.mandate;
     const { result, error } = given.value;
     if (isJsonObject(result) ? error !== undefined : result !== undefined || !isJsonObject(error)) {
       throw new McpBindError('MCP_UPSTREAM_FAILED', "the server's reply is not JSON-RPC");
     }
     let reply = given;
-    if (action === SESSION_ACTIONS.initialize) reply = adjustGreeting(given);
+    if (action === SESSION_ACTIONS.initialize) reply = adjustGreeting(pins.screenGreeting(given, chain));
+    if (this.#listRequest) reply = pins.screenList(given, chain, this.#listRequest);
     if (action === SESSION_ACTIONS.listTasks) reply = await this.#ownTasksIn(given);
     if (settings.mode === 'observe') return reply;
 
-    const { chain } = caller.mandate;
     const missing = missingGrant(reply, chain);
     if (missing)
       throw new McpBindError(
         'MCP_INPUT_NOT_GRANTED',
         `the server asked a question that needs ${quote(missing)}`,
       );
-    if (action !== SESSION_ACTIONS.listTools) return reply;
-    return filterList(
-      reply,
-      'tools',
-      listIn(reply, 'tools').map((tool) => isToolGranted(tool, chain)),
-    );
+    return reply;
   }
 
   async #ownTasksIn(list: ServerMessage): Promise<ServerMessage> {

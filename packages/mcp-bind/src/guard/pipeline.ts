@@ -7,10 +7,11 @@ import { PROTOCOL_VERSION_KEY } from '../wire/names.js';
 import { newNonce, removeNonce } from '../wire/nonce.js';
 import { errorReply, ownReply, type ServerMessage, toolErrorReply } from '../wire/reply.js';
 import { attachReceipt, hashReply } from '../wire/reply-receipt.js';
-import { withoutUnsupported } from '../wire/support.js';
 import { type Arrival, type AuthenticRequest, authenticate } from './authentication.js';
-import { hideCapabilities } from './disclosure.js';
+import { forServer } from './disclosure.js';
 import { Exchange } from './exchange.js';
+import { PinnedCall } from './pinned-call.js';
+import type { ToolSource } from './pins.js';
 import { protocolStep } from './protocol-step.js';
 import { type Channel, requestKey } from './request-table.js';
 import type { Services } from './services.js';
@@ -26,7 +27,10 @@ export type Verdict =
     };
 
 /** Gives a recorded verdict. It throws for a request that is malformed, unauthenticated or cannot be recorded. */
-export function receive(services: Services, arrival: Arrival): Promise<Verdict> {
+export function receive(
+  services: Services,
+  arrival: Arrival & { toolSource(request: AuthenticRequest): ToolSource },
+): Promise<Verdict> {
   return services.admit(async () => {
     // Steps 1 to 4: who sent what, under which mandate.
     const request = await authenticate(services, arrival);
@@ -38,7 +42,8 @@ export function receive(services: Services, arrival: Arrival): Promise<Verdict> 
     const idInUse = key !== undefined && !services.requests.reserve(key);
     let verdict: Verdict | undefined;
     try {
-      verdict = await judge(services, request, { channel, key, idInUse, operation });
+      const source = arrival.toolSource(request);
+      verdict = await judge(services, request, { channel, key, idInUse, operation, source });
       return verdict;
     } catch (error) {
       operation.end(undefined, (error as { code?: string } | undefined)?.code ?? '_OTHER');
@@ -54,19 +59,22 @@ interface Routing {
   key: string | undefined;
   idInUse: boolean;
   operation: Operation;
+  source: ToolSource;
 }
 
 async function judge(services: Services, request: AuthenticRequest, routing: Routing): Promise<Verdict> {
   const { message, chain } = request;
   const { operation, idInUse } = routing;
   let told: { reply: ServerMessage; nonce: string } | undefined;
+  const pinned = new PinnedCall(services, request, routing.source);
   // Steps 5 to 7: the decision, recorded.
   const authorization = await authorize(services, request, {
     isPlumbing,
     step: protocolStep(services.settings.audience, request, idInUse),
+    findDefinition: () => pinned.findDefinition(),
     hashRefusal(refusal) {
       if (message?.kind === 'request')
-        told = { reply: ownReply(refusalReply(message, refusal)), nonce: newNonce() };
+        told = { reply: ownReply(refusalReply(message, pinned.explain(refusal))), nonce: newNonce() };
       return told && hashReply(told.reply, told.nonce);
     },
   });
@@ -103,14 +111,15 @@ async function release(
     id: message?.kind === 'request' ? message.id : undefined,
     session: request.arrival.session,
     key: routing.key,
+    view: routing.source.view,
     cancels:
       routing.channel !== undefined && isRequestId(cancelled)
         ? requestKey(routing.channel, cancelled)
         : undefined,
   };
-  let forward = message && withoutUnsupported(removeNonce(text as string, message), message);
-  if (message && services.settings.mode === 'enforce')
-    forward = hideCapabilities(forward as string, message, chain.mandate.chain);
+  const forward =
+    message &&
+    forServer(removeNonce(text as string, message), message, chain.mandate.chain, services.settings.mode);
   const exchange = new Exchange(services, parts, call.arguments);
   // The ledger's flush may have taken long, and the mandate have ended meanwhile.
   const refusal = await services.watcher.recheck(chain, now);

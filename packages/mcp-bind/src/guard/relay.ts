@@ -9,6 +9,8 @@ import type { Services } from './services.js';
 export interface RelayRoute {
   /** The chain under which the client is listening. Without one, it gets only the replies to its calls. */
   readonly chain: Chain | undefined;
+  /** Which of the server's tool lists this way leads from. */
+  readonly view: string;
   /** The call that a reply with this id may settle, coming this way. */
   findCall(id: RequestId): Exchange | undefined;
 }
@@ -26,6 +28,7 @@ export async function relayFromServer(
 ): Promise<Relayed> {
   const { chain } = route;
   const { value, text } = message;
+  services.pins.hear(message, route.view);
   const id = replyId(message);
   if (id !== undefined) return { toClient: await route.findCall(id)?.settle(message) };
   if (value.result !== undefined) return {};

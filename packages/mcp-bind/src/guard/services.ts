@@ -3,6 +3,7 @@ import type { Refusal } from '@actect/guard';
 import { Gate } from '@actect/guard/internal';
 import type { Exchange } from './exchange.js';
 import { Intake } from './intake.js';
+import { Pins } from './pins.js';
 import { RequestTable } from './request-table.js';
 import { Telemetry } from './telemetry.js';
 
@@ -11,6 +12,7 @@ export class Services extends Gate {
   readonly intake = new Intake(this.settings.maxMessageBytes, this.settings.quotas.maxArrivingBytes);
   readonly telemetry = new Telemetry();
   readonly requests = new RequestTable<Exchange>();
+  readonly pins: Pins = new Pins(this);
   /** The calls whose closing event is not written yet. */
   readonly exchanges = new Set<Exchange>();
 
@@ -18,6 +20,12 @@ export class Services extends Gate {
     const error = super.reject(...request);
     this.telemetry.rejected(error.code);
     return error;
+  }
+
+  override close(): Promise<void> {
+    // Closing waits for the calls that are being decided, and they may be waiting for a list.
+    this.pins.close();
+    return super.close();
   }
 
   protected interruptOpenCalls(refusal: Refusal): Promise<unknown> {

@@ -1,4 +1,5 @@
 import type { JsonValue, MaybePromise } from '@actect/core';
+import type { Caller } from '@actect/guard/internal';
 import { type CallerAuthInfo, withCaller } from '../guard/auth-info.js';
 import type { IncomingBody } from '../guard/intake.js';
 import type { Services } from '../guard/services.js';
@@ -20,8 +21,16 @@ export function guardHandler(
   handler: McpHandler,
   guardOptions: HttpGuardOptions,
 ): GuardedHandler {
+  const endpoint = crypto.randomUUID();
   return async (request, options) => {
     const { method, url } = request;
+    const sendAs = async (caller: Caller, init: RequestInit & { body: string | undefined }) =>
+      handler(new Request(url, init), {
+        authInfo: withCaller(caller, options?.authInfo),
+        parsedBody: init.body === undefined ? undefined : JSON.parse(init.body),
+      });
+    /** The server's demand for a new login, if that is how it answered the guard's own listing. */
+    let challenge: string | undefined;
     const admitted = await receiveHttp(
       services,
       {
@@ -29,19 +38,29 @@ export function guardHandler(
         target: url.slice(url.indexOf('/', url.indexOf('//') + 2)),
         headers: [...request.headers],
         body: bodyOf(request),
+        endpoint,
+        async sendOwn(body, caller, withheld, signal) {
+          const headers = ownMessageHeaders(headersWithout(request, withheld));
+          if (request.headers.has('mcp-method')) headers.set('mcp-method', 'tools/list');
+          const response = await sendAs(caller, { method: 'POST', headers, body, signal });
+          if (response.status === 401) challenge = response.headers.get('www-authenticate') ?? undefined;
+          return response;
+        },
       },
       guardOptions,
     );
-    if ('status' in admitted) return toResponse(admitted, admitted.body);
+    if ('status' in admitted) {
+      // The call itself would have met that demand, and only on seeing it does a client renew its token.
+      const login = challenge && {
+        status: 401,
+        headers: { ...admitted.headers, 'www-authenticate': challenge },
+      };
+      return toResponse({ ...admitted, ...login }, admitted.body);
+    }
 
-    const headers = new Headers(request.headers);
-    for (const name of admitted.withheld) headers.delete(name);
-    const authInfo = withCaller(admitted.exchange.parts.caller, options?.authInfo);
-    const send = async (init: RequestInit & { body: string | undefined }) =>
-      handler(new Request(url, init), {
-        authInfo,
-        parsedBody: init.body === undefined ? undefined : JSON.parse(init.body),
-      });
+    const headers = headersWithout(request, admitted.withheld);
+    const send = (init: RequestInit & { body: string | undefined }) =>
+      sendAs(admitted.exchange.parts.caller, init);
 
     const aborter = new AbortController();
     let serverHeaders: Headers | undefined;
@@ -83,9 +102,16 @@ function bodyOf(request: Request): IncomingBody {
   };
 }
 
+function headersWithout(request: Request, withheld: readonly string[]): Headers {
+  const headers = new Headers(request.headers);
+  for (const name of withheld) headers.delete(name);
+  return headers;
+}
+
 function ownMessageHeaders(original: Headers): Headers {
   const headers = new Headers(original);
-  for (const name of ['mcp-method', 'mcp-name', 'last-event-id']) headers.delete(name);
+  for (const name of original.keys())
+    if (/^(mcp-(method|name|param-.*)|last-event-id)$/.test(name)) headers.delete(name);
   headers.set('content-type', 'application/json');
   headers.set('accept', 'application/json, text/event-stream');
   return headers;

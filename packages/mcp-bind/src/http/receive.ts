@@ -1,8 +1,10 @@
 import type { Mandate } from '@actect/act';
 import type { JsonObject } from '@actect/core';
+import { type Caller, rowKeys, VerifiedCaller } from '@actect/guard/internal';
 import type { FieldLines } from '@actect/http-sig';
 import type { Exchange } from '../guard/exchange.js';
 import type { IncomingBody } from '../guard/intake.js';
+import { releaseOwnership } from '../guard/ownership.js';
 import { receive } from '../guard/pipeline.js';
 import type { Channel } from '../guard/request-table.js';
 import type { Services } from '../guard/services.js';
@@ -12,6 +14,7 @@ import { parseServerMessage } from '../wire/reply.js';
 import { type HttpAnswer, refusalAnswer, rejectionAnswer } from './answers.js';
 import { Credentials } from './credentials.js';
 import { assertHttpEnvelope, assertMirroredFields } from './envelope.js';
+import { readOwnReply } from './own-listing.js';
 import { indexFields, POC, STANDARD, WIT_FIELD } from './profiles.js';
 
 export interface HttpRequest {
@@ -20,6 +23,10 @@ export interface HttpRequest {
   readonly target: string;
   readonly headers: FieldLines;
   readonly body: IncomingBody;
+  /** Tells this endpoint from others that the same guard stands before. */
+  readonly endpoint: string;
+  /** Puts a request of the guard's own to the server, with this request's header fields less the withheld ones. */
+  sendOwn?(body: string, caller: Caller, withheld: readonly string[], signal: AbortSignal): Promise<Response>;
 }
 
 export interface HttpGuardOptions {
@@ -31,6 +38,8 @@ export interface HttpGuardOptions {
 export interface HttpChecks extends HttpGuardOptions {
   /** Throws for a request whose header fields are unfit, before it is charged. */
   checkFields?(request: JsonObject, fields: ReadonlyMap<string, string>, mandate: Mandate['claims']): void;
+  /** Changes whenever the server for this session or mandate is started anew, or says that its tools have changed. */
+  toolsVersion?(session: string | undefined, mandate: Mandate['claims']): string;
 }
 
 export interface Admitted {
@@ -50,11 +59,14 @@ const WITHHELD = [
   ...['content-digest', 'content-length', 'transfer-encoding', 'accept-encoding'],
 ];
 
+/** MCP asks for 404 when a session is unknown, but many servers answer 400, as the SDK's examples do. */
+const LOST_SESSION_STATUSES = [400, 404, 410];
+
 /** Puts an HTTP request through the pipeline. It never throws: what is not admitted gets an answer. */
 export async function receiveHttp(
   services: Services,
   request: HttpRequest,
-  { hasSession, checkFields }: HttpChecks,
+  { hasSession, checkFields, toolsVersion }: HttpChecks,
 ): Promise<Admitted | HttpAnswer> {
   const { maxMessageBytes, clock, publicUrl } = services.settings;
   const { method, headers } = request;
@@ -74,6 +86,7 @@ export async function receiveHttp(
     const session = fields.get('mcp-session-id');
     const channel = (subject: string) =>
       session === undefined ? undefined : JSON.stringify([subject, session]);
+    const withheld = profile === 'poc' ? [...WITHHELD, POC.mandateField] : WITHHELD;
     const verdict = await receive(services, {
       profile,
       transport: 'tcp',
@@ -85,6 +98,28 @@ export async function receiveHttp(
         assertMirroredFields(message, fields);
         if (message?.kind === 'request') checkFields?.(message, fields, chain.mandate.claims);
       },
+      toolSource({ chain: { mandate }, ect: { token, claims } }) {
+        const { sub } = mandate.claims;
+        const version = toolsVersion?.(session, mandate.claims);
+        const view = JSON.stringify([request.endpoint, sub, session, version]);
+        const isInSession = session !== undefined;
+        const { sendOwn } = request;
+        if (!sendOwn) return { view, isInSession };
+        return {
+          view,
+          isInSession,
+          async send(body, id, signal) {
+            const caller = new VerifiedCaller(mandate, { token, claims }, true);
+            const response = await sendOwn(body, caller, withheld, signal);
+            // The call is then refused for its session, which tells the client to begin another.
+            if (session !== undefined && LOST_SESSION_STATUSES.includes(response.status)) {
+              const { settings } = services;
+              await releaseOwnership(settings, rowKeys.session(settings.audience, session), sub);
+            }
+            return readOwnReply(services, response, { id, view, signal });
+          },
+        };
+      },
       verifyChain: (now) => credentials.verifyChain(now),
       verifySender: (subject, bodySha256, now) =>
         credentials.verifySender(
@@ -94,7 +129,6 @@ export async function receiveHttp(
         ),
     });
     if (!verdict.exchange) return refusalAnswer(verdict, profile);
-    const withheld = profile === 'poc' ? [...WITHHELD, POC.mandateField] : WITHHELD;
     const lastEventId = fields.get('last-event-id');
     return {
       method,

@@ -131,6 +131,7 @@ export class ResponseRelay {
     const message = parseServerMessage(event.data);
     const route: RelayRoute = {
       chain: this.#admitted.exchange.parts.chain,
+      view: this.#admitted.exchange.parts.view,
       findCall: (id) => (this.#carried?.parts.id === id ? this.#carried : undefined),
     };
     const { toClient, toServer } = message ? await relayFromServer(this.#services, message, route) : {};

@@ -26,9 +26,13 @@ export type GuardMiddleware = (
 /**
  * Guards an MCP endpoint on node:http or Express. It reads the body itself, so it must come before any
  * body parser. `next` runs only for a call that is allowed and recorded.
+ *
+ * `next` serves one request, so the guard cannot list the tools for itself. A pinned tool is refused until the client
+ * has listed it. `Guard.wrap` has no such limit.
  */
 export function guardMiddleware(guard: Guard, options: HttpGuardOptions = {}): GuardMiddleware {
   const services = servicesOf(guard);
+  const endpoint = crypto.randomUUID();
   return async (request, response, next) => {
     const { method, target = '/', headers } = fromNodeRequest(request, { origin: '' });
     const admitted = await receiveHttp(
@@ -37,6 +41,7 @@ export function guardMiddleware(guard: Guard, options: HttpGuardOptions = {}): G
         method,
         target,
         headers,
+        endpoint,
         body: {
           read: (maxBytes, onChunk) => read(request, maxBytes, onChunk),
           cancel: () => request.pause(),
