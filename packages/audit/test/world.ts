@@ -109,8 +109,12 @@ export function allow(events, index, more = {}) {
 const ENDPOINT = 'https://mcp.test/mcp';
 const SESSION = [SESSION_ACTIONS.initialize, SESSION_ACTIONS.other];
 
+/** The one tool that the server lists. */
+export const TOOL = { name: 'search', description: 'Searches.' };
+
 /** The tool `ask` wants input first, `fail` fails, `hang` never answers, `cut` gives half an emoji and `reply` its arguments. */
-function serve({ params }) {
+function serve({ method, params }) {
+  if (method === 'tools/list') return { tools: [TOOL] };
   if (params?.name === 'reply') return params.arguments;
   if (params?.name === 'cut') return { text: '😀'.slice(0, 1) };
   if (params?.name === 'hang') return new Promise(() => {});
