@@ -34,7 +34,19 @@ test("an entry has the mandate's audience and the guard's flags, with paths that
   expect((await hostOn(entry).call('count')).text).toBe('1');
 });
 
+test('an entry for a server of actect.yaml needs only its name', async () => {
+  site.write(
+    'home/actect.yaml',
+    JSON.stringify({ servers: { docs: { command: PROBE, mode: 'observe' }, bare: {} } }),
+  );
+  await site.ok('apply', '--yes');
+  expect((await hostOn(await entryFor('--server', 'docs')).call('count')).text).toBe('1');
+  expect((await site.run('config', 'cursor', '--server', 'bare')).stderr).toContain('bare has no "command"');
+});
+
 test.each([
+  ['--server absent', /no server named "absent"/],
+  ['--server docs --observe', /cannot be used with/],
   ['--mandate both.act -- server', /is for notes and mail; say with --aud/],
   ['--mandate notes.act --aud mail -- server', /is for notes, not for "mail"/],
   ['--mandate probe.act --observe --url https://example.org/mcp', /--observe is the guard's/],

@@ -1,18 +1,20 @@
 import { existsSync } from 'node:fs';
 import { parse } from 'node:path';
+import { readSnapshot, requireServer } from '@actect/home/internal/config/snapshot';
 import { usageError } from '@actect/home/internal/errors';
 import { absolutePath } from '@actect/home/internal/files';
 import type { Home } from '@actect/home/internal/home';
 import { HOSTS, type HostName } from '@actect/home/internal/hosts/hosts';
-import { guardWords } from '@actect/home/internal/hosts/launch';
+import { guardWords, pathOption } from '@actect/home/internal/hosts/launch';
 import { audienceName, entryText, placeOf } from '@actect/home/internal/hosts/printed';
-import { readMandateFile } from '@actect/home/internal/mandate-file';
+import { type HeldChain, readMandateFile } from '@actect/home/internal/mandate-file';
 import { LAUNCHER } from '../launcher.js';
 import { escapeInStrings, note } from '../output.js';
 import type { GivenOption } from '../program/hosts.js';
 
 interface ConfigFlags {
-  readonly mandate: string;
+  readonly mandate?: string;
+  readonly server?: string;
   readonly url?: URL;
   readonly name?: string;
   readonly given: readonly GivenOption[];
@@ -27,35 +29,54 @@ export async function config(
   host: HostName,
   command: string[],
 ): Promise<void> {
-  const { url, given } = flags;
-  if ((url === undefined) === (command.length === 0)) {
+  const { url, server, mandate } = flags;
+  if (server === undefined && mandate === undefined)
+    throw usageError('give --server NAME, or --mandate FILE');
+  if (url ? command.length > 0 : command.length === 0 && server === undefined) {
     throw usageError('name the server in one way: by --url URL, or by its command after "--"');
   }
   home.assertExists();
-  const chain = await readMandateFile(absolutePath(flags.mandate));
-  const [node, script] = LAUNCHER;
-  const options = given.flatMap(wordsOf);
-  let args: string[];
-  if (url) {
-    const misplaced = given.find(({ option }) => !FOR_CONNECT.includes(option.name()));
-    if (misplaced)
-      throw usageError(`${misplaced.option.long} is the guard's, so give it to "actect serve" at that URL`);
-    args = [script, 'connect', url.href, '--home', home.path, ...options];
-  } else {
-    const chosen = given.findLast(({ option }) => option.name() === 'aud')?.text;
-    const aud = await audienceName(home, chain, chosen);
-    if (chosen === undefined && aud !== 'server') options.push('--aud', aud);
-    const anchoredCommand = command.map(anchored);
-    args = [...guardWords(home, LAUNCHER, options, anchoredCommand), ...anchoredCommand];
-  }
-  const name = flags.name ?? parse(flags.mandate).name;
-  process.stdout.write(`${escapeInStrings(entryText(HOSTS[host], name, node, args))}\n`);
+  const chain = mandate === undefined ? undefined : await readMandateFile(absolutePath(mandate));
+  const args = url
+    ? connectArgs(home, url, flags)
+    : await guardArgs(home, chain, flags, command.map(anchored));
+  const name = flags.name ?? server ?? parse(mandate ?? '').name;
+  process.stdout.write(`${escapeInStrings(entryText(HOSTS[host], name, LAUNCHER[0], args))}\n`);
   note(`add this to ${placeOf(HOSTS[host])}, and remove any entry that runs the same server unguarded`);
   // Such a word may as well be a subcommand, as in "npm run test", so it is left as it is.
   for (const word of command.filter((word) => !looksLikePath(word) && existsSync(word))) {
     note(`if ${word} means the one in this folder, write ./${word}: the host starts the server elsewhere`);
   }
   if (home.postgres && !url) note('add ACTECT_POSTGRES_URL, and any schema, to the entry\'s "env"');
+}
+
+function connectArgs(home: Home, url: URL, { given }: ConfigFlags): string[] {
+  const misplaced = given.find(({ option }) => !FOR_CONNECT.includes(option.name()));
+  if (misplaced)
+    throw usageError(
+      `${misplaced.option.long} is the guard's, and with --url the guard is "actect serve" there`,
+    );
+  return [LAUNCHER[1], 'connect', url.href, '--home', home.path, ...given.flatMap(wordsOf)];
+}
+
+async function guardArgs(
+  home: Home,
+  chain: HeldChain | undefined,
+  { server = '', given }: ConfigFlags,
+  command: string[],
+): Promise<string[]> {
+  const options = given.flatMap(wordsOf);
+  if (chain) {
+    const chosen = given.findLast(({ option }) => option.name() === 'aud')?.text;
+    const aud = await audienceName(home, chain, chosen);
+    if (chosen === undefined && aud !== 'server') options.push('--aud', aud);
+    return [...guardWords(home, LAUNCHER, options, command), ...command];
+  }
+  const { settings } = requireServer(home, await readSnapshot(home), server);
+  if (command.length > 0) return [...guardWords(home, LAUNCHER, options, command), ...command];
+  if (!settings.command)
+    throw usageError(`${server} has no "command" in ${home.configPath}, so give it after "--"`);
+  return [...guardWords(home, LAUNCHER, options, []), ...pathOption(LAUNCHER, settings.command)];
 }
 
 /** The host starts the entry in a folder of its own, so an option's path becomes absolute. */

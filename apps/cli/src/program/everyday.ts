@@ -1,8 +1,22 @@
 import type { Command } from 'commander';
 import { define } from './define.js';
+import { hostArgument } from './hosts.js';
 
 export function defineEverydayCommands(program: Command): void {
   program.commandsGroup('Everyday:');
+  define(
+    program
+      .command('adopt')
+      .description("put a guard that only observes in front of each of a host's servers")
+      .addArgument(hostArgument())
+      .option('--file <path>', "the host's file; by default the user's, and the project's in this folder")
+      .option('-y, --yes', 'do not ask')
+      .option('--undo', 'take the guards out again'),
+    {
+      examples: ['actect adopt claude-desktop', 'actect adopt vscode --file .vscode/mcp.json --undo'],
+      load: async () => (await import('../commands/adopt.js')).adopt,
+    },
+  );
   define(
     program
       .command('apply')

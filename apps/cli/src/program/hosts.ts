@@ -9,7 +9,7 @@ export interface GivenOption {
   readonly text: string | undefined;
 }
 
-function hostArgument(): Argument {
+export function hostArgument(): Argument {
   return new Argument('<host>', 'the program that starts the servers').choices(Object.keys(HOSTS));
 }
 
@@ -29,6 +29,7 @@ export function defineHostCommands(program: Command, guard: Command): void {
   define(config.setOptionValue('given', given), {
     examples: [
       'actect config claude-desktop --mandate docs.act -- npx -y @modelcontextprotocol/server-filesystem /srv',
+      'actect config codex --server docs',
       'actect config vscode --mandate m.act --url https://mcp.example.org/mcp',
     ],
     load: async () => (await import('../commands/config.js')).config,

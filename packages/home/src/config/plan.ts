@@ -35,17 +35,26 @@ export interface Plan {
   readonly changes: readonly ServerChange[];
 }
 
-export async function planApply(home: Home, config: Config, snapshot: Snapshot): Promise<Plan> {
-  const applied = new Map(snapshot.servers.map((server) => [server.name, server]));
+export async function planApply(
+  home: Home,
+  config: Config,
+  snapshot: Snapshot,
+  only?: readonly string[],
+): Promise<Plan> {
+  const isChosen = ({ name }: { name: string }) => only?.includes(name) ?? true;
+  const applied = new Map(snapshot.servers.filter(isChosen).map((server) => [server.name, server]));
   const lapses = await lapsesOf(home, snapshot.servers);
   const planned: (ServerChange & { after: AppliedServer })[] = [];
-  for (const server of config.servers) {
+  for (const server of config.servers.filter(isChosen)) {
     planned.push(await planServer(home, server, applied.get(server.name), lapses.get(server.name)));
     applied.delete(server.name);
   }
   const removed = [...applied.values()].map((before) => ({ name: before.name, before, warnings: [] }));
   return {
-    servers: planned.map(({ after }) => after),
+    servers: [
+      ...snapshot.servers.filter((server) => !isChosen(server)),
+      ...planned.map(({ after }) => after),
+    ],
     changes: [...planned.filter(({ before, after }) => !isDeepStrictEqual(before, after)), ...removed],
   };
 }

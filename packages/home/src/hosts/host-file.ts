@@ -1,16 +1,16 @@
 // One file of a host, and the servers that it lists.
-import { accessSync, constants, existsSync, statSync } from 'node:fs';
-import { isAbsolute } from 'node:path';
+import { accessSync, constants, existsSync, realpathSync, statSync } from 'node:fs';
+import { dirname, isAbsolute } from 'node:path';
 import { CliError, messageOf } from '../errors.js';
-import { malformedFile, readExactText, replaceFile, writing } from '../files.js';
+import { absolutePath, malformedFile, readExactText, replaceFile, writing } from '../files.js';
 import type { CommandTrees } from './edits.js';
-import type { Host } from './hosts.js';
+import { HOSTS, type Host, type HostName, thisMachine } from './hosts.js';
 import { parseSyntax, type Tree } from './syntax.js';
 
 const WHAT = "the host's file";
 
 /** Claude Code keeps its history in the file that lists its servers. */
-export const MAX_HOST_FILE_BYTES = 64 * 1024 * 1024;
+const MAX_HOST_FILE_BYTES = 64 * 1024 * 1024;
 
 interface Named {
   /** The host's name for the server. */
@@ -96,15 +96,21 @@ function isCommandLine(command: string): boolean {
 
 /** Replacing a file needs only its folder's permission, and would pass over a file that was made read-only. */
 export function assertWritable(path: string): void {
-  writing(path, () => accessSync(path, constants.W_OK));
-}
-
-/** A running host may save the file while we wait for the user's answer, and its change must not be lost. */
-export function assertUnchanged(path: string, text: string): void {
-  if (readHostFile(path) === text) return;
-  throw new CliError('CLI_FILE_UNWRITABLE', `${path} has changed since it was read; run the command again`);
+  for (const needed of [path, dirname(path)]) writing(path, () => accessSync(needed, constants.W_OK));
 }
 
 export function writeHostFile(path: string, text: string): void {
   replaceFile(path, text, statSync(path));
+}
+
+/** The host's files that exist, by their real paths. `file` is the user's own choice, which must exist. */
+export function hostFiles(name: HostName, file: string | undefined): string[] {
+  const { userFiles, projectFile }: Host = HOSTS[name];
+  const places =
+    file === undefined ? [...userFiles(thisMachine()), ...(projectFile ? [projectFile] : [])] : [file];
+  const paths = places.map((place) => absolutePath(place));
+  const found = paths.filter((path) => existsSync(path)).map((path) => realpathSync.native(path));
+  if (found.length > 0) return [...new Set(found)];
+  const advice = file === undefined ? `; add a server in ${name} first, or name its file with --file` : '';
+  throw new CliError('CLI_FILE_UNREADABLE', `there is no ${paths.join(' and no ')}${advice}`);
 }

@@ -13,19 +13,19 @@ const SYSTEM_FOLDERS = ['/usr/bin', '/bin'];
 /** The words that go between Node and the server's own command. */
 export function guardWords(
   home: Home,
-  [node, script]: Launcher,
+  launcher: Launcher,
   options: readonly string[],
   command: readonly string[],
 ): string[] {
-  const words = [script, 'guard', '--home', home.path, ...options];
+  const words = [launcher[1], 'guard', '--home', home.path, ...options];
   if (command.length === 0) return words;
   // Node takes --env-file for itself wherever that stands before a "--", even after the script.
   const needsDashes = command.some((word) => word.startsWith('--env-file'));
-  return [...words, ...pathOption(node, command[0] as string), needsDashes ? '--' : RUN];
+  return [...words, ...pathOption(launcher, command), needsDashes ? '--' : RUN];
 }
 
 /** A desktop host's PATH lacks what a shell's profile adds. The guard knows Node's folder, and is told of any other. */
-function pathOption(node: string, program: string): string[] {
+export function pathOption([node]: Launcher, [program = '']: readonly string[]): string[] {
   const found = program === basename(program) ? which.sync(program, { nothrow: true }) : null;
   if (found === null || !isAbsolute(found)) return [];
   return [dirname(node), ...SYSTEM_FOLDERS].includes(dirname(found)) ? [] : ['--path', dirname(found)];

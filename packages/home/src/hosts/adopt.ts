@@ -1,0 +1,112 @@
+// Puts a guard in front of each server of a host. The entries keep the servers' commands and secrets, and
+// actect.yaml gets only their names.
+import { isDeepStrictEqual } from 'node:util';
+import { type ApplyOptions, applyConfig } from '../config/apply.js';
+import { withServer } from '../config/edit.js';
+import { lapsesOf } from '../config/plan.js';
+import { readSnapshot } from '../config/snapshot.js';
+import { CliError } from '../errors.js';
+import type { Home } from '../home.js';
+import { initHome } from '../init.js';
+import { digestOf, writeAdoption } from './adoptions.js';
+import { applyEdits, type Edit, replaceWord, wrap } from './edits.js';
+import { assertWritable, entriesOf, hostFiles, readHostFile, writeHostFile } from './host-file.js';
+import { HOSTS, type HostName } from './hosts.js';
+import { guardWords, type Launcher } from './launch.js';
+import { guardSteps, type Survey, type SurveyedFile, survey } from './survey.js';
+import type { Tree } from './syntax.js';
+import { withoutGuards } from './undo.js';
+
+/** How an adopted server starts out: nothing is refused, and a week's requests are there to learn from. */
+export const OBSERVING = { mode: 'observe', keep_requests: '7d' } as const;
+
+interface AdoptOptions {
+  readonly launcher: Launcher;
+  readonly file?: string;
+  /** Is shown every entry, also when there is nothing to change. */
+  show(found: Survey): void;
+  confirm(): boolean | Promise<boolean>;
+  /** Is asked as well if an entry's server was written in actect.yaml by hand, and is not applied yet. */
+  readonly confirmListed: ApplyOptions['confirm'];
+}
+
+export async function adoptHost(
+  home: Home,
+  host: HostName,
+  options: AdoptOptions,
+): Promise<'adopted' | 'unchanged' | 'declined'> {
+  const found = await survey(home, host, hostFiles(host, options.file), options.launcher);
+  const changing = found.files.filter((file) => isChanging(file, found));
+  for (const { path } of changing) assertWritable(path);
+  options.show(found);
+  await noteLapses(home, found);
+  if (changing.length === 0) return 'unchanged';
+  if (!(await options.confirm())) return 'declined';
+
+  // The hosts' files come last, so that no entry ever names a server that cannot start.
+  if (!home.exists) await initHome(home);
+  if (found.unsigned.length > 0 && !(await signServers(home, found, options))) return 'declined';
+  for (const file of changing) rewrite(home, host, file, options.launcher);
+  return 'adopted';
+}
+
+function isChanging({ steps }: SurveyedFile, { unsigned }: Survey): boolean {
+  return guardSteps(steps).some(({ action, server }) => action !== 'keep' || unsigned.includes(server));
+}
+
+/** Only `apply` and `renew` allow again what has expired or was revoked. */
+async function noteLapses(home: Home, { files }: Survey): Promise<void> {
+  const names = new Set(files.flatMap(({ steps }) => guardSteps(steps).map(({ server }) => server)));
+  const applied = (await readSnapshot(home)).servers.filter(({ name }) => names.has(name));
+  for (const [name, lapse] of applied.length > 0 ? await lapsesOf(home, applied) : [])
+    home.notes.note(
+      `the mandate of ${name} is ${lapse}, so its calls are refused until "${home.command('apply')}"`,
+    );
+}
+
+function signServers(
+  home: Home,
+  { configText, unsigned, unlisted }: Survey,
+  { confirmListed }: AdoptOptions,
+) {
+  return applyConfig(home, {
+    only: unsigned,
+    edit(text) {
+      if (text !== configText) throw changedMeanwhile(home.configPath);
+      return unlisted.reduce((edited, name) => withServer(edited, name, OBSERVING), text);
+    },
+    confirm(plan) {
+      const changes = plan.changes.filter(({ name }) => !unlisted.includes(name));
+      return changes.length === 0 || confirmListed({ ...plan, changes });
+    },
+  });
+}
+
+function rewrite(
+  home: Home,
+  host: HostName,
+  { path, earlier, steps }: SurveyedFile,
+  launcher: Launcher,
+): void {
+  // A running host may have saved the file while we waited for the answer. Claude Code does so all the time.
+  const text = readHostFile(path);
+  const entries = new Map(entriesOf(HOSTS[host], path, text).map((entry) => [entry.id, entry]));
+  const [node, script] = launcher;
+  const edits = guardSteps(steps).flatMap(({ action, entry: { id, words }, server }): Edit[] => {
+    const entry = entries.get(id);
+    if (entry?.kind !== 'command' || !isDeepStrictEqual(entry.words, words)) throw changedMeanwhile(path);
+    if (action === 'wrap')
+      return wrap(text, entry, node, guardWords(home, launcher, ['--server', server], words));
+    if (action === 'keep') return [];
+    return [replaceWord(entry.command, node), replaceWord(entry.args?.items?.[0] as Tree, script)];
+  });
+  const adopted = applyEdits(text, edits);
+  const names = guardSteps(steps).map(({ entry, server }) => [entry.id, server]);
+  const adoption = { ...earlier, host, path, servers: { ...earlier?.servers, ...Object.fromEntries(names) } };
+  writeAdoption(home, { ...adoption, written: digestOf(adopted) }, withoutGuards(home, adoption, text).text);
+  writeHostFile(path, adopted);
+}
+
+function changedMeanwhile(path: string): CliError {
+  return new CliError('CLI_FILE_UNWRITABLE', `${path} has changed since it was read; run the command again`);
+}

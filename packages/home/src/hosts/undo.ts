@@ -1,0 +1,85 @@
+// Takes the guards out of a host's entries again. The servers stay in actect.yaml, with their policies.
+import { existsSync } from 'node:fs';
+import type { Home } from '../home.js';
+import { type Adoption, backupPath, digestOf, readAdoptions, writeAdoption } from './adoptions.js';
+import { applyEdits, unwrap } from './edits.js';
+import {
+  assertWritable,
+  type Entry,
+  entriesOf,
+  hostFiles,
+  readHostFile,
+  writeHostFile,
+} from './host-file.js';
+import { HOSTS, type HostName } from './hosts.js';
+import { readLaunch } from './launch.js';
+
+export interface Restoration {
+  readonly path: string;
+  readonly text: string;
+  /** Whether it is the backup, byte for byte. Otherwise the file was edited meanwhile, and those edits stay. */
+  readonly isExact: boolean;
+  /** The entries that would run unguarded again. */
+  readonly entries: readonly Entry[];
+}
+
+interface UndoOptions {
+  readonly file?: string;
+  confirm(restorations: readonly Restoration[]): boolean | Promise<boolean>;
+}
+
+/** Gives what was restored, or nothing if that was declined. Without `file`, it takes each adopted file of the host. */
+export async function undoAdoption(
+  home: Home,
+  host: HostName,
+  { file, confirm }: UndoOptions,
+): Promise<Restoration[] | undefined> {
+  const [chosen] = file === undefined ? [] : hostFiles(host, file);
+  const adopted = (await readAdoptions(home)).filter(
+    (adoption) => adoption.written && (chosen ? adoption.path === chosen : adoption.host === host),
+  );
+  for (const { path } of adopted.filter(({ path }) => !existsSync(path)))
+    home.notes.note(`${path} is gone; its backup, which may hold secrets, is ${backupPath(home, path)}`);
+  const present = adopted.filter(({ path }) => existsSync(path));
+  const restore = (adoption: Adoption) => withoutGuards(home, adoption, readHostFile(adoption.path));
+  for (const { path } of present) assertWritable(path);
+  if (present.length > 0 && !(await confirm(present.map(restore)))) return undefined;
+
+  return present.map((adoption) => {
+    // A running host may have saved the file while we waited for the answer.
+    const restoration = restore(adoption);
+    writeHostFile(adoption.path, restoration.text);
+    writeAdoption(home, { ...adoption, written: undefined });
+    return restoration;
+  });
+}
+
+/** `text` is the file as it is now. */
+export function withoutGuards(
+  home: Home,
+  { host, path, servers, written }: Adoption,
+  text: string,
+): Restoration {
+  const backup =
+    written && existsSync(backupPath(home, path)) ? readHostFile(backupPath(home, path)) : undefined;
+  const names = new Set<string | undefined>(Object.values(servers));
+  const guarded = entriesOf(HOSTS[host], path, text).flatMap((entry) => {
+    if (entry.kind !== 'command') return [];
+    const { home: itsHome, server, program } = readLaunch(entry.words) ?? {};
+    // Either the entry may have been renamed, or the home moved.
+    const isOurs = names.has(server) && (itsHome === home.path || servers[entry.id] === server);
+    return isOurs && program ? { entry, program } : [];
+  });
+  const entries = guarded.map(({ entry }) => entry);
+  if (backup !== undefined && digestOf(text) === written)
+    return { path, text: backup, isExact: true, entries };
+
+  const before = entriesOf(HOSTS[host], path, backup ?? '');
+  const hadNoArgs = new Set(
+    before.filter((entry) => entry.kind === 'command' && !entry.args).map(({ id }) => id),
+  );
+  const edits = guarded.flatMap(({ entry, program }) =>
+    unwrap(text, entry, program - 1, !hadNoArgs.has(entry.id)),
+  );
+  return { path, text: applyEdits(text, edits), isExact: false, entries };
+}
