@@ -485,6 +485,9 @@ importers:
       '@actect/guard':
         specifier: workspace:*
         version: link:../guard
+      '@actect/http-sig':
+        specifier: workspace:*
+        version: link:../http-sig
       '@actect/jep-ledger':
         specifier: workspace:*
         version: link:../jep-ledger

@@ -30,8 +30,10 @@ export {
   requireOption,
   type ServerSettings,
 } from './options.js';
+export { mayAnswer } from './oversight/approval.js';
 export { type DirectiveClaims, verifyDirective } from './oversight/directive.js';
 export { identitiesEndedWith, renewalOf } from './oversight/renewal.js';
+export { waitingCalls } from './oversight/waiting.js';
 export { assertLedgerIsWhole } from './projection/followed-ledger.js';
 export { Projection } from './projection/projection.js';
 export { openingEvents, salvage } from './projection/successor.js';

@@ -1,6 +1,7 @@
 // The mandates that a home knows: those that were signed in it, and those that its guards have seen.
 import { verifyMandate } from '@actect/act';
 import { quote, systemClock } from '@actect/core/internal';
+import type { GuardStore } from '@actect/guard';
 import {
   CHAIN_PREFIX,
   checkStanding,
@@ -59,29 +60,29 @@ export async function recordMandate(home: Home, chain: HeldChain, file?: string)
 /** Oldest first. One that was signed here is known until 30 days after its expiry, and any other until it expires. */
 export async function knownMandates(home: Home): Promise<KnownMandate[]> {
   home.assertExists();
-  if (!hasState(home)) return [];
+  return hasState(home) ? closing(openState(home), mandatesIn) : [];
+}
+
+export async function mandatesIn(state: GuardStore): Promise<KnownMandate[]> {
   const now = Math.floor(systemClock());
-  const known = await closing(openState(home), async (state) => {
-    const chains: HeldChain[] = [];
-    for await (const { row } of listRows<KnownRow>(state, CHAIN_PREFIX, now))
-      chains.push(decodeChain(row.tokens));
-    const found: KnownMandate[] = [];
-    for (const chain of chains) {
-      const links = chain.map(linkOf);
-      const rows = await state.read([...standingKeys(links), fileKey(chain)], now);
-      const isRevoked = checkStanding(rows, { links })?.code === 'MCP_MANDATE_REVOKED';
-      const status = isRevoked ? 'revoked' : chain[0].claims.exp <= now ? 'expired' : 'live';
-      found.push({ chain, status, file: rows.get(fileKey(chain)) as string | undefined });
-    }
-    return found;
-  });
-  return known.sort((left, right) => left.chain[0].claims.iat - right.chain[0].claims.iat);
+  const chains: HeldChain[] = [];
+  for await (const { row } of listRows<KnownRow>(state, CHAIN_PREFIX, now))
+    chains.push(decodeChain(row.tokens));
+  const known: KnownMandate[] = [];
+  for (const chain of chains.sort(([left], [right]) => left.claims.iat - right.claims.iat)) {
+    const links = chain.map(linkOf);
+    const rows = await state.read([...standingKeys(links), fileKey(chain)], now);
+    const isRevoked = checkStanding(rows, { links })?.code === 'MCP_MANDATE_REVOKED';
+    const status = isRevoked ? 'revoked' : chain[0].claims.exp <= now ? 'expired' : 'live';
+    known.push({ chain, status, file: rows.get(fileKey(chain)) as string | undefined });
+  }
+  return known;
 }
 
 /** The one known mandate whose id is this, or begins with it. */
-export async function findMandate(home: Home, id: string): Promise<HeldChain | undefined> {
+export function findMandate(known: readonly KnownMandate[], id: string): HeldChain | undefined {
   const fits = (jti: string) => jti === id || (id.length >= MIN_ID_LENGTH && jti.startsWith(id));
-  const [first, second] = (await knownMandates(home)).filter(({ chain }) => fits(chain[0].claims.jti));
+  const [first, second] = known.filter(({ chain }) => fits(chain[0].claims.jti));
   if (second)
     throw usageError(
       `several mandates have an id that begins ${quote(id)}; give more of it, or the mandate's file`,

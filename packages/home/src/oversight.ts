@@ -2,7 +2,7 @@
 import { decodeMandate } from '@actect/act';
 import { quote, systemClock } from '@actect/core/internal';
 import { McpBindError, Overseer, type PendingApproval, signApproval, signRevocation } from '@actect/guard';
-import { APPROVAL_PREFIX, type ApprovalRow, listRows } from '@actect/guard/internal';
+import { APPROVAL_PREFIX, type ApprovalRow, listRows, waitingCalls } from '@actect/guard/internal';
 import { toolName } from '@actect/mcp-bind';
 import { codeOf } from './errors.js';
 import type { Home } from './home.js';
@@ -10,13 +10,15 @@ import { findKey, requireKey } from './keys.js';
 import { audiencesOf, type HeldChain } from './mandate-file.js';
 import { hasState, openState } from './state.js';
 import { closing, NO_SWEEPS, openStore } from './storage.js';
-import { ownersIn, readTrust } from './trust.js';
+import { readTrust } from './trust.js';
 
 interface Answer {
   readonly approved: boolean;
   /** The key that signs. By default it is the issuer's, or else an approver's. */
   readonly as?: string;
   readonly lifetime?: number;
+  /** For a denial: what the agent is told. */
+  readonly reason?: string;
 }
 
 /** Signs an answer to the one of `calls` that has this id. It has no effect until it is submitted. */
@@ -24,7 +26,7 @@ export async function signAnswer(
   home: Home,
   calls: readonly PendingApproval[],
   id: string,
-  { as, approved, lifetime }: Answer,
+  { as, approved, lifetime, reason }: Answer,
 ): Promise<{ call: PendingApproval; token: string }> {
   const call = calls.find((candidate) => candidate.id === id.trim());
   if (!call) {
@@ -36,7 +38,7 @@ export async function signAnswer(
   const { approvers = [] } = await readTrust(home);
   const issuer = decodeMandate(call.chain.at(-1) as string).claims.iss;
   const { owner, key } = await requireKey(home, as ? [as] : [issuer, ...approvers], 'answer the call');
-  const { token } = await signApproval(call, key, { iss: owner, approved, lifetime });
+  const { token } = await signApproval(call, key, { iss: owner, approved, lifetime, reason });
   return { call, token };
 }
 
@@ -88,18 +90,11 @@ export async function oversee(
   );
 }
 
-/** The pending calls of every server whose key is trusted here, oldest first. */
+/** The pending calls of every server, oldest first. */
 export async function pendingCalls(home: Home): Promise<PendingApproval[]> {
-  const trust = await readTrust(home);
+  home.assertExists();
   if (!hasState(home)) return [];
-  const lists = await closing(openState(home), (state) =>
-    Promise.all(
-      ownersIn(trust).map((audience) =>
-        new Overseer({ audience, trust, store: state, ledger: state }).pending(),
-      ),
-    ),
-  );
-  return lists.flat().sort((left, right) => left.requestedAt - right.requestedAt);
+  return closing(openState(home), (state) => waitingCalls(state, Math.floor(systemClock())));
 }
 
 /** Notes the calls that wait or are approved under a mandate, since an approval does not pass to its renewal. */

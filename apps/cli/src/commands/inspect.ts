@@ -11,12 +11,12 @@ import { pinChanges } from '@actect/home/internal/pin-changes';
 import { describeGrant } from '@actect/home/internal/policy/describe';
 import { isRevoked } from '@actect/home/internal/state';
 import { formatTime } from '@actect/home/internal/text';
+import { type ReadToken, readToken } from '@actect/home/internal/tokens';
 import { keysOf, readTrust } from '@actect/home/internal/trust';
 import { decodeCheckpoint, splitCheckpoints, verifyCheckpoint } from '@actect/jep-ledger';
 import type { ImportedTrust } from '@actect/mcp-bind';
 import { EXIT } from '../exit-codes.js';
 import { columns, noteError, print, printJson, toJson } from '../output.js';
-import { type ReadToken, readToken } from '../tokens.js';
 
 /** `unverified` means that this home lacks the key, does not trust the issuer, or cannot read its revocations. */
 interface Check {

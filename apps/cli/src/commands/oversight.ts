@@ -1,30 +1,32 @@
+import type { Mandate } from '@actect/act';
 import { decodeMandate } from '@actect/act';
 import { parseJson } from '@actect/core';
 import { isJsonObject } from '@actect/core/internal';
+import { type DeskOptions, openDesk } from '@actect/home/internal/desk/desk';
 import { usageError } from '@actect/home/internal/errors';
 import { parseFile, STANDARD_STREAM } from '@actect/home/internal/files';
 import type { Home } from '@actect/home/internal/home';
-import { type HeldChain, splitTokens, writeTokens } from '@actect/home/internal/mandate-file';
-import { pendingCalls, signAnswer, submitAnswer, submitRevocation } from '@actect/home/internal/oversight';
-import { submitDirectiveIn } from '@actect/home/internal/restrictions';
+import { splitTokens, writeTokens } from '@actect/home/internal/mandate-file';
+import { signAnswer } from '@actect/home/internal/oversight';
+import { closing } from '@actect/home/internal/storage';
 import { formatTime } from '@actect/home/internal/text';
+import { readToken } from '@actect/home/internal/tokens';
 import { type PendingApproval, toolName } from '@actect/mcp-bind';
 import { note, print, printJson, toJson } from '../output.js';
-import { readToken } from '../tokens.js';
 
-export interface SigningFlags {
-  readonly as?: string;
+export interface SigningFlags extends DeskOptions {
   readonly out?: string;
 }
 
 interface AnswerFlags extends SigningFlags {
   readonly from?: string;
   readonly ttl?: number;
+  readonly reason?: string;
 }
 
-export async function pending(home: Home, { json }: { json?: boolean }): Promise<void> {
-  const calls = await pendingCalls(home);
-  if (json) {
+export async function pending(home: Home, flags: DeskOptions & { json?: boolean }): Promise<void> {
+  const calls = await closing(openDesk(home, flags), (desk) => desk.pending());
+  if (flags.json) {
     printJson(
       calls.map(({ id, action, arguments: args, ...rest }) => ({
         id,
@@ -38,7 +40,9 @@ export async function pending(home: Home, { json }: { json?: boolean }): Promise
     note('no call waits for approval');
   } else {
     print(...calls.flatMap((call) => [...describeCall(call), '']));
-    note(`answer with "${home.command('approve', 'ID')}" or "deny"`);
+    note(
+      `answer with "${home.command('approve', 'ID', ...(flags.gateway ? ['--gateway', flags.gateway.origin + flags.gateway.pathname] : []))}" or "deny"`,
+    );
   }
 }
 
@@ -49,10 +53,13 @@ async function answer(home: Home, flags: AnswerFlags, id: string, approved: bool
   const { from, out, ttl: lifetime } = flags;
   if (from !== undefined && out === undefined)
     throw usageError('--from needs --out, since the call waits in another home');
-  const calls = from === undefined ? await pendingCalls(home) : await readPendingFile(from);
-  const { call, token } = await signAnswer(home, calls, id, { as: flags.as, approved, lifetime });
-  if (out === undefined) await submitAnswer(home, call.audience, token);
-  else writeTokens(out, [token]);
+  const call = await closing(openDesk(home, flags), async (desk) => {
+    const calls = from === undefined ? await desk.pending() : await readPendingFile(from);
+    const { call, token } = await signAnswer(home, calls, id, { ...flags, approved, lifetime });
+    if (out === undefined) await desk.submit([token]);
+    else writeTokens(out, [token]);
+    return call;
+  });
 
   const effect = approved ? 'Approved: it runs once, when the agent makes the same call again' : 'Denied';
   if (out !== STANDARD_STREAM) print(...describeCall(call), out === undefined ? effect : toSubmit(out));
@@ -70,24 +77,15 @@ export async function submit(home: Home, _flags: object, file: string): Promise<
     }
     return { statement, chain: rest.map((token) => decodeMandate(token)) };
   });
-  const [mandate, ...ancestors] = chain;
-  if (mandate) return applyRevocation(home, statement.token, [mandate, ...ancestors]);
-  const { aud, jti, approved, directive } = statement.claims;
-  if (statement.kind === 'directive') {
-    await submitDirectiveIn(home, statement.token);
-    return print(`Applied the directive ${directive}`);
-  }
-  await submitAnswer(home, String(aud), statement.token);
-  print(`${approved ? 'Approved' : 'Denied'} ${jti}`);
+  await closing(openDesk(home), (desk) => desk.submit([statement.token, ...chain.map(({ token }) => token)]));
+  const { jti, approved, directive } = statement.claims;
+  if (chain[0]) print(describeRevocation(home, chain[0]));
+  else print(directive ? `Applied the directive ${directive}` : `${approved ? 'Approved' : 'Denied'} ${jti}`);
 }
 
-export async function applyRevocation(home: Home, token: string, chain: HeldChain): Promise<void> {
-  const [mandate] = chain;
-  await submitRevocation(home, token, chain);
-  const reach = home.postgres ? 'that database' : 'this home';
-  print(
-    `Revoked ${mandate.claims.jti} of ${mandate.claims.sub}, with the mandates that it renews and all delegated from them, for the guards that use ${reach}`,
-  );
+export function describeRevocation(home: Home, { claims }: Mandate, gateway?: URL): string {
+  const reach = gateway ? `the home of ${gateway.origin}` : home.postgres ? 'that database' : 'this home';
+  return `Revoked ${claims.jti} of ${claims.sub}, with the mandates that it renews and all delegated from them, for the guards that use ${reach}`;
 }
 
 function readPendingFile(path: string): Promise<PendingApproval[]> {

@@ -2,17 +2,19 @@ import { existsSync } from 'node:fs';
 import { splitMandate } from '@actect/act';
 import { quote } from '@actect/core/internal';
 import { identitiesEndedWith, identityOf } from '@actect/guard/internal';
+import { type Desk, openDesk } from '@actect/home/internal/desk/desk';
 import { CliError, usageError } from '@actect/home/internal/errors';
 import { STANDARD_STREAM } from '@actect/home/internal/files';
 import type { Home } from '@actect/home/internal/home';
 import { requireIdentity } from '@actect/home/internal/identities';
-import { findMandate, knownMandates } from '@actect/home/internal/known-mandates';
+import { findMandate } from '@actect/home/internal/known-mandates';
 import { type HeldChain, readMandateFile, writeTokens } from '@actect/home/internal/mandate-file';
 import { signRevocationOf } from '@actect/home/internal/oversight';
+import { closing } from '@actect/home/internal/storage';
 import { readTrust } from '@actect/home/internal/trust';
 import { EXIT } from '../exit-codes.js';
 import { note, noteError, print } from '../output.js';
-import { applyRevocation, type SigningFlags, toSubmit } from './oversight.js';
+import { describeRevocation, type SigningFlags, toSubmit } from './oversight.js';
 
 interface RevokeFlags extends SigningFlags {
   readonly subject?: string;
@@ -25,19 +27,30 @@ export async function revoke(home: Home, flags: RevokeFlags, target?: string): P
     throw usageError(
       "say what to revoke in one way: by a mandate's file or id, by --subject NAME, or by --all",
     );
-  if (target === undefined) return revokeKnown(home, flags);
-  const chain = await chainNamed(home, target);
-  const token = await signRevocationOf(home, chain, as);
-  if (out === undefined) await applyRevocation(home, token, chain);
-  else writeTokens(out, [token, ...splitMandate(chain)]);
-  if (out !== undefined && out !== STANDARD_STREAM) print(toSubmit(out));
-  return EXIT.success;
+  return closing(openDesk(home, flags), async (desk) => {
+    if (target === undefined) return revokeKnown(home, desk, flags);
+    const chain = await chainNamed(home, desk, target);
+    if (out === undefined) await revokeAt(home, desk, chain, flags);
+    else writeTokens(out, [await signRevocationOf(home, chain, as), ...splitMandate(chain)]);
+    if (out !== undefined && out !== STANDARD_STREAM) print(toSubmit(out));
+    return EXIT.success;
+  });
 }
 
-async function chainNamed(home: Home, target: string): Promise<HeldChain> {
+async function revokeAt(
+  home: Home,
+  desk: Desk,
+  chain: HeldChain,
+  { as, gateway }: SigningFlags,
+): Promise<void> {
+  await desk.submit([await signRevocationOf(home, chain, as), ...splitMandate(chain)]);
+  print(describeRevocation(home, chain[0], gateway));
+}
+
+async function chainNamed(home: Home, desk: Desk, target: string): Promise<HeldChain> {
   if (target === STANDARD_STREAM || existsSync(target) || /[./\\]/.test(target))
     return readMandateFile(target);
-  const chain = await findMandate(home, target.trim());
+  const chain = findMandate(await desk.mandates(), target.trim());
   if (chain) return chain;
   throw new CliError(
     'CLI_FILE_UNREADABLE',
@@ -46,11 +59,16 @@ async function chainNamed(home: Home, target: string): Promise<HeldChain> {
 }
 
 /** Expired mandates are revoked too, or they could be renewed. One that cannot be revoked does not save the rest. */
-async function revokeKnown(home: Home, { as, out, subject: name }: RevokeFlags): Promise<number> {
+async function revokeKnown(home: Home, desk: Desk, flags: RevokeFlags): Promise<number> {
+  const { out, subject: name, gateway } = flags;
   if (out !== undefined)
     throw usageError('--out takes the revocation of one mandate; name it by its file or id');
-  const subject = name === undefined ? undefined : await requireIdentity(home, await readTrust(home), name);
-  const chosen = (await knownMandates(home))
+  // A gateway may know agents that this home does not, and they go by their full names.
+  const subject =
+    name === undefined || (gateway && name.includes('@'))
+      ? name
+      : await requireIdentity(home, await readTrust(home), name);
+  const chosen = (await desk.mandates())
     .filter(
       ({ chain, status }) => status !== 'revoked' && chain[0].claims.sub === (subject ?? chain[0].claims.sub),
     )
@@ -61,7 +79,7 @@ async function revokeKnown(home: Home, { as, out, subject: name }: RevokeFlags):
   for (const chain of chosen) {
     if (chain.some(({ claims }) => ended.has(identityOf(claims)))) continue;
     try {
-      await applyRevocation(home, await signRevocationOf(home, chain, as), chain);
+      await revokeAt(home, desk, chain, flags);
       for (const identity of identitiesEndedWith(chain[0].claims)) ended.add(identity);
     } catch (error) {
       failures++;

@@ -22,8 +22,8 @@ interface ServeFlags
   extends Omit<GuardFlags, 'maxMessageBytes'>,
     ServerLimits,
     ServerFlags,
-    Omit<BridgeLimits & GatewayOptions, 'paths' | 'reporter'> {
-  readonly publicUrl?: URL;
+    Omit<BridgeLimits & GatewayOptions, 'paths' | 'reporter' | 'desk'> {
+  readonly oversight?: boolean;
   readonly maxTokenBytes: number;
   readonly drainTimeout: number;
 }
@@ -54,7 +54,10 @@ export async function serve(home: Home, flags: ServeFlags, command: string[]): P
       ? proxyTo({ ...options, endpoint: endpointAt(upstream, reporter), headers: flags.header })
       : new Bridges(processUpstream(programOf(command), options), options);
     const paths = [upstream, publicUrl].flatMap((url) => url?.pathname ?? []);
-    const gateway = new Gateway(opened, backend, { ...options, paths });
+    const desk = flags.oversight
+      ? await (await import('@actect/home/internal/desk/endpoint')).openDeskEndpoint(home)
+      : undefined;
+    const gateway = new Gateway(opened, backend, { ...options, paths, desk });
     const url = await gateway.listen();
     note(`listening on ${url} as ${server.owner}`);
     print(url);
@@ -65,7 +68,7 @@ export async function serve(home: Home, flags: ServeFlags, command: string[]): P
     try {
       await opened.guard.close();
     } finally {
-      await Promise.all([gateway.close(), backend.close?.(signal)]);
+      await Promise.all([gateway.close(), backend.close?.(signal), desk?.close()]);
     }
   }).finally(exitSoon);
 }

@@ -4,6 +4,7 @@ import type { Mandate } from '@actect/act';
 import type { JsonValue } from '@actect/core';
 import { chainDigest, decodeHeld, identityOf } from '@actect/guard/internal';
 import { formatTime } from '@actect/home/internal/text';
+import { readToken } from '@actect/home/internal/tokens';
 import type { JEPEvent } from '@actect/jep-ledger';
 import {
   type DecisionEvidence,
@@ -13,7 +14,6 @@ import {
   readEvidence,
   toolName,
 } from '@actect/mcp-bind';
-import { readToken } from '../tokens.js';
 
 export interface LogEntry {
   /** Of its first event. */

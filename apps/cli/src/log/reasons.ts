@@ -5,6 +5,7 @@ import type { JsonValue } from '@actect/core';
 import { asObject } from '@actect/core/internal';
 import type { Home } from '@actect/home/internal/home';
 import { openStoreOrEmpty } from '@actect/home/internal/storage';
+import { readToken } from '@actect/home/internal/tokens';
 import {
   type DecisionEvidence,
   decide,
@@ -12,7 +13,6 @@ import {
   type GuardStore,
   readKeptRequest,
 } from '@actect/mcp-bind';
-import { readToken } from '../tokens.js';
 
 export interface Reason {
   readonly reason: string;

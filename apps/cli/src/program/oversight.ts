@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { count, duration, listed, pastTime } from '../values.js';
+import { count, duration, httpUrl, listed, pastTime } from '../values.js';
 import { define } from './define.js';
 
 const signing = (command: Command) =>
@@ -10,8 +10,15 @@ const signing = (command: Command) =>
 const directing = (command: Command) =>
   signing(command).option('--aud <name>', 'with --out, the key "server" of the home that is to take it');
 
+const remotely = (command: Command) =>
+  command.option(
+    '--gateway <url>',
+    'act at an "actect serve --oversight" elsewhere, and not in this home',
+    httpUrl,
+  );
+
 const answering = (command: Command) =>
-  signing(command)
+  remotely(signing(command))
     .argument('<id>', 'from "actect pending"')
     .option('--from <file>', 'take the call from another home\'s "pending --json"; needs --out')
     .option('--ttl <duration>', 'how long the answer holds; by default 1h', duration);
@@ -21,12 +28,16 @@ export function defineOversightCommands(program: Command): void {
   const restrictions = () => import('../commands/restrictions.js');
   program.commandsGroup('Oversight:');
   define(
-    program
-      .command('pending')
+    remotely(program.command('pending'))
       .description('show the calls that wait for approval')
+      .option('--as <name>', 'with --gateway, the key that signs the request')
       .option('--json', 'print JSON'),
     {
-      examples: ['actect pending', 'actect pending --json'],
+      examples: [
+        'actect pending',
+        'actect pending --json',
+        'actect pending --gateway https://tools.example.org/mcp',
+      ],
       load: async () => (await oversight()).pending,
     },
   );
@@ -39,14 +50,19 @@ export function defineOversightCommands(program: Command): void {
       load: async () => (await oversight()).approve,
     },
   );
-  define(answering(program.command('deny').description('refuse a pending call')), {
-    examples: ['actect deny ID'],
-    load: async () => (await oversight()).deny,
-  });
+  define(
+    answering(program.command('deny').description('refuse a pending call')).option(
+      '--reason <text>',
+      'what to tell the agent; it is recorded too',
+    ),
+    {
+      examples: ['actect deny ID', 'actect deny ID --reason "Use the team address"'],
+      load: async () => (await oversight()).deny,
+    },
+  );
   define(
     signing(
-      program
-        .command('revoke')
+      remotely(program.command('revoke'))
         .description('end a mandate, the mandates that it renews, and all delegated from them')
         .argument('[mandate]', 'its file, or its id, or at least six characters with which that begins')
         .option('--subject <name>', 'every mandate of this agent that the home knows')

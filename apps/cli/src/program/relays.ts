@@ -92,6 +92,10 @@ export function defineRelayCommands(program: Command): void {
       repeated(headerLine),
     )
     .option('--public-url <url>', 'the URL that callers use, if a proxy changes its path', httpUrl)
+    .option(
+      '--oversight',
+      'let approvers and operators see, answer and revoke from elsewhere, with --gateway',
+    )
     .option('--allow-origin <url>', 'accept requests that carry this Origin', repeated(httpUrl))
     .option('--max-sessions <n>', 'the most server processes', positiveCount, 64)
     .option('--max-sessions-per-agent <n>', 'the most for one agent', positiveCount, 16)

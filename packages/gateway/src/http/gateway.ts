@@ -29,6 +29,9 @@ export interface GatewayOptions {
   readonly paths: readonly string[];
   readonly allowOrigin?: readonly URL[];
   readonly maxHeaderBytes: number;
+  readonly publicUrl?: URL;
+  /** Answers at `/oversight`, for people who approve and revoke from elsewhere. */
+  readonly desk?: { handle(request: Request, isOwnOrigin: (origin: string) => boolean): Promise<Response> };
 }
 
 const HEALTH_PATHS = ['/health', '/healthz'];
@@ -129,7 +132,11 @@ export class Gateway {
     const { method = '', url: target = '', headers } = incoming;
     const [path = ''] = target.split('?', 1);
     if (HEALTH_PATHS.includes(path)) return this.#health();
-    if (!['/mcp', '/mcp/', '/', ...this.#options.paths].includes(path)) {
+    const desk =
+      method === 'POST' && path.endsWith('/oversight') && !this.#options.paths.includes(path)
+        ? this.#options.desk
+        : undefined;
+    if (!desk && !['/mcp', '/mcp/', '/', ...this.#options.paths].includes(path)) {
       return new Response('The MCP endpoint is /mcp\n', { status: 404 });
     }
     if (this.#isDraining) return problem(503, 'MCP_GUARD_CLOSED', 'the gateway is shutting down');
@@ -149,7 +156,22 @@ export class Gateway {
     const body = method === 'GET' ? undefined : bodyOf(incoming);
     const init = { method, headers: headersOf(incoming), body, duplex: 'half', signal };
     // The guard takes the public URL from its configuration, never from here.
-    return this.#guarded(new Request(`http://gateway.invalid${target}`, init));
+    const request = new Request(`http://gateway.invalid${target}`, init);
+    return desk
+      ? desk.handle(request, (origin) => this.#isOwnOrigin(origin, incoming))
+      : this.#guarded(request);
+  }
+
+  /** Judged by the configuration and the socket, and never by `Host`, which whoever passes a request on can choose. */
+  #isOwnOrigin(origin: string, { socket: { localAddress = '', localPort } }: IncomingMessage): boolean {
+    if (origin === this.#options.publicUrl?.origin) return true;
+    if (!URL.canParse(origin)) return false;
+    const { protocol, hostname, port } = new URL(origin);
+    const address = localAddress.replace(/^::ffff:/, '');
+    const isThisHost =
+      [address, `[${address}]`, this.#options.listen.host].includes(hostname) ||
+      (isLoopback(address) && isLoopback(hostname));
+    return protocol === 'http:' && isThisHost && Number(port || 80) === localPort;
   }
 
   /** A page from elsewhere must not reach a local server by rebinding its name (MCP, "Transports"). */

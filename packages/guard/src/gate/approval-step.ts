@@ -1,7 +1,8 @@
 // The guard's side of an approval: finding the answer beforehand, and using it up in the atomic step.
 import { ActectError, digestJson, type JsonObject } from '@actect/core';
 import type { GuardSettings } from '../options.js';
-import { type PendingApproval, verifyApproval, type WaitCause } from '../oversight/approval.js';
+import { APPROVAL, type PendingApproval, verifyApproval, type WaitCause } from '../oversight/approval.js';
+import { unverifiedClaims } from '../oversight/statement.js';
 import type { Refusal } from '../refusals.js';
 import {
   type ApprovalRow,
@@ -117,11 +118,16 @@ export function takeApproval(
     }
     quota.pending = Object.fromEntries(others);
     if (!answer.approved) {
+      const { reason: why } = unverifiedClaims(answer.token, APPROVAL);
       return {
         id,
         salt,
         answer,
-        refusal: { code: 'MCP_APPROVAL_DENIED', rule: 'oversight', reason: 'an approver denied this call' },
+        refusal: {
+          code: 'MCP_APPROVAL_DENIED',
+          rule: 'oversight',
+          reason: `an approver denied this call${why ? `, and says: ${JSON.stringify(why)}` : ''}`,
+        },
       };
     }
     state.delete(claim.key);

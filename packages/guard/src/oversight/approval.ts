@@ -45,11 +45,22 @@ export interface ApprovalClaims extends StatementClaims {
   readonly action: string;
   readonly args_hash: string;
   readonly approved: boolean;
+  /** What the agent is told of a denial. */
+  readonly reason?: string;
 }
 
 export interface Approval {
   readonly token: string;
   readonly claims: ApprovalClaims;
+}
+
+const MAX_REASON_LENGTH = 1000;
+const isReason = (reason: unknown) => typeof reason === 'string' && reason.length <= MAX_REASON_LENGTH;
+
+/** Whether someone may answer a call under this chain, which is leaf first. */
+export function mayAnswer(name: string, chain: readonly Mandate[], { approvers }: Trust): boolean {
+  const hasRole = name === rootOf(chain).claims.iss || isListed(approvers, name);
+  return hasRole && !chain.some(({ claims }) => claims.sub === name);
 }
 
 export function hashArguments(args: JsonObject, salt: string): string {
@@ -61,6 +72,8 @@ export interface SignApprovalOptions {
   iss: string;
   /** False makes a denial. */
   approved: boolean;
+  /** For a denial: up to 1,000 characters that the agent is told. They are recorded in the ledger too. */
+  reason?: string;
   /** Seconds for which the answer holds. Default 3,600. */
   lifetime?: number;
   now?: number;
@@ -71,10 +84,14 @@ export async function signApproval(
   signer: Signer,
   options: SignApprovalOptions,
 ): Promise<Approval> {
-  const { iss, approved, lifetime = 3600, now = systemClock() } = options;
+  const { iss, approved, reason, lifetime = 3600, now = systemClock() } = options;
   requireOption(
     Number.isSafeInteger(lifetime) && lifetime > 0,
     '"lifetime" must be a positive number of whole seconds',
+  );
+  requireOption(
+    !reason || (!approved && isReason(reason)),
+    `"reason" is for a denial, and has at most ${MAX_REASON_LENGTH} characters`,
   );
   const mandate = decodeHeld(leafOf(pending.chain)).claims;
   const iat = Math.floor(now);
@@ -88,6 +105,7 @@ export async function signApproval(
     action: pending.action,
     args_hash: hashArguments(pending.arguments, pending.salt),
     approved,
+    ...(reason && { reason: reason.toWellFormed() }),
   };
   return { token: await signToken(claims, signer, { typ: APPROVAL.type }), claims };
 }
@@ -128,8 +146,9 @@ export async function verifyApproval(
   ) {
     throw APPROVAL.refuse('MALFORMED', 'it needs "exp", "approved" and "args_hash"');
   }
-  const mayApprove = claims.iss === rootOf(chain).claims.iss || isListed(trust.approvers, claims.iss);
-  if (!mayApprove || chain.some((link) => link.claims.sub === claims.iss)) {
+  if (!isReason(claims.reason ?? ''))
+    throw APPROVAL.refuse('MALFORMED', 'its "reason" is no text, or too long');
+  if (!mayAnswer(claims.iss, chain, trust)) {
     throw new McpBindError(
       'MCP_APPROVAL_WRONG_APPROVER',
       `${quote(claims.iss)} may not answer: it takes the root issuer or an approver, and no subject of the chain`,

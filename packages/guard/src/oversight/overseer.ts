@@ -2,25 +2,17 @@ import type { MandateChain } from '@actect/act';
 import { quote } from '@actect/core/internal';
 import { McpBindError } from '../errors.js';
 import { Recorder } from '../evidence/recorder.js';
-import { checkStanding } from '../gate/admission.js';
 import { verifyChain } from '../gate/chains.js';
 import { type ServerOptions, type ServerSettings, serverSettings } from '../options.js';
-import { FOR_GOOD, linkOf, revocationRow, standingKeys, tighten } from '../state/mandate-rows.js';
+import { FOR_GOOD, revocationRow, tighten } from '../state/mandate-rows.js';
 import { clearMarks, liftPause, type Restrictions, readRestrictions } from '../state/restrictions.js';
-import {
-  APPROVAL_PREFIX,
-  type ApprovalRow,
-  getRow,
-  listRows,
-  PAUSE_KEY,
-  refuseIfUnavailable,
-  rowKeys,
-} from '../state/rows.js';
+import { type ApprovalRow, getRow, PAUSE_KEY, refuseIfUnavailable, rowKeys } from '../state/rows.js';
 import { chainDigest, decodeHeld, identityOf, leafOf, tokensOf } from '../tokens/identity.js';
 import { APPROVAL, type Approval, type PendingApproval, verifyApproval } from './approval.js';
 import { DIRECTIVE, DIRECTIVE_LIFETIME, verifyDirective } from './directive.js';
 import { type Revocation, verifyRevocation } from './revocation.js';
 import { unverifiedClaims } from './statement.js';
+import { approvalRows, waitingCalls } from './waiting.js';
 
 const tokenOf = (signed: { token: string } | string) => (typeof signed === 'string' ? signed : signed?.token);
 
@@ -39,8 +31,8 @@ export class Overseer {
 
   /** The calls that wait for an answer, oldest first. A revocation withdraws those under its mandate. */
   async pending(): Promise<PendingApproval[]> {
-    const rows = await this.#approvalRows();
-    return rows.flatMap(({ row }) => (row.answer ? [] : row)).sort((a, b) => a.requestedAt - b.requestedAt);
+    const { audience, store, clock } = this.#settings;
+    return waitingCalls(store, clock(), audience);
   }
 
   /** Applies what `signApproval` made, or its token. An unused approval can still be denied; a denial stands until it expires. */
@@ -51,7 +43,7 @@ export class Overseer {
     const id = String(unverifiedClaims(token, APPROVAL).jti);
     const isOpen = (row: ApprovalRow | undefined) => row?.id === id && row.answer?.approved !== false;
     const unknown = () => new McpBindError('MCP_APPROVAL_UNKNOWN', `no call waits under the id ${quote(id)}`);
-    const found = (await this.#approvalRows()).find(({ row }) => isOpen(row));
+    const found = (await approvalRows(store, now, audience)).find(({ row }) => isOpen(row));
     if (!found) throw unknown();
 
     const { key, row } = found;
@@ -135,18 +127,5 @@ export class Overseer {
     await this.#recorder.entry(claims.iss, { kind: 'directive', audience, token, ...position }, now);
     if (claims.directive === 'resume') await liftPause(store, position, now);
     if (claims.directive === 'clear_marks') await clearMarks(store, claims, position, now);
-  }
-
-  async #approvalRows() {
-    const { audience, store, clock } = this.#settings;
-    const rows = [];
-    for await (const found of listRows<ApprovalRow>(store, APPROVAL_PREFIX, clock())) {
-      if (found.row.audience === audience)
-        rows.push({ ...found, links: found.row.chain.map((token) => linkOf(decodeHeld(token))) });
-    }
-    const keys = new Set(rows.flatMap(({ links }) => standingKeys(links)));
-    const standing =
-      keys.size > 0 ? await store.read([...keys], clock()).catch(refuseIfUnavailable) : new Map();
-    return rows.filter((found) => checkStanding(standing, found)?.code !== 'MCP_MANDATE_REVOKED');
   }
 }

@@ -1,0 +1,139 @@
+// The gateway's side of a remote desk. It shows a person only what they may act on.
+import { ActectError, digest, parseJson, resolveKey } from '@actect/core';
+import { asObject, quote, systemClock } from '@actect/core/internal';
+import { type ImportedTrust, McpBindError } from '@actect/guard';
+import { decodeHeld, mayAnswer, treatmentOf } from '@actect/guard/internal';
+import { verifyMessage } from '@actect/http-sig';
+import { readText, sourceOf } from '@actect/mcp-bind/internal';
+import { codeOf } from '../errors.js';
+import type { Home } from '../home.js';
+import { followTrust } from '../trust.js';
+import type { Viewer } from './desk.js';
+import { LocalDesk } from './local.js';
+import { DESK_VERSION, type DeskRequest, REQUEST_LIFETIME, type SentMandate, SIGNATURE } from './wire.js';
+
+/** Room for a revocation with a long chain. A stranger can make the gateway read this much. */
+const MAX_REQUEST_BYTES = 256 * 1024;
+
+export interface DeskEndpoint {
+  /** `isOwnOrigin` says whether the gateway is reached under an origin. */
+  handle(request: Request, isOwnOrigin: (origin: string) => boolean): Promise<Response>;
+  close(): Promise<void>;
+}
+
+export async function openDeskEndpoint(home: Home): Promise<DeskEndpoint> {
+  const trustFile = await followTrust(home);
+  const desk = new LocalDesk(home);
+  return {
+    async handle(request, isOwnOrigin) {
+      let isKnown = false;
+      try {
+        const trust = await trustFile.latest();
+        const { asked, nonce } = await authenticate(request, trust);
+        isKnown = true;
+        const viewer = admit(asked, trust, isOwnOrigin);
+        await useUp(desk, nonce);
+        return reply(200, { result: await answer(desk, asked, viewer, trust) });
+      } catch (error) {
+        const code = codeOf(error) ?? 'MCP_GUARD_FAILED';
+        if (!isKnown) return reply(403, { error: STRANGER });
+        const { class: fault, status = 403 } = treatmentOf(code);
+        if (error instanceof ActectError && fault !== 'failure' && !/^(STORE|LEDGER)_/.test(code))
+          return reply(status, { error: { code, message: error.message } });
+        home.notes.noteError(error);
+        return reply(503, {
+          error: { code: 'MCP_GUARD_FAILED', message: 'it failed, and its log says why' },
+        });
+      }
+    },
+    close: () => desk.close(),
+  };
+}
+
+/** A stranger does not learn which check failed (RFC 9421 §8.3). */
+const STRANGER = {
+  code: 'MCP_NOT_AUTHENTICATED',
+  message:
+    'the request is not authenticated; its home must trust your key ("actect trust add"), and the clocks must agree',
+};
+
+const reply = (status: number, body: object) =>
+  Response.json(body, { status, headers: { 'cache-control': 'no-store' } });
+
+async function authenticate(request: Request, { keys }: ImportedTrust) {
+  const body = await readText(sourceOf(request.body), MAX_REQUEST_BYTES);
+  const asked = asObject(parseJson(body)) as unknown as DeskRequest;
+  const now = systemClock();
+  const { method, url, headers } = request;
+  const { parameters } = await verifyMessage(
+    { method, url, headers: [...headers], body },
+    async (signature) =>
+      (await resolveKey(keys, { kid: String(signature.parameters.keyid), owner: String(asked.iss), now }))
+        .key,
+    {
+      ...SIGNATURE,
+      requiredParameters: ['nonce', 'keyid'],
+      maxLifetime: REQUEST_LIFETIME,
+      maxSignatures: 4,
+      replay: 'unchecked',
+      now,
+    },
+  );
+  return { asked, nonce: JSON.stringify([asked.iss, parameters.nonce]) };
+}
+
+function admit(
+  { version, iss, origin }: DeskRequest,
+  trust: ImportedTrust,
+  isOwnOrigin: (origin: string) => boolean,
+): Viewer {
+  const { issuers, approvers = [], operators = [] } = trust;
+  if (![...issuers, ...approvers, ...operators].includes(iss)) {
+    throw new McpBindError(
+      'MCP_APPROVAL_WRONG_APPROVER',
+      `${quote(iss)} has no role there; in the gateway's home, "actect trust add --approver NAME" gives one`,
+    );
+  }
+  if (version !== DESK_VERSION)
+    throw new McpBindError('MCP_MESSAGE_MALFORMED', `it takes requests of version ${DESK_VERSION} only`);
+  if (typeof origin !== 'string' || !isOwnOrigin(origin)) {
+    throw new McpBindError(
+      'MCP_SIGNATURE_AUDIENCE',
+      `the request was signed for ${quote(String(origin))}; if that is this gateway, start it with that URL as --public-url`,
+    );
+  }
+  return { identity: iss, isOperator: operators.includes(iss) };
+}
+
+/** Comes after the check of roles, so that only those who have one can add rows. Replicas share the rows. */
+function useUp(desk: LocalDesk, nonce: string): Promise<void> {
+  const [key, now] = [`v1/nonce/${digest(nonce)}`, Math.floor(systemClock())];
+  return desk.use((state) =>
+    state.transact([key], now, (rows) => {
+      if (rows.get(key)) throw new McpBindError('MCP_REPLAY', 'the request has been made before');
+      // The signer's clock may be ahead by the tolerance.
+      rows.set(key, true, now + 3 * REQUEST_LIFETIME);
+    }),
+  );
+}
+
+async function answer(
+  desk: LocalDesk,
+  asked: DeskRequest,
+  viewer: Viewer,
+  trust: ImportedTrust,
+): Promise<unknown> {
+  const { identity, isOperator } = viewer;
+  if (asked.ask === 'pending')
+    return (await desk.pending()).filter(({ chain }) => mayAnswer(identity, chain.map(decodeHeld), trust));
+  if (asked.ask === 'mandates') {
+    return (await desk.mandates())
+      .filter(({ chain }) => isOperator || chain.some(({ claims }) => claims.iss === identity))
+      .map(({ chain, status }): SentMandate => ({ chain: chain.map(({ token }) => token), status }));
+  }
+  if (asked.ask === 'look') return desk.look(asObject(asked.query), viewer);
+  // Each of these tokens has a signature of its own, by which its right is judged.
+  if (asked.ask === 'submit' && Array.isArray(asked.tokens))
+    return desk.submit(asked.tokens.map(String)).then(() => null);
+  throw new McpBindError('MCP_MESSAGE_MALFORMED', '"ask" must be "pending", "mandates", "look" or "submit"');
+}

@@ -1,0 +1,84 @@
+// The desk of a gateway elsewhere. Each request is signed with a key of this home, and no private key travels.
+import { ActectError, type JsonValue } from '@actect/core';
+import { asObject } from '@actect/core/internal';
+import type { PendingApproval } from '@actect/guard';
+import { signMessage } from '@actect/http-sig';
+import { readText, sourceOf } from '@actect/mcp-bind/internal';
+import { CliError, messageOf } from '../errors.js';
+import type { Home } from '../home.js';
+import { requireKey } from '../keys.js';
+import { decodeChain } from '../mandate-file.js';
+import { readTrust } from '../trust.js';
+import type { Desk } from './desk.js';
+import { DESK_VERSION, type DeskAsk, REQUEST_LIFETIME, type SentMandate, SIGNATURE } from './wire.js';
+
+const TIMEOUT_MS = 30_000;
+const MAX_REPLY_BYTES = 128 * 1024 * 1024;
+
+export async function remoteDesk(home: Home, gateway: URL, as: string | undefined): Promise<Desk> {
+  const { approvers = [], operators = [], issuers } = await readTrust(home);
+  const { name } = await requireKey(
+    home,
+    as ? [as] : [...approvers, ...operators, ...issuers],
+    'sign requests to a gateway',
+  );
+  // Beside the MCP endpoint, whether that or only the gateway's origin was given.
+  const url = new URL('oversight', gateway.origin + gateway.pathname.replace(/\/mcp\/$/, '/mcp')).href;
+  const failure = (detail: string) =>
+    new CliError('CLI_SERVER_FAILED', `the gateway at ${gateway.origin} ${detail}`);
+
+  async function send(ask: DeskAsk): Promise<JsonValue> {
+    const { owner: iss, key } = await requireKey(home, [name], 'sign requests to a gateway');
+    const body = JSON.stringify({ version: DESK_VERSION, iss, origin: gateway.origin, ...ask });
+    const request = {
+      method: 'POST',
+      url,
+      headers: [['content-type', 'application/json']] as [string, string][],
+      body,
+    };
+    const parameters = {
+      created: true,
+      expires: true,
+      nonce: true,
+      keyid: true,
+      tag: SIGNATURE.tag,
+    } as const;
+    const signed = await signMessage(request, key, {
+      components: SIGNATURE.components,
+      parameters,
+      lifetime: REQUEST_LIFETIME,
+    });
+    const headers = [...request.headers, ...signed.headers];
+    const response = await fetch(url, {
+      method: 'POST',
+      headers,
+      body,
+      redirect: 'manual',
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    }).catch((error) => {
+      throw failure(`cannot be reached: ${messageOf(error.cause ?? error)}`);
+    });
+    const text = await readText(sourceOf(response.body), MAX_REPLY_BYTES);
+    const { result, error } = asObject(
+      response.headers.get('content-type') === 'application/json' ? JSON.parse(text) : undefined,
+    );
+    if (response.ok && result !== undefined) return result;
+    const { code, message } = asObject(error);
+    if (typeof code === 'string') throw new ActectError(code, `the gateway says: ${message}`);
+    throw failure(
+      `answered ${response.status}; check the URL, and that it was started as "actect serve --oversight"`,
+    );
+  }
+
+  return {
+    pending: async () => (await send({ ask: 'pending' })) as unknown as PendingApproval[],
+    mandates: async () =>
+      ((await send({ ask: 'mandates' })) as SentMandate[]).map(({ chain, status }) => ({
+        chain: decodeChain(chain),
+        status,
+      })),
+    submit: async (tokens) => void (await send({ ask: 'submit', tokens })),
+    look: (query) => send({ ask: 'look', query }),
+    close: async () => {},
+  };
+}
