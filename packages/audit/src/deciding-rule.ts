@@ -29,6 +29,11 @@ const REASONS = new Map([
 /** The refusals by these rules, like those of arguments, are explained by the capability's conditions. */
 const HISTORY_RULES = ['max_calls', 'rate', 'total', 'ask_over_total', 'ask_after', 'refuse_after'];
 
+const WAIT_CAUSES = new Map([
+  ['ask_after', 'the call was held because of the marks that earlier calls had set'],
+  ['ask_over_total', "the call was held because its amount would pass the mandate's total"],
+]);
+
 /** One mandate of a chain, with its id in an audit. */
 type Link = Pick<Mandate, 'claims'> & { readonly id?: string };
 
@@ -48,7 +53,8 @@ export function decidingRule(
   }
   if (refusal) {
     const { code, rule: name, argument, hop } = refusal;
-    const reason = REASONS.get(code) ?? `the guard refused with ${quote(code)}`;
+    const cause = code === 'MCP_APPROVAL_PENDING' ? WAIT_CAUSES.get(name ?? '') : undefined;
+    const reason = cause ?? REASONS.get(code) ?? `the guard refused with ${quote(code)}`;
     const link = linkAt(hop);
     const isByCondition = code.startsWith('ACT_ARGUMENT_') || HISTORY_RULES.includes(name ?? '');
     const demands =

@@ -5,6 +5,7 @@ import type { Stage } from './agent.js';
 export const SCENARIOS = {
   research: async (stage: Stage) => (await import('./research.js')).research(stage),
   delegation: async (stage: Stage) => (await import('./delegation.js')).delegation(stage),
+  injection: async (stage: Stage) => (await import('./injection.js')).injection(stage),
 };
 
 export async function play(scenario: keyof typeof SCENARIOS, stage: Omit<Stage, 'ledger'>): Promise<void> {

@@ -3,7 +3,7 @@ import { chooseModel } from '../agent/models.js';
 import { type AgentOptions, withAgentOptions } from '../agent/options.js';
 import { play } from '../agent/scenarios.js';
 import { portOption } from '../command.js';
-import { showLastDecisions, writeReport } from '../demo/evidence.js';
+import { showLastDecisions, showMarks, writeReport } from '../demo/evidence.js';
 import { showRefusals } from '../demo/refusals.js';
 import { ServerProcess } from '../demo/server-process.js';
 import { Folder } from '../folder.js';
@@ -25,6 +25,7 @@ export const command = withAgentOptions(new Command('poc-demo'))
       const audit = await auditFolder(folder);
       showVerification(audit);
       showLastDecisions(audit);
+      if (options.scenario === 'injection') showMarks(audit);
       if (options.scenario === 'research') await showRefusals(folder, url, server);
     } finally {
       await server.stop();

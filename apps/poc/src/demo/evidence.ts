@@ -18,6 +18,16 @@ export function showLastDecisions({ run }: Audit): void {
   }
 }
 
+/** The audit tells this from the ledgers alone, which hold no argument and no result. */
+export function showMarks({ run }: Audit): void {
+  heading('What the audit says of each call');
+  for (const { tool, verdict, marks, rule } of run?.calls ?? []) {
+    if (tool === undefined) continue;
+    const remark = verdict === 'allowed' ? marks && `set the mark ${marks.join(' and ')}` : rule?.text;
+    print(`  ${tool.padEnd(12)} ${verdict.padEnd(9)} ${remark ?? ''}`.trimEnd());
+  }
+}
+
 /** With the request bodies that the server kept, the audit can check constraints, and the page shows arguments. */
 export async function writeReport(folder: Folder): Promise<void> {
   const store = await openSqliteStore(folder.file('state'));

@@ -96,7 +96,9 @@ export class DetailPanel {
     return item && link(() => this.#actions.open(item), titleOf(item));
   }
 
-  #rule({ rule, verdict }: Call): Child {
+  #rule(call: Call): Child {
+    const { rule, verdict } = call;
+    const marks = this.#story.marksBehind(call);
     const heading = html('h3', {}, 'The rule that decided it');
     if (!rule)
       return [
@@ -111,6 +113,15 @@ export class DetailPanel {
         ['Code', rule.code && code(rule.code)],
         ['Rule', rule.name && code(rule.name)],
         ['Argument', rule.argument && code(rule.argument)],
+        [
+          'Marks',
+          marks.length > 0 &&
+            growingList({ class: 'bare' }, marks, ({ mark, setBy }) => [
+              code(mark),
+              ', set by ',
+              this.#link(setBy),
+            ]),
+        ],
         [
           'Checked',
           rule.confirmed
@@ -133,6 +144,7 @@ export class DetailPanel {
       mandate,
       ["Guard's verdict", !item.valid && VERDICTS[item.verdict].word],
       ['Outcome', outcomeOf(item)],
+      ['Marks that it set', item.marks?.join(', ')],
       ['Approval id', item.approvalId && code(item.approvalId)],
       ['Answer', approval && [this.#link(approval), ' by ', party(actorOf(approval))]],
     ];

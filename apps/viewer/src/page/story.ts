@@ -118,6 +118,29 @@ export class Story {
     return (this.#edgesFrom.get(id) ?? []).flatMap(({ to }) => this.get(to) ?? []);
   }
 
+  /** For a call that marks held or refused: each mark that its rule names, with the last call that had set it. */
+  marksBehind(call: Call): { mark: string; setBy: Call }[] {
+    const { name, mandate } = call.rule ?? {};
+    if (name !== 'ask_after' && name !== 'refuse_after') return [];
+    const named = (this.get(mandate, 'mandate')?.claims.cap ?? [])
+      .filter(({ action }) => action === call.action)
+      .flatMap(({ constraints }) => constraints?.[name] ?? []);
+    // Marks belong to the issuer and the subject of the root mandate.
+    const holderOf = (item: Call) => {
+      const { iss, sub } = this.chainOf(item).at(-1)?.claims ?? {};
+      return JSON.stringify([iss, sub]);
+    };
+    const holder = holderOf(call);
+    const isEarlier = ({ source, line, time }: Call) =>
+      source === call.source ? line < call.line : time <= call.time;
+    return [...new Set(named)].flatMap((mark) => {
+      const setBy = this.calls.findLast(
+        (other) => other.marks?.includes(mark) && isEarlier(other) && holderOf(other) === holder,
+      );
+      return setBy ? [{ mark, setBy }] : [];
+    });
+  }
+
   findingsAbout({ id }: Item): Finding[] {
     return this.#findings.get(id) ?? [];
   }

@@ -171,8 +171,9 @@ export class TimelineSection {
       return `Ends the mandate of ${this.#story.chainOf(item)[0]?.claims.sub}, and all below it.`;
     if (item.kind === 'record') return "The agent's own account of its task.";
     if (item.verdict !== 'allowed' && item.rule) return sentence(item.rule.text);
-    if ((item.task ?? item.outcome) !== 'succeeded') return sentence(outcomeOf(item));
-    return item.arguments && !item.plumbing ? JSON.stringify(item.arguments) : '';
+    const marks = item.marks?.length ? `Marked the agent: ${item.marks.join(', ')}. ` : '';
+    if ((item.task ?? item.outcome) !== 'succeeded') return marks + sentence(outcomeOf(item));
+    return marks + (item.arguments && !item.plumbing ? JSON.stringify(item.arguments) : '');
   }
 }
 
