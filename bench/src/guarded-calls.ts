@@ -14,8 +14,11 @@ export function fetchThrough(guard: Guard): Fetch {
 }
 
 /** Calls the tool `read` on a path under `/docs`, and gives the reply. */
-export async function callRead(signer: CallSigner, id: number): Promise<string> {
-  const params = { name: 'read', arguments: { path: '/docs/plan.md' } };
+export const callRead = (signer: CallSigner, id: number) =>
+  callTool(signer, id, 'read', { path: '/docs/plan.md' });
+
+export async function callTool(signer: CallSigner, id: number, name: string, args: object): Promise<string> {
+  const params = { name, arguments: args };
   const body = JSON.stringify({ jsonrpc: '2.0', id, method: 'tools/call', params });
   const init = { method: 'POST', headers: { 'content-type': 'application/json' }, body };
   return (await signer.fetchFor(ENDPOINT)(ENDPOINT, init)).text();

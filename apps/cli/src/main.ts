@@ -7,6 +7,7 @@ import { noteError } from './output.js';
 import { defineAuditCommands } from './program/audit.js';
 import { defineEverydayCommands } from './program/everyday.js';
 import { defineKeyCommands } from './program/keys.js';
+import { defineLearningCommands } from './program/learning.js';
 import { defineMandateCommands } from './program/mandates.js';
 import { defineOversightCommands } from './program/oversight.js';
 import { defineRelayCommands } from './program/relays.js';
@@ -69,6 +70,7 @@ export function createProgram(): Command {
   defineEverydayCommands(program);
   defineKeyCommands(program);
   defineMandateCommands(program);
+  defineLearningCommands(program);
   defineRelayCommands(program);
   defineOversightCommands(program);
   defineAuditCommands(program);

@@ -19,7 +19,7 @@ describe('examples', () => {
     command.configureOutput({ writeOut: (piece) => (text += piece) }).outputHelp();
     return text;
   });
-  const pages = ['command', 'hosts', 'policy', 'deployment'].map((name) =>
+  const pages = ['command', 'hosts', 'learning', 'policy', 'deployment'].map((name) =>
     readFileSync(new URL(`../../../docs/${name}.md`, import.meta.url), 'utf8'),
   );
   const lines = [...helps, ...pages].flatMap(
@@ -36,7 +36,7 @@ describe('examples', () => {
           hasRun = true;
         });
       }
-      const [, ...words] = line.replace(/ [#>].*/, '').match(/"[^"]*"|\S+/g);
+      const [, ...words] = line.replace(/ [#>].*/, '').match(/"[^"]*"|'[^']*'|\S+/g);
       await program.parseAsync(
         words.map((word) => word.replaceAll('"', '')),
         { from: 'user' },

@@ -12,6 +12,7 @@ export { type Caller, VerifiedCaller } from './gate/caller.js';
 export type { Chain } from './gate/chains.js';
 export { Gate } from './gate/gate.js';
 export { checkOwnKey } from './gate/own-key.js';
+export { weighTerms } from './gate/terms.js';
 export { inBackground } from './gate/timers.js';
 export {
   CALL_LIFETIME,
@@ -41,7 +42,7 @@ export { treatmentOf } from './refusals.js';
 export { chargeBudget, isOverTotal } from './state/budgets.js';
 export { CHAIN_PREFIX, type KnownRow } from './state/known-chains.js';
 export { linkOf, standingKeys } from './state/mandate-rows.js';
-export { isBefore, isCleared, marksSetBy, readRestrictions } from './state/restrictions.js';
+export { isBefore, isCleared, marksSetBy, readRestrictions, withMark } from './state/restrictions.js';
 export {
   APPROVAL_PREFIX,
   type ApprovalRow,

@@ -12,7 +12,7 @@ export interface OpenHomeOptions {
   onNote?(message: string): void;
 }
 
-export interface HomeGuardOptions extends Pick<GuardOptions, 'mode' | 'publicUrl'> {
+export interface HomeGuardOptions extends Pick<GuardOptions, 'mode' | 'publicUrl' | 'keepRequestsFor'> {
   /** The server's name, as a policy's `aud` gives it. By default it is `server`. A new name gets a new key. */
   audience?: string;
   /** Files and folders that no call may reach, besides the home itself. */

@@ -66,15 +66,14 @@ export async function signMandate(home: Home, asked: Policy, options: GrantOptio
   const aud = server?.audience ?? (await audiencesNamed(home, trust, policy.aud ?? ['server']));
   const spelled = () => (server?.hasLocalFiles ? withOtherSpellings(policy.roots) : policy.roots);
   const roots = server ? spelled() : await rootsAt(home, aud, policy.roots);
-  const capabilities = capabilitiesFor([...actions, ...HOST_ACTIONS], { ...policy, roots });
+  const authority = authorityOf(actions, { ...policy, roots });
   const input = {
     iss: issuer.owner,
     sub,
     aud,
     task: { purpose: policy.purpose ?? 'Not stated' },
-    cap: options.pin && listing ? await pinTo(home, listing, capabilities, aud) : capabilities,
-    limits: limitsOf(policy),
-    oversight: policy.ask.length > 0 ? { requires_approval_for: [...new Set(policy.ask)] } : undefined,
+    ...authority,
+    cap: options.pin && listing ? await pinTo(home, listing, authority.cap, aud) : authority.cap,
     wid: crypto.randomUUID(),
     lifetime: policy.ttl ?? DEFAULT_TTL,
     maxDepth: policy.delegable,
@@ -114,6 +113,15 @@ async function pinTo(
   }
   for (const audience of [aud].flat()) await keepDefinitions(home, audience, { sighting, pinned });
   return capabilities;
+}
+
+/** The claims of a root mandate that decide its calls. */
+export function authorityOf(actions: readonly string[], policy: Policy) {
+  return {
+    cap: capabilitiesFor([...actions, ...HOST_ACTIONS], policy),
+    limits: limitsOf(policy),
+    oversight: policy.ask.length > 0 ? { requires_approval_for: [...new Set(policy.ask)] } : undefined,
+  };
 }
 
 /** If a server is elsewhere, this machine's links and names mean nothing there, and the roots stay as they are. */

@@ -40,9 +40,9 @@ export async function openHome(options: OpenHomeOptions = {}): Promise<OpenHome>
       await recordMandate(home, [mandate]);
       return mandate;
     },
-    async guard({ audience = 'server', mode = 'enforce', protect, publicUrl } = {}) {
+    async guard({ audience = 'server', mode = 'enforce', protect, publicUrl, keepRequestsFor } = {}) {
       if (closed) throw usageError('the home is closed; open it again with openHome');
-      const flags = { aud: audience, observe: mode === 'observe', protect };
+      const flags = { aud: audience, observe: mode === 'observe', protect, keepRequests: keepRequestsFor };
       const opening = serverKey(home, audience).then((key) =>
         openGuard(home, key, flags, { command: [], publicUrl }),
       );

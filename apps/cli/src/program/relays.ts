@@ -27,7 +27,7 @@ function withGuardOptions(command: Command): Command {
       .option('--observe', 'record what the mandate would refuse, and let it through')
       .option(
         '--keep-requests <duration>',
-        'keep request bodies in the store this long, for audits; by default not at all',
+        'keep request bodies in the store this long, for audits and "actect learn"; by default not at all',
         duration,
       )
       .option('--protect <path>', 'keep this file or folder out of reach too, as the home is', repeated())

@@ -1,5 +1,5 @@
 // The part of the atomic step that holds an allowed call to its mandates' terms: marks, budgets and an approval.
-import type { AllowedCall, Budget, MarkCondition } from '@actect/act';
+import type { AllowedCall, Budget, MandateClaims, MarkCondition } from '@actect/act';
 import { quote } from '@actect/core/internal';
 import { McpBindError } from '../errors.js';
 import type { DecisionEvidence } from '../evidence/format.js';
@@ -8,7 +8,14 @@ import type { Refusal } from '../refusals.js';
 import { chargeBudget, checkBudget, isOverTotal } from '../state/budgets.js';
 import { expiryOf, type Link } from '../state/mandate-rows.js';
 import { type Mark, marksSetBy, setMarks, withMark } from '../state/restrictions.js';
-import { getRow, type MandateRow, type QuotaRow, type Round, type RowKey } from '../state/rows.js';
+import {
+  getRow,
+  type MandateRow,
+  type QuotaRow,
+  type Round,
+  type RowKey,
+  type Spending,
+} from '../state/rows.js';
 import type { StateTransaction } from '../state/store.js';
 import { rootOf } from '../tokens/identity.js';
 import { type ApprovalClaim, type ApprovalUse, takeApproval } from './approval-step.js';
@@ -42,10 +49,39 @@ export interface Judgement {
   passedMarks?: true;
 }
 
+/** What the calls before this one have left behind. */
+export interface Past {
+  readonly marks: readonly Mark[];
+  spendingAt(hop: number): Spending;
+}
+
 /**
- * What refuses is checked first, so that nobody is asked to approve a call that cannot run. A later round has paid
- * and has had its approval, but marks may have been set since.
+ * Whether the past refuses an allowed call or makes it wait. What refuses is checked first, so that nobody is asked
+ * to approve a call that cannot run. A later round has paid and has had its approval, but marks may have been set since.
  */
+export function weighTerms(
+  ruling: AllowedCall,
+  root: MandateClaims,
+  { marks: known, spendingAt }: Past,
+  now: number,
+  round?: Pick<Round, 'passedMarks'>,
+): { budgets: readonly Budget[]; isMarked: boolean; refusal?: Refusal; cause?: WaitCause } {
+  const budgets = round ? [] : ruling.budgets;
+  const set = known.filter(({ until }) => until > now);
+  const met = ruling.conditions.filter(({ marks }) =>
+    marks.every((mark) => set.some(({ name }) => name === mark)),
+  );
+  const isMarked = met.length > 0;
+  const refusal =
+    checkMarks(met, set, ruling, root) ??
+    budgets.map((budget) => checkBudget(spendingAt(budget.hop), budget, now)).find(Boolean);
+  if (refusal) return { budgets, isMarked, refusal };
+
+  const over = budgets.find((budget) => isOverTotal(spendingAt(budget.hop), budget));
+  const cause = causeOfWait(!round && ruling.approvalRequired, round?.passedMarks ? undefined : met[0], over);
+  return { budgets, isMarked, cause };
+}
+
 export function meetTerms(
   state: StateTransaction,
   request: TermsRequest,
@@ -56,20 +92,12 @@ export function meetTerms(
   const { now, observe: waived, chain, marksKey } = request;
   const keyAt = (hop: number) => (chain.links.at(-1 - hop) as Link).key;
   const rowAt = (hop: number) => getRow(state, keyAt(hop)) as MandateRow;
-  const budgets = round ? [] : ruling.budgets;
   const known = (marksKey && getRow(state, marksKey)) || [];
-  const set = known.filter(({ until }) => until > now);
-  const met = ruling.conditions.filter(({ marks }) =>
-    marks.every((mark) => set.some(({ name }) => name === mark)),
-  );
-
-  const refusal =
-    checkMarks(met, set, ruling, chain) ??
-    budgets.map((budget) => checkBudget(rowAt(budget.hop), budget, now)).find(Boolean);
+  const root = rootOf(chain.mandate.chain).claims;
+  const past = { marks: known, spendingAt: rowAt };
+  const { budgets, isMarked, refusal, cause } = weighTerms(ruling, root, past, now, round);
   if (refusal) return { refusal, waived };
 
-  const over = budgets.find((budget) => isOverTotal(rowAt(budget.hop), budget));
-  const cause = causeOfWait(!round && ruling.approvalRequired, round?.passedMarks ? undefined : met[0], over);
   if (cause && !request.approval) throw APPROVAL_UNCLAIMED;
   const approval = cause && request.approval && takeApproval(state, request.approval, quota, cause);
   if (approval?.refusal) return { refusal: approval.refusal, waived, approval };
@@ -83,7 +111,7 @@ export function meetTerms(
     approval,
     charged: charged.length > 0 ? charged : undefined,
     marks: ruling.marks.length > 0 ? mark(state, request, ruling.marks, known) : undefined,
-    passedMarks: met.length > 0 || round?.passedMarks ? true : undefined,
+    passedMarks: isMarked || round?.passedMarks ? true : undefined,
   };
 }
 
@@ -93,7 +121,7 @@ function checkMarks(
   met: MarkCondition[],
   set: Mark[],
   { marks }: AllowedCall,
-  chain: Chain,
+  root: MandateClaims,
 ): Refusal | undefined {
   const ban = met.find(({ rule }) => rule === 'refuse_after');
   if (ban) {
@@ -102,9 +130,7 @@ function checkMarks(
   }
   const added = marks.filter((mark) => !set.some(({ name }) => name === mark));
   if (added.length === 0 || set.length + added.length <= MAX_MARKS_SET) return undefined;
-  const stated = rootOf(chain.mandate.chain).claims.cap.flatMap(
-    ({ constraints }) => constraints?.marks ?? [],
-  );
+  const stated = root.cap.flatMap(({ constraints }) => constraints?.marks ?? []);
   if (added.every((mark) => stated.includes(mark))) return undefined;
   return {
     code: 'MCP_QUOTA_EXCEEDED',

@@ -18,7 +18,7 @@ export const HOST_ACTIONS = [
   ...session('listTasks', 'getTask', 'getTaskResult', 'updateTask', 'cancelTask'),
 ];
 
-const GROUP_ACTIONS: Record<SessionGroup, string[]> = {
+export const GROUP_ACTIONS: Record<SessionGroup, string[]> = {
   resources: session(
     'readResource',
     'subscribeResource',
