@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { defineConfig } from 'vitest/config';
+import { configDefaults, defineConfig } from 'vitest/config';
 
 // Tests reach only loopback. With this set, each of the hundreds of processes that they start would first
 // parse every certificate authority, which triples the time that Node takes to start.
@@ -41,7 +41,13 @@ export default defineConfig({
       // These files take turns in a few processes, so the built packages load and warm up once.
       {
         extends: true,
-        test: { name: 'shared', include: LIBRARIES, exclude: CHANGE_THE_PROCESS, isolate: false },
+        // Without the default, the search for tests would follow every link between the workspace's packages.
+        test: {
+          name: 'shared',
+          include: LIBRARIES,
+          exclude: [...configDefaults.exclude, ...CHANGE_THE_PROCESS],
+          isolate: false,
+        },
       },
     ],
   },
