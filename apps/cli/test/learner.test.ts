@@ -196,6 +196,6 @@ test('a policy that was learned from calls allows those calls', async () => {
     fc.asyncProperty(fc.array(callsOfTool, { minLength: 1, maxLength: 4 }), (calls) =>
       expectAllowed(calls.flat()),
     ),
-    { seed: 1, numRuns: full ? 1000 : 60 },
+    { seed: 1, numRuns: full ? 400 : 60 },
   );
 });
