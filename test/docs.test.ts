@@ -113,3 +113,30 @@ async function failureOf(code, packages) {
     rmSync(project, { recursive: true, force: true });
   }
 }
+
+test('every link in a page leads to a file that exists, and to a heading that it has', ({ expect }) => {
+  const anchorsOf = (page) =>
+    [...readFileSync(page, 'utf8').matchAll(/^#+ (.+)/gm)].map(([, heading]) =>
+      heading
+        .trim()
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const broken = files.filter(isPage).flatMap((page) =>
+    [
+      ...readFileSync(page, 'utf8')
+        .replace(/```.*?```|`[^`\n]*`/gs, 'code')
+        .matchAll(/\]\((?!\w+:)([^)#]*)#?([^)]*)\)/g),
+    ]
+      .filter(([, path, anchor]) => {
+        const target = path === '' ? page : join(dirname(page), path);
+        return (
+          !existsSync(target) ||
+          (anchor !== '' && target.endsWith('.md') && !anchorsOf(target).includes(anchor))
+        );
+      })
+      .map(([link]) => `${relative(root, page)}: ${link}`),
+  );
+  expect(broken).toEqual([]);
+});

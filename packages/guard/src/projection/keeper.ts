@@ -89,7 +89,7 @@ export class Keeper {
     await ledger.catchUp();
     const { latest } = ledger;
     const { expected } = this;
-    const { id, anchor, isFirst } = await store.transact([ANCHOR_KEY], now, (state) =>
+    const { id, anchor, isFirst, isEmpty } = await store.transact([ANCHOR_KEY], now, (state) =>
       this.#inspect(state, latest, now),
     );
 
@@ -111,7 +111,7 @@ export class Keeper {
       // The entry shuts out every step of the old store, so what is read after it is complete.
       const entry = { kind: 'rebuild', store: storeId, cause } as const;
       if (!isAnnounced && !(await ledger.enter(entry, now, () => ledger.latest === latest))) return false;
-      if (!isAnnounced) this.#options.onRebuild?.(cause);
+      if (!isAnnounced || isEmpty) this.#options.onRebuild?.(cause);
       await rebuild(store, await this.#readAuthority(store, now, true), this.#newAnchor(storeId, now));
     }
     this.#wasDamaged = this.#isLedgerNew = false;
@@ -125,7 +125,7 @@ export class Keeper {
     const isUnnamed =
       latest?.store === id && latest.writer === undefined && 0 < latest.order && latest.order < order;
     const isFirst = stored?.store !== id;
-    if (isFirst && latest && !isUnnamed) return { id };
+    if (isFirst && latest && !isUnnamed) return { id, isEmpty: !stored };
     // The time is noted because this step may sweep rows too.
     const found =
       stored && !isFirst ? { ...stored, time: Math.max(stored.time, now) } : this.#newAnchor(id, now);
