@@ -236,7 +236,7 @@ test.each([
   ['cursor', '{\u00a0"mcpServers": {}}', /no-break spaces/],
   ['cursor', '```json\n{}\n```', /remove the ```/],
   ['cursor', '{"mcpServers": [{"command": "hush"}]}', /servers by name, not a list/],
-  ['cursor', '['.repeat(100_000), /nested too deeply/],
+  ['cursor', `{"history": ${'['.repeat(100_000)}`, /nested too deeply/],
   ['cursor', Buffer.from('\ufeff{}', 'utf16le'), /save it as UTF-8/],
   ['codex', '[mcp_servers.a]\ncommand = hush', /line 2: /],
   ['codex', '[mcp_servers.a]\ncommand = “hush”', /line 2: .*curly quotes/],

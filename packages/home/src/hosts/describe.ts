@@ -23,7 +23,7 @@ export function describeSurvey(home: Home, host: HostName, { files, unlisted }: 
 function describeFile(home: Home, host: Host, { path, steps }: SurveyedFile): string[] {
   const lines = steps.length > 0 ? steps.map(describeStep) : ['It lists no servers.'];
   if (guardSteps(steps).some(({ action }) => action === 'wrap')) {
-    lines.push(`Its backup, which only you can read, is ${backupPath(home, path)}`);
+    lines.push(`It gets a backup that only you can read: ${backupPath(home, path)}`);
     if (
       host.projectFile &&
       path.endsWith(`/${host.projectFile}`.replaceAll('/', sep)) &&

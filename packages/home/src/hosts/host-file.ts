@@ -41,7 +41,7 @@ export function readHostFile(path: string): string {
 
 export function entriesOf(host: Host, path: string, text: string): Entry[] {
   try {
-    const root = parseSyntax(text, host.syntax);
+    const root = parseSyntax(text, host);
     return host.lists.flatMap((list) =>
       treesAt(root, [...list, '*']).map(([names, tree]) => ({
         name: names.at(-1) as string,

@@ -1,5 +1,5 @@
 // A host's file as a tree that knows where each value stands in the text, so that an edit touches nothing else.
-import { type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { type JSONPath, type JSONVisitor, printParseErrorCode, visit } from 'jsonc-parser';
 import { type AST, parseTOML, ParseError as TomlError } from 'toml-eslint-parser';
 import { CURLY_QUOTE, RETYPE_QUOTES } from '../quotes.js';
 import type { Host } from './hosts.js';
@@ -19,35 +19,54 @@ export interface Tree {
 }
 
 /** An error gives the line and quotes nothing of it, since it may hold a secret. */
-export function parseSyntax(text: string, syntax: Host['syntax']): Tree {
+export function parseSyntax(text: string, { syntax, lists }: Host): Tree {
   // A space in place of a byte order mark keeps every offset true.
   const unmarked = text.replace(/^\ufeff/, ' ');
-  return syntax === 'json' ? parseJson(unmarked) : parseToml(unmarked);
+  return syntax === 'json' ? parseJson(unmarked, lists) : parseToml(unmarked);
 }
 
-function parseJson(text: string): Tree {
-  const errors: ParseError[] = [];
-  const root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  const [first] = errors;
-  if (first) {
-    const problem = printParseErrorCode(first.error).replace(/\B[A-Z]/g, ' $&');
-    throw syntaxError(text, first.offset, problem);
+/** The tree holds only what lies on the way to `lists`, or in them. The rest may be megabytes of a host's history. */
+function parseJson(text: string, lists: Host['lists']): Tree {
+  const top: Tree[] = [];
+  /** The objects and arrays that are open. One that is left out of the tree is `undefined`. */
+  const open: (Growing | undefined)[] = [{ start: 0, end: 0, items: top }];
+  let member = { name: '', keyStart: 0 };
+  function add(tree: Growing): Growing {
+    const parent = open.at(-1);
+    parent?.items?.push(tree);
+    // Of two members with one name the last counts, as it does for the host.
+    parent?.members?.set(member.name, Object.assign(tree, { keyStart: member.keyStart }));
+    return tree;
   }
-  if (root && root.type !== 'object') throw new Error('it should hold one JSON object, in { and }');
-  return root ? fromJson(root) : table();
+  const leadsToList = (path: JSONPath) =>
+    lists.some((list) => list.every((step, depth) => step === '*' || step === (path[depth] ?? step)));
+  const begin = (start: number, path: () => JSONPath, content: () => Partial<Growing>) =>
+    void open.push(open.at(-1) && leadsToList(path()) ? add({ start, end: start, ...content() }) : undefined);
+  function end(offset: number): void {
+    const tree = open.pop();
+    if (tree) tree.end = offset + 1;
+  }
+  const visitor: JSONVisitor = {
+    onObjectBegin: (start, _length, _line, _column, path) =>
+      begin(start, path, () => ({ members: new Map() })),
+    onArrayBegin: (start, _length, _line, _column, path) => begin(start, path, () => ({ items: [] })),
+    onObjectEnd: end,
+    onArrayEnd: end,
+    onObjectProperty(name, keyStart) {
+      member = { name, keyStart };
+    },
+    onLiteralValue: (value, start, length) => void add({ start, end: start + length, value }),
+    onError(code, offset) {
+      throw syntaxError(text, offset, printParseErrorCode(code).replace(/\B[A-Z]/g, ' $&'));
+    },
+  };
+  visit(text, visitor, { allowTrailingComma: true, allowEmptyContent: true });
+  const [root = table()] = top;
+  if (!root.members) throw new Error('it should hold one JSON object, in { and }');
+  return root;
 }
 
-function fromJson({ type, offset, length, value, children = [] }: Node): Tree {
-  const span = { start: offset, end: offset + length };
-  if (type === 'array') return { ...span, items: children.map(fromJson) };
-  if (type !== 'object') return { ...span, value };
-  // Of two members with one name the last counts, as it does for the host.
-  const members = children.map((property): [string, Tree] => {
-    const [key, member] = property.children as [Node, Node];
-    return [key.value, { ...fromJson(member), keyStart: key.offset }];
-  });
-  return { ...span, members: new Map(members) };
-}
+type Growing = Omit<Tree, 'end' | 'items'> & { end: number; items?: Tree[] };
 
 function parseToml(text: string): Tree {
   const root = table();
