@@ -14,12 +14,21 @@ import { defineRelayCommands } from './program/relays.js';
 import { VERSION } from './version.js';
 
 const FIRST_STEPS = `
-Guard a server in three commands:
+Guard every server of a host:
+  actect adopt claude-desktop   # each server runs behind a guard, which only watches
+  actect learn docs             # a day later: draft a policy for the server "docs"
+  actect apply                  # sign it, and enforce it
+  actect status                 # see what is allowed right now
+
+Or guard one server by hand:
   actect init
   actect grant --to agent --preset fs-read --root /srv/docs --ttl 1h --out m.act
   actect guard --mandate m.act -- npx -y @modelcontextprotocol/server-filesystem /srv
 
 Exit codes: 0 success, 1 a refusal or failed verification, 2 bad usage or unreadable input.`;
+
+/** The help lists these first, whichever group defines them. */
+const EVERYDAY = ['learn', 'pending', 'approve', 'deny', 'pause', 'resume', 'log'];
 
 /** Runs one command line and gives its exit code. */
 export async function main(args: readonly string[]): Promise<number> {
@@ -74,5 +83,7 @@ export function createProgram(): Command {
   defineRelayCommands(program);
   defineOversightCommands(program);
   defineAuditCommands(program);
+  for (const command of program.commands)
+    if (EVERYDAY.includes(command.name())) command.helpGroup('Everyday:');
   return program;
 }

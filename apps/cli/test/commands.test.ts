@@ -19,7 +19,7 @@ describe('examples', () => {
     command.configureOutput({ writeOut: (piece) => (text += piece) }).outputHelp();
     return text;
   });
-  const pages = ['command', 'hosts', 'learning', 'marks', 'policy', 'deployment'].map((name) =>
+  const pages = ['command', 'hosts', 'learning', 'marks', 'policy', 'deployment', 'servers'].map((name) =>
     readFileSync(new URL(`../../../docs/${name}.md`, import.meta.url), 'utf8'),
   );
   const lines = [...helps, ...pages].flatMap(

@@ -1,5 +1,5 @@
 // New mandates that are made from one that exists: a narrower one for another agent, or the same one again.
-import { delegateMandate, issueMandate, type Mandate, verifyMandate } from '@actect/act';
+import { type Capability, delegateMandate, issueMandate, type Mandate, verifyMandate } from '@actect/act';
 import { ActectError } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
 import { renewalOf } from '@actect/guard/internal';
@@ -67,12 +67,19 @@ export async function delegateChain(
   return [child, ...chain];
 }
 
-/** Grants the same again under a new id, with fresh budgets and a new expiry. `under` is its parent's renewal. */
+interface RenewOptions {
+  readonly ttl?: number;
+  /** The renewal of the mandate's parent. */
+  readonly under?: HeldChain;
+  /** The same capabilities, with further pins. */
+  readonly cap?: readonly Capability[];
+}
+
+/** Grants the same again under a new id, with fresh budgets and a new expiry. */
 export async function renewChain(
   home: Home,
   chain: HeldChain,
-  ttl?: number,
-  under?: HeldChain,
+  { ttl, under, cap: pinned }: RenewOptions = {},
 ): Promise<HeldChain> {
   const [{ claims }, ...formerAncestors] = chain;
   const ancestors = under ?? formerAncestors;
@@ -92,7 +99,8 @@ export async function renewChain(
     );
   }
 
-  const { sub, aud, task, cap, limits, oversight, wid, del } = claims;
+  const { sub, aud, task, limits, oversight, wid, del } = claims;
+  const cap = pinned ?? claims.cap;
   const lifetime = ttl ?? claims.exp - claims.iat;
   const { extensions, unnamed } = renewalOf(claims, systemClock());
   const input = { sub, aud, task, cap, limits, oversight, wid, maxDepth: del?.max_depth, extensions };

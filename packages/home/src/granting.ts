@@ -32,15 +32,17 @@ export interface GrantOptions {
   /** Pins the definitions that `askServer` gives. */
   readonly pin?: boolean;
   /** A server of actect.yaml, in place of the policy's `aud`. Its key need not exist yet. */
-  readonly server?: { readonly audience: string; readonly hasLocalFiles: boolean };
-}
-
-export function grantMandate(home: Home, asked: Policy, options: GrantOptions): Promise<Mandate> {
-  return signMandate(home, asked, options);
+  readonly server?: {
+    readonly audience: string;
+    readonly hasLocalFiles: boolean;
+    /** Those that its guards have seen, against which the policy's spelling is checked. */
+    readonly tools?: ServerListing['tools'];
+    pin(capabilities: readonly Capability[]): readonly Capability[];
+  };
 }
 
 /** Signs a mandate for what a policy asks, and for the actions that every host needs in order to connect. */
-export async function signMandate(home: Home, asked: Policy, options: GrantOptions): Promise<Mandate> {
+export async function grantMandate(home: Home, asked: Policy, options: GrantOptions): Promise<Mandate> {
   const trust = await readTrust(home);
   const issuer = await requireKey(home, [options.as ?? 'user'], 'grant a mandate');
   const sub = await requireIdentity(home, trust, options.to);
@@ -73,7 +75,10 @@ export async function signMandate(home: Home, asked: Policy, options: GrantOptio
     aud,
     task: { purpose: policy.purpose ?? 'Not stated' },
     ...authority,
-    cap: options.pin && listing ? await pinTo(home, listing, authority.cap, aud) : authority.cap,
+    cap:
+      options.pin && listing
+        ? await pinTo(home, listing, authority.cap, aud)
+        : (server?.pin(authority.cap) ?? authority.cap),
     wid: crypto.randomUUID(),
     lifetime: policy.ttl ?? DEFAULT_TTL,
     maxDepth: policy.delegable,
@@ -89,7 +94,7 @@ export async function signMandate(home: Home, asked: Policy, options: GrantOptio
   }
   if (actions.length === 0 && !server)
     home.notes.note('the mandate allows no tool, so calls run only under a guard with --observe');
-  for (const slip of findSlips(policy, listed)) home.notes.note(slip);
+  for (const slip of findSlips(policy, listed ?? server?.tools)) home.notes.note(slip);
   warnAbout(home, mandate, policy);
   return mandate;
 }

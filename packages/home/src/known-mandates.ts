@@ -1,4 +1,5 @@
 // The mandates that a home knows: those that were signed in it, and those that its guards have seen.
+import { existsSync } from 'node:fs';
 import { verifyMandate } from '@actect/act';
 import { quote, systemClock } from '@actect/core/internal';
 import type { GuardStore } from '@actect/guard';
@@ -12,6 +13,7 @@ import {
   listRows,
   standingKeys,
 } from '@actect/guard/internal';
+import { chainOf, readSnapshot } from './config/snapshot.js';
 import { describeError, usageError } from './errors.js';
 import { absolutePath, STANDARD_STREAM } from './files.js';
 import type { Home } from './home.js';
@@ -26,6 +28,8 @@ export interface KnownMandate {
   readonly status: 'live' | 'expired' | 'revoked';
   /** Where it was written. This is not in the ledger, which outsiders read, so a lost store forgets it. */
   readonly file?: string;
+  /** The server of actect.yaml that runs under it. */
+  readonly server?: string;
 }
 
 const fileKey = ([{ claims }]: HeldChain) => `v1/file/${identityOf(claims)}`;
@@ -57,24 +61,36 @@ export async function recordMandate(home: Home, chain: HeldChain, file?: string)
   );
 }
 
-/** Oldest first. One that was signed here is known until 30 days after its expiry, and any other until it expires. */
+/**
+ * Oldest first. One that was signed here is known until 30 days after its expiry, and any other until it expires. That
+ * of an applied server is known for as long as it could be renewed, even if `apply` was killed before it recorded it.
+ */
 export async function knownMandates(home: Home): Promise<KnownMandate[]> {
   home.assertExists();
-  return hasState(home) ? closing(openState(home), mandatesIn) : [];
+  return hasMandates(home) ? closing(openState(home), (state) => mandatesIn(home, state)) : [];
 }
 
-export async function mandatesIn(state: GuardStore): Promise<KnownMandate[]> {
+/** False for a home in which nothing was signed or used, where a command that only looks should create nothing. */
+export function hasMandates(home: Home): boolean {
+  return hasState(home) || existsSync(home.snapshotPath);
+}
+
+export async function mandatesIn(home: Home, state: GuardStore): Promise<KnownMandate[]> {
+  // No guard runs from a damaged snapshot, and the way to mend one begins with revoking what the ledger knows.
+  const { servers } = await readSnapshot(home).catch(() => ({ servers: [] }));
   const now = Math.floor(systemClock());
-  const chains: HeldChain[] = [];
+  const applied = new Map(servers.map(({ mandate, name }) => [mandate, name]));
+  const chains = servers.map(chainOf);
   for await (const { row } of listRows<KnownRow>(state, CHAIN_PREFIX, now))
-    chains.push(decodeChain(row.tokens));
+    if (!applied.has(row.tokens[0] as string)) chains.push(decodeChain(row.tokens));
   const known: KnownMandate[] = [];
   for (const chain of chains.sort(([left], [right]) => left.claims.iat - right.claims.iat)) {
     const links = chain.map(linkOf);
     const rows = await state.read([...standingKeys(links), fileKey(chain)], now);
     const isRevoked = checkStanding(rows, { links })?.code === 'MCP_MANDATE_REVOKED';
     const status = isRevoked ? 'revoked' : chain[0].claims.exp <= now ? 'expired' : 'live';
-    known.push({ chain, status, file: rows.get(fileKey(chain)) as string | undefined });
+    const file = rows.get(fileKey(chain)) as string | undefined;
+    known.push({ chain, status, file, server: applied.get(chain[0].token) });
   }
   return known;
 }

@@ -36,8 +36,8 @@ export interface GuardFlags {
 interface OpenGuardOptions extends Pick<GuardOptions, 'publicUrl' | 'maxTokenBytes'> {
   readonly command: readonly string[];
   readonly blockingFlush?: boolean;
-  /** The file of the one mandate that the guard serves, for advice. */
-  readonly mandateFile?: string;
+  /** The words of the command that shows how a pinned definition has changed, for advice. */
+  readonly diffCommand?: readonly string[];
 }
 
 export interface OpenGuard {
@@ -77,7 +77,7 @@ export async function openGuard(
   home: Home,
   server: LocalKey,
   flags: GuardFlags,
-  { command, blockingFlush, mandateFile = 'MANDATE', ...options }: OpenGuardOptions,
+  { command, blockingFlush, diffCommand = ['inspect', 'MANDATE'], ...options }: OpenGuardOptions,
 ): Promise<OpenGuard> {
   const trust = await followTrust(home);
   const key = await followKey(home, server.name);
@@ -107,7 +107,7 @@ export async function openGuard(
       onError: (error) =>
         noteFailure(
           error.code === 'MCP_TOOL_CHANGED'
-            ? withAdvice(error, `"${home.command('inspect', mandateFile)}" shows the difference`)
+            ? withAdvice(error, `"${home.command(...diffCommand)}" shows the difference`)
             : error,
         ),
     });

@@ -24,7 +24,7 @@ export async function* renewMandateFiles(
     if (held?.[0].token !== chain[0].token) continue;
     try {
       const parent = chain[1] && renewals.get(identityOf(chain[1].claims));
-      const renewed = await renewChain(home, chain, ttl, parent);
+      const renewed = await renewChain(home, chain, { ttl, under: parent });
       writeTokens(file, splitMandate(renewed));
       await recordMandate(home, renewed, file);
       for (const identity of identitiesEndedWith(renewed[0].claims)) renewals.set(identity, renewed);

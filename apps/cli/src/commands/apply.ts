@@ -1,12 +1,21 @@
 import { applyConfig } from '@actect/home/internal/config/apply';
 import { describePlan } from '@actect/home/internal/config/describe';
 import type { Home } from '@actect/home/internal/home';
+import { counted } from '@actect/home/internal/text';
 import { confirm } from '../confirm.js';
 import { EXIT } from '../exit-codes.js';
-import { print } from '../output.js';
+import { note, print } from '../output.js';
 
 export async function apply(home: Home, flags: { yes?: boolean }): Promise<number> {
+  let unaccepted = 0;
   const plan = await applyConfig(home, {
+    async accept(server, { summary, diff, seen }) {
+      print(`${server}: ${summary}`, ...diff.map((line) => `  ${line}`));
+      const canAsk = seen.length === 1 && !flags.yes && process.stdin.isTTY;
+      if (canAsk && (await confirm('Accept this definition?'))) return true;
+      unaccepted++;
+      return false;
+    },
     confirm(proposed) {
       print(...describePlan(proposed));
       return confirm('Apply this?', flags);
@@ -15,5 +24,10 @@ export async function apply(home: Home, flags: { yes?: boolean }): Promise<numbe
   if (!plan) print('Nothing was changed.');
   else if (plan.changes.length === 0) print(`Nothing to change: the guards already run ${home.configPath}.`);
   else print('Applied. Running guards follow it from their next call.');
+  if (unaccepted > 0) {
+    note(
+      `the pin stays on ${counted(unaccepted, 'changed definition')}, which an enforcing guard refuses; only a person can accept one, by running "${home.command('apply')}" at a terminal without --yes`,
+    );
+  }
   return plan ? EXIT.success : EXIT.refused;
 }

@@ -51,7 +51,7 @@ export async function guard(
     home,
     server,
     { ...flags, protect },
-    { command, blockingFlush: true, mandateFile: agent.file.path },
+    { command, blockingFlush: true, diffCommand: ['inspect', agent.file.path] },
   );
   await closing(opening, (opened) => {
     const { signer, explain } = agent;

@@ -1,4 +1,6 @@
 import { extname } from 'node:path';
+import { proposePolicy } from '@actect/home/internal/config/propose';
+import { readSnapshot } from '@actect/home/internal/config/snapshot';
 import { usageError } from '@actect/home/internal/errors';
 import { createFile, STANDARD_STREAM } from '@actect/home/internal/files';
 import type { Home } from '@actect/home/internal/home';
@@ -7,11 +9,10 @@ import { learnFrom } from '@actect/home/internal/learn/learn';
 import { counted, shellWord } from '@actect/home/internal/text';
 import { note, print } from '../output.js';
 
-export async function learn(
-  home: Home,
-  { out = STANDARD_STREAM }: { out?: string },
-  name?: string,
-): Promise<void> {
+export async function learn(home: Home, { out: file }: { out?: string }, name?: string): Promise<void> {
+  const isApplied = async () => (await readSnapshot(home)).servers.some((server) => server.name === name);
+  if (name !== undefined && file === undefined && (await isApplied())) return propose(home, name);
+  const out = file ?? STANDARD_STREAM;
   if (extname(out).toLowerCase() === '.json')
     throw usageError('a draft is YAML, since it gives its evidence in comments; name a .yaml file');
   const { learner, audiences } = await learnFrom(home, name);
@@ -24,4 +25,17 @@ export async function learn(
   print(
     `Drafted ${out} from ${counted(learner.calls, 'call')}; read it, then grant with --policy ${shellWord(out)}`,
   );
+}
+
+async function propose(home: Home, name: string): Promise<void> {
+  const { calls, text, hasReplaced } = await proposePolicy(home, name);
+  print(...text.trimEnd().split('\n'));
+  note(
+    `drafted this policy from ${counted(calls, 'call')}; it stands in ${home.configPath}, with "mode: enforce"`,
+  );
+  if (hasReplaced)
+    note(
+      'the earlier policy stays below it as a comment; a draft has no budget, "ask" or marks, so copy over those that you need',
+    );
+  note(`read it there, then run "${home.command('apply')}"; until then, nothing changes for the guards`);
 }

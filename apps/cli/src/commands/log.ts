@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { quote } from '@actect/core/internal';
 import { identityOf, OUTCOMES } from '@actect/guard/internal';
+import { serverKeyName } from '@actect/home/internal/config/server-keys';
 import { usageError } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
 import { readMandateFile } from '@actect/home/internal/mandate-file';
@@ -96,7 +97,10 @@ async function filterFrom(flags: LogFlags): Promise<(found: ChainedEntry) => boo
     (until === undefined || (entry.time ?? 0) <= until) &&
     (after === undefined || (entry.end ?? entry.sequence) > after) &&
     isAmong(entry.subject, subject) &&
-    isAmong(entry.server, server) &&
+    isAmong(
+      entry.server,
+      server?.flatMap((name) => [name, serverKeyName(name)]),
+    ) &&
     (tool?.some((name) => name === entry.tool || name === entry.action) ?? true) &&
     (outcome?.some((name) => name === entry.outcome || (name === 'unenforced' && entry.enforced === false)) ??
       true) &&

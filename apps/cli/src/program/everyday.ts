@@ -27,4 +27,11 @@ export function defineEverydayCommands(program: Command): void {
       load: async () => (await import('../commands/apply.js')).apply,
     },
   );
+  define(
+    program
+      .command('status')
+      .description('show what is allowed right now, and what needs attention')
+      .option('--json', 'print JSON'),
+    { examples: ['actect status'], load: async () => (await import('../commands/status.js')).status },
+  );
 }

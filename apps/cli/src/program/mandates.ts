@@ -92,6 +92,7 @@ export function defineMandateCommands(program: Command): void {
       )
       .argument('[file]')
       .option('--all', 'renew every mandate that this home has signed and not revoked, where it is')
+      .option('--server <name>', 'renew the mandate of one server of actect.yaml')
       .option('--ttl <duration>', 'how long it lasts; by default as long as before', duration)
       .option('--out <file>', 'where to write it; by default the same file')
       .option('--json', 'print JSON'),

@@ -112,7 +112,7 @@ export class HostSession {
     if (this.#phase.name === 'standingIn') return void (await this.#join(this.#phase.greeting));
     // A host that asked for the list under an expired mandate got none.
     const wasExpired = before[0].claims.exp <= Date.now() / 1000;
-    if (isSameView && !wasExpired && String(toolsOf(before)) === String(toolsOf(chain))) return;
+    if (isSameView && !wasExpired && listingOf(before) === listingOf(chain)) return;
     const method = 'notifications/tools/list_changed';
     if (this.#phase.name === 'connected') await this.#parts.toHost(notification(method));
     // Revision 2026-07-28 has no session, and tells only those who have subscribed.
@@ -170,6 +170,12 @@ export class HostSession {
     const inputSchema = { type: 'object' };
     return { tools: toolsOf(this.#chain).map((name) => ({ name, description, inputSchema })) };
   }
+}
+
+/** All of a mandate that decides which tools the host is shown. A tool that has left its pin is hidden. */
+function listingOf([{ claims }]: HeldChain): string {
+  const tools = claims.cap.filter(({ action }) => toolName(action) !== undefined);
+  return String([...new Set(tools.map(({ action, constraints }) => `${action} ${constraints?.pin}`))].sort());
 }
 
 function toolsOf([{ claims }]: HeldChain): string[] {

@@ -3,28 +3,29 @@ import type { Home } from '../home.js';
 import { commitSnapshot, settledSnapshot } from './commit.js';
 import { configTextOrNew, saveConfigText } from './edit.js';
 import { readConfig, readConfigText } from './file.js';
-import { type Plan, planApply } from './plan.js';
+import { type Plan, type PlanOptions, planApply } from './plan.js';
 import { ensureServerKeys } from './server-keys.js';
 import { withConfigLock } from './snapshot.js';
 
-export interface ApplyOptions {
+export interface ApplyOptions extends PlanOptions {
   /** Is shown the plan, unless that changes nothing. If it gives false or throws, nothing changes. */
   confirm(plan: Plan): boolean | Promise<boolean>;
   /** Changes the file's text first, with the functions of edit.ts. The result is saved only with the plan. */
   edit?(text: string): string;
-  /** Applies only the servers with these names. Every other one runs on as it is, whatever the file says of it. */
-  readonly only?: readonly string[];
 }
 
 /** Gives the plan that was carried out, or nothing if it was declined. */
-export function applyConfig(home: Home, { confirm, edit, only }: ApplyOptions): Promise<Plan | undefined> {
+export function applyConfig(
+  home: Home,
+  { confirm, edit, ...options }: ApplyOptions,
+): Promise<Plan | undefined> {
   // The lock is held while the person reads, so that they agree to a change from what really runs.
   return withConfigLock(home, async () => {
     const saved = edit ? configTextOrNew(home) : readConfigText(home);
     const stated = await readConfig(home, saved);
     const text = edit?.(saved) ?? saved;
     const config = text === saved ? stated : await readConfig(home, text);
-    const plan = await planApply(home, config, await settledSnapshot(home), only);
+    const plan = await planApply(home, config, await settledSnapshot(home), options);
     if (plan.changes.length > 0 && !(await confirm(plan))) return undefined;
 
     if (text !== saved) saveConfigText(home, text);

@@ -1,7 +1,9 @@
 // Changes the snapshot so that a command may be killed at any point. Call these under `withConfigLock`.
 import { codeOf, withAdvice } from '../errors.js';
 import type { Home } from '../home.js';
+import { recordMandate } from '../known-mandates.js';
 import { signRevocationOf, submitRevocation } from '../oversight.js';
+import { keepPinned } from './pinning.js';
 import { type AppliedServer, chainOf, readSnapshot, type Snapshot, writeSnapshot } from './snapshot.js';
 
 type Unfinished = NonNullable<Snapshot['unfinished']>;
@@ -12,6 +14,8 @@ export async function commitSnapshot(
   servers: readonly AppliedServer[],
   unfinished: Unfinished,
 ): Promise<void> {
+  for (const server of servers)
+    if (unfinished.record.includes(server.mandate)) await keepPinned(home, server);
   writeSnapshot(home, { servers, unfinished });
   await finish(home, servers, unfinished);
 }
@@ -25,9 +29,14 @@ export async function settledSnapshot(home: Home): Promise<Snapshot> {
   return { servers };
 }
 
-async function finish(home: Home, servers: readonly AppliedServer[], { revoke }: Unfinished): Promise<void> {
+async function finish(
+  home: Home,
+  servers: readonly AppliedServer[],
+  { record, revoke }: Unfinished,
+): Promise<void> {
   try {
     for (const mandate of revoke) await revokeIfAccepted(home, mandate);
+    for (const mandate of record) await recordMandate(home, chainOf({ mandate }));
   } catch (error) {
     throw withAdvice(
       error,

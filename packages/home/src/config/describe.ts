@@ -8,6 +8,7 @@ import { type AppliedServer, chainOf, needsRestart, type ServerSettings } from '
 const REASONS: Record<NonNullable<ServerChange['reason']>, string> = {
   policy: 'its policy has changed',
   ttl: 'its "ttl" has changed',
+  pins: 'its pins change, which hold the server to the tool definitions that were seen',
   revoked: 'its mandate was revoked, and this allows it again',
   expired: 'its mandate has expired',
   unverifiable: 'the key that signed its mandate is no longer trusted',
@@ -19,6 +20,7 @@ const PHRASES: { [Name in keyof ServerSettings]-?: (value: NonNullable<ServerSet
       ? 'observe: record every call, also let through those outside the policy'
       : 'enforce the policy',
   command: (command) => `run ${command.map(shellWord).join(' ')}`,
+  pin: () => "let the server change its tools' definitions",
   keepRequests: (seconds) => `keep requests for ${formatDuration(seconds)}; they may hold secrets`,
   protect: (paths) => `keep out of reach: ${paths.join(', ')}`,
   files: (where) =>
@@ -47,13 +49,15 @@ function heading({ before, after, reason }: ServerChange): string {
   return `${REASONS[reason]}; a new mandate, with fresh budgets, replaces the old one`;
 }
 
-function details({ before, after }: ServerChange): string[] {
+function details({ before, after, reason }: ServerChange): string[] {
   if (!after) return [];
   const [old, next] = [before ? describeServer(before) : [], describeServer(after)];
   const lines = [
     ...old.filter((line) => !next.includes(line)).map((line) => `- ${line}`),
     ...next.filter((line) => !old.includes(line)).map((line) => `+ ${line}`),
   ];
+  // The order of a tool's alternatives can change while every line stays.
+  if (reason === 'policy' && lines.length === 0) lines.push(...next.map((line) => `  ${line}`));
   if (before && needsRestart(before.settings, after.settings))
     lines.push('A guard that is running keeps its command and limits until the host starts it again.');
   return lines;

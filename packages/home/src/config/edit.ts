@@ -1,6 +1,18 @@
 // Edits the text of actect.yaml for `adopt` and `learn`, and keeps its comments. Only `apply` makes an edit count.
 import { existsSync, readFileSync } from 'node:fs';
-import { type Document, isMap, isNode, isScalar, type Pair, parseDocument, Scalar, YAMLMap } from 'yaml';
+import { isDeepStrictEqual } from 'node:util';
+import {
+  type Document,
+  isMap,
+  isNode,
+  isScalar,
+  type Node,
+  type Pair,
+  parseDocument,
+  Scalar,
+  stringify,
+  YAMLMap,
+} from 'yaml';
 import { replaceFile } from '../files.js';
 import type { Home } from '../home.js';
 import { readConfigText, type StatedServer } from './file.js';
@@ -23,7 +35,7 @@ export function saveConfigText(home: Home, text: string): void {
   replaceFile(home.configPath, mark + text.replace(/\r\n?|\n/g, saved.includes('\r\n') ? '\r\n' : '\n'));
 }
 
-/** Each value may be a node of the `yaml` package, with comments of its own. `undefined` removes the member. */
+/** `undefined` removes a member. */
 type Members = { readonly [Name in keyof StatedServer]?: StatedServer[Name] | undefined };
 
 /** Sets these members of a server, which is added if the file lacks it. Its other members stay. */
@@ -32,10 +44,34 @@ export function withServer(text: string, name: string, members: Members): string
     const server = mapUnder(servers, name, document);
     for (const [member, value] of Object.entries(members)) {
       if (value === undefined) server.delete(member);
-      else if (isNode(value) || typeof value === 'object') setNode(server, member, value, document);
+      else if (typeof value === 'object') setNode(server, member, value, document);
       else server.set(member, value);
     }
   });
+}
+
+/** Sets a server's policy. One that differs, and may have been written by hand, stays below it as a comment. */
+export function withPolicy(
+  text: string,
+  name: string,
+  policy: Document,
+): { edited: string; hasReplaced: boolean } {
+  let hasReplaced = false;
+  const result = edited(text, (servers, document) => {
+    const server = mapUnder(servers, name, document);
+    const former = server.get('policy', true) as Node | undefined;
+    if (former && isDeepStrictEqual(former.toJS(document), policy.toJS())) return;
+    if (former) {
+      const lines = stringify({ policy: former }, { lineWidth: 0, verifyAliasOrder: false })
+        .trimEnd()
+        .split('\n');
+      const kept = [' The policy before "actect learn":', ...lines.map((line) => ` ${line}`)];
+      server.comment = [...kept, server.comment].filter(Boolean).join('\n');
+      hasReplaced = true;
+    }
+    server.set('policy', policy.contents);
+  });
+  return { edited: result, hasReplaced };
 }
 
 export function withoutServer(text: string, name: string): string {

@@ -9,6 +9,7 @@ import { type Fault, faultIn, faultInPolicy, policyOf, readPolicyFile } from '..
 import type { Policy } from '../policy/policy.js';
 import { parseYamlSource, type YamlSource } from '../policy/yaml.js';
 import { configSchema, serverSchema } from './schema.js';
+import { serverAudience, serverKeyName } from './server-keys.js';
 import type { ServerSettings } from './snapshot.js';
 
 const WHAT = 'the configuration';
@@ -23,6 +24,7 @@ export interface StatedServer {
   command?: readonly (string | number | boolean)[];
   policy?: string | object;
   mode?: ServerSettings['mode'];
+  pin?: boolean;
   keep_requests?: Duration;
   protect?: string | readonly string[];
   files?: ServerSettings['files'];
@@ -91,16 +93,19 @@ class ConfigReader {
     const policyError = (cause: unknown) => this.#error([...path, 'policy'], messageOf(cause));
     const { policy: given = { version: 2 } } = stated;
     if (typeof given === 'object') this.assertSound([...path, 'policy'], faultInPolicy(given));
-    const policy = await this.#policy(given).catch((cause) => Promise.reject(policyError(cause)));
+    const policy = await this.#policy(name, given).catch((cause) => Promise.reject(policyError(cause)));
     const settings = this.#settings(path, stated);
     return { name, policy: { ...policy, ttl: policy.ttl ?? ttl }, settings, policyError };
   }
 
-  async #policy(given: string | object): Promise<Policy> {
+  async #policy(name: string, given: string | object): Promise<Policy> {
     const folder = this.#home.path;
     const policy =
       typeof given === 'string' ? await readPolicyFile(absolutePath(given, folder)) : policyOf(given, folder);
-    if (policy.aud) throw new Error('each server is an audience of its own, so remove "aud"');
+    // A policy file that `learn` wrote names the server from which it was learned.
+    const own = [name, serverKeyName(name), await serverAudience(this.#home, name)];
+    if (policy.aud?.some((audience) => !own.includes(audience)))
+      throw new Error('each server is an audience of its own, so remove "aud"');
     return policy;
   }
 
@@ -115,6 +120,7 @@ class ConfigReader {
           ? word
           : (this.#source.spellingAt([...path, 'command', index]) ?? String(word)),
       ),
+      pin: stated.pin === false ? false : undefined,
       keepRequests: toSeconds(stated.keep_requests),
       protect: protect.length > 0 ? protect.map((file) => absolutePath(file, this.#home.path)) : undefined,
       files: stated.files,

@@ -1,20 +1,24 @@
 // Works out what `apply` would change, and changes nothing. The mandates that it signs exist only in memory.
 import { isDeepStrictEqual } from 'node:util';
-import { type Mandate, verifyMandate } from '@actect/act';
-import { systemClock } from '@actect/core/internal';
-import type { ImportedTrust } from '@actect/mcp-bind';
+import type { Limits, Mandate } from '@actect/act';
+import { lastSeen } from '../definitions.js';
 import { codeOf } from '../errors.js';
-import { signMandate } from '../granting.js';
+import { grantMandate } from '../granting.js';
 import type { Home } from '../home.js';
-import { chosenActions } from '../policy/capabilities.js';
-import { revokedAmong } from '../state.js';
-import { readTrust } from '../trust.js';
+import { type PinChange, pinChanges } from '../pin-changes.js';
+import { chosenActions, HOST_ACTIONS } from '../policy/capabilities.js';
 import type { Config, ConfiguredServer } from './file.js';
+import { type Lapse, lapsesOf } from './lapses.js';
+import { pinnedAs, pinsIn, toolsSeen } from './pinning.js';
 import { serverAudience } from './server-keys.js';
 import { type AppliedServer, chainOf, type Snapshot } from './snapshot.js';
 
-/** Why a mandate can no longer be used. `unverifiable` is for one whose key was retired or lost its trust. */
-export type Lapse = 'revoked' | 'expired' | 'unverifiable';
+export interface PlanOptions {
+  /** Applies only the servers with these names. Every other one runs on as it is, whatever the file says of it. */
+  readonly only?: readonly string[];
+  /** Is shown each pinned definition that a server has changed. Only a person's yes may give true. Default: none is accepted. */
+  accept?(server: string, change: PinChange): boolean | Promise<boolean>;
+}
 
 export interface ServerChange {
   readonly name: string;
@@ -23,7 +27,9 @@ export interface ServerChange {
   /** Absent for a server that is removed. */
   readonly after?: AppliedServer;
   /** Why a server that stays gets a new mandate, if it does. */
-  readonly reason?: Lapse | 'policy' | 'ttl';
+  readonly reason?: Lapse | 'policy' | 'ttl' | 'pins';
+  /** Whether the file says something else than was applied. A mandate also changes with time, or with new pins. */
+  readonly isEdited: boolean;
   /** What the policy's author probably did not mean. */
   readonly warnings: readonly string[];
 }
@@ -39,17 +45,23 @@ export async function planApply(
   home: Home,
   config: Config,
   snapshot: Snapshot,
-  only?: readonly string[],
+  { only, accept }: PlanOptions = {},
 ): Promise<Plan> {
   const isChosen = ({ name }: { name: string }) => only?.includes(name) ?? true;
   const applied = new Map(snapshot.servers.filter(isChosen).map((server) => [server.name, server]));
   const lapses = await lapsesOf(home, snapshot.servers);
   const planned: (ServerChange & { after: AppliedServer })[] = [];
   for (const server of config.servers.filter(isChosen)) {
-    planned.push(await planServer(home, server, applied.get(server.name), lapses.get(server.name)));
+    const [before, lapse] = [applied.get(server.name), lapses.get(server.name)];
+    planned.push(await planServer(home, server, { before, lapse, accept }));
     applied.delete(server.name);
   }
-  const removed = [...applied.values()].map((before) => ({ name: before.name, before, warnings: [] }));
+  const removed = [...applied.values()].map((before) => ({
+    name: before.name,
+    before,
+    isEdited: true,
+    warnings: [],
+  }));
   return {
     servers: [
       ...snapshot.servers.filter((server) => !isChosen(server)),
@@ -59,68 +71,79 @@ export async function planApply(
   };
 }
 
-async function planServer(home: Home, server: ConfiguredServer, before?: AppliedServer, lapse?: Lapse) {
+async function planServer(
+  home: Home,
+  server: ConfiguredServer,
+  { before, lapse, accept }: { before?: AppliedServer; lapse?: Lapse } & PlanOptions,
+): Promise<ServerChange & { after: AppliedServer }> {
   const { name, policy, settings } = server;
+  const audience = await serverAudience(home, name);
+  const seen = lastSeen(home, audience);
+  const former = before && chainOf(before)[0];
+  const isPinning = settings.pin !== false;
+  const actions = [...chosenActions(policy), ...policy.ask];
+  const staying = (former?.claims.cap ?? []).filter(({ action }) =>
+    [...actions, ...HOST_ACTIONS].includes(action),
+  );
+  const accepted: PinChange[] = [];
+  for (const change of isPinning ? pinChanges(staying, seen) : [])
+    if ((await accept?.(name, change)) && change.seen.length === 1) accepted.push(change);
+
   const warnings: string[] = [];
-  const allowNone = chosenActions(policy).length + policy.ask.length === 0;
-  const candidate = await signMandate(
-    home.withNotes({ ...home.notes, note: (warning) => void warnings.push(warning) }),
-    policy,
-    {
-      to: 'agent',
-      allowNone,
-      server: { audience: await serverAudience(home, name), hasLocalFiles: settings.files !== 'remote' },
+  const noting = home.withNotes({ ...home.notes, note: (warning) => void warnings.push(warning) });
+  const candidate = await grantMandate(noting, policy, {
+    to: 'agent',
+    allowNone: actions.length === 0,
+    server: {
+      audience,
+      hasLocalFiles: settings.files !== 'remote',
+      tools: toolsSeen(seen),
+      pin: (capabilities) => (isPinning ? pinnedAs(capabilities, seen, staying, accepted) : capabilities),
     },
-  ).catch((error) => {
+  }).catch((error) => {
     throw /^(CLI_USAGE$|ACT_)/.test(codeOf(error) ?? '') ? server.policyError(error) : error;
   });
-  if (allowNone && settings.mode === 'enforce')
+  if (actions.length === 0 && settings.mode === 'enforce')
     warnings.push(
       'its policy allows no tool, so every call is refused; give it a "policy", or "mode: observe"',
     );
-  const reason = before && reasonToSign(before, candidate, policy.ttl, lapse);
-  const mandate = before && !reason ? before.mandate : candidate.token;
-  return { name, before, after: { name, mandate, ttl: policy.ttl, settings }, reason, warnings };
+
+  const after = { name, mandate: candidate.token, ttl: policy.ttl, settings };
+  if (!before || !former) return { name, after, isEdited: true, warnings };
+  const edit = editOf(before, after);
+  // New pins alone are not worth a budget that starts afresh, and hold nothing back in observe mode.
+  const repins = accepted.length > 0 || !isPinning || (settings.mode === 'enforce' && !hasBudget(former));
+  const hasOtherPins = !isDeepStrictEqual(pinsIn(former.claims.cap), pinsIn(candidate.claims.cap));
+  const reason = lapse ?? edit ?? (repins && hasOtherPins ? 'pins' : undefined);
+  return {
+    name,
+    before,
+    after: reason ? after : { ...after, mandate: before.mandate },
+    reason,
+    isEdited: edit !== undefined || !isDeepStrictEqual(before.settings, settings),
+    warnings,
+  };
 }
 
-function reasonToSign(before: AppliedServer, candidate: Mandate, ttl: number, lapse?: Lapse) {
-  if (!isDeepStrictEqual(termsOf(chainOf(before)[0]), termsOf(candidate))) return 'policy' as const;
-  return lapse ?? (before.ttl === ttl ? undefined : ('ttl' as const));
+function editOf(before: AppliedServer, after: AppliedServer): 'policy' | 'ttl' | undefined {
+  if (!isDeepStrictEqual(termsOf(chainOf(before)[0]), termsOf(chainOf(after)[0]))) return 'policy';
+  return before.ttl === after.ttl ? undefined : 'ttl';
 }
 
-/** What a mandate says, apart from what differs each time that it is signed. */
-function termsOf({ claims }: Mandate): unknown {
-  const {
-    jti: _jti,
-    wid: _wid,
-    iat: _iat,
-    nbf: _nbf,
-    exp: _exp,
-    'actect.renews': _renews,
-    ...terms
-  } = claims;
+/** What a mandate takes from its policy, which is neither its pins nor what differs each time that it is signed. */
+function termsOf({ claims: { iss, sub, aud, task, cap, limits, oversight, del } }: Mandate): unknown {
   // The order of tools means nothing. That of one tool's alternatives does, and a stable sort keeps it.
-  const cap = [...claims.cap].sort((a, b) => Number(a.action > b.action) - Number(a.action < b.action));
-  const asked = [...(claims.oversight?.requires_approval_for ?? [])].sort();
-  return JSON.parse(JSON.stringify({ ...terms, cap, oversight: asked }));
+  const capabilities = cap
+    .map(({ action, constraints: { pin: _pin, ...constraints } = {} }) => ({ action, constraints }))
+    .sort((left, right) => Number(left.action > right.action) - Number(left.action < right.action));
+  const asked = oversight?.requires_approval_for?.toSorted();
+  return { iss, sub, aud, task, capabilities, limits, asked, del };
 }
 
-/** By a server's name, why its mandate can no longer be used. A server whose mandate is in force is left out. */
-export async function lapsesOf(home: Home, servers: readonly AppliedServer[]): Promise<Map<string, Lapse>> {
-  const trust = await readTrust(home);
-  const revoked = await revokedAmong(home, servers.map(chainOf));
-  const lapses = new Map<string, Lapse>();
-  for (const [index, server] of servers.entries()) {
-    const lapse = revoked[index] ? 'revoked' : await lapseOf(chainOf(server)[0], trust);
-    if (lapse) lapses.set(server.name, lapse);
-  }
-  return lapses;
-}
-
-async function lapseOf(mandate: Mandate, { keys, issuers }: ImportedTrust): Promise<Lapse | undefined> {
-  if (mandate.claims.exp <= systemClock()) return 'expired';
-  return verifyMandate([mandate], keys, { audience: 'unchecked', trustedIssuers: issuers }).then(
-    () => undefined,
-    () => 'unverifiable',
+function hasBudget({ claims: { cap, limits } }: Mandate): boolean {
+  const hasCount = ({ max_calls, rate }: Limits = {}) => max_calls !== undefined || rate !== undefined;
+  return (
+    hasCount(limits) ||
+    cap.some(({ constraints }) => hasCount(constraints) || constraints?.total !== undefined)
   );
 }

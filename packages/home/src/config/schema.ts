@@ -34,6 +34,7 @@ export function serverSchema(policy: z.ZodMiniType = z.looseObject({})) {
       z.enum(['enforce', 'observe']),
       '"observe" records what the policy would refuse, and lets it through. Default: enforce.',
     ),
+    pin: optional(z.boolean(), "False lets the server change its tools' definitions. Default: true."),
     keep_requests: optional(
       ttl,
       'How long request bodies are kept. They may hold secrets. Default: not at all.',

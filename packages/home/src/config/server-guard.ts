@@ -50,7 +50,11 @@ export async function openServerGuard(
     aud: key.name,
     observe: stated.mode === 'observe',
   });
-  const opened = await openGuard(home, key, flagsOf(settings), { command, blockingFlush });
+  const opened = await openGuard(home, key, flagsOf(settings), {
+    command,
+    blockingFlush,
+    diffCommand: ['apply'],
+  });
 
   /** The settings are taken in before the mandate is given out, so that it never runs under an earlier mode. */
   async function mandate(): Promise<HeldChain> {

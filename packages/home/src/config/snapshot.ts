@@ -16,6 +16,8 @@ const SNAPSHOT_VERSION = 1;
 export interface ServerSettings {
   readonly mode: 'enforce' | 'observe';
   readonly command?: readonly string[];
+  /** False if its mandates pin no definitions. */
+  readonly pin?: false;
   readonly keepRequests?: number;
   readonly protect?: readonly string[];
   readonly files?: 'local' | 'remote';

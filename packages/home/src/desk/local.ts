@@ -4,7 +4,7 @@ import type { PendingApproval } from '@actect/guard';
 import { type Projection, waitingCalls } from '@actect/guard/internal';
 import { codeOf, usageError } from '../errors.js';
 import type { Home } from '../home.js';
-import { type KnownMandate, mandatesIn } from '../known-mandates.js';
+import { hasMandates, type KnownMandate, mandatesIn } from '../known-mandates.js';
 import { decodeChain } from '../mandate-file.js';
 import { submitAnswer, submitRevocation } from '../oversight.js';
 import { submitDirectiveIn } from '../restrictions.js';
@@ -26,7 +26,7 @@ export class LocalDesk implements Desk {
   }
 
   async mandates(): Promise<KnownMandate[]> {
-    return hasState(this.#home) ? this.use(mandatesIn) : [];
+    return hasMandates(this.#home) ? this.use((state) => mandatesIn(this.#home, state)) : [];
   }
 
   async submit([token = '', ...chain]: readonly string[]): Promise<void> {

@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type ApplyOptions, applyConfig } from '../config/apply.js';
 import { withServer } from '../config/edit.js';
-import { lapsesOf } from '../config/plan.js';
+import { lapsesOf } from '../config/lapses.js';
 import { readSnapshot } from '../config/snapshot.js';
 import { CliError } from '../errors.js';
 import type { Home } from '../home.js';

@@ -11,9 +11,11 @@ import {
   readEvidence,
   readKeptRequest,
 } from '@actect/mcp-bind';
+import { serverKeyName } from '../config/server-keys.js';
 import { CliError, messageOf } from '../errors.js';
 import type { Home } from '../home.js';
 import { findIdentity } from '../identities.js';
+import { findKey } from '../keys.js';
 import { openLedgerStorage, openStoreOrEmpty } from '../storage.js';
 import { readTrust } from '../trust.js';
 
@@ -49,7 +51,10 @@ export async function* keptCalls(home: Home, servers?: readonly string[]): Async
 
 async function audiencesOf(home: Home, names: readonly string[]): Promise<string[]> {
   const trust = await readTrust(home);
-  return Promise.all(names.map(async (name) => (await findIdentity(home, trust, name)) ?? name));
+  // A server of actect.yaml may have the name of a key, such as `server`, and is then the one that is meant.
+  const audienceOf = async (name: string) =>
+    (await findKey(home, serverKeyName(name)))?.owner ?? (await findIdentity(home, trust, name)) ?? name;
+  return Promise.all(names.map(audienceOf));
 }
 
 /** Checks each decision's own hash. The chain between the events is for `actect verify`. */
@@ -88,6 +93,6 @@ export function nothingKept(what: string, servers?: readonly string[]): CliError
   const where = servers ? ` for the server ${servers.join(' or ')}` : '';
   return new CliError(
     'CLI_USAGE',
-    `no ${what} has been kept${where}. Start the guard with "--observe --keep-requests 7d", let the agent work, and run this again within that time`,
+    `no ${what} has been kept${where}. Start the guard with "--observe --keep-requests 7d", or apply "mode: observe" and "keep_requests: 7d" in actect.yaml; let the agent work, and run this again within that time`,
   );
 }
