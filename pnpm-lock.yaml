@@ -423,6 +423,9 @@ importers:
       '@actect/guard':
         specifier: workspace:*
         version: link:../guard
+      '@actect/http-sig':
+        specifier: workspace:*
+        version: link:../http-sig
       '@actect/mcp-bind':
         specifier: workspace:*
         version: link:../mcp-bind

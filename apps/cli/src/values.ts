@@ -1,6 +1,7 @@
 // Parsers for the values of options.
 
 import { DURATION_FORMS, readDuration, UNIT_SECONDS } from '@actect/home/internal/durations';
+import { usageError } from '@actect/home/internal/errors';
 import { InvalidArgumentError } from 'commander';
 
 export function durationOrZero(text: string): number {
@@ -44,6 +45,13 @@ export function rate(text: string): { calls: number; seconds: number } {
 export function httpUrl(text: string): URL {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   return url && /^https?:$/.test(url.protocol) ? url : invalid('a URL that begins http:// or https://');
+}
+
+/** The parser of options repeats a value that it is told is invalid, so this fails in a way of its own. */
+export function webhookUrl(text: string): string {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url && /^https?:$/.test(url.protocol)) return url.href;
+  throw usageError('--webhook needs a URL that begins http:// or https://');
 }
 
 export interface Address {

@@ -3,6 +3,7 @@ export { type BridgeLimits, Bridges } from './http/bridges.js';
 export { Gateway, type GatewayOptions } from './http/gateway.js';
 export { proxyTo } from './http/proxy.js';
 export { listTools, type ServerListing, type Tool } from './list-tools.js';
+export { type NoticeSettings, Notifier } from './notices/notifier.js';
 export type { Reporter } from './report.js';
 export { relayStdio } from './stdio/front.js';
 export { LineSplitter, OversizedLine } from './stdio/lines.js';

@@ -7,6 +7,6 @@ export class McpBindError extends ActectError<McpBindErrorCode> {
 }
 
 /** Calls a user's hook. If that fails too there is nobody left to tell, and the call must still be ended. */
-export function tell(hook: ((error: ActectError) => unknown) | undefined, error: ActectError): void {
-  (async () => hook?.(error))().catch(() => {});
+export function tell<News>(hook: ((news: News) => unknown) | undefined, news: News): void {
+  (async () => hook?.(news))().catch(() => {});
 }

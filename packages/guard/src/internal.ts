@@ -13,7 +13,8 @@ export type { Chain } from './gate/chains.js';
 export { Gate } from './gate/gate.js';
 export { checkOwnKey } from './gate/own-key.js';
 export { weighTerms } from './gate/terms.js';
-export { inBackground } from './gate/timers.js';
+export { inBackground, pause } from './gate/timers.js';
+export { type Attempt, Holds, type WaitingCall, type WaitOutcome } from './hold/holds.js';
 export {
   CALL_LIFETIME,
   DEFAULT_MAX_HEADER_TOKEN_BYTES,
@@ -28,6 +29,7 @@ export {
   guardSettings,
   type MessageLimits,
   type Quotas,
+  requireAmounts,
   requireOption,
   type ServerSettings,
 } from './options.js';
@@ -63,6 +65,7 @@ export {
   assertBindings,
   CHAIN_EXTENSION,
   GATEWAY_EXTENSION,
+  HELD_EXTENSION,
   verifyCallToken,
   workloadKeys,
 } from './tokens/call-token.js';

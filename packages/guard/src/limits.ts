@@ -16,3 +16,9 @@ export const MAX_CLOCK_TOLERANCE = 300;
 
 /** How long the signer's ECTs and signatures last, in seconds. */
 export const CALL_LIFETIME = 60;
+
+/** How long a call waits for approval, at most. */
+export const PENDING_SECONDS = 24 * 3600;
+
+/** The longest that one wait request stays open. Proxies commonly cut a request that is quiet for 30 s. */
+export const MAX_WAIT_SECONDS = 20;

@@ -6,6 +6,7 @@ import type { Facts } from './decide.js';
 import { McpBindError } from './errors.js';
 import type { Ledger } from './evidence/recorder.js';
 import { DEFAULT_MAX_CHAIN_DEPTH, DEFAULT_MAX_MESSAGE_BYTES, MAX_CLOCK_TOLERANCE } from './limits.js';
+import type { PendingApproval } from './oversight/approval.js';
 import type { GuardStore } from './state/store.js';
 import type { Profile } from './tokens/call-token.js';
 import type { Trust } from './trust.js';
@@ -33,7 +34,7 @@ export interface Quotas {
   maxRequests?: number;
   /** Refusals recorded in ten minutes. Further ones are only counted. Default 1,000. */
   maxRefusals?: number;
-  /** Calls that wait for approval at one time. Default 100. */
+  /** Calls that wait for approval at one time, and calls that one guard holds open meanwhile. Default 100. */
   maxPending?: number;
   /** Sessions and delegated mandates first seen in a day. Default 100,000. */
   maxSessionsPerDay?: number;
@@ -71,6 +72,8 @@ export interface GuardOptions extends ServerOptions, MessageLimits {
   /** Checks each ECT's predecessors online. Only for a run whose every call passes through this graph. */
   graph?: EctGraph;
   quotas?: Quotas;
+  /** Told once of each call that begins to wait for approval. The guard neither waits for it nor minds its failure. */
+  onPending?(call: PendingApproval): unknown;
   /** Told why a request was turned away undecided; its sender is told less. Any stranger can cause this. */
   onRefusal?(error: ActectError): void;
   /** Told when the guard, its store, its ledger or the server behind it fails. */
@@ -144,7 +147,7 @@ export function guardSettings(options: GuardOptions): GuardSettings {
 }
 
 /** Nothing is greater than NaN, so a limit read from an unset variable would never be reached. */
-function requireAmounts(amounts: Record<string, number | undefined>): void {
+export function requireAmounts(amounts: Record<string, number | undefined>): void {
   for (const [name, amount = 0] of Object.entries(amounts)) {
     requireOption(typeof amount === 'number' && amount >= 0, `"${name}" must be a number, zero or more`);
   }

@@ -46,7 +46,8 @@ export interface OpenHome {
 
   /**
    * Gives a signer that acts under the mandate with its agent's key, and keeps each receipt in the home. The
-   * mandate can also be the text of a mandate file.
+   * mandate can also be the text of a mandate file. With `hold`, a call that waits for approval stays open for
+   * that many seconds, and gets its result if it is approved meanwhile.
    *
    * @example
    * ```js
@@ -54,7 +55,7 @@ export interface OpenHome {
    * await client.connect(new StreamableHTTPClientTransport(url, { fetch: signer.fetchFor(url) }));
    * ```
    */
-  signer(mandate: MandateChain, options?: Pick<CallSignerOptions, 'fetch'>): Promise<CallSigner>;
+  signer(mandate: MandateChain, options?: Pick<CallSignerOptions, 'fetch' | 'hold'>): Promise<CallSigner>;
 
   /**
    * Lists the calls that wait for approval, oldest first.
@@ -67,7 +68,7 @@ export interface OpenHome {
   pending(): Promise<PendingApproval[]>;
 
   /**
-   * Lets a waiting call run once, when the agent makes the same call again.
+   * Lets a waiting call run once: at once if it is held, and otherwise when the agent makes the same call again.
    *
    * @example
    * ```js

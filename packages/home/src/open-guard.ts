@@ -1,6 +1,7 @@
 // What `guard` and `serve` share: a Guard on the home's keys, trust, store and ledger.
 import { existsSync, lstatSync, statSync } from 'node:fs';
 import { systemClock } from '@actect/core/internal';
+import type { NoticeSettings, Notifier } from '@actect/gateway/internal';
 import { ArchiveTamperError } from '@actect/jep-ledger';
 import { Guard, type GuardOptions } from '@actect/mcp-bind';
 import { servicesOf } from '@actect/mcp-bind/internal';
@@ -24,7 +25,7 @@ import { openStateToGuard } from './state.js';
 import { recoveryAdvice } from './storage.js';
 import { editTrust, followTrust } from './trust.js';
 
-export interface GuardFlags {
+export interface GuardFlags extends NoticeSettings {
   readonly maxMessageBytes?: number;
   readonly aud: string;
   readonly observe?: boolean;
@@ -36,13 +37,15 @@ export interface GuardFlags {
 interface OpenGuardOptions extends Pick<GuardOptions, 'publicUrl' | 'maxTokenBytes'> {
   readonly command: readonly string[];
   readonly blockingFlush?: boolean;
+  /** It is closed with the guard. */
+  readonly notifier?: Notifier;
   /** The words of the command that shows how a pinned definition has changed, for advice. */
   readonly diffCommand?: readonly string[];
 }
 
 export interface OpenGuard {
   readonly guard: Guard;
-  /** Takes another mode, time for kept requests, and protected paths, from the next call on. */
+  /** Takes another mode, time for kept requests, protected paths and notices, from the next call on. */
   adjust(flags: GuardFlags): void;
   /** Why no call could run now, if none could. */
   fault(): Promise<string | undefined>;
@@ -77,7 +80,7 @@ export async function openGuard(
   home: Home,
   server: LocalKey,
   flags: GuardFlags,
-  { command, blockingFlush, diffCommand = ['inspect', 'MANDATE'], ...options }: OpenGuardOptions,
+  { command, blockingFlush, notifier, diffCommand = ['inspect', 'MANDATE'], ...options }: OpenGuardOptions,
 ): Promise<OpenGuard> {
   const trust = await followTrust(home);
   const key = await followKey(home, server.name);
@@ -91,6 +94,7 @@ export async function openGuard(
         : localFiles({ protect: protectedPaths(home, current), serverFolders: foldersIn(command) }),
   });
   const noteFailure = throttledNotes(home);
+  let notices: NoticeSettings = flags;
   let guard: Guard;
   try {
     guard = new Guard({
@@ -102,6 +106,7 @@ export async function openGuard(
       ledger: state,
       ...adjustable(flags),
       maxMessageBytes: flags.maxMessageBytes,
+      onPending: notifier && ((call) => notifier.notify(call, notices, liveSigner(key))),
       // Apart, so that strangers cannot use up the notes that would tell of a failure.
       onRefusal: throttledNotes(home),
       onError: (error) =>
@@ -123,7 +128,7 @@ export async function openGuard(
   const timer = setInterval(refresh, REFRESH_MS).unref();
   async function close() {
     clearInterval(timer);
-    await guard.close().finally(() => Promise.all([keeper.drained(), state.close()]));
+    await guard.close().finally(() => Promise.all([keeper.drained(), state.close(), notifier?.close()]));
   }
   async function fault() {
     await trust.refresh();
@@ -135,11 +140,14 @@ export async function openGuard(
     }
     return trust.isUsable ? undefined : 'trust file unusable';
   }
-  const adjust = (changed: GuardFlags) => servicesOf(guard).adjust(adjustable(changed));
+  function adjust(changed: GuardFlags) {
+    notices = changed;
+    servicesOf(guard).adjust(adjustable(changed));
+  }
   return { guard, adjust, refresh, fault, close };
 }
 
-function protectedPaths(home: Home, { protect = [] }: GuardFlags): string[] {
+function protectedPaths(home: Home, { protect = [], onPending = [] }: GuardFlags): string[] {
   // Any of these may be a link to a place outside the home, as a mounted secret is.
   const { keysPath, trustPath, ledgerPath, statePath } = home;
   const parts = [
@@ -155,7 +163,9 @@ function protectedPaths(home: Home, { protect = [] }: GuardFlags): string[] {
   const linked = parts.filter((path) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink());
   // On Linux this holds the guard's environment and memory.
   const ownProcess = `/proc/${process.pid}`;
-  return [home.path, ...linked, ownProcess, ...protect.map((path) => absolutePath(path))];
+  // A tool that could rewrite the hook, or the script that it runs, would have its own code run outside the guard.
+  const hook = onPending.filter((word) => existsSync(word) && statSync(word).isFile());
+  return [home.path, ...linked, ownProcess, ...[...protect, ...hook].map((path) => absolutePath(path))];
 }
 
 /** A server that is given folders resolves relative paths against them, and otherwise against its own. */

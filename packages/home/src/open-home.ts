@@ -49,7 +49,7 @@ export async function openHome(options: OpenHomeOptions = {}): Promise<OpenHome>
       guards.push(opening);
       return (await opening).guard;
     },
-    async signer(mandate, { fetch } = {}) {
+    async signer(mandate, { fetch, hold } = {}) {
       const [chain, signer] = [chainOf(mandate), subjectKeys(home)];
       // A missing key is reported now, and not at the first call.
       await signer(chain[0]);
@@ -57,6 +57,7 @@ export async function openHome(options: OpenHomeOptions = {}): Promise<OpenHome>
         mandate: chain,
         signer,
         fetch,
+        hold,
         ...receiptOptions(home, await followTrust(home)),
       });
     },

@@ -7,6 +7,7 @@ export { type BodySource, readText, sourceOf, streamOf } from './http/body.js';
 export type { HttpChecks } from './http/receive.js';
 export { type Definition, instructionsDefinition, toolDefinition } from './wire/definition.js';
 export { fieldOf, formatEvent, isEventStream, readEvents } from './wire/event-stream.js';
+export { WAIT } from './wire/hold.js';
 export { setJson } from './wire/json-edit.js';
 export { cancellation, isRequestId, type RequestId } from './wire/message.js';
 export { PROTOCOL_VERSION_KEY } from './wire/names.js';

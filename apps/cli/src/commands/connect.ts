@@ -16,6 +16,7 @@ import type { HeaderLine } from '../values.js';
 interface ConnectFlags {
   readonly mandate: string;
   readonly aud?: string;
+  readonly hold?: number;
   readonly header?: HeaderLine[];
   readonly maxMessageBytes: number;
   readonly maxTokenBytes: number;
@@ -38,6 +39,7 @@ export async function connect(home: Home, flags: ConnectFlags, url: URL): Promis
     mandate: agent.mandate,
     signer: agent.signer,
     ...receiptOptions(home, trust),
+    hold: flags.hold,
     fetch: (target, init) => sendHttp(String(target), init),
     maxMessageBytes,
     maxTokenBytes,

@@ -12,6 +12,7 @@ import { formatTime } from '@actect/home/internal/text';
 import { readTrust } from '@actect/home/internal/trust';
 import { EXIT } from '../exit-codes.js';
 import { note } from '../output.js';
+import { notifierFor } from '../relay/notices.js';
 import { programOf, reporter, stdio } from '../relay/reporter.js';
 import type { ServerLimits } from '../relay/server-flags.js';
 import { exitSoon, stopSignal } from '../relay/waiting.js';
@@ -23,7 +24,7 @@ export async function guard(
     server: name,
     mandate: file,
     ...flags
-  }: GuardFlags & ServerLimits & { mandate?: string; server?: string; path?: string[] },
+  }: GuardFlags & ServerLimits & { mandate?: string; server?: string; path?: string[]; hold?: number },
   command: string[],
 ): Promise<number> {
   if (name !== undefined) {
@@ -51,7 +52,7 @@ export async function guard(
     home,
     server,
     { ...flags, protect },
-    { command, blockingFlush: true, diffCommand: ['inspect', agent.file.path] },
+    { command, blockingFlush: true, diffCommand: ['inspect', agent.file.path], notifier: notifierFor(flags.aud, flags.path) },
   );
   await closing(opening, (opened) => {
     const { signer, explain } = agent;
@@ -61,7 +62,7 @@ export async function guard(
       stopping,
       mandate: agent.mandate,
       explain,
-      connect: (ends) => opened.guard.connect({ ...ends, mandate, signer, explain }),
+      connect: (ends) => opened.guard.connect({ ...ends, mandate, signer, explain, hold: flags.hold }),
     });
   }).finally(exitSoon);
   const wasNeverUsable = isExpired && agent.file.isUsable && agent.file.value === chain;

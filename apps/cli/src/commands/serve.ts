@@ -14,6 +14,7 @@ import type { Home } from '@actect/home/internal/home';
 import { type GuardFlags, openGuard, serverKey } from '@actect/home/internal/open-guard';
 import { closing } from '@actect/home/internal/storage';
 import { note, print } from '../output.js';
+import { notifierFor } from '../relay/notices.js';
 import { programOf, reporter } from '../relay/reporter.js';
 import { assertOneServer, type ServerFlags, type ServerLimits } from '../relay/server-flags.js';
 import { exitSoon, stopSignal } from '../relay/waiting.js';
@@ -46,7 +47,7 @@ export async function serve(home: Home, flags: ServeFlags, command: string[]): P
     home,
     server,
     { ...flags, files },
-    { command, publicUrl: publicUrl?.href, maxTokenBytes },
+    { command, publicUrl: publicUrl?.href, maxTokenBytes, notifier: notifierFor(flags.aud) },
   );
   await closing(opening, async (opened) => {
     const options = { ...flags, reporter };

@@ -1,6 +1,16 @@
 import { formatDuration } from '@actect/home/internal/durations';
 import { type Command, Option } from 'commander';
-import { address, duration, headerLine, httpUrl, positiveCount, repeated, timeout } from '../values.js';
+import {
+  address,
+  duration,
+  durationOrZero,
+  headerLine,
+  httpUrl,
+  positiveCount,
+  repeated,
+  timeout,
+  webhookUrl,
+} from '../values.js';
 import { define } from './define.js';
 import { defineHostCommands } from './hosts.js';
 
@@ -18,6 +28,14 @@ function withHeaderLimits(command: Command): Command {
   return command
     .option('--max-token-bytes <n>', 'the longest token in a header field', positiveCount, 8 * KIB)
     .option('--max-header-bytes <n>', "the most in a request's header", positiveCount, 80 * KIB);
+}
+
+function withHold(command: Command): Command {
+  return command.option(
+    '--hold <duration>',
+    'keep a call open this long while it waits for approval, such as 45s; by default it returns at once',
+    durationOrZero,
+  );
 }
 
 function withGuardOptions(command: Command): Command {
@@ -48,7 +66,14 @@ function withGuardOptions(command: Command): Command {
         '--junk-timeout <duration>',
         'a shorter limit, once the server has printed something other than MCP',
         timeout,
-      ),
+      )
+      .option(
+        '--on-pending <program>',
+        'when a call waits for approval, run this with JSON on its input',
+        (program) => [program],
+      )
+      .option('--webhook <url>', 'when a call waits for approval, post a signed notice here', webhookUrl)
+      .option('--notice-arguments', "put the call's arguments in those notices; they may hold secrets"),
   );
 }
 
@@ -60,7 +85,7 @@ export function defineRelayCommands(program: Command): void {
     .usage('(--server NAME [-- COMMAND...] | --mandate FILE [options] -- COMMAND...)')
     .argument('[command...]', "the server's program and arguments; it wins over the one in actect.yaml")
     .option('--mandate <file>', 'the mandate; it is read again whenever it is replaced');
-  const settings = withGuardOptions(guard).options.map((option) => option.attributeName());
+  const settings = withHold(withGuardOptions(guard)).options.map((option) => option.attributeName());
   guard.addOption(
     new Option(
       '--server <name>',
@@ -124,7 +149,7 @@ export function defineRelayCommands(program: Command): void {
     .requiredOption('--mandate <file>', 'the mandate; it is read again whenever it is replaced')
     .option('--aud <name>', 'which server is there, if the mandate names several')
     .option('--header <line>', 'send this field too, as in "Authorization: Bearer …"', repeated(headerLine));
-  define(withHeaderLimits(withMessageLimit(connect)), {
+  define(withHeaderLimits(withMessageLimit(withHold(connect))), {
     examples: ['actect connect https://mcp.example.org/mcp --mandate m.act'],
     load: async () => (await import('../commands/connect.js')).connect,
   });

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Guard, GuardedHandler, McpBindErrorCode, McpHandler } from '@actect/mcp-bind';
-import { errorReply, type HttpChecks, isEventStream, sourceOf } from '@actect/mcp-bind/internal';
+import { errorReply, type HttpChecks, isEventStream, sourceOf, WAIT } from '@actect/mcp-bind/internal';
 import { GatewayError, type Reporter, systemReason } from '../report.js';
 import { bodyOf, headersOf, isLoopback } from '../upstream/http-client.js';
 import { within } from '../within.js';
@@ -36,6 +36,8 @@ export interface GatewayOptions {
 
 const HEALTH_PATHS = ['/health', '/healthz'];
 const METHODS = ['GET', 'POST', 'DELETE'];
+/** These requests run nothing, so a drain does not wait for them. */
+const LISTENING: unknown[] = ['subscriptions/listen', WAIT];
 /** Longer than the usual load balancer's, so that it is the one to close an idle connection. */
 const KEEP_ALIVE_MS = 65_000;
 const SECONDS_FOR_LAST_REPLIES = 1;
@@ -67,8 +69,7 @@ export class Gateway {
     this.#guarded = opened.guard.wrap(backend.handle, backend);
     const settings = { maxHeaderSize: options.maxHeaderBytes, keepAliveTimeout: KEEP_ALIVE_MS };
     this.#server = createServer(settings, (incoming, outgoing) => {
-      const isAwaited =
-        incoming.method !== 'GET' && incoming.headers['mcp-method'] !== 'subscriptions/listen';
+      const isAwaited = incoming.method !== 'GET' && !LISTENING.includes(incoming.headers['mcp-method']);
       const responding = this.#respond(incoming, outgoing)
         .catch((error) => {
           if (!outgoing.destroyed) options.reporter.noteError(error);

@@ -18,6 +18,7 @@ interface Connection {
   fromClient(line: Buffer): Promise<void>;
   fromServer(text: string): Promise<void>;
   abandon(id: RequestId, reason: string, code: string): Promise<void>;
+  releaseHeld?(): Promise<unknown>;
   close(reason: string): Promise<void>;
 }
 
@@ -80,12 +81,16 @@ export async function relayStdio(openUpstream: OpenUpstream, options: StdioOptio
         await toHost(errorReply(line.id ?? null, { code: 'MCP_MESSAGE_TOO_LARGE', reason }));
       } else await window.add(session.fromHost(line).catch(reporter.noteError), line.length);
     }
-    await within(SECONDS_TO_FINISH, window.drained());
+    // An approval that came now would be spent on a server that is about to be closed.
+    await within(
+      SECONDS_TO_FINISH,
+      window.drained().then(() => connection.releaseHeld?.()),
+    );
     isFinishing = true;
     await upstream.close(upstream.open.size > 0 ? SECONDS_TO_FINISH : SECONDS_TO_LEAVE);
   }
 
-  void stopping.then((signal) => upstream.kill(signal));
+  void stopping.then((signal) => Promise.all([connection.releaseHeld?.(), upstream.kill(signal)]));
   const reading = readHost();
   // If the mandate's file is broken, the next call says so.
   const follow = () =>

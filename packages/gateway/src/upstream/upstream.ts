@@ -144,7 +144,8 @@ export abstract class Upstream {
   giveUp(request: OpenRequest, error: ActectError): void {
     if (request.isOver) return;
     this.#forget(request);
-    request.stop.abort();
+    // The reason tells a signer that the host has not cancelled, so a call that waits for approval is not withdrawn.
+    request.stop.abort(error);
     request.listener.onUnanswered(request.id, error);
   }
 

@@ -1,7 +1,7 @@
 // A server at a URL, for a host that knows nothing of HTTP: keeps its messages in order, and its session alive.
 import { ActectError, type JsonObject } from '@actect/core';
 import { asObject } from '@actect/core/internal';
-import { McpBindError } from '@actect/mcp-bind';
+import { McpBindError, refusalOf } from '@actect/mcp-bind';
 import type { ServerMessage } from '@actect/mcp-bind/internal';
 import pLimit from 'p-limit';
 import {
@@ -124,6 +124,17 @@ class UrlUpstream extends Upstream {
       response = await this.#http.post(text, value, this.#session, signal);
     }
     let reply = await this.#http.replyIn(response, value.id, session && this.#session, signal);
+    // A held call's response has begun before the guard can find its session gone, so no status says so.
+    if (
+      session &&
+      response.ok &&
+      this.#options.hasReceipts &&
+      refusalOf(reply.value.error)?.code === 'MCP_SESSION_UNKNOWN'
+    ) {
+      await this.#reopen(session);
+      response = await this.#http.post(text, value, this.#session, signal);
+      reply = await this.#http.replyIn(response, value.id, this.#session, signal);
+    }
     if (
       response.status === 400 &&
       asObject(reply.value.error).code === RPC_ERRORS.headerMismatch &&

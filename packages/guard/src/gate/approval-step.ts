@@ -1,5 +1,6 @@
 // The guard's side of an approval: finding the answer beforehand, and using it up in the atomic step.
 import { ActectError, digestJson, type JsonObject } from '@actect/core';
+import { PENDING_SECONDS } from '../limits.js';
 import type { GuardSettings } from '../options.js';
 import { APPROVAL, type PendingApproval, verifyApproval, type WaitCause } from '../oversight/approval.js';
 import { unverifiedClaims } from '../oversight/statement.js';
@@ -16,8 +17,6 @@ import type { StateTransaction } from '../state/store.js';
 import { leafOf } from '../tokens/identity.js';
 import type { Chain } from './chains.js';
 
-const PENDING_SECONDS = 24 * 3600;
-
 /** What a call asks for. An approval is for exactly this. */
 export interface ActionCall {
   readonly action: string;
@@ -30,6 +29,8 @@ export interface ApprovalClaim {
   readonly checked?: { token: string; isValid: boolean };
   /** The row to add if the call is not waiting yet. Observe mode adds none. */
   readonly pending?: PendingApproval;
+  /** The id of the answer that the call was held for, by its ECT's word. */
+  readonly heldFor?: unknown;
   readonly maxPending: number;
   readonly now: number;
 }
@@ -39,6 +40,8 @@ export interface ApprovalUse {
   readonly id?: string;
   readonly salt?: string;
   readonly answer?: ApprovalRow['answer'];
+  /** Present if the call began to wait in this step. */
+  readonly added?: PendingApproval;
 }
 
 /** The same call again, under the same mandate, has the same digest; any other call has another. */
@@ -98,6 +101,15 @@ async function isAnswerValid(
   }
 }
 
+/** A held call meets the answer that it waited for even if it need no longer ask, as when marks have been cleared. */
+export function causeOfAnswer(
+  state: StateTransaction,
+  claim: ApprovalClaim | undefined,
+): WaitCause | undefined {
+  const row = claim && getRow(state, claim.key);
+  return row?.answer && row.id === claim?.heldFor ? row.cause : undefined;
+}
+
 export function takeApproval(
   state: StateTransaction,
   claim: ApprovalClaim,
@@ -140,9 +152,10 @@ export function takeApproval(
       refusal: { code: 'MCP_QUOTA_EXCEEDED', reason: `${claim.maxPending} calls already wait for approval` },
     };
   }
-  state.set(claim.key, { ...claim.pending, cause }, claim.pending.expiresAt);
+  const added = { ...claim.pending, cause };
+  state.set(claim.key, added, added.expiresAt);
   quota.pending = Object.fromEntries([...others, [claim.key, claim.pending.expiresAt]]);
-  return waitFor(claim.pending.id, cause);
+  return { ...waitFor(added.id, cause), added };
 }
 
 function waitFor(id: string | undefined, { rule, hop, reason: why }: WaitCause): ApprovalUse {

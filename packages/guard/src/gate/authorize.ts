@@ -3,13 +3,13 @@ import { ActectError, digest, type KeyResolver } from '@actect/core';
 import { verifyEct } from '@actect/ect';
 import type { CallEvents } from '@actect/jep-ledger/internal';
 import { type CallToDecide, type DecideOptions, decideCall, type Ruling } from '../decide.js';
-import { McpBindError } from '../errors.js';
+import { McpBindError, tell } from '../errors.js';
 import type { DecisionEvidence, OutcomeEvidence, ReplyHashes } from '../evidence/format.js';
 import { MAX_CALL_AGE } from '../limits.js';
 import type { GuardSettings } from '../options.js';
 import type { Refusal } from '../refusals.js';
 import { type Round, refuseIfUnavailable, rowKeys } from '../state/rows.js';
-import { type AuthenticEct, ECT_ALGORITHMS, type Profile } from '../tokens/call-token.js';
+import { type AuthenticEct, ECT_ALGORITHMS, HELD_EXTENSION, type Profile } from '../tokens/call-token.js';
 import { identityOf, rootOf } from '../tokens/identity.js';
 import {
   type Admission,
@@ -67,9 +67,12 @@ export async function authorize(
   // Step 7: the decision is durable, after all that it rests on.
   await recordGrounds(gate, request, admission);
   const decision = describeDecision(gate.settings.audience, request, ruling, grounds, admission);
-  return admission.refusal && !admission.waived
-    ? recordRefusal(gate, request, decision, admission.refusal, binding)
-    : recordOpening(gate, request, decision, admission);
+  if (!admission.refusal || admission.waived) return recordOpening(gate, request, decision, admission);
+  const { added } = admission.approval ?? {};
+  // The call waits in the store even if the ledger fails, and no later attempt would tell of it.
+  return recordRefusal(gate, request, decision, admission.refusal, binding).finally(
+    () => added && settings.onPending && tell(settings.onPending, structuredClone(added)),
+  );
 }
 
 /** What the guard found out for itself, and an audit must take its word for. */
@@ -145,11 +148,12 @@ async function admitInStore(
   };
   const take = (taken: AdmissionRequest) =>
     store.transact(keysOf(taken), now, (state) => admit(state, taken));
+  const heldFor = ect.claims.ect_ext?.[HELD_EXTENSION];
   const takeWithApproval = async () =>
-    take({ ...step, approval: await claimApproval(settings, chain, call, now) });
+    take({ ...step, approval: { ...(await claimApproval(settings, chain, call, now)), heldFor } });
   // Most calls that marks or a total could hold are not held, and need not pay for looking up an approval.
   const taking =
-    ruling.allowed && ruling.approvalRequired
+    ruling.allowed && (ruling.approvalRequired || heldFor !== undefined)
       ? takeWithApproval()
       : take(step).catch((error) =>
           error === APPROVAL_UNCLAIMED ? takeWithApproval() : Promise.reject(error),

@@ -4,6 +4,7 @@ import { McpBindError, tell } from '../errors.js';
 import type { OutcomeEvidence } from '../evidence/format.js';
 import { signReceipt } from '../evidence/receipt.js';
 import { type LedgerPosition, Recorder } from '../evidence/recorder.js';
+import { Waits } from '../hold/waits.js';
 import type { GuardSettings } from '../options.js';
 import { type Refusal, treatmentOf } from '../refusals.js';
 import { ChainCache } from './chains.js';
@@ -23,6 +24,7 @@ export abstract class Gate {
   readonly recorder: Recorder;
   readonly chains: ChainCache;
   readonly watcher: MandateWatcher;
+  readonly waits: Waits;
   #settings: GuardSettings;
   readonly #admissions = new Set<Promise<unknown>>();
   readonly #rejections: Rejections;
@@ -33,6 +35,7 @@ export abstract class Gate {
     this.recorder = new Recorder(settings.ledger);
     this.chains = new ChainCache(settings);
     this.watcher = new MandateWatcher(settings, this.chains);
+    this.waits = new Waits(settings, this.watcher);
     this.#rejections = new Rejections(settings, this.recorder);
   }
 

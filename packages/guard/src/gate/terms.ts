@@ -18,7 +18,7 @@ import {
 } from '../state/rows.js';
 import type { StateTransaction } from '../state/store.js';
 import { rootOf } from '../tokens/identity.js';
-import { type ApprovalClaim, type ApprovalUse, takeApproval } from './approval-step.js';
+import { type ApprovalClaim, type ApprovalUse, causeOfAnswer, takeApproval } from './approval-step.js';
 import type { Chain } from './chains.js';
 
 /** A delegate may invent marks, and must not grow its holder's row without end. The root mandate's always fit. */
@@ -95,9 +95,10 @@ export function meetTerms(
   const known = (marksKey && getRow(state, marksKey)) || [];
   const root = rootOf(chain.mandate.chain).claims;
   const past = { marks: known, spendingAt: rowAt };
-  const { budgets, isMarked, refusal, cause } = weighTerms(ruling, root, past, now, round);
+  const { budgets, isMarked, refusal, cause: needed } = weighTerms(ruling, root, past, now, round);
   if (refusal) return { refusal, waived };
 
+  const cause = needed ?? causeOfAnswer(state, request.approval);
   if (cause && !request.approval) throw APPROVAL_UNCLAIMED;
   const approval = cause && request.approval && takeApproval(state, request.approval, quota, cause);
   if (approval?.refusal) return { refusal: approval.refusal, waived, approval };

@@ -8,6 +8,7 @@ import {
   listRows,
   REQUEST_PREFIX,
   type RequestRow,
+  type RowKey,
   refuseIfUnavailable,
   rowKeys,
 } from './rows.js';
@@ -59,7 +60,7 @@ export async function eraseKeptRequests(store: GuardStore, options: EraseOptions
       .catch(refuseIfUnavailable);
   }
 
-  const waiting: { key: string; root: string }[] = [];
+  const waiting: { key: RowKey<ApprovalRow>; root: string }[] = [];
   for await (const { key, row } of listRows<ApprovalRow>(store, APPROVAL_PREFIX, 0)) {
     const mandates = row.chain.map((token) => identityOf(decodeHeld(token).claims));
     if (isChosen(row.requestedAt, mandates)) waiting.push({ key, root: mandates.at(-1) as string });
@@ -68,10 +69,17 @@ export async function eraseKeptRequests(store: GuardStore, options: EraseOptions
   return keys.length + waiting.length;
 }
 
-/** Deletes a waiting call, and gives its place back to its root mandate's quota. */
-function withdraw(store: GuardStore, key: string, root: string, now: number): Promise<void> {
+/** Deletes a waiting call, and gives its place back to its root mandate's quota. `isChosen` sees the row in the same step. */
+export function withdraw(
+  store: GuardStore,
+  key: RowKey<ApprovalRow>,
+  root: string,
+  now: number,
+  isChosen: (row?: ApprovalRow) => boolean = () => true,
+): Promise<void> {
   const [quotaKey, rootKey] = [rowKeys.quota(root), rowKeys.mandate(root)];
-  return store.transact([quotaKey, rootKey], now, (state) => {
+  return store.transact([key, quotaKey, rootKey], now, (state) => {
+    if (!isChosen(getRow(state, key))) return;
     state.delete(key);
     const [quota, mandate] = [getRow(state, quotaKey), getRow(state, rootKey)];
     if (!quota || !mandate) return;

@@ -14,6 +14,7 @@ export type AuthenticEct = SignedEct & { readonly key: OwnedKey };
 /** Members of `ect_ext`. */
 export const CHAIN_EXTENSION = 'actect.chain';
 export const GATEWAY_EXTENSION = 'actect.gateway';
+export const HELD_EXTENSION = 'actect.held';
 export const RECEIPT_EXTENSION = 'actect.receipt';
 
 export const ECT_ALGORITHMS = ['ES256', 'EdDSA'] as const;

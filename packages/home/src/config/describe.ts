@@ -2,6 +2,7 @@
 import { formatDuration } from '../durations.js';
 import { describeGrant } from '../policy/describe.js';
 import { shellWord } from '../text.js';
+import { APPROVAL_PHRASES } from './approvals.js';
 import type { Plan, ServerChange } from './plan.js';
 import { type AppliedServer, chainOf, needsRestart, type ServerSettings } from './snapshot.js';
 
@@ -30,6 +31,7 @@ const PHRASES: { [Name in keyof ServerSettings]-?: (value: NonNullable<ServerSet
   callTimeout: (seconds) => `give up on a call after ${formatDuration(seconds)}`,
   junkTimeout: (seconds) => `give up on a call ${formatDuration(seconds)} after output that is not MCP`,
   maxMessageBytes: (bytes) => `take messages of up to ${bytes} bytes`,
+  ...APPROVAL_PHRASES,
 };
 
 /** A heading for each server that changes, and under it what goes (-) and what comes (+). */

@@ -8,6 +8,7 @@ import type { Home } from '../home.js';
 import { type Fault, faultIn, faultInPolicy, policyOf, readPolicyFile } from '../policy/file.js';
 import type { Policy } from '../policy/policy.js';
 import { parseYamlSource, type YamlSource } from '../policy/yaml.js';
+import { approvalSettings, type StatedApprovals } from './approvals.js';
 import { configSchema, serverSchema } from './schema.js';
 import { serverAudience, serverKeyName } from './server-keys.js';
 import type { ServerSettings } from './snapshot.js';
@@ -20,7 +21,7 @@ const MAX_CONFIG_BYTES = 1024 * 1024;
 type Duration = number | string;
 
 /** A server as actect.yaml states it. */
-export interface StatedServer {
+export interface StatedServer extends StatedApprovals {
   command?: readonly (string | number | boolean)[];
   policy?: string | object;
   mode?: ServerSettings['mode'];
@@ -127,6 +128,7 @@ class ConfigReader {
       callTimeout: toSeconds(stated.call_timeout),
       junkTimeout: toSeconds(stated.junk_timeout),
       maxMessageBytes: stated.max_message_bytes,
+      ...approvalSettings({ ...(this.#source.value as StatedApprovals), ...stated }, this.#home.path),
     };
     // In the form in which the snapshot gives it back: without the members that are unset.
     return JSON.parse(JSON.stringify(settings));

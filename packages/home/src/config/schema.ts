@@ -11,6 +11,7 @@ import {
   positive,
   ttl,
 } from '../policy/schema.js';
+import { APPROVAL_MEMBERS } from './approvals.js';
 
 /** Node's timers fire at once when given more than about 24 days. */
 const timeout = ttl.check(
@@ -53,6 +54,7 @@ export function serverSchema(policy: z.ZodMiniType = z.looseObject({})) {
     ),
     junk_timeout: optional(timeout, 'A shorter limit, once the server has printed something other than MCP.'),
     max_message_bytes: optional(positive, 'The longest message either way. Default: 16 MiB.'),
+    ...APPROVAL_MEMBERS,
   });
 }
 
@@ -62,6 +64,7 @@ export function configSchema(server: z.ZodMiniType = z.unknown()) {
       $schema: z.optional(z.string()),
       version: optional(z.literal(1), 'The version of this format. Default: 1.'),
       ttl: optional(ttl, 'How long a mandate lasts, unless its policy says so. Default: 30d.'),
+      ...APPROVAL_MEMBERS,
       servers: described(
         z.nullable(
           z.record(z.string(), server, 'expected the servers by name, as in "docs:" on a line of its own'),

@@ -1,6 +1,7 @@
 // The guard of one server of the snapshot. It follows each `apply` without a restart, and never signs a mandate.
 import { ActectError } from '@actect/core';
 import { quote, systemClock } from '@actect/core/internal';
+import type { Notifier } from '@actect/gateway/internal';
 import { Agent } from '../agent.js';
 import { usageError } from '../errors.js';
 import type { Home } from '../home.js';
@@ -12,12 +13,16 @@ import { formatTime } from '../text.js';
 import { serverKeyName } from './server-keys.js';
 import { chainOf, needsRestart, readSnapshot, requireServer, type ServerSettings } from './snapshot.js';
 
+/** Both TypeScript SDKs give up on a call after 60 s, and by default progress does not put that off. */
+const DEFAULT_HOLD_SECONDS = 45;
+
 interface ServerGuardOptions {
   /** The command in the host's entry. It wins over the file's, unless it is empty. */
   readonly command: readonly string[];
   /** The default, for a server that states none. */
   readonly maxMessageBytes?: number;
   readonly blockingFlush?: boolean;
+  readonly notifier?: Notifier;
 }
 
 export interface ServerGuard
@@ -26,12 +31,14 @@ export interface ServerGuard
   /** The settings with which the server is to be started. */
   readonly started: ServerSettings & { readonly command: readonly string[] };
   isObserving(): boolean;
+  /** Seconds for which a call that waits for approval is held. */
+  hold(): number;
 }
 
 export async function openServerGuard(
   home: Home,
   name: string,
-  { command: given, maxMessageBytes, blockingFlush }: ServerGuardOptions,
+  { command: given, maxMessageBytes, blockingFlush, notifier }: ServerGuardOptions,
 ): Promise<ServerGuard> {
   const { agent, latestSettings } = await followServer(home, name);
   const withCommand = (stated: ServerSettings) => (given.length > 0 ? { ...stated, command: given } : stated);
@@ -53,6 +60,7 @@ export async function openServerGuard(
   const opened = await openGuard(home, key, flagsOf(settings), {
     command,
     blockingFlush,
+    notifier,
     diffCommand: ['apply'],
   });
 
@@ -71,7 +79,8 @@ export async function openServerGuard(
   }
   const { signer, explain } = agent;
   const isObserving = () => settings.mode === 'observe';
-  return { guard: opened.guard, close: opened.close, started, mandate, signer, explain, isObserving };
+  const hold = () => settings.hold ?? DEFAULT_HOLD_SECONDS;
+  return { hold, guard: opened.guard, close: opened.close, started, mandate, signer, explain, isObserving };
 }
 
 /** While the snapshot lacks the server or is damaged, the agent has no mandate, and each call is told why. */

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { decodeMandate } from '@actect/act';
 import { parseJson } from '@actect/core';
 import { isJsonObject, quote } from '@actect/core/internal';
+import type { NoticeSettings } from '@actect/gateway/internal';
 import { CliError, withAdvice } from '../errors.js';
 import { parseFile, replaceFile } from '../files.js';
 import type { Home } from '../home.js';
@@ -13,7 +14,7 @@ import { lockFile } from '../trust.js';
 const SNAPSHOT_VERSION = 1;
 
 /** How one server is run. The names are those of the options of `actect guard`, and times are in seconds. */
-export interface ServerSettings {
+export interface ServerSettings extends NoticeSettings {
   readonly mode: 'enforce' | 'observe';
   readonly command?: readonly string[];
   /** False if its mandates pin no definitions. */
@@ -24,6 +25,7 @@ export interface ServerSettings {
   readonly callTimeout?: number;
   readonly junkTimeout?: number;
   readonly maxMessageBytes?: number;
+  readonly hold?: number;
 }
 
 /** A running guard has handed these to its server's process, and cannot change them. */

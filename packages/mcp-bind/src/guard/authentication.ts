@@ -37,29 +37,33 @@ export interface AuthenticRequest extends AuthenticCall {
 
 const utf8 = new TextDecoder();
 
-export async function authenticate({ settings }: Services, arrival: Arrival): Promise<AuthenticRequest> {
+export async function authenticate(
+  { settings }: Services,
+  arrival: Arrival,
+  readCall = callOf,
+): Promise<AuthenticRequest> {
   const { body, profile } = arrival;
   const now = settings.clock();
   // Step 1: limits, then a strict parse of one message. A large one can take twenty times its size once
   // parsed, so over HTTP it waits until step 3 has shown who sent it.
   const isDeferred = arrival.transport === 'tcp' && (body?.length ?? 0) > SMALL_MESSAGE_BYTES;
-  const parsed = isDeferred ? undefined : readMessage(arrival, settings);
+  const parsed = isDeferred ? undefined : readMessage(arrival, settings, readCall);
   // Step 2: the mandate and its chain, up to a trusted issuer.
   const chain = await arrival.verifyChain(now);
   // Step 3: the ECT and, over HTTP, the signature.
   const mandate = chain.mandate.claims;
   const inputHash = digest(body ?? '');
   const { ect, wit } = await arrival.verifySender(mandate.sub, inputHash, now);
-  const { message, call } = parsed ?? readMessage(arrival, settings);
+  const { message, call } = parsed ?? readMessage(arrival, settings, readCall);
   // Step 4: the ECT is for this body, action, subject and chain.
   assertBindings(ect.claims, { profile, mandate, chainDigest: chain.digest, action: call.action, inputHash });
   const text = typeof body === 'object' ? utf8.decode(body) : body;
   return { arrival, now, profile, text, message, call, chain, ect, wit };
 }
 
-function readMessage({ body, checkEnvelope }: Arrival, limits: MessageLimits) {
+function readMessage({ body, checkEnvelope }: Arrival, limits: MessageLimits, readCall: typeof callOf) {
   const message = body === undefined ? undefined : parseMessage(body, limits);
-  const call = callOf(message);
+  const call = readCall(message);
   checkEnvelope?.(message);
   return { message, call };
 }

@@ -2,13 +2,19 @@ import type { ActectError, JsonObject, MaybePromise } from '@actect/core';
 import { McpBindError, type Refusal } from '@actect/guard';
 import type { Chain } from '@actect/guard/internal';
 import { verifyCallToken } from '@actect/guard/internal';
-import { CallSequence, type Credentials } from '../signer/call-sequence.js';
+import {
+  CallSequence,
+  type Credentials,
+  type SignedCall,
+  type SignOptions,
+} from '../signer/call-sequence.js';
 import { SESSION_ACTIONS } from '../wire/actions.js';
 import { deriveCall } from '../wire/call.js';
 import { assertMessageSize, cancellation, isRequestId, type RequestId } from '../wire/message.js';
 import { PROTOCOL_VERSION_KEY } from '../wire/names.js';
 import { errorReply, parseServerMessage, replyId } from '../wire/reply.js';
 import { isOver } from './call-state.js';
+import { type Acted, ConnectionHolding } from './connection-holding.js';
 import type { Exchange, ServerLink } from './exchange.js';
 import { receive, type Verdict } from './pipeline.js';
 import { relayFromServer } from './relay.js';
@@ -19,15 +25,25 @@ export interface ConnectionOptions extends Credentials {
   /** Each is given one JSON-RPC message at a time, in order. */
   toClient(message: string): MaybePromise<void>;
   toServer(message: string): MaybePromise<void>;
+  /**
+   * Seconds for which a call that waits for approval stays open, so that it gets its result once it is approved.
+   * By default it returns as pending at once. A function is asked for each call.
+   */
+  hold?: number | (() => number);
   /** Words an error for the client. Default: its message. */
   explain?(error: ActectError): string;
+}
+
+interface Decided {
+  readonly verdict: Verdict;
+  readonly signed: SignedCall;
 }
 
 /** Delivers in the order of arrival, while the work before delivery overlaps and so shares flushes. */
 class InOrder {
   #last: Promise<unknown> = Promise.resolve();
 
-  run<Value>(work: Promise<Value>, deliver: (value: Value) => MaybePromise<void>): Promise<void> {
+  run<Value, Result>(work: Promise<Value>, deliver: (value: Value) => MaybePromise<Result>): Promise<Result> {
     const turn = Promise.all([work, this.#last]).then(([value]) => deliver(value));
     this.#last = turn.catch(() => {});
     return turn;
@@ -43,6 +59,7 @@ export class GuardedConnection {
   readonly #services: Services;
   readonly #options: ConnectionOptions;
   readonly #sequence: CallSequence;
+  readonly #holding: ConnectionHolding;
   readonly #channel = crypto.randomUUID();
   readonly #inbound = new InOrder();
   readonly #outbound = new InOrder();
@@ -71,23 +88,26 @@ export class GuardedConnection {
       signer: options.signer,
       gateway: true,
     });
+    this.#holding = new ConnectionHolding(services, options.hold, {
+      send: (message, signOptions, cancelled) => this.#send(message, signOptions, cancelled),
+      tell: (message) => this.#tell(message),
+    });
   }
 
-  /** Resolves once the message is with the server, or the client has been told why not. */
+  /** Resolves once the message is with the server, or the client has been told why not, or the call is held. */
   fromClient(message: Uint8Array | string): Promise<void> {
-    const admission = this.#admit(message, this.#inbound.drained()).catch((cause) =>
-      this.#reject(message, cause),
-    );
-    return this.#inbound.run(admission, async (admitted) => {
-      if (admitted instanceof Error) return this.#tell(this.#rejection(message, admitted));
-      const { verdict, finished } = admitted;
-      if (verdict.exchange) {
-        verdict.exchange.onEnd(finished);
-        return this.#dispatch(verdict.exchange, verdict.forward as string);
-      }
-      finished();
-      if (verdict.hasId) await this.#tell(verdict.reply);
+    // A held call must not be sent again while its cancellation is being recorded.
+    void this.#holding.cancelBy(message);
+    return this.#inbound.run(this.#decide(message), async (decided) => {
+      await this.#holding.cancelBy(message);
+      const { reply, waiting } = await this.#act(message, decided);
+      if (!waiting || !this.#holding.hold(message, reply, waiting)) await this.#tell(reply);
     });
+  }
+
+  /** @internal Returns the held calls as pending, and holds no more. It is for when the client has said its last. */
+  releaseHeld(): Promise<unknown> {
+    return this.#holding.release();
   }
 
   /** Resolves once the message is dealt with. Rejects, passing nothing on, if it is not a JSON object. */
@@ -121,7 +141,7 @@ export class GuardedConnection {
     this.#closedFor ??= { code: 'MCP_UPSTREAM_FAILED', reason };
     const refusal = this.#closedFor;
     for (const { reject } of this.#asked.values()) reject(new Error(refusal.reason));
-    await this.#inbound.drained();
+    await Promise.all([this.#holding.release(), this.#inbound.drained()]);
     this.#services.pins.lists.forget(this.#channel);
     this.#listening?.unwatch();
     const open = [...this.#services.exchanges].filter(({ server }) => server === this.#server);
@@ -129,15 +149,52 @@ export class GuardedConnection {
     await this.#outbound.drained();
   }
 
+  /** Sends a held call again, behind the client's latest message. */
+  #send(message: Uint8Array | string, options: SignOptions, cancelled: AbortSignal): Promise<Acted> {
+    return this.#inbound.run(this.#decide(message, options), (decided) =>
+      this.#act(message, decided, cancelled),
+    );
+  }
+
+  #decide(message: Uint8Array | string, options?: SignOptions): Promise<Decided | ActectError> {
+    return this.#admit(message, this.#inbound.drained(), options).catch((cause) =>
+      this.#reject(message, cause),
+    );
+  }
+
+  /** Gives the message to the server, or else gives the reply for the client. */
+  async #act(
+    message: Uint8Array | string,
+    decided: Decided | ActectError,
+    cancelled?: AbortSignal,
+  ): Promise<Acted> {
+    if (decided instanceof Error) return { reply: this.#rejection(message, decided) };
+    const { verdict, signed } = decided;
+    if (verdict.exchange) {
+      verdict.exchange.onEnd(signed.finished);
+      if (cancelled?.aborted) await verdict.exchange.finish('cancelled');
+      else await this.#dispatch(verdict.exchange, verdict.forward as string);
+      return {};
+    }
+    signed.finished();
+    if (!verdict.hasId) return {};
+    const { approvalId } = verdict.refusal;
+    return {
+      reply: verdict.reply,
+      waiting: approvalId === undefined ? undefined : { approvalId, under: signed },
+    };
+  }
+
   /** `turn` resolves when the messages before this one have been dealt with. */
   async #admit(
     message: Uint8Array | string,
     turn: Promise<unknown>,
-  ): Promise<{ verdict: Verdict; finished(): void }> {
+    options: SignOptions | undefined,
+  ): Promise<Decided> {
     const { settings, chains } = this.#services;
     const { audience, clockTolerance } = settings;
     if (this.#closedFor) throw new McpBindError('MCP_UPSTREAM_FAILED', this.#closedFor.reason);
-    const signed = await this.#sequence.sign(message, audience);
+    const signed = await this.#sequence.sign(message, audience, options);
     try {
       const verdict = await receive(this.#services, {
         profile: 'standard',
@@ -159,7 +216,7 @@ export class GuardedConnection {
           }),
         }),
       });
-      return { verdict, finished: signed.finished };
+      return { verdict, signed };
     } catch (error) {
       signed.lost();
       throw error;

@@ -2,7 +2,8 @@
 import type { Refusal } from '@actect/guard';
 import { type Authorization, authorize, VerifiedCaller } from '@actect/guard/internal';
 import { isPlumbing } from '../wire/actions.js';
-import { type ClientMessage, isRequestId } from '../wire/message.js';
+import { cancelledIdIn } from '../wire/hold.js';
+import type { ClientMessage } from '../wire/message.js';
 import { PROTOCOL_VERSION_KEY } from '../wire/names.js';
 import { newNonce, removeNonce } from '../wire/nonce.js';
 import { errorReply, ownReply, type ServerMessage, toolErrorReply } from '../wire/reply.js';
@@ -96,10 +97,7 @@ async function release(
   { decision, events, round }: Authorization & { refusal?: undefined },
 ): Promise<Verdict> {
   const { now, chain, call, message, text, ect } = request;
-  const cancelled =
-    message?.kind === 'notification' &&
-    message.method === 'notifications/cancelled' &&
-    message.params.requestId;
+  const cancelled = cancelledIdIn(message);
   const parts = {
     caller: new VerifiedCaller(chain.mandate, { token: ect.token, claims: ect.claims }, decision.enforced),
     chain,
@@ -113,7 +111,7 @@ async function release(
     key: routing.key,
     view: routing.source.view,
     cancels:
-      routing.channel !== undefined && isRequestId(cancelled)
+      routing.channel !== undefined && cancelled !== undefined
         ? requestKey(routing.channel, cancelled)
         : undefined,
   };

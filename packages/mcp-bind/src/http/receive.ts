@@ -2,18 +2,21 @@ import type { Mandate } from '@actect/act';
 import type { JsonObject } from '@actect/core';
 import { type Caller, rowKeys, VerifiedCaller } from '@actect/guard/internal';
 import type { FieldLines } from '@actect/http-sig';
+import type { Arrival } from '../guard/authentication.js';
 import type { Exchange } from '../guard/exchange.js';
 import type { IncomingBody } from '../guard/intake.js';
 import { releaseOwnership } from '../guard/ownership.js';
 import { receive } from '../guard/pipeline.js';
 import type { Channel } from '../guard/request-table.js';
 import type { Services } from '../guard/services.js';
+import { isHoldMethod } from '../wire/hold.js';
 import { setJson } from '../wire/json-edit.js';
 import { isRequestId, malformed, tooLarge } from '../wire/message.js';
 import { parseServerMessage } from '../wire/reply.js';
 import { type HttpAnswer, refusalAnswer, rejectionAnswer } from './answers.js';
 import { Credentials } from './credentials.js';
 import { assertHttpEnvelope, assertMirroredFields } from './envelope.js';
+import { answerHoldRequest } from './hold-requests.js';
 import { readOwnReply } from './own-listing.js';
 import { indexFields, POC, STANDARD, WIT_FIELD } from './profiles.js';
 
@@ -87,7 +90,7 @@ export async function receiveHttp(
     const channel = (subject: string) =>
       session === undefined ? undefined : JSON.stringify([subject, session]);
     const withheld = profile === 'poc' ? [...WITHHELD, POC.mandateField] : WITHHELD;
-    const verdict = await receive(services, {
+    const arrival: Arrival = {
       profile,
       transport: 'tcp',
       body: method === 'POST' ? body : undefined,
@@ -98,6 +101,17 @@ export async function receiveHttp(
         assertMirroredFields(message, fields);
         if (message?.kind === 'request') checkFields?.(message, fields, chain.mandate.claims);
       },
+      verifyChain: (now) => credentials.verifyChain(now),
+      verifySender: (subject, bodySha256, now) =>
+        credentials.verifySender(
+          { method, headers, body, bodySha256, ...signedTarget(request.target, publicUrl) },
+          subject,
+          now,
+        ),
+    };
+    if (isHoldMethod(fields.get('mcp-method'))) return await answerHoldRequest(services, arrival);
+    const verdict = await receive(services, {
+      ...arrival,
       toolSource({ chain: { mandate }, ect: { token, claims } }) {
         const { sub } = mandate.claims;
         const version = toolsVersion?.(session, mandate.claims);
@@ -120,13 +134,6 @@ export async function receiveHttp(
           },
         };
       },
-      verifyChain: (now) => credentials.verifyChain(now),
-      verifySender: (subject, bodySha256, now) =>
-        credentials.verifySender(
-          { method, headers, body, bodySha256, ...signedTarget(request.target, publicUrl) },
-          subject,
-          now,
-        ),
     });
     if (!verdict.exchange) return refusalAnswer(verdict, profile);
     const lastEventId = fields.get('last-event-id');

@@ -9,6 +9,7 @@ import {
   chainDigest,
   decodeHeld,
   GATEWAY_EXTENSION,
+  HELD_EXTENSION,
   leafOf,
   type MessageLimits,
   tokensOf,
@@ -49,6 +50,15 @@ export interface SignedCall extends HeldMandate {
   finished(): void;
   /** The guard may never have seen the call, so the next one takes over its predecessors. */
   lost(): void;
+}
+
+export interface SignOptions {
+  /** An earlier call's mandate, in place of the present one. */
+  readonly under?: HeldMandate;
+  /** The id of the answer that this call was held for. */
+  readonly heldFor?: string;
+  /** For a request to the guard itself, which is no MCP call and takes no part in the graph. */
+  readonly callOf?: typeof callOf;
 }
 
 const MAX_PREDECESSORS = { standard: 32, poc: 99 };
@@ -93,10 +103,15 @@ export class CallSequence {
   }
 
   /** `given` is absent for HTTP's GET and DELETE. */
-  async sign(given: Uint8Array | string | undefined, audience: string): Promise<SignedCall> {
+  async sign(
+    given: Uint8Array | string | undefined,
+    audience: string,
+    options: SignOptions = {},
+  ): Promise<SignedCall> {
     const message = given === undefined ? undefined : parseMessage(given, this.#options);
-    const { action } = callOf(message);
-    const held = await this.credentials();
+    const { action } = (options.callOf ?? callOf)(message);
+    const present = await this.credentials();
+    const held = await this.#credentialsFor(options.under, present);
     const { sub, jti: mandateId, exp } = held.mandate.claims;
     const now = (this.#options.clock ?? systemClock)();
     if (now >= exp) {
@@ -106,7 +121,9 @@ export class CallSequence {
     const text = typeof given === 'object' ? utf8.decode(given) : given;
     const body = message && this.#profile === 'standard' ? addNonce(text as string, message) : text;
     // Under `standard`, only work takes part in the graph, and each finished call is followed once.
-    const isLinked = this.#profile === 'standard' && message?.kind === 'request' && !isPlumbing(action);
+    const isWork = message?.kind === 'request' && !isPlumbing(action) && !options.callOf;
+    const isLinked =
+      this.#profile === 'standard' && isWork && this.#workflowOf(held) === this.#workflowOf(present);
     const predecessors = isLinked || this.#profile === 'poc' ? this.#latest : [];
     if (isLinked) this.#latest = [];
     let isOpen = isLinked;
@@ -126,6 +143,7 @@ export class CallSequence {
       ect_ext: {
         [CHAIN_EXTENSION]: held.chainDigest,
         ...(this.#options.gateway && { [GATEWAY_EXTENSION]: true }),
+        ...(options.heldFor !== undefined && { [HELD_EXTENSION]: options.heldFor }),
       },
     };
     const ect = await createEct(claims, held.signer, { now }).catch((error) => {
@@ -135,6 +153,18 @@ export class CallSequence {
     if (this.#profile === 'poc' && toolName(action) !== undefined) this.#addLatest([ect]);
     const id = message?.kind === 'request' ? message.id : undefined;
     return { ect, body, id, finished: () => end([ect]), lost: () => end(predecessors), ...held };
+  }
+
+  async #credentialsFor(under: HeldMandate | undefined, present: HeldMandate & { signer: Signer }) {
+    if (!under || under.chainDigest === present.chainDigest) return present;
+    const { signer } = this.#options;
+    const { mandate, tokens, chainDigest } = under;
+    return {
+      mandate,
+      tokens,
+      chainDigest,
+      signer: typeof signer === 'function' ? await signer(mandate) : signer,
+    };
   }
 
   #workflowOf({ mandate }: HeldMandate): string | undefined {

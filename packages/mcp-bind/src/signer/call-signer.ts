@@ -9,6 +9,7 @@ import {
   DEFAULT_MAX_MESSAGE_BYTES,
   RECEIPT_ALLOWANCE,
   Recorder,
+  requireAmounts,
   requireOption,
   tell,
 } from '@actect/guard/internal';
@@ -20,7 +21,9 @@ import {
   type CallSequenceOptions,
   type HeldMandate,
   type SignedCall,
+  type SignOptions,
 } from './call-sequence.js';
+import { HttpHolding, type PlainInit, type Sender } from './http-holding.js';
 import { refuseRedirect } from './redirects.js';
 import { ReplyChecker } from './reply-checking.js';
 import { signRequest } from './request-signing.js';
@@ -36,6 +39,11 @@ export interface CallSignerOptions extends Omit<CallSequenceOptions, 'gateway'> 
   wit?: string | (() => MaybePromise<string>);
   /** Default: the global one. */
   fetch?: Fetch;
+  /**
+   * Seconds for which a call that waits for approval stays open, so that it gets its result once it is approved.
+   * By default it returns as pending at once.
+   */
+  hold?: number;
   /** Seconds. Default 30. */
   clockTolerance?: number;
   /** What the server accepts in all its headers. Default 16,384, which is Node's limit. */
@@ -46,6 +54,7 @@ export interface CallSignerOptions extends Omit<CallSequenceOptions, 'gateway'> 
   /**
    * Told of a missing or wrong receipt. The call itself ends in a JSON-RPC error with the same code, except after
    * `MCP_RECEIPT_UNCOVERED`: that receipt is good but has no hash of the reply, which is passed on.
+   * Also told if a cancelled call could not be withdrawn.
    */
   onError?(error: ActectError): void;
 }
@@ -67,6 +76,7 @@ export class CallSigner {
       `"keys" must hold the servers' keys, or be 'unchecked'`,
     );
     requireOption(wit === undefined || profile !== 'poc', 'the profile "poc" has no place for a "wit"');
+    requireAmounts({ hold: options.hold });
     this.#options = options;
     this.#sequence = new CallSequence({ ...options, gateway: false });
     this.#recorder = ledger && new Recorder(ledger);
@@ -79,11 +89,15 @@ export class CallSigner {
   fetchFor(endpoint: string | URL, { audience }: { audience?: string } = {}): Fetch {
     const { origin, pathname } = new URL(endpoint);
     const checker = this.#checkerFor(origin + pathname);
+    const { hold } = this.#options;
+    const holding = hold ? new HttpHolding({ ...this.#options, hold, now: () => this.#now() }) : undefined;
     return async (input, init) => {
       const url = new URL(input instanceof Request ? input.url : input);
       if (url.origin !== origin || url.pathname !== pathname)
         return (this.#options.fetch ?? fetch)(input, init);
-      return this.#send(url, await plainInit(input, init), audience ?? (await this.#onlyAudience()), checker);
+      const plain = await plainInit(input, init);
+      const sender = this.#senderTo(url, audience ?? (await this.#onlyAudience()), checker);
+      return holding ? holding.send(plain, sender) : ((await sender.call(plain)).response as Response);
     };
   }
 
@@ -118,7 +132,26 @@ export class CallSigner {
     return checker;
   }
 
-  async #send(url: URL, init: PlainInit, audience: string, checker: ReplyChecker): Promise<Response> {
+  #senderTo(url: URL, audience: string, checker: ReplyChecker): Sender {
+    return {
+      call: async (init, options, cancelled) => {
+        const { call, wit, session, send } = await this.#sign(url, init, audience, options);
+        try {
+          await this.#keep(call, { kind: 'ect', token: call.ect.token, wit });
+          if (!cancelled?.aborted)
+            return { call, response: await checker.check(await send(), call, session) };
+        } catch (error) {
+          call.lost();
+          throw error;
+        }
+        call.lost();
+        return { call, response: undefined };
+      },
+      ask: async (init, options) => (await this.#sign(url, init, audience, options)).send(),
+    };
+  }
+
+  async #sign(url: URL, init: PlainInit, audience: string, options: SignOptions | undefined) {
     const {
       profile = 'standard',
       maxHeaderBytes = 16_384,
@@ -130,20 +163,14 @@ export class CallSigner {
     const { method: givenMethod = 'GET', headers: given, body, redirect: _overridden, ...passedOn } = init;
     const method = givenMethod.toUpperCase();
     const fields = new Map(given instanceof Headers ? given : new Headers(given));
-    const call = await this.#sequence.sign(body, audience);
-    try {
-      const target = url.origin + url.pathname + url.search;
-      const headers = await signRequest(call, {
-        method,
-        url: target,
-        fields,
-        profile,
-        audience,
-        wit,
-        maxHeaderBytes,
-        maxTokenBytes,
-      });
-      await this.#keep(call, { kind: 'ect', token: call.ect.token, wit });
+    const call = await this.#sequence.sign(body, audience, options);
+    const target = url.origin + url.pathname + url.search;
+    const request = { method, url: target, fields, profile, audience, wit, maxHeaderBytes, maxTokenBytes };
+    const headers = await signRequest(call, request).catch((error) => {
+      call.lost();
+      throw error;
+    });
+    const send = async () => {
       // A redirect would carry the mandate to wherever it points.
       const response = await (this.#options.fetch ?? fetch)(target, {
         method,
@@ -153,11 +180,9 @@ export class CallSigner {
         ...passedOn,
       });
       refuseRedirect(response, url);
-      return await checker.check(response, call, fields.get('mcp-session-id'));
-    } catch (error) {
-      call.lost();
-      throw error;
-    }
+      return response;
+    };
+    return { call, wit, session: fields.get('mcp-session-id'), send };
   }
 
   async #accept(call: SignedCall, reply: ServerMessage | undefined): Promise<void> {
@@ -214,8 +239,6 @@ function uncovered({ claims }: Receipt): McpBindError {
     `the receipt for ${quote(claims.exec_act)} has no hash of the reply, so a change on the way would not show; upgrade the guard of ${quote(claims.iss)} from 0.1.0`,
   );
 }
-
-type PlainInit = Omit<RequestInit, 'body'> & { body: Uint8Array | string | undefined };
 
 /** Both SDKs pass a URL and a string, which needs no `Request` to be built. */
 async function plainInit(input: string | URL | Request, init: RequestInit = {}): Promise<PlainInit> {
