@@ -96,7 +96,10 @@ describe.runIf(full)('with processes of its own', { timeout: 120_000 }, () => {
         await site.ok('deny', await waitingId(site));
         expect(outcomeOf({ result: await denied }).code).toBe('MCP_APPROVAL_DENIED');
         await client.close();
-        expect(JSON.parse((await site.run('verify', '--json')).stdout).status).toBe('verified');
+        // A `serve` that still runs has not sealed its latest events.
+        expect(JSON.parse((await site.run('verify', '--json')).stdout).status).toMatch(
+          /^(verified|unsealed)$/,
+        );
       },
     );
 
@@ -104,7 +107,8 @@ describe.runIf(full)('with processes of its own', { timeout: 120_000 }, () => {
       const site = await askingSite();
       const script = fileURLToPath(new URL('fixtures/held-client.py', import.meta.url));
       const run = start([PYTHON, script, ...(await commandFor(site, way, MODERN))]);
-      await eventually(() => expect(run.stdout, run.stderr).toContain('cancelled'));
+      await Promise.race([once(run.child.stdout, 'data'), run.exited]);
+      expect(run.stdout, run.stderr).toContain('cancelled');
       await noneWaits(site);
       run.child.stdin.end('\n');
       await site.ok('approve', await eventually(() => /Waiting for approval (\w+)/.exec(run.stdout)[1]));

@@ -52,7 +52,12 @@ export async function guard(
     home,
     server,
     { ...flags, protect },
-    { command, blockingFlush: true, diffCommand: ['inspect', agent.file.path], notifier: notifierFor(flags.aud, flags.path) },
+    {
+      command,
+      blockingFlush: true,
+      diffCommand: ['inspect', agent.file.path],
+      notifier: notifierFor(flags.aud, flags.path),
+    },
   );
   await closing(opening, (opened) => {
     const { signer, explain } = agent;
