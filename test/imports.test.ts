@@ -13,6 +13,7 @@ const LAYERS = [
   ['mcp-bind', 'store'],
   ['audit', 'gateway'],
   ['home', 'viewer'],
+  ['console'],
   ['actect'],
   ['poc', 'bench', 'conformance-vectors'],
 ];

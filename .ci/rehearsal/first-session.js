@@ -1,3 +1,5 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdir, readFile, realpath, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
@@ -37,6 +39,14 @@ export async function useCommand(project, path) {
   expect(JSON.parse(await actect('verify', '--json'))).toMatchObject({ status: 'verified' });
   await actect('report', '--out', 'report.html');
   expect(await readFile(join(folder, 'report.html'), 'utf8')).toContain('read_text_file');
+
+  const running = spawn(command, ['console', '--no-open'], { env: options.env });
+  try {
+    const [link] = await once(running.stdout, 'data');
+    expect(await (await fetch(String(link).trim())).text()).toContain('Waiting for you');
+  } finally {
+    running.kill();
+  }
 
   const ledger = join(env.ACTECT_HOME, 'ledger.jsonl');
   await writeFile(ledger, (await readFile(ledger, 'utf8')).replace('read_text_file', 'read_text_fila'));

@@ -14,6 +14,8 @@ const EXIT_CODES: Record<CliErrorCode, number> = {
   CLI_NAME_UNKNOWN: EXIT.usage,
   CLI_SERVER_UNSTARTABLE: EXIT.usage,
   CLI_LISTEN_FAILED: EXIT.usage,
+  CLI_CONSOLE_LOCKED: EXIT.refused,
+  CLI_CONSOLE_FOREIGN: EXIT.refused,
   CLI_HOME_BUSY: EXIT.refused,
   CLI_NAME_TAKEN: EXIT.refused,
   CLI_SERVER_FAILED: EXIT.refused,

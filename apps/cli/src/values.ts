@@ -93,3 +93,7 @@ export function listedFrom(choices: readonly string[]) {
 function invalid(expected: string): never {
   throw new InvalidArgumentError(`Give ${expected}.`);
 }
+
+export function port(text: string): number {
+  return /^\d{1,5}$/.test(text) && Number(text) <= 65_535 ? Number(text) : invalid('a port, such as 8040');
+}

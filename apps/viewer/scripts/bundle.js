@@ -1,4 +1,5 @@
-// Builds dist/index.js: `renderReport` with the page's script and styles inside, and no import left.
+// Builds a page's dist/index.js, with the page's script and styles inside and no import left. The report and the
+// console each run this in their own folder.
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';

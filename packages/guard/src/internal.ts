@@ -41,7 +41,7 @@ export { assertLedgerIsWhole } from './projection/followed-ledger.js';
 export { Projection } from './projection/projection.js';
 export { openingEvents, salvage } from './projection/successor.js';
 export { treatmentOf } from './refusals.js';
-export { chargeBudget, isOverTotal } from './state/budgets.js';
+export { budgetsLeft, chargeBudget, isOverTotal } from './state/budgets.js';
 export { CHAIN_PREFIX, type KnownRow } from './state/known-chains.js';
 export { linkOf, standingKeys } from './state/mandate-rows.js';
 export { isBefore, isCleared, marksSetBy, readRestrictions, withMark } from './state/restrictions.js';

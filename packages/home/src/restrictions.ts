@@ -4,7 +4,7 @@ import { type Directive, type Restrictions, signDirective } from '@actect/guard'
 import { readRestrictions } from '@actect/guard/internal';
 import type { Home } from './home.js';
 import { requireIdentity } from './identities.js';
-import { requireKey } from './keys.js';
+import { type LocalKey, requireKey } from './keys.js';
 import { oversee } from './oversight.js';
 import { hasState, openState } from './state.js';
 import { closing } from './storage.js';
@@ -22,9 +22,14 @@ export async function signDirectiveIn(
   directive: Directive,
   { as, aud = 'server' }: { as?: string; aud?: string } = {},
 ): Promise<string> {
-  const trust = await readTrust(home);
-  const { owner, key } = await requireKey(home, as ? [as] : (trust.operators ?? []), 'act as an operator');
-  return signDirective(directive, key, { iss: owner, audience: await requireIdentity(home, trust, aud) });
+  const { owner, key } = await operatorKey(home, as);
+  const audience = await requireIdentity(home, await readTrust(home), aud);
+  return signDirective(directive, key, { iss: owner, audience });
+}
+
+export async function operatorKey(home: Home, as: string | undefined): Promise<LocalKey> {
+  const { operators = [] } = await readTrust(home);
+  return requireKey(home, as ? [as] : operators, 'act as an operator');
 }
 
 /** A home takes only those for its own `server`, so that one for another home does nothing here. */

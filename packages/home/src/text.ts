@@ -12,3 +12,8 @@ export function shellWord(word: string): string {
 
 export const counted = (count: number, noun: string) =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
+
+/** Cuts a text that is too long, and says so. */
+export function shortened(text: string, maxLength: number): string {
+  return text.length > maxLength ? `${text.slice(0, maxLength).toWellFormed()}… (cut here)` : text;
+}

@@ -5,13 +5,12 @@ import { identityOf, OUTCOMES } from '@actect/guard/internal';
 import { serverKeyName } from '@actect/home/internal/config/server-keys';
 import { usageError } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
+import { type ChainedEntry, EntryReader, isRoutine, type LogEntry } from '@actect/home/internal/log/entries';
+import { Explainer } from '@actect/home/internal/log/reasons';
 import { readMandateFile } from '@actect/home/internal/mandate-file';
 import { closing, openLedgerStorage } from '@actect/home/internal/storage';
 import { formatTime } from '@actect/home/internal/text';
-import { isPlumbing } from '@actect/mcp-bind';
-import { type ChainedEntry, EntryReader, type LogEntry } from '../log/entries.js';
 import { EventReader, MAX_LINE_BYTES, readFrom } from '../log/events.js';
-import { Explainer } from '../log/reasons.js';
 import { print, toJson } from '../output.js';
 import { stopSignal } from '../relay/waiting.js';
 
@@ -89,8 +88,6 @@ async function filterFrom(flags: LogFlags): Promise<(found: ChainedEntry) => boo
     throw usageError(`${quote(unknown)} is no outcome; give ${SHOWN_OUTCOMES.join(', ')}`);
   const mandate =
     flags.mandate === undefined ? undefined : identityOf((await readMandateFile(flags.mandate))[0].claims);
-  const isRoutine = ({ action = '', outcome, refusal, task }: LogEntry) =>
-    isPlumbing(action) && !refusal && !task && outcome !== 'interrupted';
   return ({ entry, lineage }) =>
     (all || tool !== undefined || !isRoutine(entry)) &&
     (since === undefined || (entry.time ?? 0) >= since) &&

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { httpUrl, port } from '../values.js';
 import { define } from './define.js';
 import { hostArgument } from './hosts.js';
 
@@ -33,5 +34,26 @@ export function defineEverydayCommands(program: Command): void {
       .description('show what is allowed right now, and what needs attention')
       .option('--json', 'print JSON'),
     { examples: ['actect status'], load: async () => (await import('../commands/status.js')).status },
+  );
+  define(
+    program
+      .command('console')
+      .description('approve, watch and stop calls, on a page in your browser')
+      .option('--port <n>', 'the port on 127.0.0.1; by default a free one', port)
+      .option('--no-open', 'only print the link, and start no browser')
+      .option(
+        '--gateway <url>',
+        'oversee an "actect serve --oversight" elsewhere, and not this home',
+        httpUrl,
+      )
+      .option('--as <name>', 'the key that signs; by default one here that may'),
+    {
+      examples: [
+        'actect console',
+        'actect console --port 8040 --no-open',
+        'actect console --gateway https://tools.example.org/mcp',
+      ],
+      load: async () => (await import('../commands/console.js')).runConsole,
+    },
   );
 }

@@ -1,6 +1,12 @@
 import type { Clock, JsonValue } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
-import type { AppendOnlyEventArchive, JEPEvent, JEPObject, NewEvent } from '@actect/jep-ledger';
+import type {
+  AppendOnlyEventArchive,
+  JEPEvent,
+  JEPObject,
+  LedgerStorage,
+  NewEvent,
+} from '@actect/jep-ledger';
 import { McpBindError } from '../errors.js';
 import type { Evidence } from '../evidence/format.js';
 import type { Ledger } from '../evidence/recorder.js';
@@ -61,6 +67,11 @@ export class Projection implements GuardStore, Ledger {
 
   get origin(): string | undefined {
     return this.#archive.origin;
+  }
+
+  /** The ledger's bytes, for one who only reads them. */
+  get storage(): LedgerStorage {
+    return this.#archive.storage;
   }
 
   transact<Result>(keys: readonly string[], now: number, step: (state: StateTransaction) => Result) {

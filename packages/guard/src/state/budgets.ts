@@ -1,12 +1,12 @@
 // Budgets, rates and totals as pure functions of what a mandate has paid.
-import type { Budget } from '@actect/act';
+import type { Budget, Constraints, MandateClaims } from '@actect/act';
 import { quote } from '@actect/core/internal';
 import Big from 'big.js';
 import type { Refusal } from '../refusals.js';
 import type { Spending } from './rows.js';
 import { addToTally, countLive, secondsUntilRoom } from './tally.js';
 
-const counterOf = ({ capability }: Budget) => String(capability ?? 'all');
+const counterOf = ({ capability }: Pick<Budget, 'capability'>) => String(capability ?? 'all');
 
 /** A strict parse lets no number through that a double rounds, so an amount is the decimal that was sent. */
 const totalWith = ({ totals }: Spending, budget: Budget) =>
@@ -54,4 +54,39 @@ export function chargeBudget<Row extends Spending>(spending: Row, budget: Budget
       rates: { ...rates, [counter]: addToTally(rates?.[counter] ?? [], now, budget.rate.seconds) },
     }),
   };
+}
+
+/** One limit of a mandate: on calls in all, on calls within `seconds`, or on the total of an `argument`. */
+export interface BudgetLeft {
+  /** Absent for a limit on the mandate as a whole. */
+  readonly action?: string;
+  readonly max: number;
+  /** An exact decimal. An approved call may take a total past its limit, which leaves 0. */
+  readonly left: string;
+  readonly seconds?: number;
+  readonly argument?: string;
+}
+
+export function budgetsLeft({ limits, cap }: MandateClaims, spending: Spending, now: number): BudgetLeft[] {
+  const room = (max: number, used: number | string = 0) => ({
+    max,
+    left: new Big(used).gt(max) ? '0' : new Big(max).minus(used).toString(),
+  });
+  function leftOf(
+    { max_calls, rate, total }: Pick<Constraints, 'max_calls' | 'rate' | 'total'> = {},
+    capability?: number,
+  ): BudgetLeft[] {
+    const counter = counterOf({ capability });
+    return [
+      max_calls === undefined ? undefined : room(max_calls, spending.calls?.[counter]),
+      rate && { ...room(rate.calls, countLive(spending.rates?.[counter] ?? [], now)), seconds: rate.seconds },
+      total && { ...room(total.max, spending.totals?.[counter]), argument: total.argument },
+    ].filter((budget) => budget !== undefined);
+  }
+  return [
+    ...leftOf(limits),
+    ...cap.flatMap(({ action, constraints }, index) =>
+      leftOf(constraints, index).map((budget) => ({ ...budget, action })),
+    ),
+  ];
 }

@@ -19,7 +19,22 @@ const PHRASES = new Map<string, string>([
 
 /** What a mandate grants, in plain words, a line each. */
 export function describeGrant(mandate: Mandate): string[] {
-  const { iss, sub, exp, task, cap } = mandate.claims;
+  const { iss, sub, exp, task } = mandate.claims;
+  const { allowed, limits } = describeTerms(mandate);
+  const left = exp - systemClock();
+  const when = left > 0 ? `in ${formatDuration(Math.ceil(left))}` : `expired ${formatDuration(-left)} ago`;
+  return [
+    `${iss} lets ${sub}, at ${audiencesOf(mandate).join(' and ')}:`,
+    ...allowed.map((line) => `  ${line}`),
+    `Purpose: ${task.purpose}`,
+    `Limits: ${limits}`,
+    `Until: ${formatTime(exp)} (${when})`,
+  ];
+}
+
+/** The part of that which does not change with the clock: each thing that is allowed, and the limits on them all. */
+export function describeTerms(mandate: Mandate): { allowed: string[]; limits: string } {
+  const { cap } = mandate.claims;
   const { capabilities, limits, delegation } = describeMandate(mandate);
   const greetings = cap.filter(({ action }) => action === SESSION_ACTIONS.initialize);
   // A pin on the greeting is no condition for connecting, and gets a line of its own.
@@ -30,9 +45,7 @@ export function describeGrant(mandate: Mandate): string[] {
     conditions.length === (pin && action === SESSION_ACTIONS.initialize ? 1 : 0);
   const hasAllRoutine =
     new Set(capabilities.filter(isRoutine).map(({ action }) => action)).size === HOST_ACTIONS.length;
-  const left = exp - systemClock();
-  const when = left > 0 ? `in ${formatDuration(Math.ceil(left))}` : `expired ${formatDuration(-left)} ago`;
-  const details = [
+  const allowed = [
     ...capabilities
       .filter((capability) => !(hasAllRoutine && isRoutine(capability)))
       .flatMap(describeCapability),
@@ -43,13 +56,7 @@ export function describeGrant(mandate: Mandate): string[] {
       ? [`read the server's instructions only while they are the pinned ones (${pin.slice(0, 8)})`]
       : []),
   ];
-  return [
-    `${iss} lets ${sub}, at ${audiencesOf(mandate).join(' and ')}:`,
-    ...details.map((line) => `  ${line}`),
-    `Purpose: ${task.purpose}`,
-    `Limits: ${[...limits, delegation].join('; ')}`,
-    `Until: ${formatTime(exp)} (${when})`,
-  ];
+  return { allowed, limits: [...limits, delegation].join('; ') };
 }
 
 function describeCapability({ action, approvalRequired, conditions }: CapabilityDescription): string[] {

@@ -3,17 +3,18 @@
 import type { Mandate } from '@actect/act';
 import type { JsonValue } from '@actect/core';
 import { chainDigest, decodeHeld, identityOf } from '@actect/guard/internal';
-import { formatTime } from '@actect/home/internal/text';
-import { readToken } from '@actect/home/internal/tokens';
 import type { JEPEvent } from '@actect/jep-ledger';
 import {
   type DecisionEvidence,
   type EntryEvidence,
+  isPlumbing,
   type Outcome,
   type OutcomeEvidence,
   readEvidence,
   toolName,
 } from '@actect/mcp-bind';
+import { formatTime } from '../text.js';
+import { readToken } from '../tokens.js';
 
 export interface LogEntry {
   /** Of its first event. */
@@ -47,6 +48,11 @@ export interface ChainedEntry {
   readonly lineage: readonly string[];
   /** For a call with a refusal: what is needed to explain it. */
   readonly grounds?: { evidence: DecisionEvidence; chain: readonly Mandate[] };
+}
+
+/** Whether a call only kept a session going, and went through. */
+export function isRoutine({ action = '', outcome, refusal, task }: LogEntry): boolean {
+  return isPlumbing(action) && !refusal && !task && outcome !== 'interrupted';
 }
 
 export class EntryReader {
@@ -84,7 +90,7 @@ export class EntryReader {
     // Each guard records a mandate when it first sees it.
     if (evidence.kind === 'mandate' && this.#chains.has(chainDigest(evidence.chain))) return undefined;
     const digest =
-      evidence.kind === 'mandate' ? this.#learn(evidence.chain) : 'chain' in evidence ? evidence.chain : '';
+      evidence.kind === 'mandate' ? this.learn(evidence.chain) : 'chain' in evidence ? evidence.chain : '';
     const { jti: mandate, sub = 'an unknown agent', lineage = [], chain } = this.#chains.get(digest) ?? {};
     const { time } = evidence;
     if (evidence.kind !== 'decision') {
@@ -119,7 +125,8 @@ export class EntryReader {
     return { ...call, tool: start.tool, outcome: task.state, task: task.id };
   }
 
-  #learn(tokens: string[]): string {
+  /** Takes in a chain, leaf first, and gives its digest. */
+  learn(tokens: string[]): string {
     const digest = chainDigest(tokens);
     const chain = tokens.map(decodeHeld);
     const leaf = chain[0]?.claims;

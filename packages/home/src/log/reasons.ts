@@ -3,9 +3,6 @@ import type { Mandate } from '@actect/act';
 import { decidingRule } from '@actect/audit/internal';
 import type { JsonValue } from '@actect/core';
 import { asObject } from '@actect/core/internal';
-import type { Home } from '@actect/home/internal/home';
-import { openStoreOrEmpty } from '@actect/home/internal/storage';
-import { readToken } from '@actect/home/internal/tokens';
 import {
   type DecisionEvidence,
   decide,
@@ -13,6 +10,9 @@ import {
   type GuardStore,
   readKeptRequest,
 } from '@actect/mcp-bind';
+import type { Home } from '../home.js';
+import { openStoreOrEmpty } from '../storage.js';
+import { readToken } from '../tokens.js';
 
 export interface Reason {
   readonly reason: string;
@@ -20,6 +20,7 @@ export interface Reason {
   readonly value?: JsonValue;
 }
 
+/** Opens the home's store only once a reason needs it. */
 export class Explainer {
   readonly #home: Home;
   #store: Promise<GuardStore> | undefined;
@@ -28,22 +29,31 @@ export class Explainer {
     this.#home = home;
   }
 
-  /** A log must stay readable when the store is not, so a request that cannot be read counts as not kept. */
-  async explain(evidence: DecisionEvidence, chain: readonly Mandate[]): Promise<Reason> {
-    const isByArgument = evidence.refusal?.code.startsWith('ACT_ARGUMENT_');
-    const kept = isByArgument ? await this.#keptRequest(evidence).catch(() => undefined) : undefined;
-    return reasonFor(evidence, chain, kept?.body);
+  explain(evidence: DecisionEvidence, chain: readonly Mandate[]): Promise<Reason> {
+    return explain(evidence, chain, () => {
+      this.#store ??= openStoreOrEmpty(this.#home);
+      return this.#store;
+    });
   }
 
   async close(): Promise<void> {
     await this.#store?.then((store) => store.close()).catch(() => {});
   }
+}
 
-  async #keptRequest({ ect }: DecisionEvidence) {
-    this.#store ??= openStoreOrEmpty(this.#home);
-    const { iss, jti } = readToken(ect).claims;
-    return readKeptRequest({ iss: String(iss), jti: String(jti) }, await this.#store);
-  }
+/** A log must stay readable when the store is not, so a request that cannot be read counts as not kept. */
+export async function explain(
+  evidence: DecisionEvidence,
+  chain: readonly Mandate[],
+  store: () => Promise<GuardStore>,
+): Promise<Reason> {
+  const keptRequest = async () => {
+    const { iss, jti } = readToken(evidence.ect).claims;
+    return readKeptRequest({ iss: String(iss), jti: String(jti) }, await store());
+  };
+  const isByArgument = evidence.refusal?.code.startsWith('ACT_ARGUMENT_');
+  const kept = isByArgument ? await keptRequest().catch(() => undefined) : undefined;
+  return reasonFor(evidence, chain, kept?.body);
 }
 
 /** With the kept body, the call is decided again, which gives the very words that the agent got. */

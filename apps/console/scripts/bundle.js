@@ -1,0 +1,1 @@
+import '@actect/viewer/bundle';
