@@ -29,7 +29,7 @@ test('a new home has nothing to show, and is healthy', async () => {
 test('it shows servers, mandates, waiting calls, marks and the pause', async () => {
   const tools = { count: { marks: ['private'] }, pid: { ask: true } };
   const site = await ConfiguredSite.with({
-    a: { pin: false, policy: { version: 2, tools } },
+    a: { pin: false, hold: 0, policy: { version: 2, tools } },
     b: { mode: 'observe' },
   });
   await site.grant('m.act', '--allow', 'x');

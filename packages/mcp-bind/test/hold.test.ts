@@ -340,6 +340,12 @@ describe('a CallSigner', () => {
     expect(codeOf(await reply)).toBe('ran');
   });
 
+  test.runIf(full)('is refused a wait sooner if its calls are large', async () => {
+    const { send } = await setUp('a CallSigner', { guard: { quotas: { maxPending: 2 } } });
+    const large = () => send(toolCall('erase', { text: 'x'.repeat(1024 * 1024) }));
+    expect(codeOf(await Promise.race([large(), large()]))).toBe(PENDING);
+  });
+
   test('refuses a hold that is no time', async () => {
     await expect(setUp('a CallSigner', { hold: Number.NaN })).rejects.toMatchObject({ code: 'MCP_OPTIONS' });
   });

@@ -27,19 +27,23 @@ export type WaitState = 'waiting' | 'answered' | 'changed';
 export interface OwnCall extends ActionCall {
   readonly chain: Chain;
   readonly approvalId: string;
+  /** The size of the request that names the call, which stays in memory while it waits. */
+  readonly bytes?: number;
 }
 
 /** An answer may come from any process, so the store is read again and again. */
 const SECONDS_BETWEEN_LOOKS = { least: 0.25, most: 5 };
 /** A row holds its call's arguments. One that is slow to read is read less often. */
 const REST_FOR_EACH_SECOND_READ = 20;
+/** A wait takes one place in its quota, and one more for each of these. */
+const BYTES_FOR_A_PLACE = 1024 * 1024;
 const MAX_REMEMBERED_REQUESTS = 10_000;
 
 /** A wait writes nothing. All that follows from it is that the call is sent again, and decided like any other. */
 export class Waits {
   readonly #settings: GuardSettings;
   readonly #watcher: MandateWatcher;
-  /** How many waits are open, by root mandate. */
+  /** The places that open waits take, by root mandate. */
   readonly #open = new Map<string, number>();
   readonly #seen = new QuickLRU<string, true>({ maxSize: MAX_REMEMBERED_REQUESTS });
 
@@ -61,7 +65,7 @@ export class Waits {
     let state = await this.#look(key, call);
     if (state !== 'waiting' || seconds === 0 || signal?.aborted) return state;
 
-    const freePlace = this.#takePlace(rootOf(call.chain.links).identity);
+    const freePlaces = this.#takePlaces(call);
     const stop = new AbortController();
     const end = () => stop.abort();
     let lapse: Refusal | undefined;
@@ -83,7 +87,7 @@ export class Waits {
       signal?.removeEventListener('abort', end);
       clearTimeout(timer);
       unwatch();
-      freePlace();
+      freePlaces();
     }
     if (lapse?.code === 'MCP_GUARD_CLOSED') throw new McpBindError(lapse.code, lapse.reason);
     return lapse && state === 'waiting' ? 'changed' : state;
@@ -112,11 +116,13 @@ export class Waits {
     return getRow(rows, PAUSE_KEY) || checkStanding(rows, chain) ? 'changed' : 'waiting';
   }
 
-  #takePlace(root: string): () => void {
+  #takePlaces({ chain, bytes = 0 }: OwnCall): () => void {
+    const root = rootOf(chain.links).identity;
+    const places = 1 + Math.floor(bytes / BYTES_FOR_A_PLACE);
     const { maxPending } = this.#settings.quotas;
     const taken = () => this.#open.get(root) ?? 0;
     if (taken() >= maxPending) throw quotaExceeded(`${maxPending} held calls`);
-    this.#open.set(root, taken() + 1);
-    return () => void (taken() > 1 ? this.#open.set(root, taken() - 1) : this.#open.delete(root));
+    this.#open.set(root, taken() + places);
+    return () => void (taken() > places ? this.#open.set(root, taken() - places) : this.#open.delete(root));
   }
 }

@@ -11,7 +11,7 @@ export async function answerHoldRequest(services: Services, arrival: Arrival): P
   const { seconds, ...named } = readHoldParams(params);
   const { waits } = services;
   waits.useUp(ect.claims);
-  const call = { ...named, chain };
+  const call = { ...named, chain, bytes: arrival.body?.length };
   if (method === WITHDRAW) await waits.withdraw(call);
   const result = { state: method === WITHDRAW ? 'changed' : await waits.wait(call, seconds) };
   return jsonAnswer(200, JSON.stringify({ jsonrpc: '2.0', id, result }));
