@@ -94,8 +94,8 @@ const WAYS = {
       },
       toServer(text) {
         const { id, method } = JSON.parse(text);
+        served.push(method);
         if (method !== 'tools/call') return;
-        served.push(id);
         void connection.fromServer(JSON.stringify({ jsonrpc: '2.0', id, result: { content: [] } }));
       },
     });

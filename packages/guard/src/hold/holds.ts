@@ -60,9 +60,11 @@ export class Holds {
     return this.#run(hold, first, options.bytes + OVERHEAD_BYTES).finally(() => this.#open.delete(hold));
   }
 
-  /** From now on the call is not sent again. It resolves once the call is withdrawn, if it is known to wait. */
-  cancel(key: string): Promise<unknown> {
-    return Promise.all([...this.#open].map(([hold, name]) => name === key && hold.cancel()));
+  /** From now on the call is not sent again. Once it is withdrawn, if it is known to wait, this says whether there was one. */
+  async cancel(key: string): Promise<boolean> {
+    const named = [...this.#open].filter(([, name]) => name === key);
+    await Promise.all(named.map(([hold]) => hold.cancel()));
+    return named.length > 0;
   }
 
   /** Returns every held call as pending. */

@@ -4,7 +4,7 @@ import { type Attempt, Holds, requireAmounts, type WaitOutcome } from '@actect/g
 import type { HeldMandate, SignOptions } from '../signer/call-sequence.js';
 import { type Call, callOf } from '../wire/call.js';
 import { cancelledIdIn, heldProgress } from '../wire/hold.js';
-import { type ClientMessage, parseMessage } from '../wire/message.js';
+import { type ClientMessage, parseMessage, type RequestId } from '../wire/message.js';
 import type { Services } from './services.js';
 
 type Text = Uint8Array | string;
@@ -64,12 +64,12 @@ export class ConnectionHolding {
     return true;
   }
 
-  /** Withdraws the held call that this message cancels, if it cancels one. It never rejects. */
-  cancelBy(text: Text): Promise<unknown> | undefined {
+  /** Withdraws the held call that this message cancels, if it cancels one, and gives that call's id. It never rejects. */
+  async cancelBy(text: Text): Promise<RequestId | undefined> {
     if (this.#holds.isEmpty || text.length > MAX_CANCELLATION_BYTES) return undefined;
     try {
       const id = cancelledIdIn(parseMessage(text, this.#services.settings));
-      return id === undefined ? undefined : this.#holds.cancel(JSON.stringify(id));
+      return id !== undefined && (await this.#holds.cancel(JSON.stringify(id))) ? id : undefined;
     } catch {
       // The guard tells the client what is wrong with the message.
       return undefined;

@@ -97,10 +97,12 @@ export class GuardedConnection {
   /** Resolves once the message is with the server, or the client has been told why not, or the call is held. */
   fromClient(message: Uint8Array | string): Promise<void> {
     // A held call must not be sent again while its cancellation is being recorded.
-    void this.#holding.cancelBy(message);
+    const cancelling = this.#holding.cancelBy(message);
     return this.#inbound.run(this.#decide(message), async (decided) => {
-      await this.#holding.cancelBy(message);
-      const { reply, waiting } = await this.#act(message, decided);
+      const heldId = (await cancelling) ?? (await this.#holding.cancelBy(message));
+      // The server never had that call. If the cancellation were its first message, SDK 2 would take the client for an older one.
+      const isNeedless = heldId !== undefined && !this.#find(heldId)?.server;
+      const { reply, waiting } = await this.#act(message, decided, isNeedless);
       if (!waiting || !this.#holding.hold(message, reply, waiting)) await this.#tell(reply);
     });
   }
@@ -152,7 +154,7 @@ export class GuardedConnection {
   /** Sends a held call again, behind the client's latest message. */
   #send(message: Uint8Array | string, options: SignOptions, cancelled: AbortSignal): Promise<Acted> {
     return this.#inbound.run(this.#decide(message, options), (decided) =>
-      this.#act(message, decided, cancelled),
+      this.#act(message, decided, cancelled.aborted),
     );
   }
 
@@ -162,17 +164,17 @@ export class GuardedConnection {
     );
   }
 
-  /** Gives the message to the server, or else gives the reply for the client. */
+  /** Gives the message to the server, unless it is needless by now, or else gives the reply for the client. */
   async #act(
     message: Uint8Array | string,
     decided: Decided | ActectError,
-    cancelled?: AbortSignal,
+    isNeedless: boolean,
   ): Promise<Acted> {
     if (decided instanceof Error) return { reply: this.#rejection(message, decided) };
     const { verdict, signed } = decided;
     if (verdict.exchange) {
       verdict.exchange.onEnd(signed.finished);
-      if (cancelled?.aborted) await verdict.exchange.finish('cancelled');
+      if (isNeedless) await verdict.exchange.finish('cancelled');
       else await this.#dispatch(verdict.exchange, verdict.forward as string);
       return {};
     }
