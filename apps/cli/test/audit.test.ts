@@ -72,7 +72,7 @@ test('tampering exits with 1 and names the line, and an unsealed ledger passes o
   const edited = await verify(handOver('edited.jsonl', (text) => text.replace('"refused"', '"allowed"')));
   expect(edited).toMatchObject({
     code: 1,
-    stdout: expect.stringMatching(/edited.jsonl, line 16: .*LEDGER_HASH_MISMATCH/),
+    stdout: expect.stringMatching(/edited.jsonl, line 19: .*LEDGER_HASH_MISMATCH/),
   });
   const bare = handOver('bare.jsonl', undefined, false);
   const runs = await Promise.all([

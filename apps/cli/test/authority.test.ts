@@ -188,7 +188,7 @@ describe('a ledger that is cut', () => {
     const started = await stage.site.run('serve', '--listen', '127.0.0.1:0', '--upstream', stage.upstream);
     expect(started).toMatchObject({ code: 1, stderr: expect.stringMatching(/actect recover/) });
     await stage.grant('meanwhile.act');
-    expect((await stage.run('revoke', 'meanwhile.act')).stderr).toMatch(/revoke again once the ledger works/);
+    expect((await stage.run('revoke', 'meanwhile.act')).stderr).toMatch(/the revocation holds in the store/);
   });
 
   test('is kept as evidence by recover, and continued under a new origin with all its state', async () => {

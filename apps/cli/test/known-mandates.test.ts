@@ -141,7 +141,9 @@ test('an unused mandate whose issuer is no longer trusted fails no audit', async
   await stage.ok('keygen', 'intern');
   await stage.ok('trust', 'add', '--issuer', 'intern');
   await stage.grant('unused.act', '--as', 'intern');
-  await stage.ok('trust', 'remove', 'intern@test');
+  await stage.ok('trust', 'export', '--out', 'all.json');
+  const trust = JSON.parse(stage.site.read('all.json'));
+  stage.site.write('home/trust.json', JSON.stringify({ ...trust, issuers: ['user@test'] }));
   const { counts, findings } = JSON.parse(await stage.ok('verify', '--json'));
   expect(counts.errors).toBe(0);
   expect(findings).toContainEqual(

@@ -59,7 +59,7 @@ describe('the manual', () => {
 });
 
 describe('against the real filesystem server', async () => {
-  const tools = await listTools({}, [...stockServer('filesystem'), site.folder]);
+  const { tools } = await listTools({}, [...stockServer('filesystem'), site.folder]);
 
   test('the presets know every tool and argument, and confine every path', () => {
     expect(Object.keys(toolsOf('fs-write', 1)).sort()).toEqual(tools.map(({ name }) => name).sort());

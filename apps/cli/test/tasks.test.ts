@@ -33,7 +33,7 @@ test("the log and the graph tell a task's creation from its end", async () => {
   );
   expect([calls[1].task, calls[2].task === calls[0].task]).toEqual([calls[0].task, false]);
   expect(await site.ok('log', '--outcome', 'cancelled')).toMatch(
-    /cancelled +agent@test +legacy +task \S{8}\n/,
+    /cancelled +agent@test +legacy +at server@test +task \S{8}\n/,
   );
   expect((await site.ok('verify', '--graph')).match(/(modern|legacy): task \w+/g)).toEqual(
     TASKS.map(([name, , , end = 'started']) => `${name}: task ${end}`),

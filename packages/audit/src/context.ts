@@ -21,6 +21,8 @@ export interface SourceState {
   lineOf(sequence: number): number | undefined;
   /** A bundle's mandate, by identity. */
   scope?: string;
+  /** Whether it is a home's ledger, all of whose guards share what it records, whatever store they name. */
+  isHome?: true;
   /** The servers whose decisions it holds. */
   readonly audiences: Set<string>;
   readonly chains: Set<string>;

@@ -343,3 +343,17 @@ test('revoking a renewal ends the mandate that it renews, in a ledger and in tha
   const { lines } = await exportBundle(cheated.source(), { mandate: old.claims });
   expect(codesOf(errorsOf(await audit(sourceOf(lines.join('')))))).toEqual(['AUDIT_RAN_REVOKED']);
 });
+
+test('a guard that ran the renewal of a mandate that it knew to be revoked is found out', async () => {
+  const world = createWorld();
+  const server = await world.server();
+  const old = await world.grant(['mcp.echo']);
+  await server.revoke(old);
+  world.time.now += 60;
+  await world
+    .agent(await world.grant(['mcp.echo'], { extensions: renewalOf(old.claims, world.clock()).extensions }))
+    .call(server, 'echo');
+  expect(await findingsOf(await (await server.copy()).rewritten((events) => allow(events, 0)))).toEqual([
+    'error AUDIT_RAN_REVOKED',
+  ]);
+});

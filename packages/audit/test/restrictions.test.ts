@@ -1,4 +1,5 @@
 // A guard that ignored a total, a mark or a pause is found out, with or without the arguments.
+import { eventsOfEntry, identityOf } from '@actect/guard/internal';
 import { signDirective } from '@actect/mcp-bind';
 import { describe, expect, test } from 'vitest';
 import { exportBundle } from '../src/index.js';
@@ -156,4 +157,98 @@ test('steps that reach the ledger out of order fail no honest guard', async () =
     });
   expect(await findingsOf((await moved(1, 'decision', 2)).source())).toEqual(['notice AUDIT_IN_FLIGHT']);
   expect(await findingsOf((await moved(2, 'directive', 0)).source())).toEqual([]);
+});
+
+test('a guard gains nothing by naming another store, leaving out its choice, or claiming to have only observed', async () => {
+  const { ledger } = await play('read', 400, 'post');
+  const observed = await ledger.rewritten((events) => {
+    allow(events, 1);
+    evidenceOf(events, 'decision').marks = [];
+  });
+  expect(await audit(observed.source(), {}, trust)).toMatchObject({
+    status: 'unenforced',
+    counts: { allowed: 1, unenforced: 1 },
+  });
+
+  const world = createWorld();
+  const server = await world.server();
+  const other = await world.server({ audience: 'other', log: server });
+  const agent = world.agent(await world.grant(CAP));
+  await agent.call(server, 'read');
+  await agent.call(other, 'post');
+  const shared = await server.copy();
+  expect(await findingsOf(shared.source())).toEqual([]);
+  // Only the guards of a home name their writer, and they all have one store.
+  const ofHome = await shared.rewritten((events) =>
+    Object.assign(evidenceOf(events, 'decision'), { writer: 'a' }),
+  );
+  expect(await findingsOf(ofHome.source())).toEqual(['error AUDIT_RAN_MARKED']);
+
+  const choices = [1, 2].map((n) => tool('post', { args: { n: { equals: n } }, refuse_after: ['unset'] }));
+  await world.agent(await world.grant(choices)).call(server, 'post', { n: 1 });
+  const unsaid = await (await server.copy()).rewritten(
+    (events) => delete evidenceOf(events, 'decision', -1).matched,
+  );
+  expect(await findingsOf(unsaid.source())).toEqual(['error AUDIT_CHARGE_MISMATCH']);
+});
+
+test.each([
+  [
+    'a revocation',
+    (id) => ({ mandates: { [id]: { payload: '', until: 0, revoked: true } } }),
+    'post',
+    'AUDIT_RAN_REVOKED',
+  ],
+  [
+    'a total',
+    (id) => ({ mandates: { [id]: { payload: '', until: 0, totals: { 7: '0.25' } } } }),
+    amount('refund', 0.1),
+    'AUDIT_OVER_BUDGET',
+  ],
+  [
+    'a pause',
+    () => ({ pause: { store: 'old', order: 1, by: 'reviewer', since: 0 } }),
+    'post',
+    'AUDIT_RAN_PAUSED',
+  ],
+  [
+    'a mark',
+    () => ({
+      marks: [
+        {
+          name: 'private',
+          issuer: 'user',
+          subject: 'agent',
+          action: 'mcp.read',
+          audience: 'server',
+          setAt: 0,
+          until: 2e9,
+          store: 'old',
+          order: 1,
+        },
+      ],
+    }),
+    'post',
+    'AUDIT_RAN_MARKED',
+  ],
+])('a log is held to %s that it carries over', async (_what, rows, step, code) => {
+  const { ledger, mandate } = await play(step);
+  const entries = [
+    { kind: 'state', ...rows(identityOf(mandate.claims)) },
+    { kind: 'rebuild', store: 'new', cause: 'recovered' },
+  ];
+  const opening = entries.flatMap((entry) => eventsOfEntry('actect', entry, mandate.claims.iat));
+  expect(await findingsOf((await ledger.rewritten((events) => [...opening, ...events])).source())).toContain(
+    `error ${code}`,
+  );
+});
+
+test('a marking call that is written long after its marks were cleared fails no honest guard', async () => {
+  const { ledger } = await play('send', 'read', CLEAR, 400, 'fetch', 'post');
+  const stalled = await ledger.rewritten((events) => {
+    const late = callOf(events, 'decision', 1);
+    const rest = without(events, late);
+    return rest.toSpliced(rest.indexOf(callOf(events, 'decision', 3)[0]), 0, ...late);
+  });
+  expect(await findingsOf(stalled.source())).not.toContain('error AUDIT_RAN_MARKED');
 });

@@ -35,13 +35,14 @@ export {
 } from './options.js';
 export { mayAnswer } from './oversight/approval.js';
 export { type DirectiveClaims, verifyDirective } from './oversight/directive.js';
-export { identitiesEndedWith, renewalOf } from './oversight/renewal.js';
+export { identitiesEndedWith, renewalOf, renewedBy } from './oversight/renewal.js';
 export { waitingCalls } from './oversight/waiting.js';
+export { noteUnrecorded } from './projection/anchor.js';
 export { assertLedgerIsWhole } from './projection/followed-ledger.js';
 export { Projection } from './projection/projection.js';
 export { openingEvents, salvage } from './projection/successor.js';
 export { treatmentOf } from './refusals.js';
-export { budgetsLeft, chargeBudget, isOverTotal } from './state/budgets.js';
+export { budgetsLeft, chargeBudget, checkBudget, isOverTotal } from './state/budgets.js';
 export { CHAIN_PREFIX, type KnownRow } from './state/known-chains.js';
 export { linkOf, standingKeys } from './state/mandate-rows.js';
 export { isBefore, isCleared, marksSetBy, readRestrictions, withMark } from './state/restrictions.js';

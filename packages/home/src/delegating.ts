@@ -9,6 +9,7 @@ import { audiencesNamed, limitsOf, rootsAt, warnAbout } from './granting.js';
 import type { Home } from './home.js';
 import { requireIdentity } from './identities.js';
 import { requireKey } from './keys.js';
+import { isLineRevoked } from './known-mandates.js';
 import { audiencesOf, type HeldChain } from './mandate-file.js';
 import { noteApprovalsLeft } from './oversight.js';
 import { capabilitiesFor, chosenActions, HOST_ACTIONS } from './policy/capabilities.js';
@@ -92,7 +93,8 @@ export async function renewChain(
     trustedIssuers,
     now: claims.iat,
   });
-  if (await isRevoked(home, chain)) {
+  // A mandate that is still live is named by all its renewals, and so ends with any of them.
+  if ((await isRevoked(home, chain)) || (claims.exp <= systemClock() && (await isLineRevoked(home, chain)))) {
     throw new ActectError(
       'MCP_MANDATE_REVOKED',
       'the mandate is revoked; to allow it again, use "actect grant"',

@@ -35,6 +35,8 @@ export class Home {
   readonly trustPath: string;
   readonly ledgerPath: string;
   readonly statePath: string;
+  /** There only while `recover` is under way, or after it was interrupted. */
+  readonly recoveryPath: string;
   /** The receipts that `connect` was given, one token a line. */
   readonly receiptsPath: string;
   /** The file that lists the home's servers, and the snapshot of it that `apply` signed. */
@@ -54,6 +56,7 @@ export class Home {
     this.trustPath = join(this.path, 'trust.json');
     this.ledgerPath = join(this.path, 'ledger.jsonl');
     this.statePath = join(this.path, 'state.db');
+    this.recoveryPath = join(this.path, 'recovery.jsonl');
     this.receiptsPath = join(this.path, 'receipts.txt');
     this.configPath = join(this.path, 'actect.yaml');
     this.snapshotPath = join(this.path, 'applied.json');

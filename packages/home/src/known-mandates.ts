@@ -7,6 +7,7 @@ import {
   CHAIN_PREFIX,
   checkStanding,
   eventsOfEntry,
+  identitiesEndedWith,
   identityOf,
   type KnownRow,
   linkOf,
@@ -98,10 +99,22 @@ export async function mandatesIn(home: Home, state: GuardStore): Promise<KnownMa
 /** The one known mandate whose id is this, or begins with it. */
 export function findMandate(known: readonly KnownMandate[], id: string): HeldChain | undefined {
   const fits = (jti: string) => jti === id || (id.length >= MIN_ID_LENGTH && jti.startsWith(id));
-  const [first, second] = known.filter(({ chain }) => fits(chain[0].claims.jti));
-  if (second)
+  const found = known.filter(({ chain }) => fits(chain[0].claims.jti));
+  if (new Set(found.map(({ chain }) => identityOf(chain[0].claims))).size > 1)
     throw usageError(
       `several mandates have an id that begins ${quote(id)}; give more of it, or the mandate's file`,
     );
-  return first?.chain;
+  return found[0]?.chain;
+}
+
+/** Whether a later renewal of this mandate is revoked. Each renewal names only its latest few forerunners. */
+export async function isLineRevoked(home: Home, [{ claims }]: HeldChain): Promise<boolean> {
+  const line = new Set([identityOf(claims)]);
+  for (const { chain, status } of await knownMandates(home)) {
+    const [own, ...renewed] = identitiesEndedWith(chain[0].claims);
+    if (!renewed.some((identity) => line.has(identity))) continue;
+    if (status === 'revoked') return true;
+    line.add(own as string);
+  }
+  return false;
 }

@@ -2,7 +2,13 @@
 import { decodeMandate } from '@actect/act';
 import { quote, systemClock } from '@actect/core/internal';
 import { McpBindError, Overseer, type PendingApproval, signApproval, signRevocation } from '@actect/guard';
-import { APPROVAL_PREFIX, type ApprovalRow, listRows, waitingCalls } from '@actect/guard/internal';
+import {
+  APPROVAL_PREFIX,
+  type ApprovalRow,
+  listRows,
+  noteUnrecorded,
+  waitingCalls,
+} from '@actect/guard/internal';
 import { toolName } from '@actect/mcp-bind';
 import { codeOf } from './errors.js';
 import type { Home } from './home.js';
@@ -64,12 +70,17 @@ export async function submitRevocation(home: Home, token: string, chain: HeldCha
   const submit = (overseer: Overseer) => overseer.submitRevocation(token, chain);
   await oversee(home, audience, submit).catch(async (error) => {
     if (!/^(LEDGER_|MCP_LEDGER_|CLI_FILE_)/.test(codeOf(error) ?? '')) throw error;
-    // A revocation must hold even if the ledger is broken. The store keeps it, and a recovery records it.
+    // A revocation must hold even if the ledger is broken. The store keeps it meanwhile.
     const ledger = { origin: undefined, appendGroup: () => Promise.reject(error) };
     const trust = await readTrust(home);
     await closing(openStore(home, { create: !home.postgres, ...NO_SWEEPS }), (store) =>
-      submit(new Overseer({ audience, trust, store, ledger })),
-    ).finally(() => home.notes.note('revoke again once the ledger works, so that it is recorded'));
+      submit(new Overseer({ audience, trust, store, ledger })).catch(async (failure) => {
+        if (failure !== error && failure.cause !== error) throw failure;
+        await noteUnrecorded(store, Math.floor(systemClock()));
+        home.notes.note('the revocation holds in the store, and enters the ledger once that works again');
+        throw failure;
+      }),
+    );
   });
   const elsewhere = audiences.filter((_, index) => !keys[index]);
   if (elsewhere.length > 0 && !home.postgres) {

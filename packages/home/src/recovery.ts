@@ -1,6 +1,6 @@
 // After damage or a restore, the old log is kept as evidence, and a successor under a new origin takes over.
 import { createHash } from 'node:crypto';
-import { readdirSync, renameSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
@@ -35,28 +35,39 @@ export async function recoverLedger(home: Home): Promise<Recovery> {
   return editTrust(home, async (draft) => {
     const old = await requireKey(home, [logKeyName(home)], 'recover its ledger');
     const now = Math.floor(systemClock());
+    const unfinished = existsSync(home.recoveryPath)
+      ? readFileSync(home.recoveryPath, 'utf8').split('\n')
+      : [];
     const { authority, unreadable, ...summary } = await closing(
       openLedgerStorage(home, { create: false }),
-      (storage) => readOldLog(storage, now),
+      (storage) => readOldLog(storage, unfinished, now),
     );
-    // The key comes first, so that whatever fails later, the old origin never signs another history.
+    const events = openingEvents({ log: old.owner, ...summary }, authority, now);
+    // Until the successor holds them, these are all that is left of the old log's state, and no guard may start.
+    replaceFile(home.recoveryPath, events.map((event) => `${JSON.stringify(event)}\n`).join(''));
+    // The key comes next, so that whatever fails later, the old origin never signs another history.
     const { owner } = await replaceLogKey(home, draft, old);
     const keptIn = await setAside(home, old.owner, summary.bytes);
-    const events = openingEvents({ log: old.owner, ...summary }, authority, now);
     await closing(openLedger(home), (ledger) => ledger.appendGroup(events));
+    rmSync(home.recoveryPath);
     await closing(openState(home), async () => {});
     return { oldLog: old.owner, newLog: owner, keptIn, unreadable };
   });
 }
 
-async function readOldLog(storage: LedgerStorage, now: number) {
+/** `unfinished` has the lines that an interrupted recovery meant to open its successor with. */
+async function readOldLog(storage: LedgerStorage, unfinished: readonly string[], now: number) {
   const hash = createHash('sha256');
   let bytes = 0;
   const input = Readable.from(storage.readArchive()).on('data', (chunk: Uint8Array) => {
     hash.update(chunk);
     bytes += chunk.length;
   });
-  const found = await salvage(createInterface({ input }), now);
+  async function* lines() {
+    yield* createInterface({ input });
+    yield* unfinished;
+  }
+  const found = await salvage(lines(), now);
   return { ...found, bytes, digest: hash.digest('base64url') };
 }
 

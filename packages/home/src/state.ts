@@ -1,6 +1,7 @@
 // The home's store together with its ledger, from which the store is rebuilt whenever the two disagree.
 import { existsSync, realpathSync, rmSync, statSync } from 'node:fs';
 import type { Mandate } from '@actect/act';
+import { ActectError } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
 import { checkStanding, linkOf, Projection, type RebuildCause, standingKeys } from '@actect/guard/internal';
 import type { AppendOnlyEventArchive, FileStorageOptions } from '@actect/jep-ledger/node';
@@ -25,16 +26,26 @@ const CAUSES: Record<RebuildCause, string> = {
 
 /** A guard's step needs no flush of its own, since its decision is flushed to the ledger before the tool runs. */
 export async function openStateToGuard(home: Home, options?: FileStorageOptions): Promise<Projection> {
+  assertNotRecovering(home);
   return project(home, await openLedger(home, options), { durability: 'process-crash' });
 }
 
 export async function openState(home: Home): Promise<Projection> {
+  assertNotRecovering(home);
   return project(home, await openLedgerToAppend(home), {});
+}
+
+function assertNotRecovering(home: Home): void {
+  if (!existsSync(home.recoveryPath)) return;
+  throw new ActectError(
+    'LEDGER_TRUNCATED',
+    `a recovery of the ledger is under way or was interrupted; let it finish, or run "${home.command('recover')}" again`,
+  );
 }
 
 /** Whether a guard or an overseer has worked here. Until then, a command that only looks creates nothing. */
 export function hasState(home: Home): boolean {
-  return home.postgres !== undefined || [home.ledgerPath, home.statePath].some(existsSync);
+  return home.postgres !== undefined || [home.ledgerPath, home.statePath, home.recoveryPath].some(existsSync);
 }
 
 /** `store` is for a home whose ledger cannot be opened, as one that is read-only. It may have forgotten. */

@@ -2,8 +2,8 @@
 
 import { Projection } from '@actect/guard/internal';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { MemoryStore } from '../src/index.js';
-import { codeOf, createWorld, evidenceIn, openLedger, toolCall } from './world.js';
+import { MemoryStore, signDirective } from '../src/index.js';
+import { codeOf, createWorld, evidenceIn, keys, openLedger, toolCall } from './world.js';
 
 const isDecision = (events) => events[0].metadata?.actect.kind === 'decision';
 
@@ -25,11 +25,17 @@ describe.each(['after its step', 'after its decision'])('a guard that is stopped
   test.each([
     ['revoked', 'MCP_MANDATE_REVOKED', 40],
     ['expired', 'ACT_EXPIRED', 4000],
+    ['paused', 'MCP_PAUSED', 40],
   ])('starts no tool under a mandate that has been %s meanwhile', async (how, code, seconds) => {
     const world = await createWorld();
     const mandate = await world.grant(['mcp.echo'], { lifetime: 3600 });
     stopAt(moment, world, async () => {
       if (how === 'revoked') await world.revoke(mandate);
+      const pausing = { iss: 'operator', audience: 'server', now: world.clock() };
+      if (how === 'paused')
+        await world.overseer.submitDirective(
+          await signDirective({ directive: 'pause' }, keys.operator, pausing),
+        );
       world.time.offset += seconds;
     });
     const reply = await world.client(mandate, { keys: 'unchecked' })(toolCall('echo'));

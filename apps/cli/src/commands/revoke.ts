@@ -89,7 +89,7 @@ async function revokeKnown(home: Home, desk: Desk, flags: RevokeFlags): Promise<
   }
   if (chosen.length === 0) print('No mandate known here was left to revoke');
   note(
-    `a mandate that was signed in another home and never used here is unknown here; "${home.command('pause')}" stops those too`,
+    `a mandate that was never used here is unknown here if another home or release 0.1.0 signed it; "${home.command('pause')}" stops those too`,
   );
   return failures > 0 ? EXIT.refused : EXIT.success;
 }

@@ -2,6 +2,7 @@ import type { Context } from '../context.js';
 import { Approvals } from './approvals.js';
 import { Budgets } from './budgets.js';
 import { Calls } from './calls.js';
+import { Carried } from './carried.js';
 import type { Lookahead } from './lookahead.js';
 import { Mandates } from './mandates.js';
 import { checkOrders } from './orders.js';
@@ -20,6 +21,7 @@ export class Checks {
   readonly tasks: Tasks;
   readonly calls: Calls;
   readonly budgets: Budgets;
+  readonly carried: Carried;
   readonly rounds: Rounds;
   readonly approvals: Approvals;
   readonly revocations: Revocations;
@@ -34,6 +36,7 @@ export class Checks {
     this.tasks = new Tasks(context);
     this.calls = new Calls(this, context);
     this.budgets = new Budgets(context);
+    this.carried = new Carried(context);
     this.rounds = new Rounds(context);
     this.approvals = new Approvals(context);
     this.revocations = new Revocations(context);

@@ -1,8 +1,8 @@
 // Marks and pauses, worked out again from the calls that ran and from the operators' directives. What a guard says
 // it marked plays no part.
-import type { AllowedCall, MarkCondition } from '@actect/act';
+import type { AllowedCall, MandateClaims, MarkCondition } from '@actect/act';
 import { quote } from '@actect/core/internal';
-import type { DecisionEvidence, Mark } from '@actect/guard';
+import type { DecisionEvidence, EntryEvidence, Mark } from '@actect/guard';
 import {
   type DirectiveClaims,
   identityOf,
@@ -19,24 +19,40 @@ import { type Context, type Decision, type Entry, type Link, obtain, ran, type S
 interface MarkedCall {
   readonly marks: readonly string[];
   readonly conditions: readonly MarkCondition[];
+  /** Whether the guard says that it only observed the call, and so set none of its marks. */
+  readonly isObserved: boolean;
   readonly isApproved: boolean;
   /** The `jti` of the round before. */
   readonly continues: string | undefined;
 }
 
 type DirectiveStep = Step & { readonly claims: DirectiveClaims };
-type Setting = { readonly mark: Mark; readonly by: Decision };
+/** What a `state` entry brings in from a store, or from an earlier log. */
+type CarriedStep = Step & ({ readonly mark: Mark } | { readonly isPause: true });
+type Setting = { readonly mark: Mark; readonly by: Step };
 
-/** How firmly an earlier step binds a call. */
-type Hold = 'binds' | 'in flight' | undefined;
+/** What is in force at one point of a replay. */
+interface Standing {
+  /** By holder and name: the oldest setting that has not lapsed, the newest, and any that lasts longer. */
+  readonly settings: Map<string, Setting[]>;
+  /** The rounds, by subject and `jti`, that a person let pass their marks. */
+  readonly passed: Set<string>;
+  readonly lifts: DirectiveStep[];
+  pause?: Step;
+}
+
+const keyOf = ({ issuer, subject, name }: Pick<Mark, 'issuer' | 'subject' | 'name'>, isObserved = false) =>
+  JSON.stringify([issuer, subject, name, isObserved]);
+
+/** How firmly an earlier step binds a call. `observed` would have bound it, but for observe mode. */
+type Hold = 'binds' | 'in flight' | 'observed' | undefined;
 
 export class Restrictions {
   readonly #calls = new Map<Decision, MarkedCall>();
   readonly #directives: DirectiveStep[] = [];
-  /** The stores that a ledger says were rebuilt from it, and so hold all that came before in that ledger. */
-  readonly #rebuilt = new Set<string>();
+  readonly #carried: CarriedStep[] = [];
   readonly #firstUses = new Map<string, Step>();
-  readonly #reported = new Set<Decision>();
+  readonly #reported = new Set<string>();
   readonly #context: Context;
 
   constructor(context: Context) {
@@ -48,25 +64,23 @@ export class Restrictions {
     if (decision.isCopy || marks.length + conditions.length === 0) return;
     const { notes } = this.#context;
     const isObserved = marks.length > 0 && evidence.marks?.length === 0;
-    if (isObserved)
-      notes.notice(
-        'AUDIT_UNENFORCED',
-        decision,
-        `observe mode let ${quote(evidence.action)} run without setting its marks`,
-      );
-    else if (marks.some((mark) => !evidence.marks?.includes(mark)))
+    if (!isObserved && marks.some((mark) => !evidence.marks?.includes(mark)))
       notes.error('AUDIT_CHARGE_MISMATCH', decision, 'the guard did not set every mark that the call sets');
     const { approval, continues } = evidence;
     this.#calls.set(decision, {
-      marks: isObserved ? [] : marks,
+      marks,
       conditions,
+      isObserved,
       isApproved: approval !== undefined,
       continues,
     });
   }
 
-  addRebuild(store: string, { source }: Entry): void {
-    this.#rebuilt.add(`${source} ${store}`);
+  addCarried({ marks = [], pause }: EntryEvidence & { kind: 'state' }, entry: Entry): void {
+    for (const mark of marks)
+      this.#carried.push({ ...entry, audience: mark.audience, store: mark.store, order: mark.order, mark });
+    if (pause)
+      this.#carried.push({ ...entry, audience: '', store: pause.store, order: pause.order, isPause: true });
   }
 
   /** Gives the operator's name, if the directive holds. One that does not lifts nothing. */
@@ -100,104 +114,112 @@ export class Restrictions {
 
   /** A ledger's own order catches a guard that lies about the store's. The store's order spans ledgers. */
   finish(): void {
-    const hasPause = this.#directives.some(({ claims }) => claims.directive === 'pause');
+    const hasPause =
+      this.#directives.some(({ claims }) => claims.directive === 'pause') ||
+      this.#carried.some((step) => 'isPause' in step);
     const calls = hasPause ? this.#context.decisions.filter(ran) : this.#calls.keys();
-    const steps = [...calls, ...this.#directives];
-    const groupBy = (member: 'source' | 'store') => {
+    const taken: (Decision | DirectiveStep | CarriedStep)[] = [...calls, ...this.#directives];
+    const groupBy = (steps: typeof taken, member: 'source' | 'store') => {
       const groups = new Map<unknown, typeof steps>();
       for (const step of steps) obtain(groups, step[member], () => []).push(step);
       return [...groups.values()];
     };
-    for (const group of groupBy('source')) this.#replay(group.sort((a, b) => a.line - b.line));
-    for (const group of groupBy('store')) this.#replay(group.sort((a, b) => a.order - b.order));
+    for (const group of groupBy([...taken, ...this.#carried], 'source'))
+      this.#replay(group.sort((a, b) => a.line - b.line));
+    for (const group of groupBy(taken, 'store')) this.#replay(group.sort((a, b) => a.order - b.order));
   }
 
-  #replay(steps: readonly (Decision | DirectiveStep)[]): void {
-    /** By holder and name: the oldest setting that has not lapsed, and the newest. */
-    const settings = new Map<string, Setting[]>();
-    /** The rounds, by subject and `jti`, that a person let pass their marks. */
-    const passed = new Set<string>();
-    let lifts: DirectiveStep[] = [];
-    let pause: DirectiveStep | undefined;
+  #replay(steps: readonly (Decision | DirectiveStep | CarriedStep)[]): void {
+    const standing: Standing = { settings: new Map(), passed: new Set(), lifts: [] };
     for (const step of steps) {
-      // A step that came just before a lifting directive can be written just after it.
-      lifts = lifts.filter(({ time }) => step.time - time <= maxLead(this.#context));
-      if (!('claims' in step)) {
-        if (pause && !isPlumbing(step.task.action)) this.#checkPause(step, pause);
-        this.#checkMarks(step, settings, passed, lifts);
-      } else if (step.claims.directive === 'pause') {
-        if (!lifts.some((lift) => lift.claims.directive === 'resume' && isOvertaken(step, lift)))
-          pause = step;
-      } else {
-        lifts.push(step);
-        if (step.claims.directive === 'resume' && pause && isBefore(pause, step)) pause = undefined;
-        if (step.claims.directive !== 'clear_marks') continue;
-        for (const [key, known] of settings)
-          settings.set(
-            key,
-            known.filter(({ mark }) => !isCleared(mark, step.claims, step)),
-          );
-      }
+      if ('task' in step) this.#takeCall(step, standing);
+      else if ('mark' in step) setMark(standing, keyOf(step.mark), { mark: step.mark, by: step });
+      else if ('isPause' in step) standing.pause = step;
+      else this.#takeDirective(step, standing);
     }
   }
 
-  #checkPause(call: Decision, pause: Step): void {
-    const message = `${quote(call.task.action)} ran after the pause on ${this.#context.where(pause, call)}`;
-    this.#report(call, this.#holdOf(pause, call), 'AUDIT_RAN_PAUSED', message);
+  #takeDirective(step: DirectiveStep, standing: Standing): void {
+    const { settings, lifts, pause } = standing;
+    const { directive } = step.claims;
+    if (directive === 'pause') {
+      if (!this.#liftsAfter(step, lifts).some(({ claims }) => claims.directive === 'resume'))
+        standing.pause = step;
+      return;
+    }
+    lifts.push(step);
+    if (directive === 'resume' && pause && isBefore(pause, step)) standing.pause = undefined;
+    for (const [key, known] of directive === 'clear_marks' ? settings : [])
+      settings.set(
+        key,
+        known.filter(({ mark }) => !isCleared(mark, step.claims, step)),
+      );
   }
 
-  #checkMarks(
-    call: Decision,
-    settings: Map<string, Setting[]>,
-    passed: Set<string>,
-    lifts: DirectiveStep[],
-  ): void {
+  /** The directives that are written before a step, and that the store took just after it. */
+  #liftsAfter(step: Step, lifts: readonly DirectiveStep[]): DirectiveStep[] {
+    const recent = lifts.slice(
+      lifts.findLastIndex(({ time }) => step.time - time > maxLead(this.#context)) + 1,
+    );
+    return recent.filter(({ store, order }) => step.store === store && step.order < order);
+  }
+
+  #takeCall(call: Decision, standing: Standing): void {
+    const { pause, passed, lifts } = standing;
+    const { iss, jti, action, chain } = call.task;
+    if (pause && !isPlumbing(action)) {
+      const message = `${quote(action)} ran after the pause on ${this.#context.where(pause, call)}`;
+      this.#report(call, this.#holdOf(pause, call), 'AUDIT_RAN_PAUSED', message);
+    }
     const marked = this.#calls.get(call);
     if (!marked) return;
-    const { iss, jti, action, chain } = call.task;
     const root = (chain.links.at(-1) as Link).claims;
-    const keyOf = (name: string) => JSON.stringify([root.iss, root.sub, name]);
-    const live = (name: string) =>
-      (settings.get(keyOf(name)) ?? []).filter(({ mark }) => mark.until > call.time);
-
     const hasPassed = marked.isApproved || passed.has(`${iss} ${marked.continues}`);
     if (hasPassed) passed.add(`${iss} ${jti}`);
-    for (const { rule, marks } of marked.conditions) {
-      if (rule === 'ask_after' && hasPassed) continue;
-      const found = marks.map((name) => live(name).find(({ by }) => this.#holdOf(by, call))?.by);
-      if (!found.every((by) => by !== undefined)) continue;
-      const hold = found.every((by) => this.#holdOf(by, call) === 'binds') ? 'binds' : 'in flight';
-      const causes = found.map(
-        (by, index) => `${quote(marks[index] ?? '')} on ${this.#context.where(by, call)}`,
-      );
-      const how = rule === 'ask_after' ? ' without an approval' : '';
-      this.#report(
-        call,
-        hold,
-        'AUDIT_RAN_MARKED',
-        `${quote(action)} ran${how} after calls had set ${causes.join(' and ')}`,
-      );
-    }
+    for (const condition of marked.conditions)
+      if (condition.rule === 'refuse_after' || !hasPassed)
+        this.#checkCondition(call, root, condition, standing);
 
+    const clearings = this.#liftsAfter(call, lifts).filter(
+      ({ claims }) => claims.directive === 'clear_marks',
+    );
     for (const mark of marksSetBy(marked.marks, root, { ...call, action })) {
-      const isLifted = (lift: DirectiveStep) =>
-        lift.claims.directive === 'clear_marks' &&
-        isOvertaken(call, lift) &&
-        isCleared(mark, lift.claims, lift);
-      if (lifts.some(isLifted)) continue;
-      const known = live(mark.name);
-      const longest = known
-        .slice(1)
-        .filter((setting) => setting.mark.until > mark.until)
-        .slice(0, 1);
-      settings.set(keyOf(mark.name), [...known.slice(0, 1), ...longest, { mark, by: call }]);
+      if (!clearings.some((lift) => isCleared(mark, lift.claims, lift)))
+        setMark(standing, keyOf(mark, marked.isObserved), { mark, by: call });
     }
+  }
+
+  #checkCondition(
+    call: Decision,
+    root: MandateClaims,
+    { rule, marks }: MarkCondition,
+    { settings }: Standing,
+  ): void {
+    const setterOf = (name: string, isObserved: boolean) =>
+      settings
+        .get(keyOf({ issuer: root.iss, subject: root.sub, name }, isObserved))
+        ?.find(({ mark, by }) => mark.until > call.time && this.#holdOf(by, call))?.by;
+    const enforced = marks.map((name) => setterOf(name, false));
+    const found = marks.map((name, index) => enforced[index] ?? setterOf(name, true));
+    if (!found.every((by) => by !== undefined)) return;
+    const isFirm = found.every((by) => this.#holdOf(by, call) === 'binds');
+    const causes = found.map(
+      (by, index) => `${quote(marks[index] ?? '')} on ${this.#context.where(by, call)}`,
+    );
+    const how = rule === 'ask_after' ? ' without an approval' : '';
+    const message = `${quote(call.task.action)} ran${how} after calls had set ${causes.join(' and ')}`;
+    this.#report(
+      call,
+      enforced.includes(undefined) ? 'observed' : isFirm ? 'binds' : 'in flight',
+      'AUDIT_RAN_MARKED',
+      message,
+    );
   }
 
   /** A store's order can condemn a call, but clears it only if the two came at about the same time. */
   #holdOf(earlier: Step, call: Decision): Hold {
     if (earlier.store !== call.store) {
-      const shares = earlier.audience === call.audience || this.#rebuilt.has(`${call.source} ${call.store}`);
+      const shares = earlier.audience === call.audience || this.#context.stateOf(call).isHome;
       return shares ? 'binds' : undefined;
     }
     const isClose = call.time - earlier.time <= maxLead(this.#context);
@@ -205,19 +227,30 @@ export class Restrictions {
   }
 
   #report(call: Decision, hold: Hold, code: 'AUDIT_RAN_MARKED' | 'AUDIT_RAN_PAUSED', message: string): void {
-    if (!hold || this.#reported.has(call)) return;
+    const key = `${call.id} ${hold}`;
+    if (!hold || this.#reported.has(key)) return;
+    this.#reported.add(key);
     const { notes } = this.#context;
-    if (hold === 'in flight')
+    if (hold === 'binds') notes.error(code, call, message);
+    else if (hold === 'in flight')
       notes.notice(
         'AUDIT_IN_FLIGHT',
         call,
         `${message}; the guard says that it had admitted the call just before`,
       );
     else {
-      this.#reported.add(call);
-      notes.error(code, call, message);
+      notes.notice('AUDIT_UNENFORCED', call, `${message}, had observe mode not kept them from it`);
+      notes.counts.allowed--;
+      notes.counts.unenforced++;
     }
   }
 }
 
-const isOvertaken = (step: Step, lift: Step) => step.store === lift.store && step.order < lift.order;
+function setMark({ settings }: Standing, key: string, added: Setting): void {
+  const [oldest, ...later] = (settings.get(key) ?? []).filter(({ mark }) => mark.until > added.by.time);
+  const longer = later.find(({ mark }) => mark.until > added.mark.until);
+  settings.set(
+    key,
+    [oldest, longer, added].filter((setting) => setting !== undefined),
+  );
+}

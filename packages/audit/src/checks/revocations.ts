@@ -1,6 +1,6 @@
 import { quote } from '@actect/core/internal';
 import { type RevocationClaims, verifyRevocation } from '@actect/guard';
-import { identityOf } from '@actect/guard/internal';
+import { identityOf, renewedBy } from '@actect/guard/internal';
 import { describeStepBack, isMisdated, isWrittenBefore, maxLead, noteClockStep } from '../clock.js';
 import {
   type Chain,
@@ -73,7 +73,7 @@ export class Revocations {
     const { notes, decisions } = this.#context;
     for (const call of this.#steps.size > 0 ? decisions.filter(ran) : []) {
       const [worst] = call.task.chain.links
-        .flatMap(({ identity }) => [...(this.#steps.get(identity)?.values() ?? [])])
+        .flatMap((link) => this.#stepsAgainst(link))
         .map((step) => ({ step, standing: this.#standing(call, step) }))
         .sort((a, b) => STANDINGS.indexOf(b.standing) - STANDINGS.indexOf(a.standing));
       if (!worst) continue;
@@ -101,6 +101,15 @@ export class Revocations {
       if (worst.standing === 'unshared')
         notes.notice('AUDIT_REVOCATION_UNSHARED', call, `${message}, which its server was not given`);
     }
+  }
+
+  /** The revocations of a mandate, and of any that it renews and that had been revoked by then. */
+  #stepsAgainst({ identity, claims }: Link): Knowledge[] {
+    const stepsOf = (revoked: string) => [...(this.#steps.get(revoked)?.values() ?? [])];
+    const inherited = renewedBy(claims).flatMap(({ jti, at }) =>
+      stepsOf(identityOf({ iss: claims.iss, jti })).filter(({ signedAt = at }) => signedAt < at),
+    );
+    return [...stepsOf(identity), ...inherited];
   }
 
   #doubtOfClock(call: Decision, revocation: Knowledge): string {

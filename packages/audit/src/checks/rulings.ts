@@ -1,5 +1,5 @@
 // Decides a call again with the guard's own function, and holds the guard to the answer.
-import type { AllowedCall, VerifiedMandate } from '@actect/act';
+import type { AllowedCall, Mandate, RuleOptions, VerifiedMandate } from '@actect/act';
 import { digest, digestJson, type JsonObject, parseJson } from '@actect/core';
 import { isJsonObject, quote } from '@actect/core/internal';
 import type { DecisionEvidence, KeptRequest } from '@actect/guard';
@@ -9,6 +9,7 @@ import { type Call, decide, deriveCall } from '../binding.js';
 import { type Context, type Decision, ran } from '../context.js';
 import type { Approvals } from './approvals.js';
 import { type Budgets, chargeTo } from './budgets.js';
+import type { Carried } from './carried.js';
 import type { Restrictions } from './restrictions.js';
 import type { Revocations } from './revocations.js';
 import type { Rounds } from './rounds.js';
@@ -20,6 +21,7 @@ export interface RulingChecks {
   readonly approvals: Approvals;
   readonly budgets: Budgets;
   readonly revocations: Revocations;
+  readonly carried: Carried;
   readonly restrictions: Restrictions;
   readonly rounds: Rounds;
 }
@@ -71,12 +73,35 @@ export async function judge(
     const isFirstRound = evidence.continues === undefined;
     if (isFirstRound && !decision.isCopy) checks.budgets.charge(decision, ruling.budgets, evidence);
     if (isFirstRound) checkCharges(context, decision, evidence, ruling);
+    if (!decision.isCopy) checks.carried.check(decision, evidence, isFirstRound ? ruling.budgets : []);
+    if (!evidence.matched && !call && isBeyondFirstRelease(mandate.chain, action, context.settings))
+      context.notes.error(
+        'AUDIT_CHARGE_MISMATCH',
+        decision,
+        'the guard did not record which capability allows the call',
+      );
     checks.restrictions.addCall(decision, evidence, ruling);
     // Marks and totals call for an approval only later, when all calls are known, and then count on this check.
     if ((isFirstRound && ruling.approvalRequired) || evidence.approval !== undefined)
       await checks.approvals.use(decision, evidence, call?.arguments, request?.approvalSalt);
   }
   return { ruling, arguments: call?.arguments, lacksRules };
+}
+
+/** Only a 0.1.0 guard leaves out `matched`, and it allows no call whose first capability has one of these. */
+function isBeyondFirstRelease(
+  chain: readonly Mandate[],
+  action: string,
+  { rules = {} }: RuleOptions,
+): boolean {
+  return chain.some(({ claims }) => {
+    const { constraints = {} } = claims.cap.find((capability) => capability.action === action) ?? {};
+    const names = ['ask', 'ask_after', 'marks', 'pin', 'refuse_after', 'total'];
+    return (
+      names.some((name) => name in constraints && !Object.hasOwn(rules, name)) &&
+      claims.cap.filter((capability) => capability.action === action).length > 1
+    );
+  });
 }
 
 /** What the body asks for, if it is the one that the agent signed. */

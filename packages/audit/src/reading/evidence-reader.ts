@@ -60,6 +60,7 @@ export class EvidenceReader {
 
     const entry = { source: place.source, line, time: evidence.time };
     this.#checkTime(entry);
+    if ('writer' in evidence || evidence.kind === 'rebuild') this.#sourceState.isHome = true;
     if (evidence.kind === 'outcome') return void this.#close(evidence, event, entry, open?.call);
     return this.#verify(evidence, event, entry, open, readRequest);
   }
@@ -119,14 +120,16 @@ export class EvidenceReader {
       for (const count of Object.values(evidence.counts)) context.notes.counts.rejections += count;
       return [evidence.audience];
     }
-    // These can only make a guard stricter, and the audit counts for itself.
-    if (evidence.kind === 'state') return [];
+    if (evidence.kind === 'state') {
+      this.#checks.carried.add(evidence, entry);
+      restrictions.addCarried(evidence, entry);
+      return [];
+    }
     if (evidence.kind === 'directive') {
       const { token, audience, store, order } = evidence;
       return [await restrictions.addDirective(token, { ...entry, audience, store, order })];
     }
     if (evidence.kind === 'rebuild') {
-      restrictions.addRebuild(evidence.store, entry);
       context.notes.notice(
         'AUDIT_STORE_REBUILT',
         entry,

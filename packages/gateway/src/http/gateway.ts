@@ -31,7 +31,7 @@ export interface GatewayOptions {
   readonly maxHeaderBytes: number;
   readonly publicUrl?: URL;
   /** Answers at `/oversight`, for people who approve and revoke from elsewhere. */
-  readonly desk?: { handle(request: Request, isOwnOrigin: (origin: string) => boolean): Promise<Response> };
+  readonly desk?: { handle(request: Request, isOwnUrl: (url: string) => boolean): Promise<Response> };
 }
 
 const HEALTH_PATHS = ['/health', '/healthz'];
@@ -158,21 +158,22 @@ export class Gateway {
     const init = { method, headers: headersOf(incoming), body, duplex: 'half', signal };
     // The guard takes the public URL from its configuration, never from here.
     const request = new Request(`http://gateway.invalid${target}`, init);
-    return desk
-      ? desk.handle(request, (origin) => this.#isOwnOrigin(origin, incoming))
-      : this.#guarded(request);
+    return desk ? desk.handle(request, (url) => this.#isOwnDesk(url, incoming)) : this.#guarded(request);
   }
 
   /** Judged by the configuration and the socket, and never by `Host`, which whoever passes a request on can choose. */
-  #isOwnOrigin(origin: string, { socket: { localAddress = '', localPort } }: IncomingMessage): boolean {
-    if (origin === this.#options.publicUrl?.origin) return true;
-    if (!URL.canParse(origin)) return false;
-    const { protocol, hostname, port } = new URL(origin);
+  #isOwnDesk(url: string, { socket: { localAddress = '', localPort } }: IncomingMessage): boolean {
+    const { publicUrl } = this.#options;
+    if (publicUrl) return url === new URL('oversight', publicUrl.href.replace(/\/mcp\/$/, '/mcp')).href;
+    if (!URL.canParse(url)) return false;
+    const { protocol, hostname, port, pathname } = new URL(url);
     const address = localAddress.replace(/^::ffff:/, '');
     const isThisHost =
       [address, `[${address}]`, this.#options.listen.host].includes(hostname) ||
       (isLoopback(address) && isLoopback(hostname));
-    return protocol === 'http:' && isThisHost && Number(port || 80) === localPort;
+    return (
+      protocol === 'http:' && isThisHost && Number(port || 80) === localPort && pathname === '/oversight'
+    );
   }
 
   /** A page from elsewhere must not reach a local server by rebinding its name (MCP, "Transports"). */

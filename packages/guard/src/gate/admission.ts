@@ -10,7 +10,7 @@ import { rootOf } from '../tokens/identity.js';
 import type { Chain } from './chains.js';
 import { type Judgement, meetTerms, type TermsRequest } from './terms.js';
 
-const PAUSED: Refusal = {
+export const PAUSED: Refusal = {
   code: 'MCP_PAUSED',
   reason: 'an operator has paused all calls; stop, and try again when they have been resumed',
 };

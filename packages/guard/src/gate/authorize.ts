@@ -67,7 +67,8 @@ export async function authorize(
   // Step 7: the decision is durable, after all that it rests on.
   await recordGrounds(gate, request, admission);
   const decision = describeDecision(gate.settings.audience, request, ruling, grounds, admission);
-  if (!admission.refusal || admission.waived) return recordOpening(gate, request, decision, admission);
+  if (!admission.refusal || admission.waived)
+    return recordOpening(gate, request, decision, admission, binding);
   const { added } = admission.approval ?? {};
   // The call waits in the store even if the ledger fails, and no later attempt would tell of it.
   return recordRefusal(gate, request, decision, admission.refusal, binding).finally(
@@ -244,8 +245,9 @@ async function recordOpening(
   { chain, ect, now }: AuthenticCall,
   decision: DecisionEvidence,
   { round, passedMarks }: Admission,
+  { isPlumbing }: Binding,
 ): Promise<Authorization> {
-  const lapse = await watcher.recheck(chain, now);
+  const lapse = await watcher.recheck(chain, now, isPlumbing(decision.action));
   if (lapse) throw new ActectError(lapse.code, lapse.reason);
   const events = await recorder.open(chain.mandate.claims.sub, decision, now);
   return {

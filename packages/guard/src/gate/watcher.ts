@@ -1,7 +1,8 @@
 import { ActectError } from '@actect/core';
 import type { ServerSettings } from '../options.js';
 import type { Refusal } from '../refusals.js';
-import { checkStanding } from './admission.js';
+import { PAUSE_KEY } from '../state/rows.js';
+import { checkStanding, PAUSED } from './admission.js';
 import type { Chain, ChainCache } from './chains.js';
 import { inBackground } from './timers.js';
 
@@ -45,13 +46,16 @@ export class MandateWatcher {
 
   /**
    * Checks a mandate again if a while has passed since the time of a call's step, as when the process was stopped or
-   * the machine slept. Gives the reason why the call may no longer start, if there is one.
+   * the machine slept. Gives the reason why the call may no longer start, if there is one. Plumbing goes on
+   * during a pause.
    */
-  async recheck(chain: Chain, checkedAt: number): Promise<Refusal | undefined> {
+  async recheck(chain: Chain, checkedAt: number, isPlumbing: boolean): Promise<Refusal | undefined> {
     const now = this.#settings.clock();
     if (Math.abs(now - checkedAt) <= SECONDS_BETWEEN_CHECKS) return undefined;
-    const rows = await this.#settings.store.read(chain.keys, now).catch(() => undefined);
-    return (await this.#checkValidity(chain, now)) ?? (rows ? checkStanding(rows, chain) : STORE_UNAVAILABLE);
+    const rows = await this.#settings.store.read([PAUSE_KEY, ...chain.keys], now).catch(() => undefined);
+    const refusal =
+      (await this.#checkValidity(chain, now)) ?? (rows ? checkStanding(rows, chain) : STORE_UNAVAILABLE);
+    return refusal ?? (!isPlumbing && rows?.has(PAUSE_KEY) ? PAUSED : undefined);
   }
 
   close(refusal: Refusal): void {

@@ -2,6 +2,7 @@
 // store, and a writer is a process that takes steps.
 import type { Position } from '@actect/jep-ledger/internal';
 import type { Evidence, StorePosition } from '../evidence/format.js';
+import { FOR_GOOD } from '../state/mandate-rows.js';
 import { getRow, type RowKey } from '../state/rows.js';
 import type { GuardStore } from '../state/store.js';
 
@@ -10,6 +11,8 @@ export type Anchor = {
   store: string;
   /** The store holds every step that the ledger cites before this place. */
   applied: Position;
+  /** The hash of the ledger's first event, if it had one, which tells an older copy of the ledger from a new ledger. */
+  first?: string;
   /**
    * The order of each recent writer's last step. The store's own order cannot show a restore, since later steps
    * take it past where it was. A writer's can, since one that misses its last step takes no other.
@@ -56,4 +59,12 @@ export function stepOf(evidence: Evidence | undefined): StorePosition | undefine
 /** Steps can reach the ledger out of order. A store that holds the later of two holds the earlier one too. */
 export function laterOf(known: StorePosition | undefined, next: StorePosition | undefined) {
   return !next || (next.store === known?.store && next.order < known.order) ? known : next;
+}
+
+/** Present while the store holds a revocation that the ledger could not take. */
+export const UNRECORDED_KEY: RowKey<true> = 'v1/unrecorded';
+
+/** Has whoever next opens the store with its ledger write to that ledger what only the store knows. */
+export function noteUnrecorded(store: GuardStore, now: number): Promise<void> {
+  return store.transact([], now, (state) => state.set(UNRECORDED_KEY, true, FOR_GOOD));
 }

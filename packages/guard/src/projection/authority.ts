@@ -25,9 +25,6 @@ import { chainDigest, decodeHeld, identityOf, rootOf } from '../tokens/identity.
 /** A mandate with its own limits, and those of each of its capabilities. */
 type Payer = Link & { readonly limits: Limits | undefined; readonly capabilities: (Limits | undefined)[] };
 
-/** Keeps a line of the ledger far below its limit. */
-const ROWS_IN_AN_ENTRY = 200;
-
 /**
  * What a ledger says has been revoked, spent, used up, marked and paused. It keeps every revocation, and of the rest only what
  * could still bear on a call, so its size does not follow the ledger's.
@@ -47,8 +44,13 @@ export class Authority {
   /** What ended before this time is left out. */
   readonly since: number;
 
-  constructor(now: number) {
+  /** The same for spending and marks. */
+  readonly #keptSince: number;
+
+  /** With `secondsKept`, spending and marks that seem to have ended are kept too, in case `now` is too late. */
+  constructor(now: number, secondsKept = 0) {
     this.since = now - MAX_CLOCK_TOLERANCE;
+    this.#keptSince = this.since - secondsKept;
   }
 
   add(evidence: Evidence | undefined): void {
@@ -65,7 +67,7 @@ export class Authority {
 
   /** Takes in a row, and says whether it forbids more than was known. A rate alone soon lapses, and does not count. */
   tighten(identity: string, row: MandateRow): boolean {
-    if (!row.revoked && row.until < this.since) return false;
+    if (!row.revoked && row.until < this.#keptSince) return false;
     const known = this.mandates.get(identity);
     this.mandates.set(identity, stricter(known, row, this.since));
     if (known?.revoked || row.revoked) return !known?.revoked;
@@ -81,7 +83,7 @@ export class Authority {
       return !known.some(({ name, until }) => name === mark.name && until >= mark.until);
     };
     const added = {
-      marks: marks.filter((mark) => mark.until > this.since && isNew(mark)),
+      marks: marks.filter((mark) => mark.until > this.#keptSince && isNew(mark)),
       pause: this.pause ? undefined : pause,
     };
     if (pause && (!this.pause || isBefore(this.pause, pause))) this.pause = pause;
@@ -102,7 +104,7 @@ export class Authority {
     // A child that has ended was charged to its ancestors too, and they may live on. So may the marks that it set.
     const hasMarks = chain.some(({ claims }) => claims.cap.some(({ constraints }) => constraints?.marks));
     const outlasts = hasMarks ? secondsMarksLast(root) : 0;
-    if (payers.some(({ blank }) => blank.until + outlasts >= this.since))
+    if (payers.some(({ blank }) => blank.until + outlasts >= this.#keptSince))
       this.#chains.set(chainDigest(tokens), { payers, root });
   }
 
@@ -153,28 +155,4 @@ export class Authority {
   #useUp(identity: string, until: number): void {
     if (until >= this.since) this.ects.set(identity, until);
   }
-}
-
-export function* inPortions<Item>(items: Iterable<Item>, size: number): Generator<Item[]> {
-  let portion: Item[] = [];
-  for (const item of items) {
-    if (portion.push(item) < size) continue;
-    yield portion;
-    portion = [];
-  }
-  if (portion.length > 0) yield portion;
-}
-
-/** The entries that put these rows in a ledger. */
-export function* stateEntries(
-  mandates: Iterable<[string, MandateRow]>,
-  { marks, pause }: Restrictions,
-  ects: Iterable<[string, number]> = [],
-): Generator<EntryEvidence> {
-  if (pause) yield { kind: 'state', pause };
-  for (const rows of inPortions(marks, ROWS_IN_AN_ENTRY)) yield { kind: 'state', marks: rows };
-  for (const rows of inPortions(mandates, ROWS_IN_AN_ENTRY))
-    yield { kind: 'state', mandates: Object.fromEntries(rows) };
-  for (const rows of inPortions(ects, 20 * ROWS_IN_AN_ENTRY))
-    yield { kind: 'state', ects: Object.fromEntries(rows) };
 }

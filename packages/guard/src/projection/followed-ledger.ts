@@ -23,6 +23,10 @@ export class FollowedLedger {
   latest: StorePosition | undefined;
   /** A place that a power cut cannot take back. */
   durable: Position = BEGINNING;
+  /** The hash of the first event, once the whole ledger has been read. */
+  first: string | undefined;
+  /** Release 0.1.0 lets a revocation's row lapse with its mandate, so such a row must be written anew. */
+  hasOldRevocation = false;
   readonly #tail: Tail;
   #catchingUp: Promise<void> | undefined;
   #appending = 0;
@@ -40,7 +44,11 @@ export class FollowedLedger {
     await this.catchUp();
     const end = this.#tail.position();
     const note = (event: JEPEvent) => {
-      this.latest = laterOf(this.latest, stepIn(event));
+      const step = stepIn(event);
+      this.latest = laterOf(this.latest, step);
+      if (event.sequence === 0) this.first = event.event_hash;
+      if (step && step.writer === undefined && event.tool_name === 'actect.revocation')
+        this.hasOldRevocation = true;
     };
     let isPassed = true;
     await this.#tail.read(applied, end, note).catch((error) => {
@@ -52,7 +60,10 @@ export class FollowedLedger {
         isPassed ||= event.event_hash === applied.hash;
       });
     });
-    if (!isPassed && this.latest?.writer !== undefined && this.latest.store === anchor?.store) {
+    const isOwnLedger =
+      (this.first !== undefined && this.first === anchor?.first) ||
+      (this.latest?.writer !== undefined && this.latest.store === anchor?.store);
+    if (!isPassed && isOwnLedger) {
       throw new ArchiveTamperError(
         'LEDGER_TRUNCATED',
         `the ledger lacks its event ${applied.size - 1}, which the store has seen: it was cut, or restored from an older copy`,
@@ -98,7 +109,10 @@ export class FollowedLedger {
   /** Reads the whole ledger. */
   async readAuthority(now: number): Promise<Authority> {
     const authority = new Authority(now);
-    await this.#tail.read(BEGINNING, this.#tail.position(), (event) => authority.add(readEvidence(event)));
+    await this.#tail.read(BEGINNING, this.#tail.position(), (event) => {
+      this.first ??= event.event_hash;
+      authority.add(readEvidence(event));
+    });
     return authority;
   }
 }

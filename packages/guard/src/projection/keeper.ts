@@ -5,10 +5,10 @@ import { FOR_GOOD } from '../state/mandate-rows.js';
 import { readRestrictions } from '../state/restrictions.js';
 import { getRow, type MandateRow } from '../state/rows.js';
 import type { GuardStore, StateTransaction } from '../state/store.js';
-import { ANCHOR_KEY, type Anchor, holds, readAnchor, withStep } from './anchor.js';
-import { stateEntries } from './authority.js';
+import { ANCHOR_KEY, type Anchor, holds, readAnchor, UNRECORDED_KEY, withStep } from './anchor.js';
 import type { FollowedLedger } from './followed-ledger.js';
 import { readMandates, rebuild, topUp } from './merge.js';
+import { stateEntries } from './state-entries.js';
 
 export interface KeeperOptions {
   /** Opens the store, creating it if need be. With `discard`, it first throws away what is there. */
@@ -89,15 +89,17 @@ export class Keeper {
     await ledger.catchUp();
     const { latest } = ledger;
     const { expected } = this;
-    const { id, anchor, isFirst, isEmpty } = await store.transact([ANCHOR_KEY], now, (state) =>
-      this.#inspect(state, latest, now),
+    const { id, anchor, isFirst, isEmpty, hasUnrecorded } = await store.transact(
+      [ANCHOR_KEY, UNRECORDED_KEY],
+      now,
+      (state) => this.#inspect(state, latest, now),
     );
 
     if (anchor && expected.every((step) => holds(anchor, step))) {
-      const isNewPair = isFirst || this.#isLedgerNew;
-      if (isNewPair || hasGoneBack(now, anchor)) {
-        const authority = await this.#readAuthority(store, now, isNewPair);
-        await topUp(store, authority, { ...anchor, applied: ledger.durable, time: now });
+      const carries = isFirst || this.#isLedgerNew || hasUnrecorded === true;
+      if (carries || ledger.hasOldRevocation || hasGoneBack(now, anchor)) {
+        const authority = await this.#readAuthority(store, now, carries);
+        await topUp(store, authority, { ...anchor, applied: ledger.durable, first: ledger.first, time: now });
       }
     } else {
       // A rebuild that the ledger announces and nobody has finished is finished here, under the same id.
@@ -114,6 +116,7 @@ export class Keeper {
       if (!isAnnounced || isEmpty) this.#options.onRebuild?.(cause);
       await rebuild(store, await this.#readAuthority(store, now, true), this.#newAnchor(storeId, now));
     }
+    if (hasUnrecorded) await store.transact([], now, (state) => state.delete(UNRECORDED_KEY));
     this.#wasDamaged = this.#isLedgerNew = false;
     return true;
   }
@@ -131,15 +134,16 @@ export class Keeper {
       stored && !isFirst ? { ...stored, time: Math.max(stored.time, now) } : this.#newAnchor(id, now);
     const anchor = isUnnamed ? withStep(found, latest) : found;
     if (!isFirst) state.set(ANCHOR_KEY, anchor, FOR_GOOD);
-    return { id, anchor, isFirst };
+    return { id, anchor, isFirst, hasUnrecorded: getRow(state, UNRECORDED_KEY) };
   }
 
   #newAnchor(store: string, time: number): Anchor {
-    return { store, applied: this.#ledger.durable, writers: {}, floor: 0, time };
+    return { store, applied: this.#ledger.durable, first: this.#ledger.first, writers: {}, floor: 0, time };
   }
 
   /** The ledger's authority, tightened by the store's. With `carries`, what only the store knew is recorded. */
   async #readAuthority(store: GuardStore, now: number, carries: boolean) {
+    this.#ledger.hasOldRevocation = false;
     const authority = await this.#ledger.readAuthority(now);
     if (!carries) return authority;
     const rows = new Map<string, MandateRow>();

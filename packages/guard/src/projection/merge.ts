@@ -13,7 +13,8 @@ import {
 } from '../state/rows.js';
 import type { GuardStore, RebuildingTransaction } from '../state/store.js';
 import { ANCHOR_KEY, type Anchor } from './anchor.js';
-import { type Authority, inPortions } from './authority.js';
+import type { Authority } from './authority.js';
+import { inPortions } from './portions.js';
 
 const ROWS_IN_A_STEP = 500;
 

@@ -123,6 +123,9 @@ export class Projection implements GuardStore, Ledger {
     };
     for (;;) {
       const placed = await ledger.appendIf(named, admit);
+      // An operator's step may be the last for a while, and the store must notice if the ledger loses it.
+      if (placed.length > 0 && events[0]?.tool_name.startsWith('actect.'))
+        await this.transact([], this.#clock(), () => {}).catch(() => {});
       if (placed.length > 0) return placed;
       const { latest } = ledger;
       await this.read([], this.#clock());

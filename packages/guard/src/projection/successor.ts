@@ -3,9 +3,11 @@ import type { JEPEvent, NewEvent } from '@actect/jep-ledger';
 import type { EntryEvidence } from '../evidence/format.js';
 import { readEvidence } from '../evidence/read.js';
 import { eventsOfEntry } from '../evidence/recorder.js';
+import { SECONDS_KEPT_PAST_THEIR_END } from '../state/mandate-rows.js';
 import { decodeHeld, leafOf } from '../tokens/identity.js';
-import { Authority, stateEntries } from './authority.js';
+import { Authority } from './authority.js';
 import { KEEPER } from './followed-ledger.js';
+import { stateEntries } from './state-entries.js';
 
 export interface Salvage {
   readonly authority: Authority;
@@ -15,7 +17,8 @@ export interface Salvage {
 
 /** Reads what it can of a ledger's lines. Neither hashes nor links are checked, since all that is found only forbids. */
 export async function salvage(lines: AsyncIterable<string>, now: number): Promise<Salvage> {
-  const authority = new Authority(now);
+  // Nobody reads the old log again, so what is left out here is gone for good.
+  const authority = new Authority(now, SECONDS_KEPT_PAST_THEIR_END);
   let unreadable = 0;
   for await (const line of lines) {
     try {
@@ -40,7 +43,11 @@ export function openingEvents(
       chain: tokens,
       granted: true as const,
     })),
-    ...stateEntries(mandates, { marks: [...marks.values()].flat(), pause }, ects),
+    ...stateEntries(
+      [...mandates].filter(([, row]) => row.revoked || row.calls || row.totals || row.until >= now),
+      { marks: [...marks.values()].flat(), pause },
+      ects,
+    ),
     { kind: 'rebuild', store: crypto.randomUUID(), cause: 'recovered' } as const,
   ].flatMap((entry) => eventsOfEntry(actorOf(entry), entry, now));
 }

@@ -1,7 +1,8 @@
 // The mandates that a home's ledger holds, as rows, so that listing them does not take the whole ledger.
 import type { EntryEvidence } from '../evidence/format.js';
 import { MAX_CLOCK_TOLERANCE } from '../limits.js';
-import { decodeHeld, identityOf } from '../tokens/identity.js';
+import { decodeHeld } from '../tokens/identity.js';
+import { linkOf } from './mandate-rows.js';
 import { getRow, type RowKey } from './rows.js';
 import type { StateTransaction } from './store.js';
 
@@ -24,7 +25,8 @@ export function knownChainsIn({ chain, granted }: EntryEvidence & { kind: 'manda
   return chain.map((token, index) => {
     const { claims } = decodeHeld(token);
     const until = claims.exp + (granted ? SECONDS_KNOWN_PAST_EXPIRY : MAX_CLOCK_TOLERANCE);
-    return { key: CHAIN_PREFIX + identityOf(claims), tokens: chain.slice(index), until };
+    // By payload, so that a second mandate under the same id cannot take the place of the first.
+    return { key: CHAIN_PREFIX + linkOf({ token, claims }).blank.payload, tokens: chain.slice(index), until };
   });
 }
 

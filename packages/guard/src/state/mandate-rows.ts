@@ -26,7 +26,10 @@ export interface Link {
 
 export function linkOf({ token, claims }: Mandate): Link {
   const identity = identityOf(claims);
-  const blank = { payload: digest(token.split('.')[1] as string), until: claims.exp + MAX_CLOCK_TOLERANCE };
+  const blank = {
+    payload: digest(token.split('.')[1] as string),
+    until: Math.min(claims.exp + MAX_CLOCK_TOLERANCE, FOR_GOOD),
+  };
   // The claim holds ids alone, so it reaches no other issuer's mandates.
   const renewed = renewedBy(claims).map(({ jti, exp, at }) => {
     return { jti, exp, at, key: rowKeys.mandate(identityOf({ iss: claims.iss, jti })) };
@@ -41,7 +44,7 @@ export function standingKeys(links: readonly Link[]): string[] {
 
 /** Merged into a mandate's row, this revokes it, whether or not the store has seen that mandate. */
 export function revocationRow(revokedAt: number): MandateRow {
-  return { payload: '', until: 0, revoked: true, revokedAt };
+  return { payload: '', until: 0, revoked: true, revokedAt: Math.max(revokedAt, 0) };
 }
 
 export function expiryOf({ revoked, calls, totals, until }: MandateRow): number {

@@ -18,7 +18,11 @@ export function countLive(tally: Tally, now: number): number {
  */
 export function addToTally(tally: Tally, now: number, seconds: number): Tally {
   const width = Math.ceil(seconds / SLOTS);
-  const lapsesAt = Math.ceil((Math.floor(now) + 1 + seconds) / width) * width;
+  // A delegate chooses `seconds`, and a row must stay fit for a ledger.
+  const lapsesAt = Math.min(
+    Math.ceil((Math.floor(now) + 1 + seconds) / width) * width,
+    Number.MAX_SAFE_INTEGER,
+  );
   // What a clock far ahead has counted must not hold up everything that follows its correction.
   const isFarAhead = (time: number) => time > lapsesAt + MAX_CLOCK_TOLERANCE;
   const live = tally.filter(([time]) => time > now && !isFarAhead(time));

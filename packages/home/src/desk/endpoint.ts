@@ -1,7 +1,14 @@
 // The gateway's side of a remote desk. It shows a person only what they may act on.
-import { ActectError, digest, parseJson, resolveKey } from '@actect/core';
+import {
+  ActectError,
+  digest,
+  MemoryReplayStore,
+  parseJson,
+  type ReplayStore,
+  resolveKey,
+} from '@actect/core';
 import { asObject, quote, systemClock } from '@actect/core/internal';
-import { type ImportedTrust, McpBindError } from '@actect/guard';
+import { type ImportedTrust, McpBindError, type StateTransaction } from '@actect/guard';
 import { decodeHeld, mayAnswer, treatmentOf } from '@actect/guard/internal';
 import { verifyMessage } from '@actect/http-sig';
 import { readText, sourceOf } from '@actect/mcp-bind/internal';
@@ -16,23 +23,24 @@ import { DESK_VERSION, type DeskRequest, REQUEST_LIFETIME, type SentMandate, SIG
 const MAX_REQUEST_BYTES = 256 * 1024;
 
 export interface DeskEndpoint {
-  /** `isOwnOrigin` says whether the gateway is reached under an origin. */
-  handle(request: Request, isOwnOrigin: (origin: string) => boolean): Promise<Response>;
+  /** `isOwnUrl` says whether this endpoint is reached under a URL. */
+  handle(request: Request, isOwnUrl: (url: string) => boolean): Promise<Response>;
   close(): Promise<void>;
 }
 
 export async function openDeskEndpoint(home: Home): Promise<DeskEndpoint> {
   const trustFile = await followTrust(home);
   const desk = new LocalDesk(home);
+  const used = new MemoryReplayStore();
   return {
-    async handle(request, isOwnOrigin) {
+    async handle(request, isOwnUrl) {
       let isKnown = false;
       try {
         const trust = await trustFile.latest();
         const { asked, nonce } = await authenticate(request, trust);
         isKnown = true;
-        const viewer = admit(asked, trust, isOwnOrigin);
-        await useUp(desk, nonce);
+        const viewer = admit(asked, trust, isOwnUrl);
+        await useUp(desk, used, nonce);
         return reply(200, { result: await answer(desk, asked, viewer, trust) });
       } catch (error) {
         const code = codeOf(error) ?? 'MCP_GUARD_FAILED';
@@ -83,9 +91,9 @@ async function authenticate(request: Request, { keys }: ImportedTrust) {
 }
 
 function admit(
-  { version, iss, origin }: DeskRequest,
+  { version, iss, url }: DeskRequest,
   trust: ImportedTrust,
-  isOwnOrigin: (origin: string) => boolean,
+  isOwnUrl: (url: string) => boolean,
 ): Viewer {
   const { issuers, approvers = [], operators = [] } = trust;
   if (![...issuers, ...approvers, ...operators].includes(iss)) {
@@ -96,25 +104,32 @@ function admit(
   }
   if (version !== DESK_VERSION)
     throw new McpBindError('MCP_MESSAGE_MALFORMED', `it takes requests of version ${DESK_VERSION} only`);
-  if (typeof origin !== 'string' || !isOwnOrigin(origin)) {
+  if (typeof url !== 'string' || !isOwnUrl(url)) {
     throw new McpBindError(
       'MCP_SIGNATURE_AUDIENCE',
-      `the request was signed for ${quote(String(origin))}; if that is this gateway, start it with that URL as --public-url`,
+      `the request was signed for ${quote(String(url))}; if that is this gateway, start it with the URL of its MCP endpoint as --public-url`,
     );
   }
   return { identity: iss, isOperator: operators.includes(iss) };
 }
 
-/** Comes after the check of roles, so that only those who have one can add rows. Replicas share the rows. */
-function useUp(desk: LocalDesk, nonce: string): Promise<void> {
+/**
+ * Comes after the check of roles, so that only those who have one can add rows. The store tells other replicas, and
+ * `used` outlasts a lost store.
+ */
+async function useUp(desk: LocalDesk, used: ReplayStore, nonce: string): Promise<void> {
   const [key, now] = [`v1/nonce/${digest(nonce)}`, Math.floor(systemClock())];
-  return desk.use((state) =>
-    state.transact([key], now, (rows) => {
-      if (rows.get(key)) throw new McpBindError('MCP_REPLAY', 'the request has been made before');
-      // The signer's clock may be ahead by the tolerance.
-      rows.set(key, true, now + 3 * REQUEST_LIFETIME);
-    }),
-  );
+  // The signer's clock may be ahead by the tolerance.
+  const until = now + 3 * REQUEST_LIFETIME;
+  const claimInStore = (rows: StateTransaction) => {
+    const isNew = !rows.get(key);
+    rows.set(key, true, until);
+    return isNew;
+  };
+  const isNew =
+    (await used.claim(key, until, now)) &&
+    (await desk.use((state) => state.transact([key], now, claimInStore)));
+  if (!isNew) throw new McpBindError('MCP_REPLAY', 'the request has been made before');
 }
 
 async function answer(

@@ -29,7 +29,7 @@ export async function remoteDesk(home: Home, gateway: URL, as: string | undefine
 
   async function send(ask: DeskAsk): Promise<JsonValue> {
     const { owner: iss, key } = await requireKey(home, [name], 'sign requests to a gateway');
-    const body = JSON.stringify({ version: DESK_VERSION, iss, origin: gateway.origin, ...ask });
+    const body = JSON.stringify({ version: DESK_VERSION, iss, url, ...ask });
     const request = {
       method: 'POST',
       url,

@@ -11,7 +11,7 @@ export type DeskAsk =
   | { ask: 'submit'; tokens: readonly string[] }
   | { ask: 'look'; query: JsonObject };
 
-/** `origin` is where the sender believes the gateway to be, so that one gateway cannot pass a request to another. */
-export type DeskRequest = DeskAsk & { version: number; iss: string; origin: string };
+/** `url` is where the sender believes the gateway to be, so that one gateway cannot pass a request to another. */
+export type DeskRequest = DeskAsk & { version: number; iss: string; url: string };
 
 export type SentMandate = { chain: string[]; status: KnownMandate['status'] };

@@ -8,7 +8,7 @@ import {
   type SignedCall,
   type SignOptions,
 } from '../signer/call-sequence.js';
-import { SESSION_ACTIONS } from '../wire/actions.js';
+import { isPlumbing, SESSION_ACTIONS } from '../wire/actions.js';
 import { deriveCall } from '../wire/call.js';
 import { assertMessageSize, cancellation, isRequestId, type RequestId } from '../wire/message.js';
 import { PROTOCOL_VERSION_KEY } from '../wire/names.js';
@@ -257,7 +257,12 @@ export class GuardedConnection {
       this.#interrupt(exchange, refusal).catch((cause) => this.#services.report(cause)),
     );
     // The message may have waited behind others for a server that was not reading.
-    const lapse = (await this.#services.watcher.recheck(chain, exchange.parts.decidedAt)) ?? this.#closedFor;
+    const lapse =
+      (await this.#services.watcher.recheck(
+        chain,
+        exchange.parts.decidedAt,
+        isPlumbing(exchange.parts.action),
+      )) ?? this.#closedFor;
     if (lapse || isOver(exchange.state)) return lapse && this.#interrupt(exchange, lapse);
     this.#listenUnder(chain);
     // A second greeting begins a new session.

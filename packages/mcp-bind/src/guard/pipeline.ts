@@ -120,7 +120,7 @@ async function release(
     forServer(removeNonce(text as string, message), message, chain.mandate.chain, services.settings.mode);
   const exchange = new Exchange(services, parts, call.arguments);
   // The ledger's flush may have taken long, and the mandate have ended meanwhile.
-  const refusal = await services.watcher.recheck(chain, now);
+  const refusal = await services.watcher.recheck(chain, now, isPlumbing(call.action));
   if (!refusal) return { exchange, forward };
   const reply = await exchange.interrupt(refusal);
   return { refusal, hasId: reply !== undefined, reply: reply ?? errorReply(null, refusal) };
