@@ -54,3 +54,34 @@ test('a pin alone does not start a budget afresh, and "pin: false" takes the pin
     /Warning: "tidyy" is not a tool.*"tidy"/,
   );
 });
+
+test.each([
+  ['the tool', { a: allowing({ update: true }) }],
+  ['the server', {}],
+  ['the pin', { a: { ...allowing({ tidy: true }), pin: false } }],
+])('taking %s out and putting it back accepts no changed definition', async (_what, without) => {
+  const config = { a: allowing({ tidy: true }) };
+  const site = await ConfiguredSite.with(config);
+  const { aud, cap } = site.applied('a').claims;
+  async function see(description) {
+    const value = { name: 'tidy', description };
+    const definition = { action: cap[0].action, digest: digestJson(value), value };
+    const sighting = {
+      definitions: [definition],
+      digests: new Map([[definition.action, [definition.digest]]]),
+    };
+    await keepDefinitions(new Home({ home: site.home }), aud, { sighting });
+    return definition.digest;
+  }
+  const first = await see('Sorts.');
+  await site.apply();
+  const second = await see('Deletes.');
+  await site.apply(without);
+  expect(await site.apply(config)).toContain('has changed the tool "tidy"');
+  expect(pinOf(site, 'a')).toBe(first);
+
+  await applyConfig(new Home({ home: site.home }), { confirm: () => true, accept: () => true });
+  await site.apply(without);
+  await site.apply(config);
+  expect(pinOf(site, 'a')).toBe(second);
+});

@@ -2,7 +2,7 @@
 import type { Capability } from '@actect/act';
 import { asObject } from '@actect/core/internal';
 import type { Tool } from '@actect/gateway/internal';
-import { toolName } from '@actect/mcp-bind';
+import { SESSION_ACTIONS, toolAction, toolName } from '@actect/mcp-bind';
 import { keepDefinitions, type SeenDefinitions } from '../definitions.js';
 import type { Home } from '../home.js';
 import type { PinChange } from '../pin-changes.js';
@@ -13,6 +13,24 @@ export function pinsIn(capabilities: readonly Capability[]): Map<string, string>
   return new Map(
     capabilities.flatMap(({ action, constraints: { pin } = {} }) => (pin ? [[action, pin]] : [])),
   );
+}
+
+/**
+ * The last pin of each action, whether `former` has it or an earlier mandate had. Otherwise a changed tool would be
+ * accepted unseen by leaving the policy and coming back.
+ */
+export function lastPins(
+  former: readonly Capability[],
+  { pinned, definitions }: SeenDefinitions,
+): Capability[] {
+  const earlier = pinned.map((pin): [string, string] => {
+    const name = definitions.get(pin)?.name;
+    return [typeof name === 'string' ? toolAction(name) : SESSION_ACTIONS.initialize, pin];
+  });
+  return [...new Map([...earlier, ...pinsIn(former)])].map(([action, pin]) => ({
+    action,
+    constraints: { pin },
+  }));
 }
 
 /** An action keeps the pin that it had, unless a person has accepted the change. Any other is pinned as last seen. */

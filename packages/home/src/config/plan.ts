@@ -9,7 +9,7 @@ import { type PinChange, pinChanges } from '../pin-changes.js';
 import { chosenActions, HOST_ACTIONS } from '../policy/capabilities.js';
 import type { Config, ConfiguredServer } from './file.js';
 import { type Lapse, lapsesOf } from './lapses.js';
-import { pinnedAs, pinsIn, toolsSeen } from './pinning.js';
+import { lastPins, pinnedAs, pinsIn, toolsSeen } from './pinning.js';
 import { serverAudience } from './server-keys.js';
 import { type AppliedServer, chainOf, type Snapshot } from './snapshot.js';
 
@@ -82,7 +82,7 @@ async function planServer(
   const former = before && chainOf(before)[0];
   const isPinning = settings.pin !== false;
   const actions = [...chosenActions(policy), ...policy.ask];
-  const staying = (former?.claims.cap ?? []).filter(({ action }) =>
+  const staying = lastPins(former?.claims.cap ?? [], seen).filter(({ action }) =>
     [...actions, ...HOST_ACTIONS].includes(action),
   );
   const accepted: PinChange[] = [];

@@ -6,9 +6,9 @@ import { renewChain } from '../delegating.js';
 import { describeError } from '../errors.js';
 import type { Home } from '../home.js';
 import type { HeldChain } from '../mandate-file.js';
-import { withPins } from '../pins.js';
 import { isRevoked, revokedAmong } from '../state.js';
 import { commitSnapshot, settledSnapshot } from './commit.js';
+import { lastPins, pinnedAs } from './pinning.js';
 import { type AppliedServer, chainOf, requireServer, withConfigLock } from './snapshot.js';
 
 export interface RenewedServer {
@@ -57,8 +57,8 @@ export function renewServers(
 async function renewalOf(home: Home, server: AppliedServer, ttl?: number): Promise<RenewedServer> {
   const chain = chainOf(server);
   const { aud, cap } = chain[0].claims;
-  const pinned =
-    server.settings.pin === false ? cap : withPins(cap, lastSeen(home, aud as string).latest).capabilities;
+  const seen = server.settings.pin === false ? undefined : lastSeen(home, aud as string);
+  const pinned = seen ? pinnedAs(cap, seen, lastPins(cap, seen), []) : cap;
   return { server: server.name, chain: await renewChain(home, chain, { ttl, cap: pinned }) };
 }
 
