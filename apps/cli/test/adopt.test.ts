@@ -255,3 +255,35 @@ test('a host with no file gets the places that were tried', async () => {
     failure(/settings\.json and no .*--file.*CLI_FILE_UNREADABLE/),
   );
 });
+
+test.each(['', '{}', '{"mcpServers": {'])(
+  'undoing keeps and names the backup of a file that became %j',
+  async (text) => {
+    const site = siteWith({ docs: probe() });
+    const original = site.read(FILE);
+    await site.adopt('cursor');
+    site.write(FILE, text);
+    const { stdout, stderr } = await site.run('adopt', 'cursor', '--undo', '--yes');
+    expect(stdout).not.toContain('Undone');
+    const [, backup] = /copy its backup (.*\.backup)/.exec(stderr);
+    expect([site.read(FILE), readFileSync(backup, 'utf8')]).toEqual([text, original]);
+
+    site.write(FILE, original);
+    await site.adopt('cursor', '--undo');
+    expect([site.read(FILE), existsSync(backup)]).toEqual([original, false]);
+  },
+);
+
+test.each([
+  ['ttl: 3650d', /Lasts: 3650d/],
+  ['on_pending: tell-me', /run tell-me/],
+  ['ttl: 30d', /^(?!.*not applied yet)/s],
+])(
+  'a new server takes "%s" from the top of actect.yaml only if that is shown, or the default',
+  async (line, shown) => {
+    const site = siteWith({ docs: probe() });
+    await site.ok('init');
+    site.write('home/actect.yaml', `${line}\nservers:\n`);
+    expect(await site.adopt('cursor')).toMatch(shown);
+  },
+);

@@ -14,7 +14,7 @@ import { serverAudience, serverKeyName } from './server-keys.js';
 import type { ServerSettings } from './snapshot.js';
 
 const WHAT = 'the configuration';
-const DEFAULT_TTL = 30 * UNIT_SECONDS.d;
+export const DEFAULT_TTL = 30 * UNIT_SECONDS.d;
 /** The YAML parser looks for repeated names in quadratic time. */
 const MAX_CONFIG_BYTES = 1024 * 1024;
 

@@ -3,8 +3,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type ApplyOptions, applyConfig } from '../config/apply.js';
 import { withServer } from '../config/edit.js';
+import { DEFAULT_TTL } from '../config/file.js';
 import { lapsesOf } from '../config/lapses.js';
-import { readSnapshot } from '../config/snapshot.js';
+import { type AppliedServer, readSnapshot } from '../config/snapshot.js';
 import { CliError } from '../errors.js';
 import type { Home } from '../home.js';
 import { initHome } from '../init.js';
@@ -26,7 +27,7 @@ interface AdoptOptions {
   /** Is shown every entry, also when there is nothing to change. */
   show(found: Survey): void;
   confirm(): boolean | Promise<boolean>;
-  /** Is asked as well if an entry's server was written in actect.yaml by hand, and is not applied yet. */
+  /** Is asked as well if an entry's server takes anything from what was written in actect.yaml by hand. */
   readonly confirmListed: ApplyOptions['confirm'];
 }
 
@@ -76,10 +77,20 @@ function signServers(
       return unlisted.reduce((edited, name) => withServer(edited, name, OBSERVING), text);
     },
     confirm(plan) {
-      const changes = plan.changes.filter(({ name }) => !unlisted.includes(name));
+      const changes = plan.changes.filter(
+        ({ name, after }) => !unlisted.includes(name) || (after && inherits(after)),
+      );
       return changes.length === 0 || confirmListed({ ...plan, changes });
     },
   });
+}
+
+/** The members at the top of actect.yaml hold for a new server too, and may be edits that nobody has agreed to. */
+function inherits({
+  ttl,
+  settings: { mode: _mode, keepRequests: _kept, ...inherited },
+}: AppliedServer): boolean {
+  return ttl !== DEFAULT_TTL || Object.keys(inherited).length > 0;
 }
 
 function rewrite(

@@ -1,5 +1,6 @@
 // Takes the guards out of a host's entries again. The servers stay in actect.yaml, with their policies.
 import { existsSync } from 'node:fs';
+import { withAdvice } from '../errors.js';
 import type { Home } from '../home.js';
 import { type Adoption, backupPath, digestOf, readAdoptions, writeAdoption } from './adoptions.js';
 import { applyEdits, unwrap } from './edits.js';
@@ -38,9 +39,7 @@ export async function undoAdoption(
   const adopted = (await readAdoptions(home)).filter(
     (adoption) => adoption.written && (chosen ? adoption.path === chosen : adoption.host === host),
   );
-  for (const { path } of adopted.filter(({ path }) => !existsSync(path)))
-    home.notes.note(`${path} is gone; its backup, which may hold secrets, is ${backupPath(home, path)}`);
-  const present = adopted.filter(({ path }) => existsSync(path));
+  const present = adopted.filter((adoption) => isRestorable(home, adoption));
   const restore = (adoption: Adoption) => withoutGuards(home, adoption, readHostFile(adoption.path));
   for (const { path } of present) assertWritable(path);
   if (present.length > 0 && !(await confirm(present.map(restore)))) return undefined;
@@ -52,6 +51,25 @@ export async function undoAdoption(
     writeAdoption(home, { ...adoption, written: undefined });
     return restoration;
   });
+}
+
+/** The backup of a file that is gone, emptied or damaged may be the last copy of its entries, so it is kept and named. */
+function isRestorable(home: Home, { host, path }: Adoption): boolean {
+  const backup = backupPath(home, path);
+  if (!existsSync(backup)) return existsSync(path);
+  let loss = 'is gone';
+  try {
+    if (existsSync(path)) {
+      if (entriesOf(HOSTS[host], path, readHostFile(path)).length > 0) return true;
+      loss = 'lists no servers any more';
+    }
+  } catch (error) {
+    throw withAdvice(error, `mend it or copy its backup ${backup} over it, and run this again`);
+  }
+  home.notes.note(
+    `${path} ${loss}; copy its backup ${backup} there, or delete that, since it may hold secrets`,
+  );
+  return false;
 }
 
 /** `text` is the file as it is now. */
