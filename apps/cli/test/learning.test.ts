@@ -166,3 +166,26 @@ test('try decides one call without a home, and explains arguments that it cannot
     expect(await tried(json)).toMatchObject({ code: 2, stderr: expect.stringContaining('one JSON object') });
   expect(existsSync(site.home)).toBe(false);
 });
+
+test("try takes a server's policy from actect.yaml before it is applied, and a misspelt name gets the right ones", async () => {
+  const site = await Site.create();
+  site.write('home/actect.yaml', 'servers: { docs: { mode: observe } }');
+  await site.ok('apply', '--yes');
+  const [{ audience }] = (await site.json('status')).servers;
+  await work(
+    site,
+    [
+      ['read', {}],
+      ['erase', {}],
+    ],
+    { audience },
+  );
+  await work(site, [['other', {}]]);
+  site.write('home/actect.yaml', 'servers: { docs: { policy: { version: 2, tools: { read: true } } } }');
+  const { code, stdout } = await site.run('try', '--server', 'docs', '--json');
+  expect([code, JSON.parse(stdout)]).toMatchObject([1, { calls: 2, stops: [{ tool: 'erase' }] }]);
+
+  expect((await site.run('try', '--server', 'doc')).stderr).toMatch(/it has "docs".*CLI_NAME_UNKNOWN/);
+  expect((await site.run('learn', 'doc')).stderr).toMatch(/servers are "docs".*CLI_USAGE/);
+  expect((await site.run('try')).stderr).toMatch(/--policy FILE.*--server NAME.*CLI_USAGE/);
+});

@@ -90,6 +90,7 @@ test('revoke --all ends even a mandate that expired long ago, and no renewal bri
   travel(90 * DAY);
   await site.ok('revoke', '--all');
   expect(await site.json('renew', '--all')).toEqual([]);
+  expect((await site.run('renew', '--all')).stderr).toContain('actect apply');
   const { code, stderr } = await site.run('renew', '--server', 'a');
   expect([code, stderr]).toEqual([1, expect.stringMatching(/actect apply.*MCP_MANDATE_REVOKED/)]);
   expect(await problemsAt(site)).toEqual([['mandate_revoked', 'a']]);

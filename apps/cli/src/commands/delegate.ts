@@ -60,6 +60,9 @@ async function renewInPlace(home: Home, { ttl, out, json, server: name }: RenewF
   if (name === undefined)
     for await (const { file, chain } of renewMandateFiles(home, ttl, onFailure)) report({ out: file }, chain);
   if (json) printJson(renewed);
-  else if (renewed.length + failures === 0) note('no mandate is known here that could be renewed');
+  else if (renewed.length + failures === 0)
+    note(
+      `no mandate is known here that could be renewed; a revoked one never is, so sign anew with "${home.command('apply')}" or "grant"`,
+    );
   return failures > 0 ? EXIT.refused : EXIT.success;
 }

@@ -1,17 +1,20 @@
 import { type JsonValue, parseJson } from '@actect/core';
-import { isJsonObject } from '@actect/core/internal';
-import { messageOf, usageError } from '@actect/home/internal/errors';
+import { isJsonObject, quote } from '@actect/core/internal';
+import { readConfig } from '@actect/home/internal/config/file';
+import { CliError, messageOf, usageError } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
 import { keptCalls, nothingKept } from '@actect/home/internal/learn/kept-calls';
 import { Trial, type TrialVerdict } from '@actect/home/internal/learn/trial';
 import { readPolicyFile } from '@actect/home/internal/policy/file';
+import type { Policy } from '@actect/home/internal/policy/policy';
 import { counted, formatTime } from '@actect/home/internal/text';
 import { type Call, isPlumbing, toolAction, toolName } from '@actect/mcp-bind';
 import { EXIT } from '../exit-codes.js';
 import { print, printJson } from '../output.js';
 
 interface TryFlags {
-  readonly policy: string;
+  readonly policy?: string;
+  readonly server?: string;
   readonly aud?: string[];
   readonly json?: boolean;
 }
@@ -62,7 +65,7 @@ class Tally {
 }
 
 export async function tryPolicy(home: Home, flags: TryFlags, tool?: string, json = '{}'): Promise<number> {
-  const policy = await readPolicyFile(flags.policy);
+  const policy = await policyToTry(home, flags);
   const trial = await Trial.of(policy);
   const tally = new Tally();
   if (tool === undefined) {
@@ -84,6 +87,20 @@ export async function tryPolicy(home: Home, flags: TryFlags, tool?: string, json
   else if (tool === undefined) print(...stops.flatMap(describeKept), ...summaryOf(tally));
   else print(stops[0] ? `${headingOf(stops[0])}: ${reasonOf(stops[0])}` : `${tool} would run`);
   return tally.counts.refused > 0 ? EXIT.refused : EXIT.success;
+}
+
+async function policyToTry(home: Home, { policy, server: name }: TryFlags): Promise<Policy> {
+  if (policy !== undefined) return readPolicyFile(policy);
+  if (name === undefined)
+    throw usageError('name the policy with --policy FILE, or a server of actect.yaml with --server NAME');
+  const { servers } = await readConfig(home);
+  const server = servers.find((candidate) => candidate.name === name);
+  if (server) return { ...server.policy, aud: [name] };
+  const names = servers.map((other) => quote(other.name)).join(', ') || 'none';
+  throw new CliError(
+    'CLI_NAME_UNKNOWN',
+    `${home.configPath} has no server named ${quote(name)}; it has ${names}`,
+  );
 }
 
 function callOf(tool: string, json: string): Call {

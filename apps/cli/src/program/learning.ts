@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { repeated } from '../values.js';
 import { define } from './define.js';
 
@@ -21,10 +21,16 @@ export function defineLearningCommands(program: Command): void {
     program
       .command('try')
       .description('say what a policy would do with one call, or with every kept call; nothing runs')
-      .usage('--policy FILE [options] [TOOL JSON]')
+      .usage('--policy FILE | --server NAME [options] [TOOL JSON]')
       .argument('[tool]', 'the tool of the one call')
       .argument('[json]', 'its arguments, as a JSON object; by default none')
-      .requiredOption('--policy <file>', 'the policy, in JSON or YAML')
+      .option('--policy <file>', 'the policy, in JSON or YAML')
+      .addOption(
+        new Option(
+          '--server <name>',
+          "this server's policy as it stands in actect.yaml, applied or not",
+        ).conflicts('policy'),
+      )
       .option(
         '--aud <name>',
         `only the kept calls to this server; by default the policy's "aud", or all`,
@@ -33,6 +39,7 @@ export function defineLearningCommands(program: Command): void {
       .option('--json', 'print JSON'),
     {
       examples: [
+        'actect try --server docs',
         'actect try --policy policy.yaml',
         `actect try --policy policy.yaml read_text_file '{"path": "/srv/docs/plan.md"}'`,
       ],
