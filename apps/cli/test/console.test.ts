@@ -214,6 +214,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
       body: `<img src=x>\u202e\ufe0f\u{e0041}\n${'long '.repeat(400)}end`,
       n: 5,
       s: '5',
+      ids: Array.from({ length: 400 }, (_, index) => index),
     };
     const { approvalId: id } = await scene.call('send_mail', args);
     await shows(cardOf(id), /agent@test asks to call send_mail at server@test/);
@@ -229,6 +230,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
         '5',
       ]),
     );
+    expect(JSON.parse(await page.locator(`${cardOf(id)} pre`).textContent())).toEqual(args.ids);
     expect([await page.locator('img').count(), await page.title()]).toEqual([0, '1 waiting: actect console']);
     await press('Approve', cardOf(id));
     await shows(cardOf(id), /Approved/);

@@ -72,7 +72,7 @@ function mandateRow(mandate: LiveMandate, budgets: readonly BudgetView[], act: A
       'div',
       {},
       html('p', {}, holder()),
-      note(spelt(purpose)),
+      note('Purpose: ', spelt(purpose)),
       note('From ', issuer, '; expires ', relativeTime(expires)),
     ),
     button({ 'data-key': identity, 'aria-label': `Revoke the mandate of ${subject}` }, revoke, 'Revoke'),

@@ -29,7 +29,7 @@ export class RecentSection {
   readonly #text = html('input', {
     type: 'search',
     'aria-label': 'Filter the calls',
-    placeholder: 'Tool, agent, server or code',
+    placeholder: 'Tool, agent or code',
     maxlength: 200,
   });
   readonly #outcome = html(

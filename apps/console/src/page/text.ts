@@ -6,7 +6,7 @@ import { count } from '@actect/viewer/page/words';
 /** Runs of what a browser draws as nothing or as a plain space. A model can read text that is hidden in these. */
 const INVISIBLE = /((?:(?![ \n])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]){1,256})/u;
 /** Past these, an element for each run or member would freeze the page, so the same is shown as plain text. */
-const MAX_MARKED_RUNS = 2000;
+const MAX_MARKED_RUNS = 200;
 const MAX_MEMBERS = 300;
 /** Deeper members would be squeezed against the edge of a phone. */
 const MAX_DEPTH = 3;
@@ -31,21 +31,24 @@ export function spelt(text: string): HTMLElement {
 }
 
 export function argumentList(args: JsonObject): Child {
-  return Object.keys(args).length === 0 ? note('It has no arguments.') : members(args, 1);
+  const names = Object.keys(args).length;
+  if (names === 0) return note('It has no arguments.');
+  // Each argument has its own share, so that a long list leaves the others readable.
+  return names > MAX_MEMBERS ? asJson(args) : members(args, 1, MAX_MEMBERS / names);
 }
 
-function members(value: JsonObject | readonly JsonValue[], depth: number): HTMLElement {
-  if (depth > MAX_DEPTH || sizeOf(value) > MAX_MEMBERS)
-    return html('pre', {}, spelt(JSON.stringify(value, null, 2)));
+const asJson = (value: unknown) => html('pre', {}, spelt(JSON.stringify(value, null, 2)));
+
+function members(value: JsonObject | readonly JsonValue[], depth: number, maxSize: number): HTMLElement {
   const rows = Object.entries(value).map(([name, member]) => [
     html('dt', {}, Array.isArray(value) ? `[${name}]` : spelt(name)),
-    html('dd', {}, shown(member, depth)),
+    html('dd', {}, shown(member, depth, maxSize)),
   ]);
   return html('dl', { class: 'arguments' }, rows);
 }
 
 /** Text is in quotes, so that "5" differs from 5, and so that a space at either end shows. */
-function shown(value: JsonValue | undefined, depth: number): Child {
+function shown(value: JsonValue | undefined, depth: number, maxSize: number): Child {
   if (typeof value === 'string') {
     const lines = value.split('\n').length;
     return [
@@ -54,7 +57,8 @@ function shown(value: JsonValue | undefined, depth: number): Child {
     ];
   }
   const isPlain = typeof value !== 'object' || value === null || Object.keys(value).length === 0;
-  return isPlain ? html('span', { class: 'literal' }, JSON.stringify(value)) : members(value, depth + 1);
+  if (isPlain) return html('span', { class: 'literal' }, JSON.stringify(value));
+  return depth < MAX_DEPTH && sizeOf(value) <= maxSize ? members(value, depth + 1, maxSize) : asJson(value);
 }
 
 function sizeOf(value: unknown): number {
