@@ -19,9 +19,17 @@ describe('examples', () => {
     command.configureOutput({ writeOut: (piece) => (text += piece) }).outputHelp();
     return text;
   });
-  const pages = ['command', 'console', 'hosts', 'learning', 'marks', 'policy', 'deployment', 'servers'].map(
-    (name) => readFileSync(new URL(`../../../docs/${name}.md`, import.meta.url), 'utf8'),
-  );
+  const pages = [
+    'approvals',
+    'command',
+    'console',
+    'hosts',
+    'learning',
+    'marks',
+    'policy',
+    'deployment',
+    'servers',
+  ].map((name) => readFileSync(new URL(`../../../docs/${name}.md`, import.meta.url), 'utf8'));
   const lines = [...helps, ...pages].flatMap(
     (text) => text.replaceAll('\\\n', '').match(/^ *actect [a-z].*/gm) ?? [],
   );
