@@ -169,12 +169,14 @@ test('entries that cannot be guarded, or are guarded already, are named and left
     remote: { command: 'x', httpUrl: 'https://example.org' },
     boxed: probe({ sandboxEnabled: true }),
     line: { command: 'npx -y server' },
+    spaced: { command: 'npx ' },
     odd: { command: 'x', args: 'y' },
     empty: null,
   };
   site.write('file.json', JSON.stringify({ servers }));
   const stdout = await site.adopt('vscode', '--file', 'file.json');
   expect([...stdout.matchAll(/(\w+): left alone/g)].map(([, name]) => name)).toEqual(Object.keys(servers));
+  expect(stdout).toMatch(/spaced: .*spaces around it/);
   expect([site.read('file.json'), existsSync(site.home)]).toEqual([JSON.stringify({ servers }), false]);
 });
 

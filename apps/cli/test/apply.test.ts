@@ -1,11 +1,12 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { applyConfig } from '@actect/home/internal/config/apply';
-import { withoutServer, withServer } from '@actect/home/internal/config/edit';
+import { withoutServer, withPolicy, withServer } from '@actect/home/internal/config/edit';
 import { configJsonSchema } from '@actect/home/internal/config/schema';
 import { chainOf } from '@actect/home/internal/config/snapshot';
 import { Home } from '@actect/home/internal/home';
 import { isRevoked } from '@actect/home/internal/state';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { parse, parseDocument } from 'yaml';
 import { ConfiguredSite } from './configured.ts';
 
 const allowing = (...tools) => ({ policy: { tools: Object.fromEntries(tools.map((tool) => [tool, true])) } });
@@ -179,4 +180,27 @@ describe('the file', async () => {
     expect(site.read('home/actect.yaml')).toMatch(/^\ufeff# My servers\r\n.*# the wiki\r\n.*1\.10/s);
     expect(site.read('home/actect.yaml')).toContain(added.replaceAll('\n', '\r\n'));
   });
+});
+
+test.each([
+  'docs: &w { mode: observe }\n  other: *w',
+  'docs: &w { mode: observe }\n  other: { <<: *w, pin: false }',
+  'docs: { mode: &m observe }\n  other: { mode: *m }',
+  'docs: { policy: &p { tools: { a: &t { max_calls: 1 }, b: *t } } }\n  other: { policy: *p }',
+])('a learned policy changes no server that refers to its own: %j', (servers) => {
+  const text = `servers:\n  ${servers}\n`;
+  const draft = parseDocument('tools: { c: true }');
+  const { edited } = withPolicy(withServer(text, 'docs', { mode: 'enforce' }), 'docs', draft);
+  const { other } = parse(text, { merge: true }).servers;
+  expect(parse(edited, { merge: true }).servers).toEqual({
+    docs: { mode: 'enforce', policy: draft.toJS() },
+    other,
+  });
+});
+
+test("an edit keeps the words of a server's command as they are spelt", () => {
+  const edited = withServer('servers:\n  a:\n    command: [x, 80, 1.10, +5, 1e3, 0x1F, .5]\n', 'b', {
+    mode: 'observe',
+  });
+  expect(edited).toContain('[x, 80, 1.10, "+5", "1e3", "0x1F", ".5"]');
 });

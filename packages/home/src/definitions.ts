@@ -1,5 +1,5 @@
-// The definitions that a home's guards have seen, in one file for each server. No decision rests on them: they let the
-// owner pin what a server said, and see later what it has changed.
+// The definitions that a home's guards have seen, in one file for each server. No call is decided by them: they let
+// the owner pin what a server said, and see later what it has changed.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { digest, type JsonObject } from '@actect/core';

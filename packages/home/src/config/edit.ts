@@ -5,17 +5,22 @@ import {
   type Document,
   isMap,
   isNode,
+  isPair,
   isScalar,
   type Node,
   type Pair,
   parseDocument,
   Scalar,
   stringify,
+  visit,
   YAMLMap,
 } from 'yaml';
 import { replaceFile } from '../files.js';
 import type { Home } from '../home.js';
 import { readConfigText, type StatedServer } from './file.js';
+
+/** The document, then a mapping and a member for each of `servers`, a server and its `command`, and then that list. */
+const COMMAND_DEPTH = 8;
 
 const NEW_CONFIG = `# The servers of this home. An edit counts once "actect apply" has signed it.
 version: 1
@@ -41,7 +46,7 @@ type Members = { readonly [Name in keyof StatedServer]?: StatedServer[Name] | un
 /** Sets these members of a server, which is added if the file lacks it. Its other members stay. */
 export function withServer(text: string, name: string, members: Members): string {
   return edited(text, (servers, document) => {
-    const server = mapUnder(servers, name, document);
+    const server = serverToEdit(servers, name, document);
     for (const [member, value] of Object.entries(members)) {
       if (value === undefined) server.delete(member);
       else if (typeof value === 'object') setNode(server, member, value, document);
@@ -58,7 +63,7 @@ export function withPolicy(
 ): { edited: string; hasReplaced: boolean } {
   let hasReplaced = false;
   const result = edited(text, (servers, document) => {
-    const server = mapUnder(servers, name, document);
+    const server = serverToEdit(servers, name, document);
     const former = server.get('policy', true) as Node | undefined;
     if (former && isDeepStrictEqual(former.toJS(document), policy.toJS())) return;
     if (former) {
@@ -80,9 +85,37 @@ export function withoutServer(text: string, name: string): string {
 
 function edited(text: string, edit: (servers: YAMLMap, document: Document) => void): string {
   const document: Document = parseDocument(text.replace(/\r\n?/g, '\n'), { stringKeys: true });
+  keepSpellings(document);
   edit(mapUnder(document.contents as YAMLMap, 'servers', document), document);
   const indent = /^servers:.*\s*?[\r\n]( +)\S/m.exec(text)?.[1]?.length ?? 2;
   return document.toString({ lineWidth: 0, indent, flowCollectionPadding: false });
+}
+
+/** A program gets its words as they are written, and the library would write `+5` as `5`. Such a word gets quotes. */
+function keepSpellings(document: Document): void {
+  visit(document, {
+    Scalar(_key, word, ancestors) {
+      const member = ancestors.at(-2);
+      if (!isPair(member) || String(member.key) !== 'command' || ancestors.length !== COMMAND_DEPTH) return;
+      if (typeof word.value === 'number' && stringify(word.clone()).split(/\s/)[0] !== word.source)
+        word.value = word.source;
+    },
+  });
+}
+
+/** Each reference to a part of this server becomes a copy, so that an edit of it changes no other server. */
+function serverToEdit(servers: YAMLMap, name: string, document: Document): YAMLMap {
+  const server = mapUnder(servers, name, document);
+  const parts = new Set<unknown>();
+  visit(server, { Node: (_key, node) => void parts.add(node) });
+  visit(document, {
+    Alias(_key, alias) {
+      if (!parts.has(alias.resolve(document))) return undefined;
+      const { comment, commentBefore } = alias;
+      return Object.assign(document.createNode(alias.toJS(document)), { comment, commentBefore });
+    },
+  });
+  return server;
 }
 
 const pairIn = (map: YAMLMap, key: string): Pair | undefined =>

@@ -77,6 +77,8 @@ function classify({
   if (['url', 'httpUrl', 'tcp'].some(value)) return { kind: 'remote', reason: 'it is a remote server' };
   if (typeof command?.value !== 'string' || command.value === '') return unusable('it has no command');
   if (args && !args.items) return unusable('its "args" is not a list');
+  if (command.value !== command.value.trim())
+    return unusable('its "command" has spaces around it; remove them');
   if (isCommandLine(command.value)) return unusable('its "command" holds arguments too; move them to "args"');
   if (value('sandboxEnabled') === true) {
     return unusable('the host runs it in a sandbox, from which a guard could not reach its home');
