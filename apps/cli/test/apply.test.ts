@@ -204,3 +204,12 @@ test("an edit keeps the words of a server's command as they are spelt", () => {
   });
   expect(edited).toContain('[x, 80, 1.10, "+5", "1e3", "0x1F", ".5"]');
 });
+
+test("one server's policy file is out of reach of the others too", async () => {
+  const site = await ConfiguredSite.with();
+  const policy = site.write('mail.yaml', 'tools: { send: true }');
+  await site.apply({ mail: { policy }, files: allowing('count') });
+  const host = await site.guard('files').initialize();
+  expect((await host.call('count', { path: policy })).text).toMatch(/out of reach/);
+  await host.close();
+});

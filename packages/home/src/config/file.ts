@@ -1,6 +1,7 @@
 // Reads actect.yaml. Nothing in it counts until `apply` has signed it.
 import { existsSync } from 'node:fs';
-import { quote } from '@actect/core/internal';
+import type { JsonValue } from '@actect/core';
+import { asObject, quote } from '@actect/core/internal';
 import { readDuration, UNIT_SECONDS } from '../durations.js';
 import { CliError, messageOf } from '../errors.js';
 import { absolutePath, malformedFile, parseText, readTextFile } from '../files.js';
@@ -76,10 +77,16 @@ class ConfigReader {
   readonly #home: Home;
   readonly #source: YamlSource;
   readonly #serverSchema = serverSchema();
+  /** A tool of any server that could rewrite one of these would have its words signed by the next `apply --yes`. */
+  readonly #policyFiles: string[];
 
   constructor(home: Home, source: YamlSource) {
     this.#home = home;
     this.#source = source;
+    const policies = Object.values(asObject(asObject(source.value as JsonValue).servers)).map(
+      (server) => asObject(server).policy,
+    );
+    this.#policyFiles = [...new Set(policies.filter((policy) => typeof policy === 'string'))].sort();
   }
 
   assertSound(outer: Path, fault: Fault | undefined): void {
@@ -111,8 +118,7 @@ class ConfigReader {
   }
 
   #settings(path: Path, stated: StatedServer): ServerSettings {
-    // A tool that could rewrite the policy's file would have its own words signed by the next `apply --yes`.
-    const protect = [stated.protect ?? [], typeof stated.policy === 'string' ? stated.policy : []].flat();
+    const protect = [stated.protect ?? [], this.#policyFiles].flat();
     const settings: ServerSettings = {
       mode: stated.mode ?? 'enforce',
       // YAML takes 1.10 for the number 1.1, and a program must get what was written.

@@ -88,7 +88,7 @@ function signServers(
 /** The members at the top of actect.yaml hold for a new server too, and may be edits that nobody has agreed to. */
 function inherits({
   ttl,
-  settings: { mode: _mode, keepRequests: _kept, ...inherited },
+  settings: { mode: _mode, keepRequests: _kept, protect: _policyFiles, ...inherited },
 }: AppliedServer): boolean {
   return ttl !== DEFAULT_TTL || Object.keys(inherited).length > 0;
 }
