@@ -1,7 +1,7 @@
 // A host's three real servers, from their own entries to enforced policies and back. Each server is started once.
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { stockServer } from './helpers.ts';
+import { eventually, stockServer } from './helpers.ts';
 import { HostSite } from './host-site.ts';
 
 const FILE = 'me/.cursor/mcp.json';
@@ -59,8 +59,8 @@ test('a whole host is adopted, learned, enforced, stopped, verified and given ba
   await site.ok('apply', '--yes');
   expect(await usualCalls()).toEqual(replies);
   expect(await toolsOf(docs)).toEqual(['read_text_file']);
-  expect(docs.messages).toContainEqual(
-    expect.objectContaining({ method: 'notifications/tools/list_changed' }),
+  await eventually(() =>
+    expect(docs.messages.map(({ method }) => method)).toContain('notifications/tools/list_changed'),
   );
   const refusals = [
     await docs.call('read_text_file', { path: salaries }),
