@@ -10,6 +10,7 @@ import {
   CHAIN_PREFIX,
   decodeHeld,
   getRow,
+  identityOf,
   type KnownRow,
   listRows,
   mayAnswer,
@@ -163,14 +164,14 @@ class Survey {
   }
 
   async #mandates(identities: readonly string[]) {
-    const keys = identities.flatMap((identity) => [CHAIN_PREFIX + identity, rowKeys.mandate(identity)]);
-    const rows = await this.#state.read(keys, this.#now);
+    const asked = new Set(identities);
+    const rows = await this.#state.read(identities.map(rowKeys.mandate), this.#now);
     const mandates: Mandate[] = [];
     const budgets: Record<string, BudgetView[]> = {};
-    for (const identity of identities) {
-      const [token] = getRow<KnownRow>(rows, CHAIN_PREFIX + identity)?.tokens ?? [];
-      if (token === undefined) continue;
-      const mandate = decodeHeld(token);
+    for await (const { row } of listRows<KnownRow>(this.#state, CHAIN_PREFIX, this.#now)) {
+      const mandate = decodeHeld(row.tokens[0] as string);
+      const identity = identityOf(mandate.claims);
+      if (!asked.has(identity)) continue;
       mandates.push(mandate);
       const left = budgetsLeft(mandate.claims, getRow(rows, rowKeys.mandate(identity)) ?? {}, this.#now);
       budgets[identity] = left.map(({ action, ...budget }) => ({
