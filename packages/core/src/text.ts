@@ -1,5 +1,6 @@
-// Controls, line and paragraph separators, and format characters such as the bidirectional overrides.
-const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
+// Controls, line and paragraph separators, format characters such as the bidirectional overrides, and what else
+// Unicode says to draw as nothing: a model can read text that is hidden in variation selectors.
+const UNPRINTABLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
 
 /** Makes untrusted text safe for one line of a terminal or a log. */
 export function printable(text: string): string {

@@ -64,8 +64,8 @@ function diffLines(before: JsonObject | undefined, after: JsonObject): string[] 
   return patch.hunks.flatMap(({ lines }, index) => (index === 0 ? lines : ['@@', ...lines]));
 }
 
-/** `printable` leaves variation selectors and fillers alone, and a model can read text that is hidden in them. */
-const INVISIBLE = /[\p{Default_Ignorable_Code_Point}\p{Co}\p{Cn}\u2800]|(?! )\p{Zs}/gu;
+/** Blanks and private characters, which `printable` keeps. A change to one alone would show as two equal lines. */
+const INVISIBLE = /[\p{Co}\p{Cn}\u2800]|(?! )\p{Zs}/gu;
 
 function linesOf(definition: JsonObject): string[] {
   const escaped = (character: string) => `\\u{${character.codePointAt(0)?.toString(16)}}`;
