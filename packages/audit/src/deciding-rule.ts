@@ -16,6 +16,7 @@ const REASONS = new Map([
   ['MCP_RATE_EXCEEDED', "the call would pass the mandate's rate"],
   ['MCP_TOTAL_EXCEEDED', "the call's amount would pass the mandate's total"],
   ['MCP_MARKED', 'earlier calls have set the marks after which the mandate refuses this one'],
+  ['MCP_TOOL_CHANGED', "the tool's definition is not the one that the mandate pins"],
   ['MCP_PAUSED', 'an operator had paused all calls'],
   ['MCP_MANDATE_REVOKED', 'the mandate has been revoked'],
   ['MCP_MANDATE_CONFLICT', 'another mandate with the same issuer and id is in use'],

@@ -25,12 +25,12 @@ export function checkBudget(spending: Spending, budget: Budget, now: number): Re
       code: 'MCP_BUDGET_SPENT',
       hop,
       rule: 'max_calls',
-      reason: `the budget of ${maxCalls} calls is spent`,
+      reason: `the budget of ${callsInWords(maxCalls)} is spent`,
     };
   }
   const tally = spending.rates?.[counter] ?? [];
   if (rate && countLive(tally, now) >= rate.calls) {
-    const reason = `the limit is ${rate.calls} calls in ${rate.seconds} s; try again in ${secondsUntilRoom(tally, now)} s`;
+    const reason = `the limit is ${callsInWords(rate.calls)} in ${rate.seconds} s; try again in ${secondsUntilRoom(tally, now)} s`;
     return { code: 'MCP_RATE_EXCEEDED', hop, rule: 'rate', reason };
   }
   if (total && !total.asks && isOverTotal(spending, budget)) {
@@ -40,6 +40,8 @@ export function checkBudget(spending: Spending, budget: Budget, now: number): Re
   }
   return undefined;
 }
+
+const callsInWords = (count: number) => (count === 1 ? '1 call' : `${count} calls`);
 
 export function chargeBudget<Row extends Spending>(spending: Row, budget: Budget, now: number): Row {
   const { calls, rates, totals } = spending;
