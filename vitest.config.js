@@ -11,6 +11,19 @@ const LIBRARIES = ['{packages/*,conformance-vectors,bench}/test/**/*.test.ts'];
 /** A mocked module, or a global provider of OpenTelemetry, would stay for the next file in the process. */
 const CHANGE_THE_PROCESS = ['packages/core/test/**/*.test.ts', ...testsWith(/vi\.(mock|doMock)\(|setGlobal/)];
 
+/** These start many processes, so they are not in the quick `pnpm test`. CI runs them with `pnpm test:processes`. */
+const START_PROCESSES = [
+  'apps/cli/test/{authority,authority-model,config,everything,guard-server,pins,presets}.test.ts',
+  'apps/cli/test/{console,console-ledger,relay,relays,serve,servers-page,whole-host}.test.ts',
+  'apps/poc/test/commands.test.ts',
+  'conformance-vectors/test/runner.test.ts',
+  'packages/jep-ledger/test/durability.test.ts',
+  'packages/store/test/guards-*.test.ts',
+];
+
+// Without the default, the search for tests would follow every link between the workspace's packages.
+const NOT_QUICK = [...configDefaults.exclude, ...START_PROCESSES];
+
 function testsWith(pattern) {
   const here = (path) => new URL(path, import.meta.url);
   return readdirSync(here('packages'))
@@ -36,16 +49,17 @@ export default defineConfig({
         test: {
           name: 'alone',
           include: ['apps/*/test/**/*.test.ts', 'test/*.test.ts', ...CHANGE_THE_PROCESS],
+          exclude: NOT_QUICK,
         },
       },
+      { extends: true, test: { name: 'processes', include: START_PROCESSES } },
       // These files take turns in a few processes, so the built packages load and warm up once.
       {
         extends: true,
-        // Without the default, the search for tests would follow every link between the workspace's packages.
         test: {
           name: 'shared',
           include: LIBRARIES,
-          exclude: [...configDefaults.exclude, ...CHANGE_THE_PROCESS],
+          exclude: [...NOT_QUICK, ...CHANGE_THE_PROCESS],
           isolate: false,
         },
       },

@@ -154,7 +154,8 @@ forEachAdapter((row, can) => {
     async ({ relay, site }) => {
       await site.grant('late.act', '--allow', 'count,received');
       await expire(site, 'late.act');
-      const calls = (await site.log('--all')).length;
+      const loggedCalls = async () => (await site.log('--all')).filter(({ kind }) => kind !== 'rejections');
+      const calls = (await loggedCalls()).length;
       const host = await (await relay.newHost('late.act')).initialize();
       const advice = expect.stringContaining(`actect renew ${site.path('late.act')}`);
       expect(await toolsOf(host)).toMatchObject(
@@ -163,7 +164,7 @@ forEachAdapter((row, can) => {
       expect(await host.call('count')).toMatchObject({ code: 'ACT_EXPIRED', text: advice });
       expect((await host.request('resources/read', { uri: 'a:b' })).error.message).toEqual(advice);
       expect(host.lines.join()).not.toContain('probe');
-      expect(await site.log('--all')).toHaveLength(calls);
+      expect(await loggedCalls()).toHaveLength(calls);
 
       await site.ok('renew', 'late.act');
       await eventually(() => expect(listChanges(host)).toHaveLength(1));

@@ -2,6 +2,7 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
+import { full } from '../../../test/full.js';
 import { ENDPOINT, listen, newFolder, run, start } from './processes.js';
 
 /** Ollama's /api/show and /api/chat. `reply` gets the chat request, and gives the message or an HTTP status. */
@@ -27,41 +28,44 @@ async function ollamaStandIn(reply) {
   };
 }
 
-test('the server, an agent on Ollama and the verifier run alone, and nothing is traced', async () => {
-  const call = (name, args) => ({ tool_calls: [{ function: { name, arguments: args } }] });
-  const ollama = await ollamaStandIn(({ messages }) => {
-    const results = messages.filter(({ role }) => role === 'tool');
-    if (results.length === 0) return call('search', { query: 'Bell tests', limit: 1 });
-    if (results.length === 1) return call('summarize', { text: results[0].content });
-    return { content: `\u001b[2J${results[1].content}` };
-  });
-  const dir = ['--dir', newFolder()];
-  const server = start('server', [...dir, '--port', '0']);
-  const url = await server.waitFor(ENDPOINT);
+test.runIf(full)(
+  'the server, an agent on Ollama and the verifier run alone, and nothing is traced',
+  async () => {
+    const call = (name, args) => ({ tool_calls: [{ function: { name, arguments: args } }] });
+    const ollama = await ollamaStandIn(({ messages }) => {
+      const results = messages.filter(({ role }) => role === 'tool');
+      if (results.length === 0) return call('search', { query: 'Bell tests', limit: 1 });
+      if (results.length === 1) return call('summarize', { text: results[0].content });
+      return { content: `\u001b[2J${results[1].content}` };
+    });
+    const dir = ['--dir', newFolder()];
+    const server = start('server', [...dir, '--port', '0']);
+    const url = await server.waitFor(ENDPOINT);
 
-  const env = { LANGSMITH_TRACING: 'true', LANGSMITH_API_KEY: 'none', LANGSMITH_ENDPOINT: ollama.url };
-  const agent = await run('agent', [...dir, '--url', url, ...ollama.args()], { env });
-  expect(agent).toMatchObject({ code: 0, stderr: '' });
-  expect(agent.stdout).toContain('qwen3:8b on Ollama');
-  expect(agent.stdout).toMatch(/answers +\\u\{1b\}\[2JBell tests measure [^.]+\.\n/);
-  expect(ollama.requests.map(({ path }) => path)).toEqual(['/api/show', ...Array(3).fill('/api/chat')]);
-  // The guard hides `publish`, which the mandate does not grant.
-  expect(ollama.requests[1].body.tools.map((tool) => tool.function.name)).toEqual(['search', 'summarize']);
-  expect(await run('verify', dir)).toMatchObject({
-    code: 0,
-    stdout: expect.stringMatching(/tool-calls=2.*status=completed/s),
-  });
+    const env = { LANGSMITH_TRACING: 'true', LANGSMITH_API_KEY: 'none', LANGSMITH_ENDPOINT: ollama.url };
+    const agent = await run('agent', [...dir, '--url', url, ...ollama.args()], { env });
+    expect(agent).toMatchObject({ code: 0, stderr: '' });
+    expect(agent.stdout).toContain('qwen3:8b on Ollama');
+    expect(agent.stdout).toMatch(/answers +\\u\{1b\}\[2JBell tests measure [^.]+\.\n/);
+    expect(ollama.requests.map(({ path }) => path)).toEqual(['/api/show', ...Array(3).fill('/api/chat')]);
+    // The guard hides `publish`, which the mandate does not grant.
+    expect(ollama.requests[1].body.tools.map((tool) => tool.function.name)).toEqual(['search', 'summarize']);
+    expect(await run('verify', dir)).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/tool-calls=2.*status=completed/s),
+    });
 
-  const broken = await ollamaStandIn(() => 500);
-  const failed = await run('agent', [...dir, '--url', url, ...broken.args()]);
-  expect(failed).toMatchObject({ code: 1, stderr: 'poc-agent: agent failed: out of memory\n' });
+    const broken = await ollamaStandIn(() => 500);
+    const failed = await run('agent', [...dir, '--url', url, ...broken.args()]);
+    expect(failed).toMatchObject({ code: 1, stderr: 'poc-agent: agent failed: out of memory\n' });
 
-  server.child.kill('SIGINT');
-  expect((await server.done).stdout).toMatch(/mcp\nran search for agent\nran summarize for agent\n$/);
-  expect((await run('verify', dir)).stdout).toMatch(/tool-calls=0.*status=failed.*called no tool/s);
-});
+    server.child.kill('SIGINT');
+    expect((await server.done).stdout).toMatch(/mcp\nran search for agent\nran summarize for agent\n$/);
+    expect((await run('verify', dir)).stdout).toMatch(/tool-calls=0.*status=failed.*called no tool/s);
+  },
+);
 
-test('the server ends when the demo is killed', async () => {
+test.runIf(full)('the server ends when the demo is killed', async () => {
   let asked = () => {};
   const thinking = new Promise((resolve) => {
     asked = resolve;

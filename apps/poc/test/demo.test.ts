@@ -2,6 +2,7 @@ import { cpSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } fr
 import { join } from 'node:path';
 import { digest } from '@actect/core';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { full } from '../../../test/full.js';
 import { listen, newFolder, run } from './processes.js';
 
 const FOUR_LINES =
@@ -90,16 +91,19 @@ describe('the research demo', () => {
     });
   });
 
-  test('runs again in the same folder, on a given port, even after a ledger was edited', async () => {
-    const again = newFolder();
-    cpSync(dir, again, { recursive: true });
-    editLines(join(again, 'ledger.jsonl'), (lines) => lines.slice(1));
-    const { port, close } = await listen();
-    await close();
-    const result = await run('demo', ['--dir', again, '--port', String(port)]);
-    expect(result).toMatchObject({ code: 0, stdout: expect.stringMatching(FOUR_LINES) });
-    expect(result.stdout).toContain(`127.0.0.1:${port}/mcp`);
-  });
+  test.runIf(full)(
+    'runs again in the same folder, on a given port, even after a ledger was edited',
+    async () => {
+      const again = newFolder();
+      cpSync(dir, again, { recursive: true });
+      editLines(join(again, 'ledger.jsonl'), (lines) => lines.slice(1));
+      const { port, close } = await listen();
+      await close();
+      const result = await run('demo', ['--dir', again, '--port', String(port)]);
+      expect(result).toMatchObject({ code: 0, stdout: expect.stringMatching(FOUR_LINES) });
+      expect(result.stdout).toContain(`127.0.0.1:${port}/mcp`);
+    },
+  );
 });
 
 test('the delegation demo has a refusal, an approval, and a join of calls and of records', async () => {
