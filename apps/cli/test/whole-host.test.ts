@@ -18,7 +18,7 @@ test('a whole host is adopted, learned, enforced, stopped, verified and given ba
   const [plan, notes] = ['plan', 'notes'].map((name) => site.write(`work/docs/${name}.md`, `The ${name}`));
   const salaries = site.write('work/private/salaries.md', 'Not for the agent');
   const mcpServers = {
-    docs: entryOf('filesystem', [site.path('work')]),
+    docs: entryOf('filesystem', [site.path('work'), site.path('me')]),
     memory: entryOf('memory', [], { MEMORY_FILE_PATH: site.path('memory.jsonl') }),
     everything: entryOf('everything', ['stdio'], { API_KEY: 'hush' }),
   };
@@ -52,6 +52,9 @@ test('a whole host is adopted, learned, enforced, stopped, verified and given ba
     expect.stringContaining('3'),
   ]);
   expect(await modes()).toEqual(['docs observe', 'memory observe', 'everything observe']);
+  expect((await docs.call('write_file', { path: site.path(FILE), content: original })).code).toBe(
+    'MCP_PATH_PROTECTED',
+  );
 
   // A learned policy is a proposal until it is applied.
   for (const name of Object.keys(mcpServers)) await site.ok('learn', name);

@@ -10,6 +10,7 @@ import { DefinitionKeeper } from './definitions.js';
 import { codeOf, usageError, withAdvice } from './errors.js';
 import { absolutePath } from './files.js';
 import type { Home } from './home.js';
+import { readAdoptions } from './hosts/adoptions.js';
 import { addKey } from './identities.js';
 import {
   findKey,
@@ -84,6 +85,7 @@ export async function openGuard(
 ): Promise<OpenGuard> {
   const trust = await followTrust(home);
   const key = await followKey(home, server.name);
+  const hostFiles = await adoptedFiles(home);
   const state = await openStateToGuard(home, { blockingFlush });
   const adjustable = (current: GuardFlags) => ({
     mode: current.observe ? ('observe' as const) : ('enforce' as const),
@@ -91,7 +93,10 @@ export async function openGuard(
     facts:
       current.files === 'remote'
         ? undefined
-        : localFiles({ protect: protectedPaths(home, current), serverFolders: foldersIn(command) }),
+        : localFiles({
+            protect: [...protectedPaths(home, current), ...hostFiles],
+            serverFolders: foldersIn(command),
+          }),
   });
   const noteFailure = throttledNotes(home);
   let notices: NoticeSettings = flags;
@@ -166,6 +171,11 @@ function protectedPaths(home: Home, { protect = [], onPending = [] }: GuardFlags
   // A tool that could rewrite the hook, or the script that it runs, would have its own code run outside the guard.
   const hook = onPending.filter((word) => existsSync(word) && statSync(word).isFile());
   return [home.path, ...linked, ownProcess, ...[...protect, ...hook].map((path) => absolutePath(path))];
+}
+
+/** A tool that could write a host's file could take the guards out of it. One that could read it would have its secrets. */
+async function adoptedFiles(home: Home): Promise<string[]> {
+  return (await readAdoptions(home)).filter(({ written }) => written !== undefined).map(({ path }) => path);
 }
 
 /** A server that is given folders resolves relative paths against them, and otherwise against its own. */

@@ -45,7 +45,8 @@ export function describePlan({ changes }: Plan): string[] {
 }
 
 function heading({ before, after, reason }: ServerChange): string {
-  if (!after) return 'removed; its mandate is revoked, and its guards refuse every call';
+  if (!after)
+    return "removed; its mandate is revoked, its guards refuse every call, and a host's entry for it cannot start";
   if (!before) return 'added';
   if (!reason) return 'changed; it keeps its mandate and its budgets';
   return `${REASONS[reason]}; a new mandate, with fresh budgets, replaces the old one`;
