@@ -12,10 +12,8 @@ export const signReceipt = () => sign('sha256', token, privateKey);
 /** The guard signs the call's ECT, and verifies it as it would anyone's. */
 export const signAndVerifyCall = () => verify('sha256', token, publicKey, sign('sha256', token, privateKey));
 
-/** The store's step, the decision and the closing event must each be durable before the next can begin. */
-export function flush(fd: number, times: number): void {
-  for (let done = 0; done < times; done++) {
-    writeSync(fd, line);
-    fdatasyncSync(fd);
-  }
+/** A call has two: its decision must be durable before the tool runs, and its outcome before the reply. */
+export function flush(fd: number): void {
+  writeSync(fd, line);
+  fdatasyncSync(fd);
 }

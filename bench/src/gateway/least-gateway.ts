@@ -9,12 +9,12 @@ const child = spawn(command, args, { stdio: ['pipe', 'pipe', 'inherit'] });
 
 process.stdin.on('data', (call) => {
   signAndVerifyCall();
-  flush(fd, 2);
+  flush(fd);
   child.stdin.write(call);
 });
 process.stdin.on('end', () => child.stdin.end());
 child.stdout.on('data', (reply) => {
-  flush(fd, 1);
+  flush(fd);
   signReceipt();
   process.stdout.write(reply);
 });

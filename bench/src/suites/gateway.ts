@@ -65,7 +65,10 @@ async function run(folder: string, quick: boolean): Promise<Row[]> {
   await interleave(servers, quick ? 4 : 39);
   const bare = {
     signatures: inTurns(() => [signAndVerifyCall(), signReceipt()]),
-    flushes: inTurns(() => flush(file.fd, 3)),
+    flushes: inTurns(() => {
+      flush(file.fd);
+      flush(file.fd);
+    }),
   };
   const turns = await interleave({ ...servers, ...bare }, quick ? 3 : 51);
   await Promise.all([file, direct.client, least.client, guarded.client].map((each) => each.close()));
@@ -90,7 +93,7 @@ async function run(folder: string, quick: boolean): Promise<Row[]> {
     time('the direct call', at('direct')),
     time('added to the median', added),
     time('added to the 99th percentile', less(at('guarded', 0.99), at('direct', 0.99))),
-    time('of the median: three bare flushes', flushes),
+    time('of the median: two bare flushes', flushes),
     time('of the median: two bare signatures and a verification', at('signatures')),
     time('of the median: doing those in a process between the two', less(leastAdded, bareWork)),
     time('of the median: checks, SQLite and the ledger', less(added, leastAdded)),
