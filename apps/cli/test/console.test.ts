@@ -257,6 +257,21 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
     });
   });
 
+  test('the keyboard approves no call whose end is below the window', async () => {
+    // The quote makes the first line look like the whole value.
+    const { approvalId } = await listed({ note: `harmless"${'\n'.repeat(80)}and more` });
+    const card = page.locator(cardOf(approvalId));
+    await page.reload();
+    await isReady(approvalId);
+    await page.keyboard.type('ja');
+    await shows('.toast', /nothing was signed/);
+    expect(await waitingIds()).toEqual([approvalId]);
+    await card.locator('.actions').scrollIntoViewIfNeeded();
+    await isReady(approvalId);
+    await page.keyboard.press('a');
+    await shows(cardOf(approvalId), /Approved/);
+  });
+
   test('a click that was aimed at one call never answers another', async () => {
     await page.reload();
     const [first, second] = [await listed({ n: 3 }), await listed({ n: 4 })];

@@ -117,10 +117,17 @@ export class CallCard {
     const keys: Record<string, () => unknown> =
       event.target === this.#reason
         ? { Enter: deny, Escape: backToCard }
-        : { a: () => this.#answer(true), d: deny, r: () => this.#reason.focus() };
+        : { a: () => this.#approveIfSeen(), d: deny, r: () => this.#reason.focus() };
     if (!Object.hasOwn(keys, event.key)) return;
     event.preventDefault();
     keys[event.key]?.();
+  }
+
+  /** A click must scroll past every argument to reach its button. A key could approve what blank lines had pushed out of view. */
+  #approveIfSeen(): void {
+    if (this.endedAt === undefined && this.position > innerHeight)
+      say('That call goes on below, so nothing was signed. Scroll to its end, and answer again');
+    else void this.#answer(true);
   }
 
   async #answer(approved: boolean): Promise<void> {
