@@ -1,4 +1,4 @@
-import type { Audit } from '@actect/audit';
+import type { Report } from '@actect/audit/internal';
 import { DATA_ID, titleOf } from './shell.js';
 
 /** Filled in by scripts/bundle.js. */
@@ -15,32 +15,22 @@ const POLICY = [
   "require-trusted-types-for 'script'",
 ].join('; ');
 
-/** Each call brings its tokens, and past this the file is more than a browser will open. */
-export const MAX_REPORT_CALLS = 50_000;
-
-/**
- * The report as one HTML document. Past {@link MAX_REPORT_CALLS} it holds only the verdict. Without an audit,
- * the page only offers to verify files.
- */
-export function renderReport(audit?: Audit): string {
-  const isTooLarge = (audit?.run?.calls.length ?? 0) > MAX_REPORT_CALLS;
+/** The report as one HTML document. Without one, the page only offers to verify files. */
+export function renderReport(report?: Report): string {
   // Only `<` can end a script element, or open a comment in one.
-  const data = JSON.stringify(isTooLarge ? { ...audit, run: undefined } : (audit ?? null)).replaceAll(
-    '<',
-    '\\u003c',
-  );
+  const data = JSON.stringify(report ?? null).replaceAll('<', '\\u003c');
   return `<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${POLICY}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>${titleOf(audit)}</title>
+<title>${titleOf(report)}</title>
 <link rel="icon" href="data:,">
 <style>${ASSETS.style.text}</style>
 </head>
 <body>
-<noscript><h1>${titleOf(audit)}</h1><p>${escapeText(audit?.summary ?? '')}</p>
+<noscript><h1>${titleOf(report)}</h1><p>${escapeText(report?.summary ?? '')}</p>
 <p>Open this file in a browser with JavaScript to see the rest. It uses no network.</p></noscript>
 <script type="application/json" id="${DATA_ID}">${data}</script>
 <script>${ASSETS.script.text}</script>

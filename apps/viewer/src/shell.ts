@@ -10,6 +10,6 @@ export const HEADLINES: Record<AuditStatus, string> = {
   failed: 'Verification failed',
 };
 
-export function titleOf(audit: Audit | undefined): string {
+export function titleOf(audit: Pick<Audit, 'status'> | undefined): string {
   return `${audit ? HEADLINES[audit.status] : 'Verify evidence'}: actect audit report`;
 }

@@ -37,11 +37,3 @@ test('the built module needs no other, and the page carries the licences of what
   const alone = await import(`data:text/javascript;base64,${source}`);
   expect(alone.renderReport()).toMatch(/\/\*! @dagrejs\/dagre [\d.]+\n[^*]*Permission is hereby granted/);
 });
-
-test('past the limit of calls, the page keeps the verdict and leaves the run out', () => {
-  const verdict = { status: 'failed', summary: 'One error.' };
-  const dataOf = (calls) =>
-    JSON.parse(renderReport({ ...verdict, run: { calls: Array(calls) } }).match(/id="audit">([^<]*)/)[1]);
-  expect(dataOf(50_000).run.calls).toHaveLength(50_000);
-  expect(dataOf(50_001)).toEqual(verdict);
-});

@@ -2,6 +2,7 @@
 import type { MandateClaims, RuleOptions, VerifiedMandate } from '@actect/act';
 import { digest, type OwnedKey } from '@actect/core';
 import type { Outcome } from '@actect/guard';
+import { DetailedCalls } from './detailed-calls.js';
 import { Notes } from './notes.js';
 import type { SourceVerdict } from './result.js';
 import type { CallVerdict, Run, RunCall } from './run.js';
@@ -19,6 +20,8 @@ export interface SourceState {
   readonly verdict: SourceVerdict;
   /** The line that an event is on, or would be on. */
   lineOf(sequence: number): number | undefined;
+  /** Whether its receipts can show another source to be complete. */
+  readonly heldElsewhere: boolean;
   /** A bundle's mandate, by identity. */
   scope?: string;
   /** Whether it is a home's ledger, all of whose guards share what it records, whatever store they name. */
@@ -112,6 +115,7 @@ export interface Settings extends RuleOptions {
   readonly maxTokenBytes: number | undefined;
   readonly maxLineBytes: number | undefined;
   readonly run: boolean;
+  readonly maxDetailedCalls: number;
 }
 
 export class Context {
@@ -125,6 +129,7 @@ export class Context {
   readonly run: Run | undefined;
   /** The run's calls by id. */
   readonly shown = new Map<string, RunCall>();
+  readonly detailed: DetailedCalls;
   /** The entries at which a corrected clock has been reported. */
   readonly clockSteps = new Set<string>();
   retiredKeyUses = 0;
@@ -133,6 +138,7 @@ export class Context {
   constructor(trust: ListedTrust, settings: Settings) {
     this.settings = settings;
     this.notes = new Notes(settings.maxFindingsPerCode);
+    this.detailed = new DetailedCalls(settings.maxDetailedCalls, this.notes.faulted);
     this.trust = {
       ...trust,
       keys: { resolve: async (query) => this.noteKey(await trust.keys.resolve(query)) },

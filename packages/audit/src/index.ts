@@ -38,6 +38,7 @@ export type {
   RunItem,
   RunMandate,
   RunRecord,
+  RunRejections,
   RunRevocation,
 } from './run.js';
 export { type Source, storageSource } from './source.js';

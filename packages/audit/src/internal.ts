@@ -1,3 +1,12 @@
 // For the command, which depends on one exact version of this package. Not public API.
 
 export { decidingRule } from './deciding-rule.js';
+export {
+  describeTrustFile,
+  FOR_REPORT,
+  type Provenance,
+  packReport,
+  type Report,
+  type TrustFile,
+  unpackReport,
+} from './report.js';

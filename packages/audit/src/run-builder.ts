@@ -9,7 +9,7 @@ import { isGateway, type Tasks } from './checks/tasks.js';
 import type { Chain, Context, Entry, Task } from './context.js';
 import { decidingRule } from './deciding-rule.js';
 import { asRefusal } from './errors.js';
-import type { CallVerdict, Run, RunCall } from './run.js';
+import type { CallVerdict, Run, RunCall, RunRejections } from './run.js';
 
 type Shown = Entry & { readonly id: string };
 
@@ -42,6 +42,7 @@ export function showCall(
     verdict: 'unknown',
   };
   context.shown.set(id, call);
+  context.detailed.add(call);
   return call;
 }
 
@@ -63,6 +64,16 @@ export function showDecision(
   call.marks = evidence.marks;
   call.approvalId = evidence.approvalId;
   call.approval = approvals.idOf(evidence, site);
+}
+
+export function showRejections(
+  { run }: Context,
+  entry: Entry,
+  { since, audience, counts, expired }: Omit<RunRejections, keyof Entry>,
+): void {
+  if (!run || Object.keys(counts).length === 0) return;
+  run.rejections ??= [];
+  run.rejections.push({ ...entry, since, audience, counts, expired });
 }
 
 function claimsOf(token: string): SignedEctClaims | undefined {

@@ -18,6 +18,8 @@ export interface Run {
   records: RunRecord[];
   edges: RunEdge[];
   plainCalls: PlainCall[];
+  /** Absent if there are none. */
+  rejections?: RunRejections[];
 }
 
 export interface RunItem extends SourceLine {
@@ -49,6 +51,8 @@ export interface RunCall extends RunItem {
   tool?: string;
   /** Whether it only opens, lists or keeps up a session. */
   plumbing: boolean;
+  /** Set if `maxDetailedCalls` left no room for its token, which is then empty, or for its arguments and facts. */
+  brief?: true;
   /** `claims` is absent if the token cannot be read. */
   ect: { token: string; claims?: SignedEctClaims };
   /** Whether a gateway signed in the agent's place. */
@@ -99,6 +103,8 @@ export interface RunRevocation extends RunItem {
   token: string;
   claims: RevocationClaims;
   mandate: string;
+  /** The `jti` of each earlier mandate of the same issuer that ended with this one, which had renewed it. */
+  renews?: string[];
 }
 
 export interface RunRecord extends RunItem {
@@ -117,6 +123,17 @@ export interface RunEdge {
   kind: 'delegates' | 'authorizes' | 'precedes' | 'continues';
   from: string;
   to: string;
+}
+
+/** A guard's count of the requests that it turned away before any decision, from `since` until `time`. */
+export interface RunRejections extends SourceLine {
+  time: number;
+  since: number;
+  audience: string;
+  /** By the code of the refusal. */
+  counts: Record<string, number>;
+  /** Those among them whose mandate was genuine, and had only expired. */
+  expired?: { subject: string; exp: number; action?: string; count: number }[];
 }
 
 /** A JEP call without evidence, such as jep-mcp-wrapper writes. */

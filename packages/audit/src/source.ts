@@ -14,6 +14,8 @@ export interface Source {
   readRequest?(ect: TokenId): MaybePromise<KeptRequest | undefined>;
   /** The log that this must be. It must then be sealed, whatever it holds. */
   readonly origin?: string;
+  /** `false` if whoever gave the other sources gave this one too. Its receipts then never show those to be complete. */
+  readonly heldElsewhere?: boolean;
 }
 
 /** Any ledger storage as a source, such as PostgreSQL's. */

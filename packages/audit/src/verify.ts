@@ -28,6 +28,8 @@ export interface VerifyOptions extends RuleOptions {
   heldReceipts?: readonly string[];
   /** Whether to return the run as well as the verdict. Its size grows with the ledgers'. */
   run?: boolean;
+  /** The most calls of the run that keep their tokens and arguments. Default: all. */
+  maxDetailedCalls?: number;
   /** Lets a guard's ledger that no trusted key sealed pass, with the status `unsealed`. */
   seal?: 'unchecked';
   /** Decides only which keys count as retired. Evidence is verified as of its own time. */
@@ -59,6 +61,7 @@ export async function verifyEvidence(
     clockTolerance = DEFAULT_CLOCK_TOLERANCE,
     maxFindingsPerCode = 100,
     run = false,
+    maxDetailedCalls = Number.POSITIVE_INFINITY,
     rules,
     maxChainDepth,
     maxTokenBytes,
@@ -68,13 +71,14 @@ export async function verifyEvidence(
     throw new AuditError('AUDIT_OPTIONS', 'an audit needs a list of at least one source');
   const listed = listedTrust(trusted);
   assertAtLeast(0, { clockTolerance, maxChainDepth });
-  assertAtLeast(1, { maxFindingsPerCode, maxTokenBytes, maxLineBytes });
+  assertAtLeast(1, { maxFindingsPerCode, maxDetailedCalls, maxTokenBytes, maxLineBytes });
   const trust = withPastUse(listed, clockTolerance);
   const context = new Context(trust, {
     now,
     clockTolerance,
     maxFindingsPerCode,
     run,
+    maxDetailedCalls,
     rules,
     maxChainDepth,
     maxTokenBytes,

@@ -3,9 +3,11 @@ import {
   formatAudit,
   formatGraph,
   formatMermaid,
+  type ImportedTrust,
   importTrust,
   verifyEvidence,
 } from '@actect/audit';
+import { describeTrustFile, FOR_REPORT, packReport } from '@actect/audit/internal';
 import { writersRefusal } from '@actect/home/internal/audit/continuable';
 import {
   assertHasRecorded,
@@ -26,7 +28,7 @@ import { type Allowances, shortfallsOf } from '../audit/acceptance.js';
 import { progressLine } from '../audit/progress.js';
 import { EXIT } from '../exit-codes.js';
 import { note, printJson } from '../output.js';
-import { MAX_REPORT_CALLS, renderReport } from '../report-page.js';
+import { renderReport } from '../report-page.js';
 
 interface EvidenceOptions extends Allowances {
   readonly trust?: string;
@@ -46,7 +48,8 @@ interface VerifyOptions extends EvidenceOptions {
 }
 
 export async function verify(home: Home, options: VerifyOptions, paths: string[]): Promise<number> {
-  const result = await audit(home, options, paths, Boolean(options.graph || options.mermaid));
+  const trust = await trustOf(home, options, paths);
+  const result = await audit(home, options, paths, trust, { run: Boolean(options.graph || options.mermaid) });
   const { run } = result;
   if (options.json) printJson(result);
   else if (options.mermaid && run) {
@@ -67,17 +70,19 @@ export async function report(
 ): Promise<number> {
   const { out, trust, checkpoint = [], receipts = [] } = options;
   assertNotEvidence(home, out, [...paths, trust, ...checkpoint, ...receipts]);
-  const result = await audit(home, options, paths, true);
-  replaceFile(out, renderReport(result));
+  const trusted = await trustOf(home, options, paths);
+  const result = await audit(home, options, paths, trusted, FOR_REPORT);
+  const trustName = trust ?? (home.exists ? home.trustPath : 'no trust file');
+  replaceFile(out, renderReport(packReport(result, describeTrustFile(trustName, trusted))));
   if (out === STANDARD_STREAM) note(result.summary);
   else {
     if (options.json) printJson({ ...result, run: undefined });
     else process.stdout.write(formatAudit(result));
     note(`wrote ${out}`);
   }
-  if (result.counts.calls > MAX_REPORT_CALLS) {
+  if (result.counts.calls > FOR_REPORT.maxDetailedCalls) {
     note(
-      `past ${MAX_REPORT_CALLS.toLocaleString('en')} calls the page holds only the verdict; to see calls, report on a bundle from "actect export --mandate"`,
+      `the page lists every call, but has tokens and arguments for only ${FOR_REPORT.maxDetailedCalls.toLocaleString('en')}; for the others, report on a bundle from "actect export --mandate"`,
     );
   }
   return conclude(home, result, options, paths);
@@ -116,8 +121,13 @@ async function trustOf(home: Home, options: EvidenceOptions, paths: string[]) {
   return trust;
 }
 
-async function audit(home: Home, options: EvidenceOptions, paths: string[], run: boolean): Promise<Audit> {
-  const trust = await trustOf(home, options, paths);
+async function audit(
+  home: Home,
+  options: EvidenceOptions,
+  paths: string[],
+  trust: ImportedTrust,
+  shown: { run: boolean },
+): Promise<Audit> {
   const heldCheckpoints = await Promise.all((options.checkpoint ?? []).map(readCheckpoints));
   const heldReceipts = (options.receipts ?? []).flatMap((path) => readReceipts(path, note));
   const seal = options.allowUnsealed ? 'unchecked' : undefined;
@@ -131,7 +141,7 @@ async function audit(home: Home, options: EvidenceOptions, paths: string[], run:
       maxChainDepth,
       maxTokenBytes,
       maxLineBytes,
-      run,
+      ...shown,
       onProgress: progress.show,
     }).finally(progress.clear);
   };

@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { pathToFileURL } from 'node:url';
 import type { Audit } from '@actect/audit';
+import { describeTrustFile, packReport } from '@actect/audit/internal';
 import { readKeptRequest } from '@actect/mcp-bind';
 import { openSqliteStore } from '@actect/store/sqlite';
 import { renderReport } from '@actect/viewer';
@@ -32,7 +33,8 @@ export function showMarks({ run }: Audit): void {
 export async function writeReport(folder: Folder): Promise<void> {
   const store = await openSqliteStore(folder.file('state'));
   const audit = await auditFolder(folder, (ect) => readKeptRequest(ect, store)).finally(() => store.close());
-  await writeFile(folder.file('report'), renderReport(audit), { mode: 0o600 });
+  const report = packReport(audit, describeTrustFile('trust.json', await folder.trust()));
+  await writeFile(folder.file('report'), renderReport(report), { mode: 0o600 });
   heading('Report');
   print(audit.summary, `Open ${pathToFileURL(folder.file('report'))}`);
   if (audit.status !== 'verified') throw new PocError('the ledgers do not verify; the report says why', 1);

@@ -1,4 +1,4 @@
-import type { Audit } from '@actect/audit';
+import { type Report, unpackReport } from '@actect/audit/internal';
 import { DATA_ID, titleOf } from '../shell.js';
 import { DetailPanel } from './detail.js';
 import { type Child, fill, goTo, html, party } from './dom.js';
@@ -19,8 +19,8 @@ const PARTS = {
   verify: 'Verify',
 };
 
-const written: Audit | undefined =
-  JSON.parse(document.getElementById(DATA_ID)?.textContent ?? 'null') ?? undefined;
+const stored: Report | null = JSON.parse(document.getElementById(DATA_ID)?.textContent ?? 'null');
+const written = stored ? unpackReport(stored) : undefined;
 const navigation = html('nav', { 'aria-label': 'Parts of the report' });
 const report = html('div');
 let shown: Verification | undefined;

@@ -118,7 +118,7 @@ export class Receipts {
 
   /** Says whether the source could be compared with the receipt at all. */
   #compare(receipt: HeldReceipt, task: Task | undefined, sourceState: SourceState): boolean {
-    const { notes } = this.#context;
+    const { notes, sourceStates } = this.#context;
     const { verdict, index: source } = sourceState;
     const { sequence } = receipt.statement;
     const decision = task && sourceState.decisions.get(task);
@@ -145,7 +145,9 @@ export class Receipts {
       );
     } else {
       const { complete } = verdict;
-      const isHeldElsewhere = verdict.kind === 'ledger' && receipt.source !== source;
+      const holder = receipt.source === undefined ? undefined : sourceStates[receipt.source];
+      const isHeldElsewhere =
+        verdict.kind === 'ledger' && holder !== sourceState && (holder?.heldElsewhere ?? true);
       const reachesFurther =
         complete.status === 'unknown' || (complete.status === 'complete' && complete.size <= sequence);
       if (isHeldElsewhere && reachesFurther) verdict.complete = { status: 'complete', size: sequence + 1 };

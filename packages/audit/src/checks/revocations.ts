@@ -34,7 +34,7 @@ export class Revocations {
 
   /** Gives the revoker's name, if the token can be read. */
   async add(
-    { token, renews = [] }: { token: string; renews?: string[] },
+    { token, renews }: { token: string; renews?: string[] },
     chain: Chain,
     step: Step,
   ): Promise<string | undefined> {
@@ -44,13 +44,15 @@ export class Revocations {
     const id = obtain(this.#ids, payloadOf(token), () => {
       const { source, line, time } = step;
       const item = { id: `v${++notes.counts.revocations}`, source, line, time, valid: true };
-      run?.revocations.push({ ...item, token, claims, mandate: chain.leaf.id });
+      run?.revocations.push({ ...item, token, claims, mandate: chain.leaf.id, renews });
       return item.id;
     });
     try {
       await verifyRevocation(token, trust, { chain: chain.links, now: step.time });
       // The entry says which renewed mandates the server ended, since one of release 0.1.0 ends none.
-      const renewed = renews.map((jti) => ({ identity: identityOf({ iss: chain.leaf.claims.iss, jti }) }));
+      const renewed = (renews ?? []).map((jti) => ({
+        identity: identityOf({ iss: chain.leaf.claims.iss, jti }),
+      }));
       for (const ended of [chain.leaf, ...renewed]) this.known(ended, { ...step, signedAt: claims.iat });
       // Otherwise a server could pass its own revocation off as one that only another was given.
       if (!isAddressedTo(chain.links, step.audience)) {

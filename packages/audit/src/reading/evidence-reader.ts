@@ -9,6 +9,7 @@ import { describeStepBack, noteClockStep } from '../clock.js';
 import type { Entry, SourceState } from '../context.js';
 import type { FindingSite } from '../notes.js';
 import type { PlainCall, RunCall } from '../run.js';
+import { showRejections } from '../run-builder.js';
 import type { SourceLine } from '../source-line.js';
 
 const ENTRY_PREFIX = 'actect.';
@@ -118,6 +119,7 @@ export class EvidenceReader {
     if (evidence.kind === 'approval') return [approvals.add(evidence, entry), evidence.audience];
     if (evidence.kind === 'rejections') {
       for (const count of Object.values(evidence.counts)) context.notes.counts.rejections += count;
+      showRejections(context, entry, evidence);
       return [evidence.audience];
     }
     if (evidence.kind === 'state') {

@@ -34,6 +34,7 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
       complete: { status: 'unknown' },
     },
     lineOf: (sequence) => lines.lineOf(sequence, isBundle),
+    heldElsewhere: source.heldElsewhere ?? true,
     audiences: new Set(),
     chains: new Set(),
     decisions: new Map(),

@@ -9,13 +9,13 @@ import { assertHasRecorded, ownOrigin, withOwnEvidence } from './sources.js';
 /** Audits the home's own ledger. `seal` is for a process with an open guard, whose last calls no checkpoint covers yet. */
 export async function verifyHome(
   home: Home,
-  { seal, run }: { seal: boolean; run?: boolean },
+  { seal, ...shown }: { seal: boolean; run?: boolean; maxDetailedCalls?: number },
 ): Promise<Audit> {
   assertHasRecorded(home);
   // If the ledger cannot be sealed, the audit says what is wrong with it.
   if (seal) await closing(openLedger(home), async () => {}).catch((error) => home.notes.noteError(error));
   const trust = await readTrust(home);
-  const audit = await withOwnEvidence(home, (source) => verifyEvidence([source], trust, { run }));
+  const audit = await withOwnEvidence(home, (source) => verifyEvidence([source], trust, shown));
   // An older copy of a ledger verifies by itself. Only the store shows that events are missing.
   const refusal = audit.status !== 'failed' && (await writersRefusal(home, await ownOrigin(home)));
   if (refusal) throw withAdvice(refusal, recoveryAdvice(home));

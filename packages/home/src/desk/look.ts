@@ -45,8 +45,6 @@ import type {
 const MAX_ITEMS = 200;
 const MAX_DESCRIPTION_LENGTH = 10_000;
 const MAX_DIFF_LENGTH = 50_000;
-/** About 10,000 calls. The report of a larger ledger has the verdict alone. */
-const MAX_LEDGER_BYTES_TO_DRAW = 32 * 1024 * 1024;
 
 type Mark = Restrictions['marks'][number];
 
@@ -59,7 +57,7 @@ export async function look(
 ): Promise<JsonValue> {
   const answer =
     query.about === 'report'
-      ? await report(home, state, viewer)
+      ? await report(home, viewer)
       : await new Survey(home, state).overview(overviewQuery(query), viewer);
   return answer as unknown as JsonValue;
 }
@@ -85,22 +83,18 @@ function overviewQuery({ about, calls, mandates, recent }: JsonObject): Overview
   return { about, calls, mandates, recent: { text, outcome, limit } };
 }
 
-async function report(home: Home, state: Projection, viewer: Viewer | undefined): Promise<ReportView> {
+async function report(home: Home, viewer: Viewer | undefined): Promise<ReportView> {
   if (viewer && !viewer.isOperator)
     throw new McpBindError(
       'MCP_DIRECTIVE_WRONG_OPERATOR',
       `${quote(viewer.identity)} is no operator; only an operator may see a report`,
     );
-  let run = false;
-  await state.storage.transact({ offset: 0, maxBytes: 0, seal: false }, ({ size }) => {
-    run = size <= MAX_LEDGER_BYTES_TO_DRAW;
-    return undefined;
-  });
   const { verifyHome } = await import('../audit/verify-home.js');
-  const audit = await verifyHome(home, { seal: true, run });
+  const { describeTrustFile, FOR_REPORT, packReport } = await import('@actect/audit/internal');
+  const audit = await verifyHome(home, { seal: true, ...FOR_REPORT });
   // A report gets passed on, so it has no arguments, as with `actect report`.
   for (const call of audit.run?.calls ?? []) call.arguments = undefined;
-  return audit;
+  return packReport(audit, describeTrustFile(home.trustPath, await readTrust(home)));
 }
 
 /** One reading of a home. */

@@ -1,6 +1,6 @@
 // What `look` is asked and what it answers: all that the console shows besides the waiting calls and the mandates.
 // These shapes also travel to and from a gateway, as JSON. Times are Unix seconds.
-import type { Audit } from '@actect/audit';
+import type { Report } from '@actect/audit/internal';
 import type { LogEntry } from '../log/entries.js';
 
 export type OverviewQuery = {
@@ -20,7 +20,7 @@ export interface Overview {
 }
 
 /** The answer to `{ about: 'report' }`, which is for operators alone. */
-export type ReportView = Audit;
+export type ReportView = Report;
 
 export interface CallContext {
   /** The server's own words for the tool, if a guard has seen them. */
