@@ -1,7 +1,9 @@
 // For the command, which depends on one exact version of this package. Not public API.
 export { type BridgeLimits, Bridges } from './http/bridges.js';
-export { Gateway, type GatewayOptions } from './http/gateway.js';
+export { type Backend, Gateway, type GatewayOptions, listenOn, type Routes } from './http/gateway.js';
 export { proxyTo } from './http/proxy.js';
+export { oneServer, type RouteOptions, type SideEndpoint } from './http/routes.js';
+export { pathOfServer, ServerSet } from './http/server-set.js';
 export { listTools, type ServerListing, type Tool } from './list-tools.js';
 export { type NoticeSettings, Notifier } from './notices/notifier.js';
 export type { Reporter } from './report.js';

@@ -43,23 +43,25 @@ export function receiptOptions(
 }
 
 /** Where an agent's mandate comes from, and how its owner replaces it. */
-export interface MandateSource {
-  readonly file: LiveFile<HeldChain>;
+export interface MandateSource<File> {
+  readonly file: File;
   /** A clause that says how to renew the mandate. */
   readonly renewal: string;
   /** The command that allows a revoked mandate again. */
   readonly regrant: string;
 }
 
-export class Agent {
-  readonly file: LiveFile<HeldChain>;
+type Followed = Pick<LiveFile<HeldChain>, 'value' | 'latest'>;
+
+export class Agent<File extends Followed = LiveFile<HeldChain>> {
+  readonly file: File;
   readonly signer: (mandate: Mandate) => Promise<Signer>;
   readonly #home: Home;
-  readonly #source: MandateSource;
+  readonly #source: MandateSource<File>;
   #isRevoked = false;
   #warnedOf: HeldChain | undefined;
 
-  private constructor(home: Home, source: MandateSource) {
+  private constructor(home: Home, source: MandateSource<File>) {
     this.#home = home;
     this.#source = source;
     this.file = source.file;
@@ -77,7 +79,10 @@ export class Agent {
     });
   }
 
-  static async following(home: Home, source: MandateSource): Promise<Agent> {
+  static async following<File extends Followed>(
+    home: Home,
+    source: MandateSource<File>,
+  ): Promise<Agent<File>> {
     const agent = new Agent(home, source);
     await agent.signer((await agent.mandate())[0]);
     return agent;

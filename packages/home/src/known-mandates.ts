@@ -14,7 +14,7 @@ import {
   listRows,
   standingKeys,
 } from '@actect/guard/internal';
-import { chainOf, readSnapshot } from './config/snapshot.js';
+import { chainOf, mandatesOf, readSnapshot } from './config/snapshot.js';
 import { describeError, usageError } from './errors.js';
 import { absolutePath, STANDARD_STREAM } from './files.js';
 import type { Home } from './home.js';
@@ -80,8 +80,10 @@ export async function mandatesIn(home: Home, state: GuardStore): Promise<KnownMa
   // No guard runs from a damaged snapshot, and the way to mend one begins with revoking what the ledger knows.
   const { servers } = await readSnapshot(home).catch(() => ({ servers: [] }));
   const now = Math.floor(systemClock());
-  const applied = new Map(servers.map(({ mandate, name }) => [mandate, name]));
-  const chains = servers.map(chainOf);
+  const applied = new Map(
+    servers.flatMap((server) => mandatesOf(server).map((mandate) => [mandate, server.name] as const)),
+  );
+  const chains = [...applied.keys()].map((mandate) => chainOf({ mandate }));
   for await (const { row } of listRows<KnownRow>(state, CHAIN_PREFIX, now))
     if (!applied.has(row.tokens[0] as string)) chains.push(decodeChain(row.tokens));
   const known: KnownMandate[] = [];

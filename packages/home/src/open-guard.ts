@@ -2,6 +2,7 @@
 import { existsSync, lstatSync, statSync } from 'node:fs';
 import { systemClock } from '@actect/core/internal';
 import type { NoticeSettings, Notifier } from '@actect/gateway/internal';
+import type { Projection } from '@actect/guard/internal';
 import { ArchiveTamperError } from '@actect/jep-ledger';
 import { Guard, type GuardOptions } from '@actect/mcp-bind';
 import { servicesOf } from '@actect/mcp-bind/internal';
@@ -35,9 +36,11 @@ export interface GuardFlags extends NoticeSettings {
   readonly files?: 'local' | 'remote';
 }
 
-interface OpenGuardOptions extends Pick<GuardOptions, 'publicUrl' | 'maxTokenBytes'> {
+export interface OpenGuardOptions extends Pick<GuardOptions, 'publicUrl' | 'maxTokenBytes'> {
   readonly command: readonly string[];
   readonly blockingFlush?: boolean;
+  /** The store and ledger, if several guards of this process share them. Whoever opened them closes them. */
+  readonly shared?: Projection;
   /** It is closed with the guard. */
   readonly notifier?: Notifier;
   /** The words of the command that shows how a pinned definition has changed, for advice. */
@@ -81,12 +84,20 @@ export async function openGuard(
   home: Home,
   server: LocalKey,
   flags: GuardFlags,
-  { command, blockingFlush, notifier, diffCommand = ['inspect', 'MANDATE'], ...options }: OpenGuardOptions,
+  {
+    command,
+    blockingFlush,
+    shared,
+    notifier,
+    diffCommand = ['inspect', 'MANDATE'],
+    ...options
+  }: OpenGuardOptions,
 ): Promise<OpenGuard> {
   const trust = await followTrust(home);
   const key = await followKey(home, server.name);
   const hostFiles = await adoptedFiles(home);
-  const state = await openStateToGuard(home, { blockingFlush });
+  const state = shared ?? (await openStateToGuard(home, { blockingFlush }));
+  const closeState = () => (shared ? undefined : state.close());
   const adjustable = (current: GuardFlags) => ({
     mode: current.observe ? ('observe' as const) : ('enforce' as const),
     keepRequestsFor: current.keepRequests,
@@ -122,7 +133,7 @@ export async function openGuard(
         ),
     });
   } catch (error) {
-    await state.close();
+    await closeState();
     throw error;
   }
   const keeper = new DefinitionKeeper(home, server.owner, noteFailure);
@@ -133,7 +144,7 @@ export async function openGuard(
   const timer = setInterval(refresh, REFRESH_MS).unref();
   async function close() {
     clearInterval(timer);
-    await guard.close().finally(() => Promise.all([keeper.drained(), state.close(), notifier?.close()]));
+    await guard.close().finally(() => Promise.all([keeper.drained(), closeState(), notifier?.close()]));
   }
   async function fault() {
     await trust.refresh();

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { parse } from 'node:path';
+import querystring from 'node:querystring';
 import { readSnapshot, requireServer } from '@actect/home/internal/config/snapshot';
 import { usageError } from '@actect/home/internal/errors';
 import { absolutePath } from '@actect/home/internal/files';
@@ -21,7 +22,7 @@ interface ConfigFlags {
 }
 
 /** The options that `connect` shares with `guard`. */
-const FOR_CONNECT = ['mandate', 'aud', 'max-message-bytes'];
+const FOR_CONNECT = ['mandate', 'aud', 'hold', 'max-message-bytes'];
 
 export async function config(
   home: Home,
@@ -30,8 +31,8 @@ export async function config(
   command: string[],
 ): Promise<void> {
   const { url, server, mandate } = flags;
-  if (server === undefined && mandate === undefined)
-    throw usageError('give --server NAME, or --mandate FILE');
+  if (server === undefined && mandate === undefined && !url)
+    throw usageError('give --server NAME, --mandate FILE or --url URL');
   if (url ? command.length > 0 : command.length === 0 && server === undefined) {
     throw usageError('name the server in one way: by --url URL, or by its command after "--"');
   }
@@ -40,7 +41,7 @@ export async function config(
   const args = url
     ? connectArgs(home, url, flags)
     : await guardArgs(home, chain, flags, command.map(anchored));
-  const name = flags.name ?? server ?? parse(mandate ?? '').name;
+  const name = flags.name ?? server ?? (mandate === undefined ? serverAt(url as URL) : parse(mandate).name);
   process.stdout.write(`${escapeInStrings(entryText(HOSTS[host], name, LAUNCHER[0], args))}\n`);
   note(`add this to ${placeOf(HOSTS[host])}, and remove any entry that runs the same server unguarded`);
   // Such a word may as well be a subcommand, as in "npm run test", so it is left as it is.
@@ -48,6 +49,13 @@ export async function config(
     note(`if ${word} means the one in this folder, write ./${word}: the host starts the server elsewhere`);
   }
   if (home.postgres && !url) note('add ACTECT_POSTGRES_URL, and any schema, to the entry\'s "env"');
+}
+
+/** The name in the URL of a server of `serve --all`. */
+function serverAt({ pathname }: URL): string {
+  const [, name] = /\/([^/]+)\/mcp\/?$/.exec(pathname) ?? [];
+  if (name !== undefined) return querystring.unescape(name);
+  throw usageError('a server of "actect serve --all" is at /NAME/mcp; for any other, give --mandate FILE');
 }
 
 function connectArgs(home: Home, url: URL, { given }: ConfigFlags): string[] {

@@ -2,10 +2,10 @@ import { ActectError } from '@actect/core';
 import { quote, systemClock } from '@actect/core/internal';
 import { isLoopback, relayStdio, sendHttp, urlUpstream } from '@actect/gateway/internal';
 import { Agent, receiptOptions } from '@actect/home/internal/agent';
-import { CliError, usageError } from '@actect/home/internal/errors';
+import { CliError, codeOf, usageError, withAdvice } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
 import { findIdentity } from '@actect/home/internal/identities';
-import { audiencesOf } from '@actect/home/internal/mandate-file';
+import { audiencesOf, type HeldChain } from '@actect/home/internal/mandate-file';
 import { followTrust, keysOf } from '@actect/home/internal/trust';
 import { CallSigner, type ImportedTrust } from '@actect/mcp-bind';
 import { note } from '../output.js';
@@ -14,7 +14,7 @@ import { exitSoon, stopSignal } from '../relay/waiting.js';
 import type { HeaderLine } from '../values.js';
 
 interface ConnectFlags {
-  readonly mandate: string;
+  readonly mandate?: string;
   readonly aud?: string;
   readonly hold?: number;
   readonly header?: HeaderLine[];
@@ -26,8 +26,8 @@ interface ConnectFlags {
 export async function connect(home: Home, flags: ConnectFlags, url: URL): Promise<void> {
   if (url.username || url.password) throw usageError('give credentials with --header, not in the URL');
   const trust = await followTrust(home);
-  const agent = await Agent.open(home, flags.mandate);
-  const audience = await audienceFor(home, trust.value, agent, flags.aud);
+  const { agent, fetched } = await openAgent(home, url, flags.mandate);
+  const audience = await audienceFor(home, trust.value, agent.file.value, flags.aud);
   if (agent.file.value[0].claims.exp <= systemClock())
     note(agent.explain(new ActectError('ACT_EXPIRED', 'the mandate has expired')));
   if (url.protocol === 'http:' && !isLoopback(url.hostname)) {
@@ -36,10 +36,11 @@ export async function connect(home: Home, flags: ConnectFlags, url: URL): Promis
 
   const { maxMessageBytes, maxTokenBytes, maxHeaderBytes } = flags;
   const signedFetch = new CallSigner({
-    mandate: agent.mandate,
+    // `apply` revokes the mandate that it replaces, so a call under the last one that we know could be refused.
+    mandate: fetched ? () => fetched.refresh().then(agent.mandate) : agent.mandate,
     signer: agent.signer,
     ...receiptOptions(home, trust),
-    hold: flags.hold,
+    hold: flags.hold ?? fetched?.hold,
     fetch: (target, init) => sendHttp(String(target), init),
     maxMessageBytes,
     maxTokenBytes,
@@ -55,17 +56,37 @@ export async function connect(home: Home, flags: ConnectFlags, url: URL): Promis
     reporter,
   });
   const { mandate, explain } = agent;
-  await relayStdio(upstream, { ...stdio(flags), stopping: stopSignal(), mandate, explain });
+  await relayStdio(upstream, {
+    ...stdio(flags),
+    stopping: stopSignal(),
+    mandate,
+    explain,
+    showsAllTools: fetched?.isObserving,
+    outlastsRevocation: fetched !== undefined,
+  });
   exitSoon();
+}
+
+/** Without a file, the mandate is the one that the gateway has for this home's agent. */
+async function openAgent(home: Home, url: URL, file: string | undefined) {
+  if (file !== undefined) return { agent: await Agent.open(home, file) };
+  const { FetchedMandate } = await import('@actect/home/internal/desk/fetched-mandate');
+  const fetched = await FetchedMandate.open(home, url).catch((error) => {
+    throw codeOf(error) === 'CLI_SERVER_FAILED'
+      ? withAdvice(error, 'for any other server, give --mandate FILE')
+      : error;
+  });
+  const renewal = `its issuer can renew it with "actect renew --all" in the gateway's home`;
+  return { agent: await Agent.following(home, { file: fetched, renewal, regrant: 'actect apply' }), fetched };
 }
 
 async function audienceFor(
   home: Home,
   trust: ImportedTrust,
-  agent: Agent,
+  [mandate]: HeldChain,
   name: string | undefined,
 ): Promise<string> {
-  const audiences = audiencesOf(agent.file.value[0]);
+  const audiences = audiencesOf(mandate);
   const chosen =
     name === undefined || audiences.includes(name) ? name : ((await findIdentity(home, trust, name)) ?? name);
   const [audience, ...others] = audiences.filter((candidate) => candidate === (chosen ?? candidate));

@@ -55,7 +55,7 @@ async function renewInPlace(home: Home, { ttl, out, json, server: name }: RenewF
     if (!json) print(`Renewed ${what} for ${claims.sub}, until ${formatTime(claims.exp)}`);
   };
   const servers =
-    name === undefined ? await renewServers(home, ttl, onFailure) : [await renewServer(home, name, ttl)];
+    name === undefined ? await renewServers(home, ttl, onFailure) : await renewServer(home, name, ttl);
   for (const { server, chain } of servers) report({ server }, chain);
   if (name === undefined)
     for await (const { file, chain } of renewMandateFiles(home, ttl, onFailure)) report({ out: file }, chain);

@@ -6,12 +6,16 @@ import {
   Gateway,
   type GatewayOptions,
   isLoopback,
+  oneServer,
   processUpstream,
   proxyTo,
+  type RouteOptions,
+  type Routes,
 } from '@actect/gateway/internal';
 import { usageError } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
 import { type GuardFlags, openGuard, serverKey } from '@actect/home/internal/open-guard';
+import { openStateToGuard } from '@actect/home/internal/state';
 import { closing } from '@actect/home/internal/storage';
 import { note, print } from '../output.js';
 import { notifierFor } from '../relay/notices.js';
@@ -23,13 +27,28 @@ interface ServeFlags
   extends Omit<GuardFlags, 'maxMessageBytes'>,
     ServerLimits,
     ServerFlags,
-    Omit<BridgeLimits & GatewayOptions, 'paths' | 'reporter' | 'desk'> {
+    Omit<BridgeLimits & GatewayOptions & RouteOptions, 'reporter' | 'desk'> {
+  readonly all?: boolean;
   readonly oversight?: boolean;
   readonly maxTokenBytes: number;
   readonly drainTimeout: number;
 }
 
 export async function serve(home: Home, flags: ServeFlags, command: string[]): Promise<void> {
+  await (flags.all ? serveAll : serveOne)(home, flags, command).finally(exitSoon);
+}
+
+async function serveAll(home: Home, flags: ServeFlags, command: string[]): Promise<void> {
+  if (command.length > 0) throw usageError("--all takes each server's command from actect.yaml");
+  home.assertExists();
+  const stopping = stopSignal();
+  const { allServers } = await import('./serve-all.js');
+  await closing(openStateToGuard(home), (state) =>
+    run(home, flags, { stopping, path: '/', open: (desk) => allServers(home, state, { ...flags, desk }) }),
+  );
+}
+
+async function serveOne(home: Home, flags: ServeFlags, command: string[]): Promise<void> {
   assertOneServer(flags, command);
   const { upstream, publicUrl, maxTokenBytes } = flags;
   if (!upstream && flags.header) throw usageError('--header is for --upstream');
@@ -43,33 +62,51 @@ export async function serve(home: Home, flags: ServeFlags, command: string[]): P
   }
 
   const stopping = stopSignal();
-  const opening = openGuard(
-    home,
-    server,
-    { ...flags, files },
-    { command, publicUrl: publicUrl?.href, maxTokenBytes, notifier: notifierFor(flags.aud) },
-  );
-  await closing(opening, async (opened) => {
-    const options = { ...flags, reporter };
-    const backend = upstream
-      ? proxyTo({ ...options, endpoint: endpointAt(upstream, reporter), headers: flags.header })
-      : new Bridges(processUpstream(programOf(command), options), options);
-    const paths = [upstream, publicUrl].flatMap((url) => url?.pathname ?? []);
-    const desk = flags.oversight
-      ? await (await import('@actect/home/internal/desk/endpoint')).openDeskEndpoint(home)
-      : undefined;
-    const gateway = new Gateway(opened, backend, { ...options, paths, desk });
-    const url = await gateway.listen();
-    note(`listening on ${url} as ${server.owner}`);
+  const options = { ...flags, reporter };
+  const backend = upstream
+    ? proxyTo({ ...options, endpoint: endpointAt(upstream, reporter), headers: flags.header })
+    : new Bridges(processUpstream(programOf(command), options), options);
+  const paths = [upstream, publicUrl].flatMap((url) => url?.pathname ?? []);
+  async function open(desk: RouteOptions['desk']) {
+    const opened = await openGuard(
+      home,
+      server,
+      { ...flags, files },
+      { command, publicUrl: publicUrl?.href, maxTokenBytes, notifier: notifierFor(flags.aud) },
+    );
+    return oneServer({ opened, backend }, { paths, publicUrl, desk });
+  }
+  await run(home, flags, { stopping, path: '/mcp', audience: server.owner, open });
+}
+
+interface Service {
+  readonly stopping: Promise<NodeJS.Signals>;
+  /** The path of the URL that is printed. */
+  readonly path: string;
+  readonly audience?: string;
+  open(desk: RouteOptions['desk']): Promise<Routes>;
+}
+
+async function run(
+  home: Home,
+  flags: ServeFlags,
+  { stopping, path, audience, open }: Service,
+): Promise<void> {
+  const desk = flags.oversight
+    ? await (await import('@actect/home/internal/desk/endpoint')).openDeskEndpoint(home)
+    : undefined;
+  const routes = await open(desk);
+  const gateway = new Gateway(routes, { ...flags, reporter });
+  let signal: NodeJS.Signals = 'SIGTERM';
+  try {
+    const url = (await gateway.listen()) + path;
+    note(`listening on ${url}${audience ? ` as ${audience}` : ''}`);
     print(url);
 
-    const signal = await stopping;
+    signal = await stopping;
     note(`${signal}: finishing the open calls; a second signal ends them now`);
     await Promise.race([gateway.drain(flags.drainTimeout), stopSignal()]);
-    try {
-      await opened.guard.close();
-    } finally {
-      await Promise.all([gateway.close(), backend.close?.(signal), desk?.close()]);
-    }
-  }).finally(exitSoon);
+  } finally {
+    await routes.close(signal).finally(() => Promise.all([gateway.close(), desk?.close()]));
+  }
 }

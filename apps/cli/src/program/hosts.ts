@@ -17,7 +17,7 @@ export function defineHostCommands(program: Command, guard: Command): void {
   const config = program
     .command('config')
     .description("print one entry for a host's configuration")
-    .usage('HOST (--server NAME | --mandate FILE) [options] [--url URL | -- COMMAND...]')
+    .usage('HOST [--server NAME | --mandate FILE] [options] [--url URL | -- COMMAND...]')
     .addArgument(hostArgument())
     .argument('[command...]', 'a stdio server, for "actect guard"')
     .option('--url <url>', 'a guarded HTTP server, for "actect connect"', httpUrl)
@@ -30,6 +30,7 @@ export function defineHostCommands(program: Command, guard: Command): void {
     examples: [
       'actect config claude-desktop --mandate docs.act -- npx -y @modelcontextprotocol/server-filesystem /srv',
       'actect config codex --server docs',
+      'actect config cursor --url https://tools.example.org/docs/mcp',
       'actect config vscode --mandate m.act --url https://mcp.example.org/mcp',
     ],
     load: async () => (await import('../commands/config.js')).config,

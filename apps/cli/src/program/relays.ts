@@ -107,7 +107,7 @@ export function defineRelayCommands(program: Command): void {
   const serve = program
     .command('serve')
     .description('put a server behind the guard over HTTP, for callers who sign')
-    .usage('--listen HOST:PORT [options] (--upstream URL | -- COMMAND...)')
+    .usage('--listen HOST:PORT [options] (--all | --upstream URL | -- COMMAND...)')
     .argument('[command...]', 'a stdio server, started once for each session')
     .requiredOption('--listen <host:port>', 'where to listen; port 0 takes a free one', address)
     .option('--upstream <url>', 'a server that speaks streamable HTTP', httpUrl)
@@ -116,13 +116,17 @@ export function defineRelayCommands(program: Command): void {
       'send the upstream this field, as in "Authorization: Bearer …"',
       repeated(headerLine),
     )
-    .option('--public-url <url>', 'the URL that callers use, if a proxy changes its path', httpUrl)
+    .option(
+      '--public-url <url>',
+      "the URL that callers use, behind a proxy; with --all, the gateway's root",
+      httpUrl,
+    )
     .option(
       '--oversight',
       'let approvers and operators see, answer and revoke from elsewhere, with --gateway',
     )
     .option('--allow-origin <url>', 'accept requests that carry this Origin', repeated(httpUrl))
-    .option('--max-sessions <n>', 'the most server processes', positiveCount, 64)
+    .option('--max-sessions <n>', 'the most processes of a server', positiveCount, 64)
     .option('--max-sessions-per-agent <n>', 'the most for one agent', positiveCount, 16)
     .addOption(
       timeoutOption(
@@ -134,8 +138,14 @@ export function defineRelayCommands(program: Command): void {
     .addOption(
       timeoutOption('--drain-timeout <duration>', 'how long open calls may go on after SIGTERM', 25),
     );
+  serve.addOption(
+    new Option('--all', 'serve each server of actect.yaml at /NAME/mcp, as "apply" signed it last')
+      // The file says these for each server.
+      .conflicts([...settings, 'upstream', 'header']),
+  );
   define(withHeaderLimits(withGuardOptions(serve)), {
     examples: [
+      'actect serve --all --listen 127.0.0.1:8080 --public-url https://tools.example.org',
       'actect serve --listen 127.0.0.1:8080 -- npx -y @modelcontextprotocol/server-filesystem /srv',
       'actect serve --listen 0.0.0.0:8080 --upstream http://127.0.0.1:3000/mcp --postgres postgres://db/actect',
     ],
@@ -146,11 +156,17 @@ export function defineRelayCommands(program: Command): void {
     .command('connect')
     .description('let a stdio host call a guarded HTTP server: signs each call and checks its receipt')
     .argument('<url>', "the server's MCP endpoint", httpUrl)
-    .requiredOption('--mandate <file>', 'the mandate; it is read again whenever it is replaced')
+    .option(
+      '--mandate <file>',
+      'the mandate, read again whenever it is replaced; by default the one that a "serve --all" has for this agent',
+    )
     .option('--aud <name>', 'which server is there, if the mandate names several')
     .option('--header <line>', 'send this field too, as in "Authorization: Bearer …"', repeated(headerLine));
   define(withHeaderLimits(withMessageLimit(withHold(connect))), {
-    examples: ['actect connect https://mcp.example.org/mcp --mandate m.act'],
+    examples: [
+      'actect connect https://tools.example.org/docs/mcp',
+      'actect connect https://mcp.example.org/mcp --mandate m.act',
+    ],
     load: async () => (await import('../commands/connect.js')).connect,
   });
 

@@ -1,9 +1,9 @@
-// The HTTP server of `actect serve`: health, Origin, and the guard in front of everything else.
+// The HTTP server of `actect serve`: health, Origin, and the routes that lead to everything else.
 
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import type { Guard, GuardedHandler, McpBindErrorCode, McpHandler } from '@actect/mcp-bind';
+import type { McpBindErrorCode, McpHandler } from '@actect/mcp-bind';
 import { errorReply, type HttpChecks, isEventStream, sourceOf, WAIT } from '@actect/mcp-bind/internal';
 import { GatewayError, type Reporter, systemReason } from '../report.js';
 import { bodyOf, headersOf, isLoopback } from '../upstream/http-client.js';
@@ -14,24 +14,36 @@ export interface Backend extends HttpChecks {
   close?(signal: NodeJS.Signals): Promise<void>;
 }
 
-export interface OpenGuard {
-  readonly guard: Guard;
-  /** Runs before each request, to take in replaced keys. It never rejects. */
-  refresh(): Promise<unknown>;
-  /** Why the guard could not take a call now, if anything is wrong. */
+/** What only the connection tells of a request. */
+export interface Visit {
+  /** Whether a URL's scheme, host and port are those on which the request arrived. */
+  leadsHere(url: URL): boolean;
+  /** Resolves when the response has ended. A request that only listens has none, since no drain waits for it. */
+  readonly finished: Promise<unknown> | undefined;
+}
+
+export type Route = (request: Request, visit: Visit) => Promise<Response>;
+
+export interface Routes {
+  find(method: string, path: string): Route | undefined;
+  /** For a path that leads nowhere. */
+  readonly hint: string;
+  /** Why no call could be taken now, if anything is wrong. */
   fault(): Promise<string | undefined>;
+  /** Closes the guards, which ends every stream with its last words, and passes the signal to the servers. */
+  close(signal: NodeJS.Signals): Promise<void>;
+}
+
+export interface Address {
+  readonly host: string;
+  readonly port: number;
 }
 
 export interface GatewayOptions {
-  readonly listen: { readonly host: string; readonly port: number };
+  readonly listen: Address;
   readonly reporter: Reporter;
-  /** The paths that lead to the server, besides `/mcp` and `/`. */
-  readonly paths: readonly string[];
   readonly allowOrigin?: readonly URL[];
   readonly maxHeaderBytes: number;
-  readonly publicUrl?: URL;
-  /** Answers at `/oversight`, for people who approve and revoke from elsewhere. */
-  readonly desk?: { handle(request: Request, isOwnUrl: (url: string) => boolean): Promise<Response> };
 }
 
 const HEALTH_PATHS = ['/health', '/healthz'];
@@ -54,23 +66,40 @@ export function problem(
   });
 }
 
+/** Gives the origin at which the server then listens. `setting` is the one that named the address. */
+export async function listenOn(
+  server: Server,
+  { host, port }: Address,
+  reporter: Reporter,
+  setting: string,
+): Promise<string> {
+  try {
+    await once(server.listen(port, host), 'listening');
+  } catch (error) {
+    throw new GatewayError(
+      'CLI_LISTEN_FAILED',
+      `cannot listen on ${host}:${port}: ${systemReason(error)}; choose another ${reporter.nameOf(setting)}`,
+    );
+  }
+  server.on('error', reporter.noteError);
+  return `http://${host.includes(':') ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`;
+}
+
 export class Gateway {
-  readonly #opened: OpenGuard;
+  readonly #routes: Routes;
   readonly #options: GatewayOptions;
-  readonly #guarded: GuardedHandler;
   readonly #server: Server;
   /** Each response under way, and whether a drain waits for it. */
   readonly #responses = new Map<Promise<void>, { isAwaited: boolean }>();
   #isDraining = false;
 
-  constructor(opened: OpenGuard, backend: Backend, options: GatewayOptions) {
-    this.#opened = opened;
+  constructor(routes: Routes, options: GatewayOptions) {
+    this.#routes = routes;
     this.#options = options;
-    this.#guarded = opened.guard.wrap(backend.handle, backend);
     const settings = { maxHeaderSize: options.maxHeaderBytes, keepAliveTimeout: KEEP_ALIVE_MS };
     this.#server = createServer(settings, (incoming, outgoing) => {
       const isAwaited = incoming.method !== 'GET' && !LISTENING.includes(incoming.headers['mcp-method']);
-      const responding = this.#respond(incoming, outgoing)
+      const responding = this.#respond(incoming, outgoing, isAwaited)
         .catch((error) => {
           if (!outgoing.destroyed) options.reporter.noteError(error);
           outgoing.destroy();
@@ -80,19 +109,9 @@ export class Gateway {
     });
   }
 
-  /** Gives the endpoint's URL. */
-  async listen(): Promise<string> {
-    const { host, port } = this.#options.listen;
-    try {
-      await once(this.#server.listen(port, host), 'listening');
-    } catch (error) {
-      throw new GatewayError(
-        'CLI_LISTEN_FAILED',
-        `cannot listen on ${host}:${port}: ${systemReason(error)}; choose another ${this.#options.reporter.nameOf('listen')}`,
-      );
-    }
-    this.#server.on('error', this.#options.reporter.noteError);
-    return `http://${host.includes(':') ? `[${host}]` : host}:${(this.#server.address() as AddressInfo).port}/mcp`;
+  /** Gives its origin. */
+  listen(): Promise<string> {
+    return listenOn(this.#server, this.#options.listen, this.#options.reporter, 'listen');
   }
 
   /** Takes no new request, and gives the open calls `seconds` to finish. Streams that only listen do not count. */
@@ -105,16 +124,19 @@ export class Gateway {
     await within(seconds, Promise.all(calls));
   }
 
-  /** For after the guard has closed, which ends every stream with its last words. */
+  /** For after the routes have closed. */
   async close(): Promise<void> {
     await within(SECONDS_FOR_LAST_REPLIES, Promise.all(this.#responses.keys()));
     this.#server.closeAllConnections();
   }
 
-  async #respond(incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
+  async #respond(incoming: IncomingMessage, outgoing: ServerResponse, isAwaited: boolean): Promise<void> {
     const hangUp = new AbortController();
     outgoing.once('close', () => outgoing.writableEnded || hangUp.abort());
-    const response = await this.#answer(incoming, hangUp.signal);
+    const response = await this.#answer(incoming, hangUp.signal, {
+      leadsHere: (url) => this.#leadsHere(url, incoming),
+      finished: isAwaited ? new Promise((resolve) => outgoing.once('close', resolve)) : undefined,
+    });
     const source = sourceOf(response.body);
     if (hangUp.signal.aborted) return source.cancel();
     hangUp.signal.addEventListener('abort', source.cancel);
@@ -129,17 +151,12 @@ export class Gateway {
     outgoing.end();
   }
 
-  async #answer(incoming: IncomingMessage, signal: AbortSignal): Promise<Response> {
+  async #answer(incoming: IncomingMessage, signal: AbortSignal, visit: Visit): Promise<Response> {
     const { method = '', url: target = '', headers } = incoming;
     const [path = ''] = target.split('?', 1);
     if (HEALTH_PATHS.includes(path)) return this.#health();
-    const desk =
-      method === 'POST' && path.endsWith('/oversight') && !this.#options.paths.includes(path)
-        ? this.#options.desk
-        : undefined;
-    if (!desk && !['/mcp', '/mcp/', '/', ...this.#options.paths].includes(path)) {
-      return new Response('The MCP endpoint is /mcp\n', { status: 404 });
-    }
+    const route = this.#routes.find(method, path);
+    if (!route) return new Response(`${this.#routes.hint}\n`, { status: 404 });
     if (this.#isDraining) return problem(503, 'MCP_GUARD_CLOSED', 'the gateway is shutting down');
     if (headers.origin !== undefined && !this.#allows(headers.origin)) {
       return problem(
@@ -153,27 +170,22 @@ export class Gateway {
         allow: METHODS.join(', '),
       });
     }
-    await this.#opened.refresh();
     const body = method === 'GET' ? undefined : bodyOf(incoming);
     const init = { method, headers: headersOf(incoming), body, duplex: 'half', signal };
     // The guard takes the public URL from its configuration, never from here.
-    const request = new Request(`http://gateway.invalid${target}`, init);
-    return desk ? desk.handle(request, (url) => this.#isOwnDesk(url, incoming)) : this.#guarded(request);
+    return route(new Request(`http://gateway.invalid${target}`, init), visit);
   }
 
-  /** Judged by the configuration and the socket, and never by `Host`, which whoever passes a request on can choose. */
-  #isOwnDesk(url: string, { socket: { localAddress = '', localPort } }: IncomingMessage): boolean {
-    const { publicUrl } = this.#options;
-    if (publicUrl) return url === new URL('oversight', publicUrl.href.replace(/\/mcp\/$/, '/mcp')).href;
-    if (!URL.canParse(url)) return false;
-    const { protocol, hostname, port, pathname } = new URL(url);
+  /** Judged by the socket, and never by `Host`, which whoever passes a request on can choose. */
+  #leadsHere(
+    { protocol, hostname, port }: URL,
+    { socket: { localAddress = '', localPort } }: IncomingMessage,
+  ): boolean {
     const address = localAddress.replace(/^::ffff:/, '');
     const isThisHost =
       [address, `[${address}]`, this.#options.listen.host].includes(hostname) ||
       (isLoopback(address) && isLoopback(hostname));
-    return (
-      protocol === 'http:' && isThisHost && Number(port || 80) === localPort && pathname === '/oversight'
-    );
+    return protocol === 'http:' && isThisHost && Number(port || 80) === localPort;
   }
 
   /** A page from elsewhere must not reach a local server by rebinding its name (MCP, "Transports"). */
@@ -184,7 +196,7 @@ export class Gateway {
   }
 
   async #health(): Promise<Response> {
-    const fault = this.#isDraining ? 'draining' : await this.#opened.fault();
+    const fault = this.#isDraining ? 'draining' : await this.#routes.fault();
     return Response.json(
       { status: fault || 'ok' },
       { status: fault ? 503 : 200, headers: { 'cache-control': 'no-store' } },

@@ -5,7 +5,7 @@ import { configTextOrNew, saveConfigText } from './edit.js';
 import { readConfig, readConfigText } from './file.js';
 import { type Plan, type PlanOptions, planApply } from './plan.js';
 import { ensureServerKeys } from './server-keys.js';
-import { withConfigLock } from './snapshot.js';
+import { mandatesOf, withConfigLock } from './snapshot.js';
 
 export interface ApplyOptions extends PlanOptions {
   /** Is shown the plan, unless that changes nothing. If it gives false or throws, nothing changes. */
@@ -34,10 +34,11 @@ export function applyConfig(
       plan.servers.map(({ name }) => name),
     );
     if (plan.changes.length === 0) return plan;
-    const replaced = plan.changes.filter(({ before, after }) => before?.mandate !== after?.mandate);
+    const before = new Set(plan.changes.flatMap((change) => mandatesOf(change.before)));
+    const after = new Set(plan.changes.flatMap((change) => mandatesOf(change.after)));
     await commitSnapshot(home, plan.servers, {
-      record: replaced.flatMap(({ after }) => after?.mandate ?? []),
-      revoke: replaced.flatMap(({ before, reason }) => (reason === 'revoked' ? [] : (before?.mandate ?? []))),
+      record: [...after].filter((mandate) => !before.has(mandate)),
+      revoke: [...before].filter((mandate) => !after.has(mandate) && plan.lapses.get(mandate) !== 'revoked'),
     });
     return plan;
   });

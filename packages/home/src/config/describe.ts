@@ -4,7 +4,7 @@ import { describeGrant } from '../policy/describe.js';
 import { shellWord } from '../text.js';
 import { APPROVAL_PHRASES } from './approvals.js';
 import type { Plan, ServerChange } from './plan.js';
-import { type AppliedServer, chainOf, needsRestart, type ServerSettings } from './snapshot.js';
+import { type AppliedServer, chainOf, needsRestart, type ServerSettings, subjectOf } from './snapshot.js';
 
 const REASONS: Record<NonNullable<ServerChange['reason']>, string> = {
   policy: 'its policy has changed',
@@ -35,12 +35,14 @@ const PHRASES: { [Name in keyof ServerSettings]-?: (value: NonNullable<ServerSet
 };
 
 /** A heading for each server that changes, and under it what goes (-) and what comes (+). */
-export function describePlan({ changes }: Plan): string[] {
+export function describePlan({ changes, lapses }: Plan): string[] {
   return changes.flatMap((change) => [
     `${change.name}: ${heading(change)}`,
-    ...[...details(change), ...change.warnings.map((warning) => `Warning: ${warning}`)].map(
-      (line) => `  ${line}`,
-    ),
+    ...[
+      ...details(change),
+      ...agentsAllowedAgain(change, lapses),
+      ...change.warnings.map((warning) => `Warning: ${warning}`),
+    ].map((line) => `  ${line}`),
   ]);
 }
 
@@ -62,8 +64,18 @@ function details({ before, after, reason }: ServerChange): string[] {
   // The order of a tool's alternatives can change while every line stays.
   if (reason === 'policy' && lines.length === 0) lines.push(...next.map((line) => `  ${line}`));
   if (before && needsRestart(before.settings, after.settings))
-    lines.push('A guard that is running keeps its command and limits until the host starts it again.');
+    lines.push(
+      'A guard that a host has started keeps its command and limits until the host starts it again.',
+    );
   return lines;
+}
+
+function agentsAllowedAgain({ before, after }: ServerChange, lapses: Plan['lapses']): string[] {
+  const staying = new Set(after?.agentMandates?.map(subjectOf));
+  return (before?.agentMandates ?? []).flatMap((mandate) => {
+    const [agent, lapse] = [subjectOf(mandate), lapses.get(mandate)];
+    return lapse && staying.has(agent) ? `A new mandate for ${agent}: ${REASONS[lapse]}` : [];
+  });
 }
 
 function describeServer(server: AppliedServer): string[] {
@@ -75,6 +87,7 @@ function describeServer(server: AppliedServer): string[] {
   const grant = describeGrant(chainOf(server)[0]).slice(1, -1);
   return [
     ...settings,
+    ...(server.agentMandates ?? []).map((mandate) => `give ${subjectOf(mandate)} a mandate of its own`),
     ...grant.map((line) => line.replace(/^ +/, 'may ')).filter((line) => line !== 'Purpose: Not stated'),
     `Lasts: ${formatDuration(server.ttl)}`,
   ];

@@ -6,9 +6,11 @@ import { readDuration, UNIT_SECONDS } from '../durations.js';
 import { CliError, messageOf } from '../errors.js';
 import { absolutePath, malformedFile, parseText, readTextFile } from '../files.js';
 import type { Home } from '../home.js';
+import { findIdentity } from '../identities.js';
 import { type Fault, faultIn, faultInPolicy, policyOf, readPolicyFile } from '../policy/file.js';
 import type { Policy } from '../policy/policy.js';
 import { parseYamlSource, type YamlSource } from '../policy/yaml.js';
+import { readTrust } from '../trust.js';
 import { approvalSettings, type StatedApprovals } from './approvals.js';
 import { configSchema, serverSchema } from './schema.js';
 import { serverAudience, serverKeyName } from './server-keys.js';
@@ -25,6 +27,7 @@ type Duration = number | string;
 export interface StatedServer extends StatedApprovals {
   command?: readonly (string | number | boolean)[];
   policy?: string | object;
+  agents?: readonly string[];
   mode?: ServerSettings['mode'];
   pin?: boolean;
   keep_requests?: Duration;
@@ -39,6 +42,8 @@ export interface ConfiguredServer {
   readonly name: string;
   readonly policy: Policy & { readonly ttl: number };
   readonly settings: ServerSettings;
+  /** The identities of its agents on other machines, sorted. */
+  readonly agents: readonly string[];
   /** An error that names the line of this server's policy, for a fault that shows only when it is signed. */
   policyError(cause: unknown): CliError;
 }
@@ -103,7 +108,27 @@ class ConfigReader {
     if (typeof given === 'object') this.assertSound([...path, 'policy'], faultInPolicy(given));
     const policy = await this.#policy(name, given).catch((cause) => Promise.reject(policyError(cause)));
     const settings = this.#settings(path, stated);
-    return { name, policy: { ...policy, ttl: policy.ttl ?? ttl }, settings, policyError };
+    const agents = await this.#agents(path, stated);
+    return { name, policy: { ...policy, ttl: policy.ttl ?? ttl }, settings, agents, policyError };
+  }
+
+  async #agents(path: Path, { agents: own }: StatedServer): Promise<string[]> {
+    const stated = own ?? (this.#source.value as StatedServer).agents ?? [];
+    if (stated.length === 0) return [];
+    const trust = await readTrust(this.#home);
+    const identities = new Set<string>();
+    for (const [index, agent] of stated.entries()) {
+      const fail = (message: string) => this.#error([...(own ? path : []), 'agents', index], message);
+      const identity = await findIdentity(this.#home, trust, agent).catch((cause) =>
+        Promise.reject(fail(messageOf(cause))),
+      );
+      if (identity === undefined)
+        throw fail(
+          `no trusted key belongs to ${quote(agent)}; run "actect trust export agent" on its machine, then "${this.#home.command('trust', 'add', 'FILE')}" here`,
+        );
+      identities.add(identity);
+    }
+    return [...identities].sort();
   }
 
   async #policy(name: string, given: string | object): Promise<Policy> {

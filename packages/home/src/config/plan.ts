@@ -7,11 +7,12 @@ import { grantMandate } from '../granting.js';
 import type { Home } from '../home.js';
 import { type PinChange, pinChanges } from '../pin-changes.js';
 import { chosenActions, HOST_ACTIONS } from '../policy/capabilities.js';
+import { mandatesForAgents, termsOf } from './agents.js';
 import type { Config, ConfiguredServer } from './file.js';
 import { type Lapse, lapsesOf } from './lapses.js';
 import { lastPins, pinnedAs, pinsIn, toolsSeen } from './pinning.js';
 import { serverAudience } from './server-keys.js';
-import { type AppliedServer, chainOf, type Snapshot } from './snapshot.js';
+import { type AppliedServer, chainOf, type Snapshot, subjectOf } from './snapshot.js';
 
 export interface PlanOptions {
   /** Applies only the servers with these names. Every other one runs on as it is, whatever the file says of it. */
@@ -39,6 +40,8 @@ export interface Plan {
   readonly servers: readonly AppliedServer[];
   /** Empty if the guards already run what the file says. */
   readonly changes: readonly ServerChange[];
+  /** By its token, each applied mandate that can no longer be used, and why. */
+  readonly lapses: ReadonlyMap<string, Lapse>;
 }
 
 export async function planApply(
@@ -52,8 +55,22 @@ export async function planApply(
   const lapses = await lapsesOf(home, snapshot.servers);
   const planned: (ServerChange & { after: AppliedServer })[] = [];
   for (const server of config.servers.filter(isChosen)) {
-    const [before, lapse] = [applied.get(server.name), lapses.get(server.name)];
-    planned.push(await planServer(home, server, { before, lapse, accept }));
+    const before = applied.get(server.name);
+    const change = await planServer(home, server, {
+      before,
+      lapse: before && lapses.get(before.mandate),
+      accept,
+    });
+    const agentMandates = await mandatesForAgents(home, server.agents, change, lapses);
+    const hasOtherAgents = !isDeepStrictEqual(
+      (before?.agentMandates ?? []).map(subjectOf),
+      agentMandates.map(subjectOf),
+    );
+    planned.push({
+      ...change,
+      after: { ...change.after, ...(agentMandates.length > 0 && { agentMandates }) },
+      isEdited: change.isEdited || hasOtherAgents,
+    });
     applied.delete(server.name);
   }
   const removed = [...applied.values()].map((before) => ({
@@ -68,6 +85,7 @@ export async function planApply(
       ...planned.map(({ after }) => after),
     ],
     changes: [...planned.filter(({ before, after }) => !isDeepStrictEqual(before, after)), ...removed],
+    lapses,
   };
 }
 
@@ -126,18 +144,9 @@ async function planServer(
 }
 
 function editOf(before: AppliedServer, after: AppliedServer): 'policy' | 'ttl' | undefined {
-  if (!isDeepStrictEqual(termsOf(chainOf(before)[0]), termsOf(chainOf(after)[0]))) return 'policy';
+  const said = (server: AppliedServer) => [subjectOf(server.mandate), termsOf(chainOf(server)[0])];
+  if (!isDeepStrictEqual(said(before), said(after))) return 'policy';
   return before.ttl === after.ttl ? undefined : 'ttl';
-}
-
-/** What a mandate takes from its policy, which is neither its pins nor what differs each time that it is signed. */
-function termsOf({ claims: { iss, sub, aud, task, cap, limits, oversight, del } }: Mandate): unknown {
-  // The order of tools means nothing. That of one tool's alternatives does, and a stable sort keeps it.
-  const capabilities = cap
-    .map(({ action, constraints: { pin: _pin, ...constraints } = {} }) => ({ action, constraints }))
-    .sort((left, right) => Number(left.action > right.action) - Number(left.action < right.action));
-  const asked = oversight?.requires_approval_for?.toSorted();
-  return { iss, sub, aud, task, capabilities, limits, asked, del };
 }
 
 function hasBudget({ claims: { cap, limits } }: Mandate): boolean {

@@ -20,6 +20,11 @@ const timeout = ttl.check(
 
 const word = z.union([z.string(), z.number(), z.boolean()]);
 
+const agents = optional(
+  z.array(name, 'expected a list of identities, as in [agent@laptop]'),
+  'Agents on other machines. Each gets a mandate of its own, which it fetches from "actect serve --all".',
+);
+
 /** `policy` checks a policy that stands in the file. The reader does that itself, by the policy's own version. */
 export function serverSchema(policy: z.ZodMiniType = z.looseObject({})) {
   return closed('member', {
@@ -31,6 +36,7 @@ export function serverSchema(policy: z.ZodMiniType = z.looseObject({})) {
       z.union([name, policy]),
       'What the server may be asked: a policy, or the path of a policy file. Default: no tool.',
     ),
+    agents,
     mode: optional(
       z.enum(['enforce', 'observe']),
       '"observe" records what the policy would refuse, and lets it through. Default: enforce.',
@@ -64,6 +70,7 @@ export function configSchema(server: z.ZodMiniType = z.unknown()) {
       $schema: z.optional(z.string()),
       version: optional(z.literal(1), 'The version of this format. Default: 1.'),
       ttl: optional(ttl, 'How long a mandate lasts, unless its policy says so. Default: 30d.'),
+      agents,
       ...APPROVAL_MEMBERS,
       servers: described(
         z.nullable(

@@ -11,10 +11,14 @@ import type { HeldChain } from '../mandate-file.js';
 import { type GuardFlags, type OpenGuard, openGuard } from '../open-guard.js';
 import { formatTime } from '../text.js';
 import { serverKeyName } from './server-keys.js';
-import { chainOf, needsRestart, readSnapshot, requireServer, type ServerSettings } from './snapshot.js';
-
-/** Both TypeScript SDKs give up on a call after 60 s, and by default progress does not put that off. */
-const DEFAULT_HOLD_SECONDS = 45;
+import {
+  chainOf,
+  DEFAULT_HOLD_SECONDS,
+  needsRestart,
+  readSnapshot,
+  requireServer,
+  type ServerSettings,
+} from './snapshot.js';
 
 interface ServerGuardOptions {
   /** The command in the host's entry. It wins over the file's, unless it is empty. */

@@ -13,6 +13,9 @@ import { lockFile } from '../trust.js';
 
 const SNAPSHOT_VERSION = 1;
 
+/** Both TypeScript SDKs give up on a call after 60 s, and by default progress does not put that off. */
+export const DEFAULT_HOLD_SECONDS = 45;
+
 /** How one server is run. The names are those of the options of `actect guard`, and times are in seconds. */
 export interface ServerSettings extends NoticeSettings {
   readonly mode: 'enforce' | 'observe';
@@ -37,7 +40,10 @@ export function needsRestart(before: ServerSettings, after: ServerSettings): boo
 
 export interface AppliedServer {
   readonly name: string;
+  /** The mandate of this home's own agent. */
   readonly mandate: string;
+  /** One with the same terms for each agent elsewhere that the file lists under `agents`. */
+  readonly agentMandates?: readonly string[];
   /** The lifetime that the file asked for. A renewal may have given the mandate another. */
   readonly ttl: number;
   readonly settings: ServerSettings;
@@ -68,7 +74,7 @@ function parseSnapshot(text: string): Snapshot {
   const isServer = (server: unknown) =>
     isJsonObject(server) &&
     typeof server.name === 'string' &&
-    typeof server.mandate === 'string' &&
+    [server.mandate, server.agentMandates ?? []].flat().every((token) => typeof token === 'string') &&
     isJsonObject(server.settings);
   if (!Array.isArray(value.servers) || !value.servers.every(isServer))
     throw new Error('it is not what "actect apply" writes');
@@ -103,4 +109,12 @@ export function requireServer(home: Home, { servers }: Snapshot, name: string): 
 
 export function chainOf({ mandate }: Pick<AppliedServer, 'mandate'>): HeldChain {
   return [decodeMandate(mandate)];
+}
+
+export function mandatesOf(server: AppliedServer | undefined): string[] {
+  return server ? [server.mandate, ...(server.agentMandates ?? [])] : [];
+}
+
+export function subjectOf(mandate: string): string {
+  return decodeMandate(mandate).claims.sub;
 }

@@ -1,26 +1,15 @@
 // The gateway's side of a remote desk. It shows a person only what they may act on.
-import {
-  ActectError,
-  digest,
-  MemoryReplayStore,
-  parseJson,
-  type ReplayStore,
-  resolveKey,
-} from '@actect/core';
+import { ActectError, digest, MemoryReplayStore, type ReplayStore } from '@actect/core';
 import { asObject, quote, systemClock } from '@actect/core/internal';
 import { type ImportedTrust, McpBindError, type StateTransaction } from '@actect/guard';
 import { decodeHeld, mayAnswer, treatmentOf } from '@actect/guard/internal';
-import { verifyMessage } from '@actect/http-sig';
-import { readText, sourceOf } from '@actect/mcp-bind/internal';
 import { codeOf } from '../errors.js';
 import type { Home } from '../home.js';
 import { followTrust } from '../trust.js';
+import { assertMeantForUs, authenticate, reply, STRANGER } from './asked.js';
 import type { Viewer } from './desk.js';
 import { LocalDesk } from './local.js';
-import { DESK_VERSION, type DeskRequest, REQUEST_LIFETIME, type SentMandate, SIGNATURE } from './wire.js';
-
-/** Room for a revocation with a long chain. A stranger can make the gateway read this much. */
-const MAX_REQUEST_BYTES = 256 * 1024;
+import { type DeskRequest, REQUEST_LIFETIME, type SentMandate } from './wire.js';
 
 export interface DeskEndpoint {
   /** `isOwnUrl` says whether this endpoint is reached under a URL. */
@@ -58,43 +47,8 @@ export async function openDeskEndpoint(home: Home): Promise<DeskEndpoint> {
   };
 }
 
-/** A stranger does not learn which check failed (RFC 9421 §8.3). */
-const STRANGER = {
-  code: 'MCP_NOT_AUTHENTICATED',
-  message:
-    'the request is not authenticated; its home must trust your key ("actect trust add"), and the clocks must agree',
-};
-
-const reply = (status: number, body: object) =>
-  Response.json(body, { status, headers: { 'cache-control': 'no-store' } });
-
-async function authenticate(request: Request, { keys }: ImportedTrust) {
-  const body = await readText(sourceOf(request.body), MAX_REQUEST_BYTES);
-  const asked = asObject(parseJson(body)) as unknown as DeskRequest;
-  const now = systemClock();
-  const { method, url, headers } = request;
-  const { parameters } = await verifyMessage(
-    { method, url, headers: [...headers], body },
-    async (signature) =>
-      (await resolveKey(keys, { kid: String(signature.parameters.keyid), owner: String(asked.iss), now }))
-        .key,
-    {
-      ...SIGNATURE,
-      requiredParameters: ['nonce', 'keyid'],
-      maxLifetime: REQUEST_LIFETIME,
-      maxSignatures: 4,
-      replay: 'unchecked',
-      now,
-    },
-  );
-  return { asked, nonce: JSON.stringify([asked.iss, parameters.nonce]) };
-}
-
-function admit(
-  { version, iss, url }: DeskRequest,
-  trust: ImportedTrust,
-  isOwnUrl: (url: string) => boolean,
-): Viewer {
+function admit(asked: DeskRequest, trust: ImportedTrust, isOwnUrl: (url: string) => boolean): Viewer {
+  const { iss } = asked;
   const { issuers, approvers = [], operators = [] } = trust;
   if (![...issuers, ...approvers, ...operators].includes(iss)) {
     throw new McpBindError(
@@ -102,14 +56,7 @@ function admit(
       `${quote(iss)} has no role there; in the gateway's home, "actect trust add --approver NAME" gives one`,
     );
   }
-  if (version !== DESK_VERSION)
-    throw new McpBindError('MCP_MESSAGE_MALFORMED', `it takes requests of version ${DESK_VERSION} only`);
-  if (typeof url !== 'string' || !isOwnUrl(url)) {
-    throw new McpBindError(
-      'MCP_SIGNATURE_AUDIENCE',
-      `the request was signed for ${quote(String(url))}; if that is this gateway, start it with the URL of its MCP endpoint as --public-url`,
-    );
-  }
+  assertMeantForUs(asked, isOwnUrl);
   return { identity: iss, isOperator: operators.includes(iss) };
 }
 

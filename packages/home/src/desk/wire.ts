@@ -7,7 +7,7 @@ export const SIGNATURE = { tag: 'actect-oversight', components: ['@method', 'con
 export const REQUEST_LIFETIME = 60;
 
 export type DeskAsk =
-  | { ask: 'pending' | 'mandates' }
+  | { ask: 'pending' | 'mandates' | 'mandate' }
   | { ask: 'submit'; tokens: readonly string[] }
   | { ask: 'look'; query: JsonObject };
 
@@ -15,3 +15,6 @@ export type DeskAsk =
 export type DeskRequest = DeskAsk & { version: number; iss: string; url: string };
 
 export type SentMandate = { chain: string[]; status: KnownMandate['status'] };
+
+/** What an agent is told at /NAME/mandate. `hold` is in seconds. */
+export type AppliedMandate = { mandate: string; mode: 'enforce' | 'observe'; hold: number };

@@ -5,7 +5,7 @@ import { readConfig } from '../config/file.js';
 import type { Lapse } from '../config/lapses.js';
 import { pinsIn } from '../config/pinning.js';
 import { planApply } from '../config/plan.js';
-import { type AppliedServer, chainOf, type Snapshot } from '../config/snapshot.js';
+import { type AppliedServer, chainOf, type Snapshot, subjectOf } from '../config/snapshot.js';
 import { lastSeen } from '../definitions.js';
 import { formatDuration } from '../durations.js';
 import { codeOf, messageOf } from '../errors.js';
@@ -16,15 +16,29 @@ import { withPins } from '../pins.js';
 import { counted, formatTime } from '../text.js';
 import type { Problem } from './problem.js';
 
+/** The mandates of a server's other agents mostly end with its own, so they are named only while that one is sound. */
 export function mandateProblems(
   home: Home,
-  server: AppliedServer,
-  lapse: Lapse | undefined,
+  { name, mandate, agentMandates = [] }: AppliedServer,
+  lapses: ReadonlyMap<string, Lapse> | undefined,
   now: number,
 ): Problem[] {
-  const { claims } = chainOf(server)[0];
+  const check = (token: string, whose: string) =>
+    problemsOfMandate(home, { server: name, mandate: token, whose, lapse: lapses?.get(token) }, now);
+  const own = check(mandate, quote(name));
+  return own.length > 0
+    ? own
+    : agentMandates.flatMap((token) => check(token, `${subjectOf(token)} at ${quote(name)}`));
+}
+
+function problemsOfMandate(
+  home: Home,
+  { server, mandate, whose, lapse }: { server: string; mandate: string; whose: string; lapse?: Lapse },
+  now: number,
+): Problem[] {
+  const { claims } = chainOf({ mandate })[0];
   const problem = (code: Problem['code'], fault: string, remedy: string) => [
-    { code, server: server.name, message: `the mandate of ${quote(server.name)} ${fault}`, remedy },
+    { code, server, message: `the mandate of ${whose} ${fault}`, remedy },
   ];
   const apply = `run "${home.command('apply')}" to sign a new one`;
   const renew = `run "${home.command('renew', '--all')}"`;

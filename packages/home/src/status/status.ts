@@ -89,7 +89,7 @@ export async function statusOf(home: Home): Promise<Status> {
 
   const problems = overseeingProblems(home, restrictions, calls.length);
   for (const server of applied) {
-    problems.push(...mandateProblems(home, server, state?.lapses.get(server.name), now));
+    problems.push(...mandateProblems(home, server, state?.lapses, now));
     problems.push(...((await attempt(() => definitionProblems(home, server))) ?? []));
   }
   problems.push(
@@ -102,7 +102,7 @@ export async function statusOf(home: Home): Promise<Status> {
     healthy: faults.size === 0,
     servers: applied.map(({ name, settings: { mode, keepRequests }, mandate }) => {
       const { aud, jti, exp } = chainOf({ mandate })[0].claims;
-      const standing = state ? (state.lapses.get(name) ?? 'live') : 'unknown';
+      const standing = state ? (state.lapses.get(mandate) ?? 'live') : 'unknown';
       return { name, mode, keepRequests, audience: aud as string, mandate: jti, standing, expires: exp };
     }),
     mandates: live.map((mandate) => mandateStatus(mandate, isRenewed(mandate))),

@@ -41,9 +41,9 @@ export interface CallSignerOptions extends Omit<CallSequenceOptions, 'gateway'> 
   fetch?: Fetch;
   /**
    * Seconds for which a call that waits for approval stays open, so that it gets its result once it is approved.
-   * By default it returns as pending at once.
+   * By default it returns as pending at once. A function is asked for each call.
    */
-  hold?: number;
+  hold?: number | (() => number);
   /** Seconds. Default 30. */
   clockTolerance?: number;
   /** What the server accepts in all its headers. Default 16,384, which is Node's limit. */
@@ -76,7 +76,7 @@ export class CallSigner {
       `"keys" must hold the servers' keys, or be 'unchecked'`,
     );
     requireOption(wit === undefined || profile !== 'poc', 'the profile "poc" has no place for a "wit"');
-    requireAmounts({ hold: options.hold });
+    if (typeof options.hold !== 'function') requireAmounts({ hold: options.hold });
     this.#options = options;
     this.#sequence = new CallSequence({ ...options, gateway: false });
     this.#recorder = ledger && new Recorder(ledger);

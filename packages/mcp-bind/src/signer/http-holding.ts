@@ -47,7 +47,7 @@ export interface Sent {
 }
 
 interface HoldingOptions extends MessageLimits {
-  readonly hold: number;
+  readonly hold: number | (() => number);
   now(): number;
   onError?(error: ActectError): void;
 }
@@ -77,7 +77,9 @@ export class HttpHolding {
     const keyOf = (id: unknown) => JSON.stringify([headers.get('mcp-session-id'), id]);
     const cancelled = cancelledIdIn(message);
     if (cancelled !== undefined) await this.#holds.cancel(keyOf(cancelled));
-    if (message?.kind !== 'request') return (await sender.call(init)).response as Response;
+    const { hold } = this.#options;
+    const seconds = typeof hold === 'function' ? hold() : hold;
+    if (message?.kind !== 'request' || !(seconds > 0)) return (await sender.call(init)).response as Response;
 
     const key = keyOf(message.id);
     const takesStream = headers.get('accept')?.includes('text/event-stream');
@@ -85,7 +87,7 @@ export class HttpHolding {
     const last = this.#holds.run(this.#attempt({ init, message, sender }), {
       key,
       signal,
-      seconds: this.#options.hold,
+      seconds,
       bytes: body?.length ?? 0,
       onProgress(count, approvalId) {
         const progress = takesStream && heldProgress(message.meta, count, approvalId);
