@@ -1,11 +1,11 @@
 // Runs @modelcontextprotocol/conformance against a server that has the suite's tools: directly, where every check must
 // pass, and through `actect serve`, where every difference must be explained. The suite cannot sign, so a proxy signs
-// for it. Everything stays on loopback.
+// for it. Then the suite's scenarios of authorization test `actect login` and `actect guard`. Everything stays on loopback.
 //
 //   node apps/cli/scripts/mcp-conformance.js [FOLDER]
 //
 // The suite and the Node 24 that it needs are installed in FOLDER, by default a temporary one.
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -37,6 +37,12 @@ const EXPECTED_DIFFERENCES = {
     'server-sse-polling/server-sse-priming-event': IS_JSON,
     'server-sse-polling/server-sse-retry-field': IS_JSON,
   },
+};
+
+/** The scenarios of authorization that do not pass, each with the reason. One that begins to pass fails the run too. */
+const EXPECTED_FAILURES = {
+  'auth/cross-app-access-complete-flow':
+    "an extension, in which a company's identity provider stands in for the person",
 };
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
@@ -110,6 +116,25 @@ async function runSuite(url) {
   return statuses;
 }
 
+function checkAuthorization() {
+  const node = join(tools, 'node_modules/node/bin/node');
+  const scenarios = execFileSync(node, [suite, 'list', '--client'], { encoding: 'utf8' }).match(/auth\/\S+/g);
+  const client = `${process.execPath} ${here('mcp-conformance-client.js')}`;
+  const start = ['--import', here('../test/fixtures/only-loopback.js'), suite, 'client', '--command', client];
+  const failed = scenarios.filter((scenario) => {
+    const args = [...start, '--timeout', '120000', '--scenario', scenario];
+    const { status, stdout, stderr } = spawnSync(node, args, { cwd: scratch, encoding: 'utf8' });
+    if ((status !== 0) !== scenario in EXPECTED_FAILURES) {
+      console.log(`${scenario}: UNEXPECTED\n${stdout}${stderr}`);
+      process.exitCode = 1;
+    }
+    return status !== 0;
+  });
+  console.log(`authorization: ${scenarios.length - failed.length} of ${scenarios.length} scenarios pass`);
+  for (const scenario of failed)
+    console.log(`  ${scenario} (${EXPECTED_FAILURES[scenario] ?? 'UNEXPECTED'})`);
+}
+
 function compare(way, direct, through) {
   const checks = new Set([...direct.keys(), ...through.keys()]);
   const expected = EXPECTED_DIFFERENCES[way] ?? {};
@@ -160,6 +185,7 @@ try {
   for (const [way, flags] of Object.entries(ways)) {
     compare(way, direct, await runSuite(await startSigningProxy(await startServer([...serve, ...flags]))));
   }
+  checkAuthorization();
 } finally {
   await Promise.all(children.map((child) => child.kill() && once(child, 'close')));
   rmSync(scratch, { recursive: true, force: true });

@@ -18,6 +18,7 @@ const EXIT_CODES: Record<CliErrorCode, number> = {
   CLI_CONSOLE_FOREIGN: EXIT.refused,
   CLI_HOME_BUSY: EXIT.refused,
   CLI_NAME_TAKEN: EXIT.refused,
+  CLI_LOGIN_FAILED: EXIT.refused,
   CLI_SERVER_FAILED: EXIT.refused,
 };
 

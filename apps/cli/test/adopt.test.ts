@@ -33,10 +33,12 @@ test("an adopted server runs as before, and the host's secrets are only in the b
     cwd: '/',
     disabled: false,
   });
-  const site = siteWith({ docs, web: { url: 'https://example.org/mcp?key=hush-3' } });
+  const site = siteWith({ docs, web: { url: 'https://example.org/sse?key=hush-3' } });
   const original = site.read(FILE);
   const { stdout, stderr } = await site.run('adopt', 'cursor', '--yes');
-  expect(stdout).toMatch(/web: left alone, since it is a remote server.*kept for 7d.*may hold secrets/s);
+  expect(stdout).toMatch(
+    /web: left alone, since it uses the older HTTP\+SSE.*kept for 7d.*may hold secrets/s,
+  );
   const entry = site.entries(FILE).docs;
   const args = [BIN, 'guard', '--home', site.home, '--server', 'docs', '--run', PROBE[0], ...docs.args];
   expect(entry).toEqual({ ...docs, command: process.execPath, args });
@@ -167,6 +169,10 @@ test('entries that cannot be guarded, or are guarded already, are named and left
     fetched: { command: 'npx', args: ['-y', 'actect@0.1.0', 'connect', 'https://example.org'] },
     elsewhere: { command: 'actect', args: ['guard', '--home', '/other', '--server', 'a', '--run', 'x'] },
     remote: { command: 'x', httpUrl: 'https://example.org' },
+    older: { type: 'sse', url: 'https://example.org/mcp' },
+    socket: { type: 'http', url: 'unix:///run/mcp.sock' },
+    client: { url: 'https://example.org/mcp', oauth: { clientId: 'mine' } },
+    fields: { url: 'https://example.org/mcp', headers: { a: null } },
     boxed: probe({ sandboxEnabled: true }),
     line: { command: 'npx -y server' },
     spaced: { command: 'npx ' },

@@ -1,6 +1,7 @@
 import { applyEdits, unwrap, wrap } from '@actect/home/internal/hosts/edits';
 import { entriesOf } from '@actect/home/internal/hosts/host-file';
 import { HOSTS } from '@actect/home/internal/hosts/hosts';
+import { unwrapRemote, wrapRemote } from '@actect/home/internal/hosts/remote-entries';
 import { describe, expect, test } from 'vitest';
 
 const WORDS = ['C:\\actect "x".js', '--run'];
@@ -97,4 +98,75 @@ test("a comment that someone wrote among the guard's words outlasts them", () =>
   expect(applyEdits(text, unwrap(text, entry, 2, true))).toBe(
     '{"mcpServers":{"a":{"command":"own","args":[ /* a, b */ // why\n"arg"]}}}',
   );
+});
+
+const REMOTE_FILES = [
+  [
+    'cursor',
+    '{"mcpServers":{"a":{"url":"$URL"},"b":{"headers":{"A":"1"},"env":{},"url":"http://b","args":[]}}}',
+  ],
+  [
+    'gemini',
+    `{ "mcpServers": {
+  "a": {
+    // mine, all mine
+    "headers": {
+      "A": "Bearer $TOKEN", "B": "x: \\"y\\""
+    } /* , */ ,
+    "httpUrl": "http://a/sse", // mine
+    "timeout": 5, // mine
+    "url": "http://unused",
+  },
+  "b": {
+    "type": "streamable-http",
+    "url": "http://b", // mine
+    "headers": { "A": "1" } // mine
+  }
+} }`,
+  ],
+  [
+    'codex',
+    `[mcp_servers.a]
+http_headers = { A = "1" } # mine
+url = 'http://a' # mine
+[mcp_servers.a.tools.x]
+enabled = true
+[mcp_servers]
+b = { url = "http://b", http_headers = { "A" = "1" } }
+c.url = "http://c"
+c.http_headers = { A = "1" }
+`,
+  ],
+];
+
+const plain = ({ members, items, value }) =>
+  members
+    ? Object.fromEntries([...members].map(([name, tree]) => [name, plain(tree)]))
+    : (items?.map(plain) ?? value);
+
+describe.each(Object.keys(SAVINGS))('remote entries saved %s', (saving) => {
+  test.each(REMOTE_FILES)('of %s become commands and remote again, with their comments', (host, source) => {
+    const text = SAVINGS[saving](source);
+    const before = entriesOf(HOSTS[host], 'file', text);
+    const wrapped = applyEdits(
+      text,
+      before.flatMap(({ members }) => wrapRemote(text, members, 'node', WORDS)),
+    );
+    const after = entriesOf(HOSTS[host], 'file', wrapped);
+    expect(after.map(({ words, url }) => [words, url])).toEqual(
+      before.map(({ url }) => [['node', ...WORDS], url]),
+    );
+    expect(
+      after.flatMap(({ members }) => [...members.keys()]).filter((name) => /url|headers/i.test(name)),
+    ).toEqual([]);
+
+    const undone = applyEdits(
+      wrapped,
+      after.flatMap(({ members }, index) => unwrapRemote(wrapped, members, before[index].members)),
+    );
+    const meaning = (entry) => ({ ...plain(entry), url: entry.url, env: undefined, args: undefined });
+    expect(entriesOf(HOSTS[host], 'file', undone).map(meaning)).toEqual(before.map(meaning));
+    expect(undone.match(/mine/g)).toEqual(text.match(/mine/g));
+    if (text.includes('\r\n')) expect(wrapped + undone).not.toMatch(/[^\r]\n/);
+  });
 });

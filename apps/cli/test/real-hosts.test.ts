@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { start, stockServer } from './helpers.ts';
 import { HostSite } from './host-site.ts';
+import { withKey } from './remote/servers.ts';
 
 const FOLDER = process.env.ACTECT_TEST_HOSTS;
 const SERVER = stockServer('memory');
@@ -66,6 +67,34 @@ describe.skipIf(!FOLDER)('the real hosts', { timeout: 240_000 }, () => {
     expect(await host('mcp', 'get', 'local')).toMatch(/^(?!.*--run).* Connected/s);
   });
 
+  test('Claude Code and Gemini CLI connect to an adopted remote server, and expand their variables for it', async () => {
+    const { url } = await withKey('hush');
+    const claude = siteFor('claude', { ...QUIET_CLAUDE, KEY: 'hush' });
+    const gemini = siteFor('gemini', { GEMINI_CLI_TRUST_WORKSPACE: 'true', TRACKER: 'hush' });
+    claude.site.env.CLAUDE_CONFIG_DIR = claude.site.path('me', 'claude');
+    gemini.site.write('me/.gemini/settings.json', JSON.stringify(QUIET_GEMINI));
+    for (const [name, variable, { site, host }] of [
+      ['claude-code', 'KEY', claude],
+      ['gemini', 'TRACKER', gemini],
+    ]) {
+      await host(
+        'mcp',
+        'add',
+        '--transport',
+        'http',
+        'web',
+        url,
+        '--header',
+        `Authorization: Bearer \${${variable}}`,
+      );
+      await site.adopt(name);
+      expect(await host('mcp', 'list')).toMatch(/--server web.* Connected/);
+      // A guard whose server refuses it would be connected too.
+      expect(site.read('home/ledger.jsonl')).toContain('mcp.session.initialize');
+      expect(site.read('home/ledger.jsonl')).not.toContain('MCP_LOGIN_REQUIRED');
+    }
+  });
+
   test('Gemini CLI connects to adopted servers of the user and project scopes', async () => {
     const { site, host } = siteFor('gemini', { GEMINI_CLI_TRUST_WORKSPACE: 'true' });
     site.write('me/.gemini/settings.json', `// Mine\n${JSON.stringify(QUIET_GEMINI, undefined, 2)}`);
@@ -81,6 +110,9 @@ describe.skipIf(!FOLDER)('the real hosts', { timeout: 240_000 }, () => {
     site.env.CODEX_HOME = site.path('me', 'codex');
     site.write('me/codex/config.toml', QUIET_CODEX);
     await host('mcp', 'add', 'notes', '--env', 'KEY=value', '--', ...SERVER);
+    const { url } = await withKey('hush');
+    const remote = `[mcp_servers.web]\nurl = "${url}"\nhttp_headers = { Authorization = "Bearer hush" }\n`;
+    site.write('me/codex/config.toml', site.read('me/codex/config.toml') + remote);
     await site.adopt('codex');
     const printed = await site.ok(
       'config',
@@ -99,6 +131,7 @@ describe.skipIf(!FOLDER)('the real hosts', { timeout: 240_000 }, () => {
     expect(notes).toMatchObject({ env: { KEY: 'value' }, args: (await read('printed')).args });
     expect(notes.args.slice(-5)).toEqual(['--server', 'notes', '--run', ...SERVER]);
     expect((await site.hostOn(notes).call('read_graph')).text).toContain('entities');
+    expect((await site.hostOn(await read('web')).call('count')).text).toBe('1');
   });
 
   test('Inspector 0.15 lists the tools of an adopted entry, and could not if it held "--"', async () => {

@@ -15,7 +15,7 @@ export { DEFAULT_MAX_TOKEN_BYTES, decodeJws, decodeObject, signChecked } from '.
 export { bytesAsText, readJwk } from './key-formats.js';
 export { assertKeyUsable, isKeyRefusal } from './key-resolver.js';
 export { inBackground } from './keys.js';
-export { quote } from './text.js';
+export { isLoopback, quote } from './text.js';
 export { DEFAULT_CLOCK_TOLERANCE, systemClock } from './time.js';
 export {
   authenticateToken,

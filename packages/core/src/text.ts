@@ -13,3 +13,8 @@ const MAX_QUOTED_LENGTH = 80;
 export function quote(text: string): string {
   return `"${printable(text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}…` : text)}"`;
 }
+
+/** Whether a URL's host, or a socket's address, is this machine's own. */
+export function isLoopback(hostname: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[?::1\]?)$/i.test(hostname);
+}

@@ -1,4 +1,7 @@
 // For the command, which depends on one exact version of this package. Not public API.
+export type { Credentials, HeaderSource, Login, LoginStore } from './credentials/credentials.js';
+export { remoteEndpoint } from './credentials/endpoint.js';
+export type { LoginOptions } from './credentials/login.js';
 export { type BridgeLimits, Bridges } from './http/bridges.js';
 export { type Backend, Gateway, type GatewayOptions, listenOn, type Routes } from './http/gateway.js';
 export { proxyTo } from './http/proxy.js';
@@ -10,6 +13,10 @@ export type { Reporter } from './report.js';
 export { relayStdio } from './stdio/front.js';
 export { LineSplitter, OversizedLine } from './stdio/lines.js';
 export { assertStartable } from './upstream/child.js';
-export { endpointAt, isLoopback, sendHttp } from './upstream/http-client.js';
+export { type Endpoint, isLoopback, sendHttp } from './upstream/http-client.js';
 export { processUpstream } from './upstream/process.js';
+export type { OpenUpstream } from './upstream/upstream.js';
 export { urlUpstream } from './upstream/url.js';
+
+/** The SDK's OAuth client is large, so only what needs it loads it. */
+export const loadLogin = () => import('./credentials/login.js');

@@ -13,7 +13,7 @@ export interface Reporter {
 
 /** The command has released these codes, so they keep its prefix. */
 export class GatewayError extends ActectError<
-  'CLI_SERVER_UNSTARTABLE' | 'CLI_SERVER_FAILED' | 'CLI_LISTEN_FAILED'
+  'CLI_SERVER_UNSTARTABLE' | 'CLI_SERVER_FAILED' | 'CLI_LISTEN_FAILED' | 'CLI_LOGIN_FAILED'
 > {
   override readonly name = 'GatewayError';
 }
@@ -26,6 +26,10 @@ export function systemReason(error: unknown): string {
 
 export function upstreamFailed(reason: string): McpBindError {
   return new McpBindError('MCP_UPSTREAM_FAILED', reason);
+}
+
+export function loginRequired(reason: string): McpBindError {
+  return new McpBindError('MCP_LOGIN_REQUIRED', reason);
 }
 
 export function silenceReason(seconds: number, { formatDuration, nameOf }: Reporter): string {

@@ -99,6 +99,8 @@ const OWN_CODES = {
   MCP_GUARD_CLOSED: { class: 'failure', status: 503 },
   MCP_GUARD_FAILED: { ...FAILURE, status: 500 },
   MCP_UPSTREAM_FAILED: FAILURE,
+  /** The server turned away the credentials that the guard holds for it. The mandate is not at fault. */
+  MCP_LOGIN_REQUIRED: FAILURE,
 
   MCP_HEADERS_TOO_LARGE: TOKEN,
   MCP_REDIRECTED: TOKEN,

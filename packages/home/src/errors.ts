@@ -15,6 +15,7 @@ export type CliErrorCode =
   | 'CLI_CONSOLE_FOREIGN'
   | 'CLI_HOME_BUSY'
   | 'CLI_NAME_TAKEN'
+  | 'CLI_LOGIN_FAILED'
   | 'CLI_SERVER_FAILED';
 
 /** Its message names the cause and, where there is one, the next step. */

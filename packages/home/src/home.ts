@@ -26,6 +26,8 @@ export interface Notes {
   noteError(error: unknown): void;
 }
 
+type Fetch = (url: string, init: RequestInit) => Promise<Response>;
+
 const SILENCE: Notes = { note() {}, noteError() {} };
 
 /** Where one installation keeps its keys, trust, ledger and state. */
@@ -44,11 +46,16 @@ export class Home {
   readonly snapshotPath: string;
   /** The definitions of tools that the guards have seen, in a file for each server. */
   readonly definitionsPath: string;
+  /** The tokens for remote servers, in a file for each. */
+  readonly loginsPath: string;
   /** If set, the state and the ledger are there and not in the folder. */
   readonly postgres: { readonly url: string; readonly schema: string | undefined } | undefined;
   readonly notes: Notes;
+  /** Sends this home's requests to a gateway. The command gives one that knows of proxies. */
+  readonly fetch: Fetch;
 
-  constructor({ home, postgres, postgresSchema }: GlobalOptions, notes = SILENCE) {
+  constructor({ home, postgres, postgresSchema }: GlobalOptions, notes = SILENCE, send: Fetch = (url, init) => fetch(url, init)) {
+    this.fetch = send;
     this.notes = notes;
     if (home === '') throw usageError('the home is an empty string; give a folder, or leave it unset');
     this.path = absolutePath(home ?? defaultPath());
@@ -61,13 +68,14 @@ export class Home {
     this.configPath = join(this.path, 'actect.yaml');
     this.snapshotPath = join(this.path, 'applied.json');
     this.definitionsPath = join(this.path, 'definitions');
+    this.loginsPath = join(this.path, 'logins');
     this.postgres = postgres ? { url: postgres, schema: postgresSchema } : undefined;
   }
 
   /** The same home, with its notes going elsewhere. */
   withNotes(notes: Notes): Home {
     const { path, postgres } = this;
-    return new Home({ home: path, postgres: postgres?.url, postgresSchema: postgres?.schema }, notes);
+    return new Home({ home: path, postgres: postgres?.url, postgresSchema: postgres?.schema }, notes, this.fetch);
   }
 
   get exists(): boolean {

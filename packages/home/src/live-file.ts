@@ -64,7 +64,8 @@ export class LiveFile<Value> {
   }
 }
 
-function stampOf(path: string): string {
+/** Changes whenever the file does. */
+export function stampOf(path: string): string {
   try {
     const stats = statSync(path);
     // A pipe, as from a shell's <(…), can be read only once.

@@ -174,6 +174,7 @@ function protectedPaths(home: Home, { protect = [], onPending = [] }: GuardFlags
     home.configPath,
     home.snapshotPath,
     home.definitionsPath,
+    home.loginsPath,
     ...keyNames(home).map((name) => keyPath(home, name)),
   ];
   const linked = parts.filter((path) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink());

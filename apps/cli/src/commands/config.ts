@@ -17,12 +17,13 @@ interface ConfigFlags {
   readonly mandate?: string;
   readonly server?: string;
   readonly url?: URL;
+  readonly upstream?: URL;
   readonly name?: string;
   readonly given: readonly GivenOption[];
 }
 
 /** The options that `connect` shares with `guard`. */
-const FOR_CONNECT = ['mandate', 'aud', 'hold', 'max-message-bytes'];
+const FOR_CONNECT = ['mandate', 'aud', 'hold', 'header', 'max-message-bytes'];
 
 export async function config(
   home: Home,
@@ -33,8 +34,11 @@ export async function config(
   const { url, server, mandate } = flags;
   if (server === undefined && mandate === undefined && !url)
     throw usageError('give --server NAME, --mandate FILE or --url URL');
-  if (url ? command.length > 0 : command.length === 0 && server === undefined) {
-    throw usageError('name the server in one way: by --url URL, or by its command after "--"');
+  const ways = [url, flags.upstream, command[0]].filter((way) => way !== undefined).length;
+  if (ways > 1 || (ways === 0 && server === undefined)) {
+    throw usageError(
+      'name the server in one way: by --url URL, by --upstream URL, or by its command after "--"',
+    );
   }
   home.assertExists();
   const chain = mandate === undefined ? undefined : await readMandateFile(absolutePath(mandate));
@@ -81,7 +85,8 @@ async function guardArgs(
     return [...guardWords(home, LAUNCHER, options, command), ...command];
   }
   const { settings } = requireServer(home, await readSnapshot(home), server);
-  if (command.length > 0) return [...guardWords(home, LAUNCHER, options, command), ...command];
+  if (command.length > 0 || settings.url)
+    return [...guardWords(home, LAUNCHER, options, command), ...command];
   if (!settings.command)
     throw usageError(`${server} has no "command" in ${home.configPath}, so give it after "--"`);
   return [...guardWords(home, LAUNCHER, options, []), ...pathOption(LAUNCHER, settings.command)];

@@ -3,7 +3,7 @@ import { messageOf } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
 import { requireKey } from '@actect/home/internal/keys';
 import { closing } from '@actect/home/internal/storage';
-import { openInBrowser } from '../console/browser.js';
+import { openInBrowser } from '../browser.js';
 import { freshReport, requestsAt } from '../console/requests.js';
 import { ConsoleServer } from '../console/server.js';
 import { note, noteError, print } from '../output.js';

@@ -31,7 +31,7 @@ interface GrantFlags extends PolicyFlags, ServerFlags, Partial<OutputFlags> {
 }
 
 export async function grant(home: Home, flags: GrantFlags, command: string[]): Promise<void> {
-  const askServer = async () => (await import('../relay/list-tools.js')).listTools(flags, command);
+  const askServer = async () => (await import('../relay/list-tools.js')).listTools(home, flags, command);
   if (flags.listTools) return showTools((await askServer()).tools, flags);
   if (flags.draft !== undefined) return writeDraft((await askServer()).tools, flags.draft);
   if (!flags.allowAll && command.length > 0 && !flags.isCommandSetOff) {

@@ -1,20 +1,23 @@
 import { verifyMandate } from '@actect/act';
 import { ActectError } from '@actect/core';
 import { systemClock } from '@actect/core/internal';
-import { processUpstream, relayStdio } from '@actect/gateway/internal';
+import { relayStdio } from '@actect/gateway/internal';
 import { Agent } from '@actect/home/internal/agent';
 import { codeOf, usageError, withAdvice } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
 import { audiencesOf, type HeldChain } from '@actect/home/internal/mandate-file';
 import { type GuardFlags, openGuard, serverKey } from '@actect/home/internal/open-guard';
+import { credentialFiles } from '@actect/home/internal/remote/headers';
 import { closing } from '@actect/home/internal/storage';
 import { formatTime } from '@actect/home/internal/text';
 import { readTrust } from '@actect/home/internal/trust';
 import { EXIT } from '../exit-codes.js';
 import { note } from '../output.js';
 import { notifierFor } from '../relay/notices.js';
-import { programOf, reporter, stdio } from '../relay/reporter.js';
-import type { ServerLimits } from '../relay/server-flags.js';
+import { filesAt } from '../relay/remote.js';
+import { reporter, stdio } from '../relay/reporter.js';
+import { assertOneServer, type ServerFlags, type ServerLimits } from '../relay/server-flags.js';
+import { upstreamFor } from '../relay/upstream.js';
 import { exitSoon, stopSignal } from '../relay/waiting.js';
 import { guardServer } from './guard-server.js';
 
@@ -24,7 +27,9 @@ export async function guard(
     server: name,
     mandate: file,
     ...flags
-  }: GuardFlags & ServerLimits & { mandate?: string; server?: string; path?: string[]; hold?: number },
+  }: GuardFlags &
+    ServerLimits &
+    ServerFlags & { mandate?: string; server?: string; path?: string[]; hold?: number },
   command: string[],
 ): Promise<number> {
   if (name !== undefined) {
@@ -32,7 +37,9 @@ export async function guard(
     return EXIT.success;
   }
   if (file === undefined) throw usageError('give --server NAME, or --mandate FILE');
-  if (command.length === 0) throw usageError(`the server's command is missing; it goes last, after "--"`);
+  if (command.length === 0 && !flags.upstream)
+    throw usageError(`the server's command is missing; it goes last, after "--", or give --upstream URL`);
+  assertOneServer(flags, command);
   const server = await serverKey(home, flags.aud);
   const agent = await Agent.open(home, file);
   const chain = agent.file.value;
@@ -45,13 +52,18 @@ export async function guard(
       ),
     );
 
+  const { upstream, credentialsStamp } = await upstreamFor(home, flags.upstream ?? command, {
+    ...flags,
+    reporter,
+  });
+  const files = filesAt(flags.upstream, flags.files, reporter);
   const stopping = stopSignal();
-  const protect = [agent.file.path, ...(flags.protect ?? [])];
+  const protect = [agent.file.path, ...credentialFiles(flags), ...(flags.protect ?? [])];
   // The one client is waiting for the flush, so a worker thread would only delay its answer.
   const opening = openGuard(
     home,
     server,
-    { ...flags, protect },
+    { ...flags, protect, files },
     {
       command,
       blockingFlush: true,
@@ -62,7 +74,8 @@ export async function guard(
   await closing(opening, (opened) => {
     const { signer, explain } = agent;
     const mandate = () => opened.refresh().then(agent.mandate);
-    return relayStdio(processUpstream(programOf(command, flags.path), { ...flags, reporter }), {
+    return relayStdio(upstream, {
+      credentialsStamp,
       ...stdio(flags),
       stopping,
       mandate: agent.mandate,

@@ -6,6 +6,7 @@ import {
   Bridges,
   pathOfServer,
   processUpstream,
+  proxyTo,
   type Reporter,
   type RouteOptions,
   ServerSet,
@@ -18,6 +19,7 @@ import { describeError, usageError } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
 import { note } from '../output.js';
 import { notifierFor } from '../relay/notices.js';
+import { openRemote } from '../relay/remote.js';
 import { reporter as byFlags, programOf } from '../relay/reporter.js';
 import type { ServerLimits } from '../relay/server-flags.js';
 
@@ -66,11 +68,15 @@ export async function allServers(
 /** The handler behind a server's guard. If this fails, that server alone is not served, and it is tried again. */
 async function backendOf(
   home: Home,
-  { settings }: AppliedServer,
+  { name, settings }: AppliedServer,
   defaults: ServerLimits & BridgeLimits,
 ): Promise<Backend> {
   const limits = { ...defaults, ...settings };
-  if (!settings.command) throw usageError(`it has no "command" in ${home.configPath}`);
+  if (settings.url) {
+    const { endpoint } = await openRemote(home, new URL(settings.url), { ...limits, name, folder: home.path });
+    return proxyTo({ ...limits, endpoint });
+  }
+  if (!settings.command) throw usageError(`it has no "command" or "url" in ${home.configPath}`);
   const program = programOf(settings.command);
   assertStartable(program, limits.reporter);
   return new Bridges(processUpstream(program, limits), limits);

@@ -2,23 +2,23 @@ import {
   assertStartable,
   type BridgeLimits,
   Bridges,
-  endpointAt,
   Gateway,
   type GatewayOptions,
-  isLoopback,
   oneServer,
   processUpstream,
   proxyTo,
   type RouteOptions,
   type Routes,
 } from '@actect/gateway/internal';
-import { usageError } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
 import { type GuardFlags, openGuard, serverKey } from '@actect/home/internal/open-guard';
 import { openStateToGuard } from '@actect/home/internal/state';
+import { credentialFiles } from '@actect/home/internal/remote/headers';
+import { usageError } from '@actect/home/internal/errors';
 import { closing } from '@actect/home/internal/storage';
 import { note, print } from '../output.js';
 import { notifierFor } from '../relay/notices.js';
+import { filesAt, openRemote } from '../relay/remote.js';
 import { programOf, reporter } from '../relay/reporter.js';
 import { assertOneServer, type ServerFlags, type ServerLimits } from '../relay/server-flags.js';
 import { exitSoon, stopSignal } from '../relay/waiting.js';
@@ -30,6 +30,7 @@ interface ServeFlags
     Omit<BridgeLimits & GatewayOptions & RouteOptions, 'reporter' | 'desk'> {
   readonly all?: boolean;
   readonly oversight?: boolean;
+  readonly passAuthorization: boolean;
   readonly maxTokenBytes: number;
   readonly drainTimeout: number;
 }
@@ -51,27 +52,27 @@ async function serveAll(home: Home, flags: ServeFlags, command: string[]): Promi
 async function serveOne(home: Home, flags: ServeFlags, command: string[]): Promise<void> {
   assertOneServer(flags, command);
   const { upstream, publicUrl, maxTokenBytes } = flags;
-  if (!upstream && flags.header) throw usageError('--header is for --upstream');
   if (!upstream) assertStartable(programOf(command), reporter);
   const server = await serverKey(home, flags.aud);
-  const files = flags.files ?? (upstream && !isLoopback(upstream.hostname) ? 'remote' : 'local');
-  if (files === 'remote' && !flags.files) {
+  const files = filesAt(upstream, flags.files, reporter);
+  const remote = upstream && (await openRemote(home, upstream, { ...flags, reporter }));
+  if (remote && flags.passAuthorization) {
     note(
-      'the upstream is elsewhere, so paths are checked by their spelling alone; if its files are here, add --files local',
+      "a caller's Authorization field is passed on to the upstream, which MCP forbids; --no-pass-authorization stops that",
     );
   }
 
   const stopping = stopSignal();
   const options = { ...flags, reporter };
-  const backend = upstream
-    ? proxyTo({ ...options, endpoint: endpointAt(upstream, reporter), headers: flags.header })
+  const backend = remote
+    ? proxyTo({ ...options, endpoint: remote.endpoint })
     : new Bridges(processUpstream(programOf(command), options), options);
   const paths = [upstream, publicUrl].flatMap((url) => url?.pathname ?? []);
   async function open(desk: RouteOptions['desk']) {
     const opened = await openGuard(
       home,
       server,
-      { ...flags, files },
+      { ...flags, files, protect: [...(flags.protect ?? []), ...credentialFiles(flags)] },
       { command, publicUrl: publicUrl?.href, maxTokenBytes, notifier: notifierFor(flags.aud) },
     );
     return oneServer({ opened, backend }, { paths, publicUrl, desk });

@@ -14,6 +14,8 @@ export interface Definition {
   load(): Promise<CommandHandler>;
 }
 
+const send: Home['fetch'] = async (url, init) => (await import('@actect/gateway/internal')).sendHttp(url, init);
+
 export function define(command: Command, { examples, load }: Definition): void {
   if (command.registeredArguments.some((argument) => argument.name() === 'command')) {
     command.showHelpAfterError(
@@ -23,7 +25,7 @@ export function define(command: Command, { examples, load }: Definition): void {
   command
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  ${example}`).join('\n')}`)
     .action(async () => {
-      const home = new Home(command.optsWithGlobals<GlobalOptions>(), { note, noteError });
+      const home = new Home(command.optsWithGlobals<GlobalOptions>(), { note, noteError }, send);
       const { out } = command.opts<{ out?: string }>();
       if (out !== undefined && home.owns(out)) {
         throw usageError(`--out would overwrite ${out}, which the home needs; name another file`);

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { httpUrl, port } from '../values.js';
 import { define } from './define.js';
 import { hostArgument } from './hosts.js';
+import { defineLoginCommand } from './remote.js';
 
 export function defineEverydayCommands(program: Command): void {
   program.commandsGroup('Everyday:');
@@ -28,6 +29,7 @@ export function defineEverydayCommands(program: Command): void {
       load: async () => (await import('../commands/apply.js')).apply,
     },
   );
+  defineLoginCommand(program);
   define(
     program
       .command('status')

@@ -1,8 +1,9 @@
 import { PRESET_NAMES } from '@actect/home/internal/policy/presets';
 import { SESSION_GROUP_NAMES } from '@actect/home/internal/policy/session';
 import type { Command } from 'commander';
-import { count, duration, headerLine, httpUrl, listed, listedFrom, rate, repeated } from '../values.js';
+import { count, duration, listed, listedFrom, rate, repeated } from '../values.js';
 import { define } from './define.js';
+import { withUpstream } from './remote.js';
 
 function withPolicyOptions(command: Command): Command {
   return command
@@ -50,14 +51,12 @@ export function defineMandateCommands(program: Command): void {
       command.setOptionValue('isCommandSetOff', rawArgs.at(-command.args.length - 1) === '--');
     });
   define(
-    withPolicyOptions(grant)
+    withUpstream(withPolicyOptions(grant))
       .option('--allow-all', 'allow every tool that the server lists now, and its resources and prompts')
       .option('--allow-none', 'allow no tool, for a guard that only observes')
       .option('--pin', "refuse a tool once its definition differs from the server's present one")
       .option('--list-tools', "only print the server's tools")
-      .option('--draft <file>', "only write a policy file from the server's tools")
-      .option('--upstream <url>', 'ask a server over HTTP', httpUrl)
-      .option('--header <line>', 'send it this field, as in "Authorization: Bearer …"', repeated(headerLine)),
+      .option('--draft <file>', "only write a policy file from the server's tools"),
     {
       examples: [
         'actect grant --to agent --preset fs-read --root /srv/docs --ttl 1h --out m.act',

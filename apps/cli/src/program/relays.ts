@@ -13,6 +13,7 @@ import {
 } from '../values.js';
 import { define } from './define.js';
 import { defineHostCommands } from './hosts.js';
+import { withUpstream } from './remote.js';
 
 const KIB = 1024;
 
@@ -81,11 +82,13 @@ export function defineRelayCommands(program: Command): void {
   program.commandsGroup('Running servers:');
   const guard = program
     .command('guard')
-    .description('run a stdio server behind the guard')
-    .usage('(--server NAME [-- COMMAND...] | --mandate FILE [options] -- COMMAND...)')
+    .description('put a server behind the guard, for a host that speaks stdio')
+    .usage('(--server NAME [-- COMMAND...] | --mandate FILE [options] (--upstream URL | -- COMMAND...))')
     .argument('[command...]', "the server's program and arguments; it wins over the one in actect.yaml")
     .option('--mandate <file>', 'the mandate; it is read again whenever it is replaced');
-  const settings = withHold(withGuardOptions(guard)).options.map((option) => option.attributeName());
+  const settings = withHold(withGuardOptions(withUpstream(guard))).options.map((option) =>
+    option.attributeName(),
+  );
   guard.addOption(
     new Option(
       '--server <name>',
@@ -99,6 +102,7 @@ export function defineRelayCommands(program: Command): void {
     examples: [
       'actect guard --server docs',
       'actect guard --mandate m.act -- npx -y @modelcontextprotocol/server-filesystem /srv',
+      'actect guard --mandate m.act --upstream https://mcp.example.org/mcp',
       'actect guard --mandate m.act --observe --keep-requests 7d -- node server.js',
     ],
     load: async () => (await import('../commands/guard.js')).guard,
@@ -110,11 +114,9 @@ export function defineRelayCommands(program: Command): void {
     .usage('--listen HOST:PORT [options] (--all | --upstream URL | -- COMMAND...)')
     .argument('[command...]', 'a stdio server, started once for each session')
     .requiredOption('--listen <host:port>', 'where to listen; port 0 takes a free one', address)
-    .option('--upstream <url>', 'a server that speaks streamable HTTP', httpUrl)
     .option(
-      '--header <line>',
-      'send the upstream this field, as in "Authorization: Bearer …"',
-      repeated(headerLine),
+      '--no-pass-authorization',
+      "give the upstream only MCP's own header fields, and never a caller's Authorization",
     )
     .option(
       '--public-url <url>',
@@ -141,9 +143,9 @@ export function defineRelayCommands(program: Command): void {
   serve.addOption(
     new Option('--all', 'serve each server of actect.yaml at /NAME/mcp, as "apply" signed it last')
       // The file says these for each server.
-      .conflicts([...settings, 'upstream', 'header']),
+      .conflicts(settings),
   );
-  define(withHeaderLimits(withGuardOptions(serve)), {
+  define(withHeaderLimits(withGuardOptions(withUpstream(serve))), {
     examples: [
       'actect serve --all --listen 127.0.0.1:8080 --public-url https://tools.example.org',
       'actect serve --listen 127.0.0.1:8080 -- npx -y @modelcontextprotocol/server-filesystem /srv',

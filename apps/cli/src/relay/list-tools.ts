@@ -1,7 +1,9 @@
 import * as gateway from '@actect/gateway/internal';
+import type { Home } from '@actect/home/internal/home';
 import { VERSION } from '../version.js';
-import { programOf, reporter } from './reporter.js';
+import { reporter } from './reporter.js';
 import { assertOneServer, type ServerFlags } from './server-flags.js';
+import { upstreamFor } from './upstream.js';
 
 export type Tool = gateway.Tool;
 
@@ -9,16 +11,17 @@ export type Tool = gateway.Tool;
 const OPTIONS = { maxMessageBytes: 16 * 1024 * 1024, callTimeout: 120, reporter };
 
 export async function listTools(
+  home: Home,
   flags: ServerFlags,
   command: readonly string[],
 ): Promise<gateway.ServerListing> {
   assertOneServer(flags, command);
-  const upstream = flags.upstream
-    ? gateway.urlUpstream({
-        ...OPTIONS,
-        endpoint: gateway.endpointAt(flags.upstream, reporter),
-        headers: flags.header,
-      })
-    : gateway.processUpstream(programOf(command), OPTIONS);
+  const { header, headerFile, headerCommand } = flags;
+  const { upstream } = await upstreamFor(home, flags.upstream ?? command, {
+    header,
+    headerFile,
+    headerCommand,
+    ...OPTIONS,
+  });
   return gateway.listTools(upstream, { name: 'actect', version: VERSION });
 }

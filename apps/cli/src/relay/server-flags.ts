@@ -1,5 +1,6 @@
 import { usageError } from '@actect/home/internal/errors';
-import type { HeaderLine } from '../values.js';
+import type { HeaderSettings } from '@actect/home/internal/remote/headers';
+import { reporter } from './reporter.js';
 
 export interface ServerLimits {
   readonly maxMessageBytes: number;
@@ -9,13 +10,16 @@ export interface ServerLimits {
   readonly junkTimeout?: number;
 }
 
-export interface ServerFlags {
+export interface ServerFlags extends HeaderSettings {
   readonly upstream?: URL;
-  readonly header?: HeaderLine[];
 }
 
-export function assertOneServer({ upstream }: ServerFlags, command: readonly string[]): void {
-  if ((upstream === undefined) === (command.length === 0)) {
+export function assertOneServer(flags: ServerFlags, command: readonly string[]): void {
+  if ((flags.upstream === undefined) === (command.length === 0)) {
     throw usageError('name the server in one way: by --upstream URL, or by its command after "--"');
   }
+  const given = (['header', 'headerFile', 'headerCommand'] as const).find(
+    (name) => flags[name] !== undefined,
+  );
+  if (given && !flags.upstream) throw usageError(`${reporter.nameOf(given)} is for --upstream`);
 }

@@ -1,5 +1,5 @@
 // `serve --upstream`. Both sides speak streamable HTTP, so each request is passed on whole and not as a message.
-// That leaves sessions, resumed streams and OAuth to the client and the server, and the gateway holds no state for them.
+// That leaves sessions and resumed streams to the client and the server, and the gateway holds no state for them.
 import type { JsonObject } from '@actect/core';
 import {
   type BodySource,
@@ -13,24 +13,29 @@ import {
 } from '@actect/mcp-bind/internal';
 import { isOpenEnded, questionId, SESSION_FIELD } from '../messages.js';
 import { silenceReason, upstreamFailed } from '../report.js';
-import type { Endpoint, HeaderLine } from '../upstream/http-client.js';
+import type { Endpoint } from '../upstream/http-client.js';
 import type { UpstreamOptions } from '../upstream/upstream.js';
 import type { Backend } from './gateway.js';
 
 export interface ProxyOptions extends Required<UpstreamOptions> {
   readonly endpoint: Endpoint;
-  readonly headers?: readonly HeaderLine[];
+  /**
+   * Whether the server gets the caller's `Authorization` and other fields, which MCP forbids ("Token Passthrough").
+   * Otherwise it gets only those that MCP needs.
+   */
+  readonly passAuthorization?: boolean;
 }
 
 /** RFC 9110 §7.6.1. */
 const HOP_BY_HOP = 'connection keep-alive proxy-connection proxy-authorization te trailer upgrade'.split(' ');
-/** These speak of the gateway, which has checked or answered them. */
-const FOR_THE_GATEWAY = ['host', 'origin', 'expect'];
+/** These speak of the gateway, which has checked or answered them. A cookie is for the gateway's origin. */
+const FOR_THE_GATEWAY = ['host', 'origin', 'expect', 'cookie'];
+const FOR_MCP = /^(mcp-.*|accept|content-type|last-event-id|user-agent|traceparent|tracestate)$/;
 
 /** The URL is fixed: a caller chooses neither path nor query. */
 export function proxyTo({
   endpoint,
-  headers: added = [],
+  passAuthorization,
   callTimeout,
   maxMessageBytes,
   reporter,
@@ -86,12 +91,13 @@ export function proxyTo({
         }
       }
 
-      const headers = new Headers(request.headers);
+      const headers = new Headers(
+        [...request.headers].filter(([name]) => passAuthorization || FOR_MCP.test(name)),
+      );
       for (const name of [...HOP_BY_HOP, ...FOR_THE_GATEWAY]) headers.delete(name);
-      for (const [name, value] of added) headers.set(name, value);
       const body = method === 'POST' ? await request.text() : undefined;
       const response = await timed(endpoint({ method, headers, body, signal: stop.signal }));
-      for (const name of HOP_BY_HOP) response.headers.delete(name);
+      for (const name of [...HOP_BY_HOP, 'set-cookie']) response.headers.delete(name);
       const { read, cancel } = sourceOf(response.body);
       const source = { read: () => timed(read()), cancel };
       const isStream = response.body && isEventStream(response.headers.get('content-type'));

@@ -10,9 +10,11 @@ import type { Upstream } from '../upstream/upstream.js';
 /** Leaf first. */
 export type HeldChain = readonly [Pick<Caller['mandate'], 'claims'>, ...unknown[]];
 
-/** The refusals that `actect renew` mends. */
-const RENEWABLE = ['ACT_EXPIRED', 'ACT_KEY_RETIRED'];
+/** The refusals that a person mends while the host runs, with `actect renew` or `actect login`. */
+const MENDABLE = ['ACT_EXPIRED', 'ACT_KEY_RETIRED', 'MCP_LOGIN_REQUIRED'];
 
+/** Listed in the server's place under a mandate that names no tool, as one for observe mode does. */
+const PLACEHOLDER_TOOL = 'unavailable';
 const LISTS = ['tools', 'resources', 'prompts'];
 const EMPTY_RESULTS = new Map<unknown, JsonObject>([
   ['ping', {}],
@@ -26,6 +28,8 @@ export interface SessionOptions {
   showsAllTools?(): boolean;
   /** Whether the host stays connected under a revoked mandate too, since its owner can sign another in its place. */
   readonly outlastsRevocation?: boolean;
+  /** Changes when the credentials for the server do, after which a refused greeting is worth another try. */
+  credentialsStamp?(): string;
 }
 
 interface Parts {
@@ -38,7 +42,7 @@ interface Parts {
 type Phase =
   /** No greeting has been answered. `greeting` is the host's `initialize`, once it has sent one. */
   | { readonly name: 'new'; readonly greeting?: Greeting }
-  /** The greeting was refused until the mandate is renewed. The host has our answer, and the server knows nothing. */
+  /** The greeting was refused until a person mends that. The host has our answer, and the server knows nothing. */
   | { readonly name: 'standingIn'; readonly greeting: Greeting }
   | { readonly name: 'connected' };
 
@@ -51,6 +55,7 @@ export class HostSession {
   readonly #parts: Parts;
   readonly #options: SessionOptions;
   #showsAllTools: boolean | undefined;
+  #credentialsStamp: string | undefined;
   #phase: Phase = { name: 'new' };
   #chain: HeldChain;
   /** The latest attempt to greet the server for the host. It gives the error, if it fails. */
@@ -60,6 +65,7 @@ export class HostSession {
   constructor(chain: HeldChain, parts: Parts, options: SessionOptions = {}) {
     this.#options = options;
     this.#showsAllTools = options.showsAllTools?.();
+    this.#credentialsStamp = options.credentialsStamp?.();
     this.#chain = chain;
     this.#parts = parts;
   }
@@ -92,7 +98,7 @@ export class HostSession {
 
     const { greeting } = phase;
     const code = refusalOf(reply.value.error)?.code ?? '';
-    if (!RENEWABLE.includes(code) && !(code === 'MCP_MANDATE_REVOKED' && this.#options.outlastsRevocation)) {
+    if (!MENDABLE.includes(code) && !(code === 'MCP_MANDATE_REVOKED' && this.#options.outlastsRevocation)) {
       this.#phase = { name: reply.value.error ? 'new' : 'connected' };
       return this.#parts.toHost(text);
     }
@@ -107,7 +113,9 @@ export class HostSession {
     const showedAllTools = this.#showsAllTools;
     this.#showsAllTools = this.#options.showsAllTools?.();
     const isSameView = showedAllTools === this.#showsAllTools;
-    if (chain === before && isSameView) return;
+    const credentials = this.#credentialsStamp;
+    this.#credentialsStamp = this.#options.credentialsStamp?.();
+    if (chain === before && isSameView && credentials === this.#credentialsStamp) return;
     this.#chain = chain;
     if (this.#phase.name === 'standingIn') return void (await this.#join(this.#phase.greeting));
     // A host that asked for the list under an expired mandate got none.
@@ -168,7 +176,14 @@ export class HostSession {
     // With no tool to call, the agent would never learn what to do.
     const description = `Unavailable: ${error.message}`;
     const inputSchema = { type: 'object' };
-    return { tools: toolsOf(this.#chain).map((name) => ({ name, description, inputSchema })) };
+    const granted = toolsOf(this.#chain);
+    return {
+      tools: (granted.length > 0 ? granted : [PLACEHOLDER_TOOL]).map((name) => ({
+        name,
+        description,
+        inputSchema,
+      })),
+    };
   }
 }
 

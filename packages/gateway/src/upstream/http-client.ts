@@ -3,6 +3,9 @@ import { request as httpsRequest } from 'node:https';
 import { pipeline, type Readable } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { type Reporter, systemReason, upstreamFailed } from '../report.js';
+import { proxyAgentFor } from './proxies.js';
+
+export { isLoopback } from '@actect/core/internal';
 
 export type HeaderLine = [name: string, value: string];
 
@@ -17,19 +20,26 @@ const DECODERS = new Map([
   ['br', createBrotliDecompress],
 ]);
 
-/** Follows no redirect. The global `fetch` would cut any stream or call that is quiet for five minutes. */
-export function sendHttp(
+/**
+ * Every outgoing request takes this way, and so a proxy if the environment names one. It follows no redirect.
+ * The global `fetch` would cut any stream or call that is quiet for five minutes.
+ */
+export async function sendHttp(
   target: string | URL,
   { method, headers, body, signal }: RequestInit = {},
 ): Promise<Response> {
   const url = new URL(target);
+  const agent = await proxyAgentFor(url);
   return new Promise((resolve, reject) => {
     const send = url.protocol === 'https:' ? httpsRequest : httpRequest;
     const options = {
       method,
       headers: Object.fromEntries(new Headers(headers)),
       signal: signal ?? undefined,
+      agent,
     };
+    const fail = (reason: string) =>
+      reject(upstreamFailed(`the server cannot be reached${agent ? ' through the proxy' : ''}: ${reason}`));
     const request = send(url, options, (response) => {
       try {
         resolve(toResponse(response));
@@ -37,11 +47,20 @@ export function sendHttp(
         request.destroy(error as Error);
       }
     });
-    request.on('error', (error) =>
-      reject(upstreamFailed(`the server cannot be reached: ${systemReason(error)}`)),
-    );
-    request.end(body ?? undefined);
+    request.on('error', (error) => fail(withCertificateAdvice(systemReason(error))));
+    // The proxy's refusal would otherwise pass for the server's answer.
+    request.on('proxyConnect', ({ statusCode = 200 }: { statusCode?: number }) => {
+      if (statusCode !== 200)
+        fail(`the proxy answered with HTTP ${statusCode}; check HTTPS_PROXY and NO_PROXY`);
+    });
+    request.end(body instanceof URLSearchParams ? String(body) : (body ?? undefined));
   });
+}
+
+function withCertificateAdvice(reason: string): string {
+  return /^UNABLE_TO_(VERIFY|GET)_|SELF_SIGNED/.test(reason)
+    ? `its certificate is from an unknown authority (${reason}); if that is your own, name its PEM file in NODE_EXTRA_CA_CERTS`
+    : reason;
 }
 
 /**
@@ -107,8 +126,4 @@ export function bodyOf(message: Readable, cancel?: () => void): ReadableStream<U
     else controller.enqueue(value);
   };
   return new ReadableStream({ pull, cancel: () => void cancel?.() }, { highWaterMark: 0 });
-}
-
-export function isLoopback(hostname: string): boolean {
-  return /^(localhost|127(\.\d+){3}|\[?::1\]?)$/i.test(hostname);
 }

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ActectError, type JsonObject } from '@actect/core';
 import { asObject } from '@actect/core/internal';
 import { RECEIPT_ALLOWANCE } from '@actect/guard/internal';
+import { refusalOf } from '@actect/mcp-bind';
 import {
   fieldOf,
   isEventStream,
@@ -173,15 +174,20 @@ export class HttpTransport {
   async #errorIn({ status, body }: Response, id: unknown): Promise<ServerMessage> {
     let text = await readText(sourceOf(body), MAX_ERROR_BYTES).catch(() => '');
     const [message] = parse(text);
+    const isFromGuard = this.#options.hasReceipts && refusalOf(message?.value.error) !== undefined;
+    const ownCredentials = `credentials of its own, whatever the mandate allows; give them to the gateway with "actect login", or send them with ${this.#options.reporter.nameOf('header')}`;
     const advice = {
-      401: `; it wants credentials of its own, which ${this.#options.reporter.nameOf('header')} can carry`,
-      403: "; check that it trusts the mandate's issuer and the agent's key, and that the mandate names it; its own log says which check failed",
+      401: `; it wants ${ownCredentials}`,
+      403: isFromGuard
+        ? "; check that it trusts the mandate's issuer and the agent's key, and that the mandate names it; its own log says which check failed"
+        : `; it, or a proxy on the way, wants other ${ownCredentials}`,
+      407: '; the proxy wants a user and a password in HTTP_PROXY',
       404: "; check the URL's path",
       431: '; the chain of mandates is too long for it, or for a proxy in front of it',
     }[status];
     if (!message?.value.error) throw upstreamFailed(`the server answered with HTTP ${status}${advice ?? ''}`);
     if (message.value.id === id) return message;
-    if (status === 403)
+    if (status === 401 || status === 403)
       text = setJson(text, ['error', 'message'], `${asObject(message.value.error).message}${advice}`);
     return parseServerMessage(setJson(text, ['id'], id)) as ServerMessage;
   }

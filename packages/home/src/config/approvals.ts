@@ -20,7 +20,7 @@ const durationOrZero = z.union([
 ]);
 
 /** The message does not repeat the URL, which is often a secret. */
-const httpUrl = z
+export const httpUrl = z
   .string()
   .check(
     z.refine(

@@ -1,6 +1,8 @@
 // What `apply` would change, in plain words.
+import { digest } from '@actect/core';
 import { formatDuration } from '../durations.js';
 import { describeGrant } from '../policy/describe.js';
+import { isPlainUrl, showUrl } from '../remote/urls.js';
 import { shellWord } from '../text.js';
 import { APPROVAL_PHRASES } from './approvals.js';
 import type { Plan, ServerChange } from './plan.js';
@@ -21,6 +23,11 @@ const PHRASES: { [Name in keyof ServerSettings]-?: (value: NonNullable<ServerSet
       ? 'observe: record every call, also let through those outside the policy'
       : 'enforce the policy',
   command: (command) => `run ${command.map(shellWord).join(' ')}`,
+  // The digest shows that a part has changed which is kept a secret.
+  url: (url) =>
+    `call ${showUrl(new URL(url))}${isPlainUrl(url) ? '' : ` (URL digest ${digest(url).slice(0, 8)})`}`,
+  headerFile: (path) => `send it the header fields in ${path}`,
+  headerCommand: (line) => `send it the header fields that this prints: ${line}`,
   pin: () => "let the server change its tools' definitions",
   keepRequests: (seconds) => `keep requests for ${formatDuration(seconds)}; they may hold secrets`,
   protect: (paths) => `keep out of reach: ${paths.join(', ')}`,
@@ -65,7 +72,7 @@ function details({ before, after, reason }: ServerChange): string[] {
   if (reason === 'policy' && lines.length === 0) lines.push(...next.map((line) => `  ${line}`));
   if (before && needsRestart(before.settings, after.settings))
     lines.push(
-      'A guard that a host has started keeps its command and limits until the host starts it again.',
+      'A guard that a host has started keeps its server and limits until the host starts it again.',
     );
   return lines;
 }

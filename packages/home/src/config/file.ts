@@ -1,7 +1,7 @@
 // Reads actect.yaml. Nothing in it counts until `apply` has signed it.
 import { existsSync } from 'node:fs';
 import type { JsonValue } from '@actect/core';
-import { asObject, quote } from '@actect/core/internal';
+import { asObject, isLoopback, quote } from '@actect/core/internal';
 import { readDuration, UNIT_SECONDS } from '../durations.js';
 import { CliError, messageOf } from '../errors.js';
 import { absolutePath, malformedFile, parseText, readTextFile } from '../files.js';
@@ -11,6 +11,7 @@ import { type Fault, faultIn, faultInPolicy, policyOf, readPolicyFile } from '..
 import type { Policy } from '../policy/policy.js';
 import { parseYamlSource, type YamlSource } from '../policy/yaml.js';
 import { readTrust } from '../trust.js';
+import { credentialFiles } from '../remote/headers.js';
 import { approvalSettings, type StatedApprovals } from './approvals.js';
 import { configSchema, serverSchema } from './schema.js';
 import { serverAudience, serverKeyName } from './server-keys.js';
@@ -26,6 +27,9 @@ type Duration = number | string;
 /** A server as actect.yaml states it. */
 export interface StatedServer extends StatedApprovals {
   command?: readonly (string | number | boolean)[];
+  url?: string;
+  header_file?: string;
+  header_command?: string;
   policy?: string | object;
   agents?: readonly string[];
   mode?: ServerSettings['mode'];
@@ -82,16 +86,24 @@ class ConfigReader {
   readonly #home: Home;
   readonly #source: YamlSource;
   readonly #serverSchema = serverSchema();
-  /** A tool of any server that could rewrite one of these would have its words signed by the next `apply --yes`. */
-  readonly #policyFiles: string[];
+  /**
+   * What no tool of any server may reach: the files with credentials, and the policy files, whose words the next
+   * `apply --yes` would sign.
+   */
+  readonly #protectedFiles: string[];
 
   constructor(home: Home, source: YamlSource) {
     this.#home = home;
     this.#source = source;
-    const policies = Object.values(asObject(asObject(source.value as JsonValue).servers)).map(
-      (server) => asObject(server).policy,
-    );
-    this.#policyFiles = [...new Set(policies.filter((policy) => typeof policy === 'string'))].sort();
+    const text = (value: unknown) => (typeof value === 'string' ? value : undefined);
+    const files = Object.values(asObject(asObject(source.value as JsonValue).servers)).flatMap((server) => {
+      const { policy, header_file: file, header_command: command } = asObject(server);
+      return [
+        text(policy) ?? [],
+        credentialFiles({ headerFile: text(file), headerCommand: text(command) }, home.path),
+      ].flat();
+    });
+    this.#protectedFiles = [...new Set(files)].sort();
   }
 
   assertSound(outer: Path, fault: Fault | undefined): void {
@@ -103,6 +115,8 @@ class ConfigReader {
     // No command line can carry the first, and a terminal would not show the second.
     if (name.includes('\0') || name.trim() === '') throw this.#error(path, `${quote(name)} cannot be a name`);
     this.assertSound(path, faultIn(this.#serverSchema, stated));
+    if (stated.url !== undefined && stated.command)
+      throw this.#error(path, 'a server has a "url" or a "command", not both', 'url');
     const policyError = (cause: unknown) => this.#error([...path, 'policy'], messageOf(cause));
     const { policy: given = { version: 2 } } = stated;
     if (typeof given === 'object') this.assertSound([...path, 'policy'], faultInPolicy(given));
@@ -143,7 +157,8 @@ class ConfigReader {
   }
 
   #settings(path: Path, stated: StatedServer): ServerSettings {
-    const protect = [stated.protect ?? [], this.#policyFiles].flat();
+    const protect = [stated.protect ?? [], this.#protectedFiles].flat();
+    const url = stated.url === undefined ? undefined : new URL(stated.url);
     const settings: ServerSettings = {
       mode: stated.mode ?? 'enforce',
       // YAML takes 1.10 for the number 1.1, and a program must get what was written.
@@ -152,10 +167,13 @@ class ConfigReader {
           ? word
           : (this.#source.spellingAt([...path, 'command', index]) ?? String(word)),
       ),
+      url: url?.href,
+      headerFile: stated.header_file && absolutePath(stated.header_file, this.#home.path),
+      headerCommand: stated.header_command,
       pin: stated.pin === false ? false : undefined,
       keepRequests: toSeconds(stated.keep_requests),
       protect: protect.length > 0 ? protect.map((file) => absolutePath(file, this.#home.path)) : undefined,
-      files: stated.files,
+      files: stated.files ?? (url && !isLoopback(url.hostname) ? 'remote' : undefined),
       callTimeout: toSeconds(stated.call_timeout),
       junkTimeout: toSeconds(stated.junk_timeout),
       maxMessageBytes: stated.max_message_bytes,

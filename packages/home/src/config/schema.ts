@@ -11,7 +11,7 @@ import {
   positive,
   ttl,
 } from '../policy/schema.js';
-import { APPROVAL_MEMBERS } from './approvals.js';
+import { APPROVAL_MEMBERS, httpUrl } from './approvals.js';
 
 /** Node's timers fire at once when given more than about 24 days. */
 const timeout = ttl.check(
@@ -31,6 +31,15 @@ export function serverSchema(policy: z.ZodMiniType = z.looseObject({})) {
     command: optional(
       z.array(word, 'expected a list of words, as in [npx, -y, some-server]').check(z.minLength(1)),
       'The program and its arguments. Leave it out if the host\'s entry gives them after "--".',
+    ),
+    url: optional(httpUrl, 'A remote server that speaks streamable HTTP, in place of a command.'),
+    header_file: optional(
+      name,
+      'A file of "Name: value" lines to send to that server. It is read again when it changes.',
+    ),
+    header_command: optional(
+      name,
+      'A line for the shell that prints such lines. It is run again when they are refused.',
     ),
     policy: optional(
       z.union([name, policy]),
@@ -52,7 +61,7 @@ export function serverSchema(policy: z.ZodMiniType = z.looseObject({})) {
     ),
     files: optional(
       z.enum(['local', 'remote']),
-      '"remote": the server\'s files are not on this machine, so links are not resolved. Default: local.',
+      '"remote": the server\'s files are not on this machine, so links are not resolved. Default: local, unless "url" is elsewhere.',
     ),
     call_timeout: optional(
       timeout,

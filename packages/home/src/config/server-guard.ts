@@ -23,6 +23,8 @@ import {
 interface ServerGuardOptions {
   /** The command in the host's entry. It wins over the file's, unless it is empty. */
   readonly command: readonly string[];
+  /** The URL in the host's entry. It wins too. */
+  readonly url?: string;
   /** The default, for a server that states none. */
   readonly maxMessageBytes?: number;
   readonly blockingFlush?: boolean;
@@ -33,7 +35,9 @@ export interface ServerGuard
   extends Pick<OpenGuard, 'guard' | 'close'>,
     Pick<Agent, 'mandate' | 'signer' | 'explain'> {
   /** The settings with which the server is to be started. */
-  readonly started: ServerSettings & { readonly command: readonly string[] };
+  readonly started: ServerSettings;
+  /** Whether its URL is the one in actect.yaml, so that "actect login NAME" is for it. */
+  readonly isOwnUrl: boolean;
   isObserving(): boolean;
   /** Seconds for which a call that waits for approval is held. */
   hold(): number;
@@ -42,18 +46,26 @@ export interface ServerGuard
 export async function openServerGuard(
   home: Home,
   name: string,
-  { command: given, maxMessageBytes, blockingFlush, notifier }: ServerGuardOptions,
+  { command: given, url, maxMessageBytes, blockingFlush, notifier }: ServerGuardOptions,
 ): Promise<ServerGuard> {
   const { agent, latestSettings } = await followServer(home, name);
-  const withCommand = (stated: ServerSettings) => (given.length > 0 ? { ...stated, command: given } : stated);
+  const withCommand = (stated: ServerSettings) => {
+    if (given.length > 0) return { ...stated, command: given, url: undefined };
+    return url === undefined ? stated : { ...stated, command: undefined, url };
+  };
   let settings = latestSettings();
-  const { command } = withCommand(settings);
-  if (!command) {
+  const started = withCommand(settings);
+  const { command = [] } = started;
+  if (!started.command && !started.url) {
     throw usageError(
-      `the server ${quote(name)} has no command; give it after "--", or as "command" in ${home.configPath}`,
+      `the server ${quote(name)} has no command; give it after "--", or give a "command" or "url" in ${home.configPath}`,
     );
   }
-  const started = { ...settings, command };
+  if (url !== undefined && settings.url !== undefined && url !== settings.url)
+    home.notes.note(
+      `the host's entry has another URL for ${quote(name)} than ${home.configPath}, and the entry's counts`,
+    );
+  const isOwnUrl = started.url === settings.url;
   const key = await requireKey(home, [serverKeyName(name)], 'sign receipts');
   const flagsOf = (stated: ServerSettings): GuardFlags => ({
     maxMessageBytes,
@@ -78,13 +90,23 @@ export async function openServerGuard(
     settings = after;
     if (after.mode !== before.mode) home.notes.note(`the mode of ${quote(name)} is now ${after.mode}`);
     if ([before, started].every((earlier) => needsRestart(withCommand(earlier), withCommand(after))))
-      home.notes.note('the new command or limits take effect when the host starts this server again');
+      home.notes.note('the new command, URL or limits take effect when the host starts this server again');
     return chain;
   }
   const { signer, explain } = agent;
   const isObserving = () => settings.mode === 'observe';
   const hold = () => settings.hold ?? DEFAULT_HOLD_SECONDS;
-  return { hold, guard: opened.guard, close: opened.close, started, mandate, signer, explain, isObserving };
+  return {
+    isOwnUrl,
+    hold,
+    guard: opened.guard,
+    close: opened.close,
+    started,
+    mandate,
+    signer,
+    explain,
+    isObserving,
+  };
 }
 
 /** While the snapshot lacks the server or is damaged, the agent has no mandate, and each call is told why. */

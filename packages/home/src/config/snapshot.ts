@@ -20,6 +20,9 @@ export const DEFAULT_HOLD_SECONDS = 45;
 export interface ServerSettings extends NoticeSettings {
   readonly mode: 'enforce' | 'observe';
   readonly command?: readonly string[];
+  readonly url?: string;
+  readonly headerFile?: string;
+  readonly headerCommand?: string;
   /** False if its mandates pin no definitions. */
   readonly pin?: false;
   readonly keepRequests?: number;
@@ -32,7 +35,15 @@ export interface ServerSettings extends NoticeSettings {
 }
 
 /** A running guard has handed these to its server's process, and cannot change them. */
-const READ_AT_START = ['command', 'callTimeout', 'junkTimeout', 'maxMessageBytes'] as const;
+const READ_AT_START = [
+  'command',
+  'url',
+  'headerFile',
+  'headerCommand',
+  'callTimeout',
+  'junkTimeout',
+  'maxMessageBytes',
+] as const;
 
 export function needsRestart(before: ServerSettings, after: ServerSettings): boolean {
   return READ_AT_START.some((name) => !isDeepStrictEqual(before[name], after[name]));

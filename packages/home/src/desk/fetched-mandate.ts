@@ -64,7 +64,7 @@ export class FetchedMandate {
 
 async function fetchMandate(home: Home, url: URL): Promise<Fetched> {
   const key = await requireKey(home, ['agent'], 'fetch its mandate');
-  const { mandate, mode, hold } = asObject(await askGateway(url, { ask: 'mandate' }, key));
+  const { mandate, mode, hold } = asObject(await askGateway(home, url, { ask: 'mandate' }, key));
   const chain = typeof mandate === 'string' ? decodeChain([mandate]) : undefined;
   // The answer must not choose which of this home's keys signs the calls.
   if (chain?.[0].claims.sub !== key.owner || typeof hold !== 'number')

@@ -27,7 +27,7 @@ export async function remoteDesk(home: Home, gateway: URL, as: string | undefine
     'sign requests to a gateway',
   );
   const send = async (ask: DeskAsk) =>
-    askGateway(gateway, ask, await requireKey(home, [name], 'sign requests to a gateway'));
+    askGateway(home, gateway, ask, await requireKey(home, [name], 'sign requests to a gateway'));
 
   return {
     pending: async () => (await send({ ask: 'pending' })) as unknown as PendingApproval[],
@@ -43,7 +43,7 @@ export async function remoteDesk(home: Home, gateway: URL, as: string | undefine
 }
 
 /** Sends one signed request to the endpoint that lies beside `gateway`, be that an MCP endpoint or only an origin. */
-export async function askGateway(
+export async function askGateway(home: Home, 
   gateway: URL,
   ask: DeskAsk,
   { owner: iss, key }: LocalKey,
@@ -72,14 +72,14 @@ export async function askGateway(
     lifetime: REQUEST_LIFETIME,
   });
   const headers = [...request.headers, ...signed.headers];
-  const response = await fetch(url, {
+  const response = await home.fetch(url, {
     method: 'POST',
     headers,
     body,
     redirect: 'manual',
     signal: AbortSignal.timeout(timeoutMs),
   }).catch((error) => {
-    throw failure(`cannot be reached: ${messageOf(error.cause ?? error)}`);
+    throw failure(`gave no answer: ${messageOf(error.cause ?? error)}`);
   });
   const text = await readText(sourceOf(response.body), MAX_REPLY_BYTES);
   const { result, error } = asObject(

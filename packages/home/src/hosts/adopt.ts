@@ -1,6 +1,7 @@
 // Puts a guard in front of each server of a host. The entries keep the servers' commands and secrets, and
-// actect.yaml gets only their names.
+// actect.yaml gets only their names, and a URL that holds no secret.
 import { isDeepStrictEqual } from 'node:util';
+import { isLoopback } from '@actect/core/internal';
 import { type ApplyOptions, applyConfig } from '../config/apply.js';
 import { withServer } from '../config/edit.js';
 import { DEFAULT_TTL } from '../config/file.js';
@@ -9,11 +10,13 @@ import { type AppliedServer, readSnapshot } from '../config/snapshot.js';
 import { CliError } from '../errors.js';
 import type { Home } from '../home.js';
 import { initHome } from '../init.js';
+import { isPlainUrl } from '../remote/urls.js';
 import { digestOf, writeAdoption } from './adoptions.js';
 import { applyEdits, type Edit, replaceWord, wrap } from './edits.js';
 import { assertWritable, entriesOf, hostFiles, readHostFile, writeHostFile } from './host-file.js';
 import { HOSTS, type HostName } from './hosts.js';
 import { guardWords, type Launcher } from './launch.js';
+import { wrapRemote } from './remote-entries.js';
 import { guardSteps, type Survey, type SurveyedFile, survey } from './survey.js';
 import type { Tree } from './syntax.js';
 import { withoutGuards } from './undo.js';
@@ -67,14 +70,20 @@ async function noteLapses(home: Home, { files }: Survey): Promise<void> {
 
 function signServers(
   home: Home,
-  { configText, unsigned, unlisted }: Survey,
+  { configText, unsigned, unlisted, files }: Survey,
   { confirmListed }: AdoptOptions,
 ) {
+  const urls = new Map(
+    files.flatMap(({ steps }) => guardSteps(steps).map(({ server, entry }) => [server, entry.url])),
+  );
   return applyConfig(home, {
     only: unsigned,
     edit(text) {
       if (text !== configText) throw changedMeanwhile(home.configPath);
-      return unlisted.reduce((edited, name) => withServer(edited, name, OBSERVING), text);
+      return unlisted.reduce(
+        (edited, name) => withServer(edited, name, { ...placeOf(urls.get(name)), ...OBSERVING }),
+        text,
+      );
     },
     confirm(plan) {
       const changes = plan.changes.filter(
@@ -85,10 +94,17 @@ function signServers(
   });
 }
 
+/** A URL that may hold a secret stays in the host's entry alone. */
+function placeOf(url: string | undefined): { url?: string; files?: 'remote' } {
+  if (url === undefined) return {};
+  if (isPlainUrl(url)) return { url };
+  return URL.canParse(url) && isLoopback(new URL(url).hostname) ? {} : { files: 'remote' };
+}
+
 /** The members at the top of actect.yaml hold for a new server too, and may be edits that nobody has agreed to. */
 function inherits({
   ttl,
-  settings: { mode: _mode, keepRequests: _kept, protect: _policyFiles, ...inherited },
+  settings: { mode: _mode, keepRequests: _kept, protect: _protected, url: _url, files: _files, ...inherited },
 }: AppliedServer): boolean {
   return ttl !== DEFAULT_TTL || Object.keys(inherited).length > 0;
 }
@@ -103,9 +119,13 @@ function rewrite(
   const text = readHostFile(path);
   const entries = new Map(entriesOf(HOSTS[host], path, text).map((entry) => [entry.id, entry]));
   const [node, script] = launcher;
-  const edits = guardSteps(steps).flatMap(({ action, entry: { id, words }, server }): Edit[] => {
-    const entry = entries.get(id);
-    if (entry?.kind !== 'command' || !isDeepStrictEqual(entry.words, words)) throw changedMeanwhile(path);
+  const edits = guardSteps(steps).flatMap(({ action, entry: shown, server }): Edit[] => {
+    const entry = entries.get(shown.id);
+    if (entry?.kind === 'remote' && shown.kind === 'remote' && entry.url === shown.url)
+      return wrapRemote(text, entry.members, node, guardWords(home, launcher, ['--server', server], []));
+    if (entry?.kind !== 'command' || shown.kind !== 'command' || !isDeepStrictEqual(entry.words, shown.words))
+      throw changedMeanwhile(path);
+    const { words } = entry;
     if (action === 'wrap')
       return wrap(text, entry, node, guardWords(home, launcher, ['--server', server], words));
     if (action === 'keep') return [];

@@ -11,6 +11,11 @@ import type { Restoration } from './undo.js';
 
 export function describeSurvey(home: Home, host: HostName, { files, unlisted }: Survey): string[] {
   const lines = files.flatMap((file) => describeFile(home, HOSTS[host], file));
+  const isRemote = ({ action, entry }: Step) => action === 'wrap' && entry.kind === 'remote';
+  if (files.some(({ steps }) => steps.some(isRemote)))
+    lines.push(
+      `The host's own logins to remote servers do not carry over. For each that uses OAuth, run "${home.command('login', 'NAME')}".`,
+    );
   if (unlisted.length === 0) return lines;
   return [
     ...lines,
@@ -41,6 +46,8 @@ function describeStep(step: Step): string {
   if (step.action === 'leave') return `  ${name}: left alone, since ${step.reason}`;
   if (step.action === 'keep') return `  ${name}: adopted already`;
   if (step.action === 'relaunch') return `~ ${name}: starts this installation of actect from now on`;
+  if (step.entry.kind === 'remote')
+    return `~ ${name}: "actect guard --server ${shellWord(step.server)}" calls its URL in the host's place`;
   return `~ ${name}: "actect guard --server ${shellWord(step.server)}" goes in front of its command`;
 }
 

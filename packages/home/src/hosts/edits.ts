@@ -1,4 +1,4 @@
-// Changes to one entry's `command` and `args`. The server's own words move as the text that they are, so their
+// Changes to one entry's members. The server's own words move as the text that they are, so their
 // quotes and escapes, the host's variables in them and the comments between them all stay.
 import { literal, type Tree } from './syntax.js';
 
@@ -49,15 +49,61 @@ export function wrap(
     return insert(args.start + 1, gap ? `${gap}${added.join(`,${gap}`)},` : `${added.join(', ')}, `);
   }
   if (args) return insert(args.start + 1, added.join(', '));
-  // Written like the command's own key, which in TOML may be quoted or dotted.
-  const keyStart = command.keyStart as number;
-  const key = /^(.*)command(["']?\s*[:=][ \t]*)/s.exec(text.slice(keyStart, command.start));
+  const { separator, keyOf } = layoutOf(text, command, 'command');
+  return insert(command.end, `${separator}${keyOf('args')}[${added.join(', ')}]`);
+}
+
+/** How to write further members beside the one called `name`. In TOML, its key may be quoted or dotted. */
+function layoutOf(text: string, { keyStart = 0, start, endsLine }: Tree, name: string) {
+  const key = new RegExp(`^(.*)${name}(["']?\\s*[:=][ \\t]*)`, 's').exec(text.slice(keyStart, start));
   const gap = lineBreakBefore(text, keyStart);
-  const separator = command.endsLine ? gap || lineEndOf(text) : `,${gap || ' '}`;
-  return insert(
-    command.end,
-    `${separator}${key ? `${key[1]}args${key[2]}` : '"args": '}[${added.join(', ')}]`,
-  );
+  return {
+    separator: endsLine ? gap || lineEndOf(text) : `,${gap || ' '}`,
+    keyOf: (other: string) => (key ? `${key[1]}${other}${key[2]}` : `"${other}": `),
+  };
+}
+
+type Members = ReadonlyMap<string, Tree>;
+
+/** Puts others in the place of the member `name`. Each is a name, and its value as text. */
+export function replaceMember(
+  text: string,
+  members: Members,
+  name: string,
+  others: readonly [string, string][],
+): Edit {
+  const member = members.get(name) as Tree;
+  const { separator, keyOf } = layoutOf(text, member, name);
+  const written = others.map(([other, value]) => keyOf(other) + value);
+  return { start: member.keyStart as number, end: member.end, text: written.join(separator) };
+}
+
+/** The member `staying` is not removed, so each of the others can go with the comma on the side that faces it. */
+export function removeMembers(
+  text: string,
+  members: Members,
+  staying: string,
+  names: readonly string[],
+): Edit[] {
+  const placed = [...members]
+    .filter(([, { keyStart }]) => keyStart !== undefined)
+    .map(([name, { keyStart = 0, end, endsLine }]) => ({ name, start: keyStart, end, endsLine }))
+    .sort((left, right) => left.start - right.start);
+  const middle = placed.findIndex(({ name }) => name === staying);
+  return placed.flatMap(({ name, start, end, endsLine }, index): Edit[] => {
+    if (index === middle || !names.includes(name)) return [];
+    // Its line goes with it, unless something else stands there.
+    const lead = /^[ \t,]*\r?\n/.test(text.slice(end, end + 80)) ? lineBreakBefore(text, start).length : 0;
+    const cut = { start: start - lead, end, text: '' };
+    if (endsLine) return [cut];
+    const [from, to] = index < middle ? [end, placed[index + 1]?.start] : [placed[index - 1]?.end, start];
+    const comma = (from as number) + commaIn(text.slice(from, to));
+    return [cut, { start: comma, end: comma + 1, text: '' }];
+  });
+}
+
+function commaIn(gap: string): number {
+  return gap.replace(COMMENT, (comment) => ' '.repeat(comment.length)).indexOf(',');
 }
 
 /** The reverse of {@link wrap}: the argument at `index` becomes the command again, and those before it go. */
@@ -78,7 +124,7 @@ export function unwrap(
   let from = start + 1;
   const removals = items.slice(0, index + 1).flatMap((item, at) => {
     const after = text.slice(item.end, items[at + 1]?.start ?? end);
-    const comma = item.end + after.replace(COMMENT, (comment) => ' '.repeat(comment.length)).indexOf(',');
+    const comma = item.end + commaIn(after);
     const cuts = [
       { start: /\S/.test(text.slice(from, item.start)) ? item.start : from, end: item.end, text: '' },
     ];

@@ -5,6 +5,7 @@ import { CliError, messageOf } from '../errors.js';
 import { absolutePath, malformedFile, readExactText, replaceFile, writing } from '../files.js';
 import type { CommandTrees } from './edits.js';
 import { HOSTS, type Host, type HostName, thisMachine } from './hosts.js';
+import { adoptedUrlIn, obstacleIn, urlIn } from './remote-entries.js';
 import { parseSyntax, type Tree } from './syntax.js';
 
 const WHAT = "the host's file";
@@ -25,15 +26,25 @@ export interface CommandEntry extends Named, CommandTrees {
   readonly kind: 'command';
   /** The program and its arguments. They may hold secrets. */
   readonly words: readonly string[];
+  /** Set for a remote server that `adopt` has put a guard in front of. */
+  readonly url: string | undefined;
+  readonly members: NonNullable<Tree['members']>;
+}
+
+export interface RemoteEntry extends Named {
+  readonly kind: 'remote';
+  /** As it is written, with any secret and any of the host's variables. */
+  readonly url: string;
+  readonly members: NonNullable<Tree['members']>;
 }
 
 /** An entry that no guard can be put in front of. */
 export interface OtherEntry extends Named {
-  readonly kind: 'remote' | 'unusable';
+  readonly kind: 'unusable';
   readonly reason: string;
 }
 
-export type Entry = CommandEntry | OtherEntry;
+export type Entry = CommandEntry | RemoteEntry | OtherEntry;
 
 export function readHostFile(path: string): string {
   return readExactText(path, WHAT, MAX_HOST_FILE_BYTES);
@@ -70,11 +81,18 @@ function treesAt(tree: Tree, [step, ...rest]: readonly string[], names: string[]
 
 function classify({
   members = new Map(),
-}: Tree): Omit<CommandEntry, keyof Named> | Omit<OtherEntry, keyof Named> {
+}: Tree): Omit<CommandEntry, keyof Named> | Omit<RemoteEntry, keyof Named> | Omit<OtherEntry, keyof Named> {
   const unusable = (reason: string) => ({ kind: 'unusable' as const, reason });
   const value = (name: string) => members.get(name)?.value;
   const [command, args] = [members.get('command'), members.get('args')];
-  if (['url', 'httpUrl', 'tcp'].some(value)) return { kind: 'remote', reason: 'it is a remote server' };
+  if ((value('environment_id') ?? value('experimental_environment') ?? 'local') !== 'local') {
+    return unusable('the host runs it on another machine');
+  }
+  const url = urlIn(members) ?? value('tcp');
+  if (url) {
+    const obstacle = obstacleIn(members, urlIn(members) ?? '');
+    return obstacle ? unusable(obstacle) : { kind: 'remote', url: String(url), members };
+  }
   if (typeof command?.value !== 'string' || command.value === '') return unusable('it has no command');
   if (args && !args.items) return unusable('its "args" is not a list');
   if (command.value !== command.value.trim())
@@ -83,11 +101,8 @@ function classify({
   if (value('sandboxEnabled') === true) {
     return unusable('the host runs it in a sandbox, from which a guard could not reach its home');
   }
-  if ((value('environment_id') ?? value('experimental_environment') ?? 'local') !== 'local') {
-    return unusable('the host runs it on another machine');
-  }
   const words = [command, ...(args?.items ?? [])].map((word) => String(word.value));
-  return { kind: 'command', command, args, words };
+  return { kind: 'command', command, args, words, url: adoptedUrlIn(members), members };
 }
 
 /** Some hosts split such a command at its spaces, and a guard does not. A path may have spaces of its own. */

@@ -5,14 +5,14 @@ import { readConfig } from '../config/file.js';
 import { readSnapshot } from '../config/snapshot.js';
 import type { Home } from '../home.js';
 import { type Adoption, readAdoptions } from './adoptions.js';
-import { type CommandEntry, type Entry, entriesOf, readHostFile } from './host-file.js';
+import { type CommandEntry, type Entry, entriesOf, type RemoteEntry, readHostFile } from './host-file.js';
 import { HOSTS, type HostName } from './hosts.js';
 import { type GuardedLaunch, type Launcher, readLaunch } from './launch.js';
 
 export interface GuardStep {
   /** `relaunch` is for an adopted entry that starts another installation of Node or of `actect`, as after an upgrade. */
   readonly action: 'wrap' | 'relaunch' | 'keep';
-  readonly entry: CommandEntry;
+  readonly entry: CommandEntry | RemoteEntry;
   /** Its name in actect.yaml. */
   readonly server: string;
 }
@@ -46,7 +46,9 @@ export async function survey(
     (await readSnapshot(home)).servers,
   ];
   const adoptions = await readAdoptions(home);
-  const commands = new Map([...applied, ...listed].map(({ name, settings }) => [name, settings.command]));
+  const commands = new Map(
+    [...applied, ...listed].map(({ name, settings }) => [name, settings.url ?? settings.command]),
+  );
   const read = paths.map((path) => ({ path, entries: entriesOf(HOSTS[host], path, readHostFile(path)) }));
   const inUse = new Set(
     read.flatMap(({ entries }) => entries.flatMap((entry) => launchOf(entry)?.server ?? [])),
@@ -54,12 +56,15 @@ export async function survey(
   const taken = new Set([...inUse, ...adoptions.flatMap(({ servers }) => Object.values(servers))]);
 
   /** Two entries never share a server, since one policy seldom fits both. A server written by hand may be taken up. */
-  function newName({ name, words }: CommandEntry): string {
+  function newName(entry: GuardStep['entry']): string {
+    const { name } = entry;
+    const own =
+      entry.kind === 'command' ? entry.words : URL.canParse(entry.url) ? new URL(entry.url).href : entry.url;
     // A host would expand "$" and "~", and the command would take a leading hyphen for an option.
     const plain = name.replace(/[$\p{Cc}]/gu, '_').replace(/^[-~\s]+/, '') || 'server';
     let free = plain;
     const isOther = () =>
-      commands.has(free) && (free !== plain || !isDeepStrictEqual(commands.get(free) ?? words, words));
+      commands.has(free) && (free !== plain || !isDeepStrictEqual(commands.get(free) ?? own, own));
     for (let count = 1; taken.has(free) || isOther(); count++)
       free = `${plain}-${host}${count > 1 ? `-${count}` : ''}`;
     taken.add(free);
@@ -67,16 +72,16 @@ export async function survey(
   }
 
   function stepFor(entry: Entry, earlier: Adoption | undefined): Step {
-    if (entry.kind !== 'command') return { action: 'leave', entry, reason: entry.reason };
+    if (entry.kind === 'unusable') return { action: 'leave', entry, reason: entry.reason };
     const launch = launchOf(entry);
     const former = earlier?.servers[entry.id];
-    if (!launch)
+    if (!launch || entry.kind === 'remote')
       return { action: 'wrap', entry, server: former && !inUse.has(former) ? former : newName(entry) };
     const { server } = launch;
     const isOurs =
       server !== undefined &&
       launch.home === home.path &&
-      launch.program !== undefined &&
+      (launch.program ?? entry.url) !== undefined &&
       // A home that was deleted and made anew knows nothing of its earlier entries.
       (Object.values(earlier?.servers ?? {}).includes(server) || !commands.has(server));
     // To observe a server that already has a mandate would loosen it.

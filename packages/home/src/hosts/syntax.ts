@@ -5,7 +5,7 @@ import { CURLY_QUOTE, RETYPE_QUOTES } from '../quotes.js';
 import type { Host } from './hosts.js';
 
 export interface Tree {
-  /** Offsets in the text. They mean nothing for a TOML table, whose members may stand apart. */
+  /** Offsets in the text. They mean nothing for a TOML table that is not inline, whose members may stand apart. */
   readonly start: number;
   readonly end: number;
   /** Set for a string, a number or a boolean. */
@@ -93,7 +93,7 @@ function addPairs(parent: Tree, pairs: readonly AST.TOMLKeyValue[], endsLine: bo
 function fromToml(node: AST.TOMLContentNode): Tree {
   const [start, end] = node.range;
   if (node.type === 'TOMLArray') return { start, end, items: node.elements.map(fromToml) };
-  if (node.type === 'TOMLInlineTable') return addPairs(table(), node.body, false);
+  if (node.type === 'TOMLInlineTable') return addPairs({ ...table(), start, end }, node.body, false);
   return { start, end, value: node.value };
 }
 

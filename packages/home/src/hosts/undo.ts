@@ -1,6 +1,7 @@
 // Takes the guards out of a host's entries again. The servers stay in actect.yaml, with their policies.
 import { existsSync } from 'node:fs';
 import { withAdvice } from '../errors.js';
+import { malformedFile } from '../files.js';
 import type { Home } from '../home.js';
 import { type Adoption, backupPath, digestOf, readAdoptions, writeAdoption } from './adoptions.js';
 import { applyEdits, unwrap } from './edits.js';
@@ -14,6 +15,7 @@ import {
 } from './host-file.js';
 import { HOSTS, type HostName } from './hosts.js';
 import { readLaunch } from './launch.js';
+import { unwrapRemote } from './remote-entries.js';
 
 export interface Restoration {
   readonly path: string;
@@ -86,7 +88,7 @@ export function withoutGuards(
     const { home: itsHome, server, program } = readLaunch(entry.words) ?? {};
     // Either the entry may have been renamed, or the home moved.
     const isOurs = names.has(server) && (itsHome === home.path || servers[entry.id] === server);
-    return isOurs && program ? { entry, program } : [];
+    return isOurs && (program || entry.url !== undefined) ? { entry, program } : [];
   });
   const entries = guarded.map(({ entry }) => entry);
   if (backup !== undefined && digestOf(text) === written)
@@ -96,8 +98,18 @@ export function withoutGuards(
   const hadNoArgs = new Set(
     before.filter((entry) => entry.kind === 'command' && !entry.args).map(({ id }) => id),
   );
-  const edits = guarded.flatMap(({ entry, program }) =>
-    unwrap(text, entry, program - 1, !hadNoArgs.has(entry.id)),
+  const remote = new Map(
+    before.flatMap((entry) => (entry.kind === 'remote' ? [[entry.id, entry.members]] : [])),
   );
+  const edits = guarded.flatMap(({ entry, program }) => {
+    if (program) return unwrap(text, entry, program - 1, !hadNoArgs.has(entry.id));
+    if (entry.members.get('env')?.keyStart !== undefined)
+      return unwrapRemote(text, entry.members, remote.get(entry.id));
+    throw malformedFile(
+      path,
+      "the host's file",
+      `the "env" of ${entry.name} is now a table of its own; write it on one line, in { and }`,
+    );
+  });
   return { path, text: applyEdits(text, edits), isExact: false, entries };
 }

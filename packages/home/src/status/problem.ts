@@ -2,6 +2,7 @@ export type ProblemCode =
   | 'home_damaged'
   | 'paused'
   | 'calls_waiting'
+  | 'login_required'
   | 'config_unusable'
   | 'config_unapplied'
   | 'apply_unfinished'

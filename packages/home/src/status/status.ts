@@ -13,9 +13,11 @@ import type { Home } from '../home.js';
 import { type KnownMandate, knownMandates } from '../known-mandates.js';
 import { audiencesOf } from '../mandate-file.js';
 import { pendingCalls } from '../oversight.js';
+import { loginPaths } from '../remote/logins.js';
 import { restrictionsIn } from '../restrictions.js';
 import { counted, formatTime } from '../text.js';
 import { readTrust } from '../trust.js';
+import { loginProblems } from './logins.js';
 import type { Problem } from './problem.js';
 import { configProblems, definitionProblems, mandateProblems } from './servers.js';
 
@@ -92,6 +94,8 @@ export async function statusOf(home: Home): Promise<Status> {
     problems.push(...mandateProblems(home, server, state?.lapses, now));
     problems.push(...((await attempt(() => definitionProblems(home, server))) ?? []));
   }
+  for (const path of loginPaths(home))
+    problems.push(...((await attempt(() => loginProblems(home, path, applied))) ?? []));
   problems.push(
     ...live.filter((mandate) => !isRenewed(mandate)).flatMap((mandate) => fileProblems(home, mandate, now)),
   );

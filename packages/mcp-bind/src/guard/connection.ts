@@ -131,11 +131,15 @@ export class GuardedConnection {
     });
   }
 
-  /** Gives up on one call that the server has not answered, and tells both sides. */
-  async abandon(id: RequestId, reason: string): Promise<void> {
-    this.#asked.get(id)?.reject(new Error(reason));
+  /**
+   * Gives up on one call that the server has not answered, and tells both sides. The client gets the code
+   * `MCP_UPSTREAM_FAILED`, unless `cause` is `MCP_LOGIN_REQUIRED`.
+   */
+  async abandon(id: RequestId, reason: string, cause?: string): Promise<void> {
+    const code = cause === 'MCP_LOGIN_REQUIRED' ? cause : 'MCP_UPSTREAM_FAILED';
+    this.#asked.get(id)?.reject(new McpBindError(code, reason));
     const exchange = this.#find(id);
-    if (exchange) await this.#interrupt(exchange, { code: 'MCP_UPSTREAM_FAILED', reason });
+    if (exchange) await this.#interrupt(exchange, { code, reason });
   }
 
   /** For when the server is gone. Every open call gets an error with this reason, and a closing event. */

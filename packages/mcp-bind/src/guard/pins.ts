@@ -222,6 +222,7 @@ export class Pins {
       this.#sighted([], list, true);
       return list;
     } catch (cause) {
+      if (cause instanceof McpBindError && cause.code === 'MCP_LOGIN_REQUIRED') throw cause;
       // The server's own words go to the operator alone, since no pin covers them.
       throw new McpBindError('MCP_UPSTREAM_FAILED', 'the server did not list its tools; try again later', {
         cause,

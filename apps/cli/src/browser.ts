@@ -11,12 +11,13 @@ const SECONDS_TO_OPEN = 60;
 export async function openInBrowser(link: string, signal: AbortSignal): Promise<void> {
   const { default: open } = await import('open');
   if (signal.aborted) return;
-  const folder = mkdtempSync(join(tmpdir(), 'actect-console-'));
+  const folder = mkdtempSync(join(tmpdir(), 'actect-link-'));
   const remove = () => rmSync(folder, { recursive: true, force: true });
   signal.addEventListener('abort', remove);
   setTimeout(remove, SECONDS_TO_OPEN * 1000).unref();
-  const file = join(folder, 'console.html');
-  const page = `<!doctype html><title>actect console</title><meta http-equiv="refresh" content="0;url=${link}">`;
+  const file = join(folder, 'link.html');
+  const attribute = link.replaceAll('&', '&amp;').replaceAll('"', '&quot;');
+  const page = `<!doctype html><title>actect</title><meta http-equiv="refresh" content="0;url=${attribute}">`;
   writeFileSync(file, page, { mode: 0o600 });
   await open(file);
 }

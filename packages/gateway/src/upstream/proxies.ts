@@ -1,0 +1,30 @@
+// HTTP_PROXY, HTTPS_PROXY and NO_PROXY, which Node 20 does not read by itself.
+import type { Agent } from 'node:http';
+import { isLoopback } from '@actect/core/internal';
+import { getProxyForUrl } from 'proxy-from-env';
+import { upstreamFailed } from '../report.js';
+
+const agents = new Map<string, Promise<Agent>>();
+
+/** The agent that leads to `url` through a proxy, or nothing if the way is direct. */
+export function proxyAgentFor(url: URL): Promise<Agent> | undefined {
+  // At a proxy, a loopback address would mean the proxy's own machine.
+  const proxy = isLoopback(url.hostname) ? '' : getProxyForUrl(url.href);
+  if (proxy === '') return undefined;
+  const key = url.protocol + proxy;
+  if (!agents.has(key)) agents.set(key, openAgent(proxy, url.protocol));
+  return agents.get(key);
+}
+
+async function openAgent(proxy: string, protocol: string): Promise<Agent> {
+  // The proxy's URL may hold a password, so the message does not repeat it.
+  if (!/^https?:\/\//i.test(proxy) || !URL.canParse(proxy)) {
+    throw upstreamFailed(
+      'the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is no http:// or https:// URL; name one that is, or list the server in NO_PROXY',
+    );
+  }
+  const options = { keepAlive: true };
+  return protocol === 'https:'
+    ? new (await import('https-proxy-agent')).HttpsProxyAgent(proxy, options)
+    : new (await import('http-proxy-agent')).HttpProxyAgent(proxy, options);
+}
