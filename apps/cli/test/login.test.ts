@@ -5,8 +5,8 @@ import { full } from '../../../test/full.ts';
 import { ConfiguredSite } from './configured.ts';
 import { eventually, Host, Site } from './helpers.ts';
 import { Authorization, MACHINE } from './remote/authorization.ts';
-import { Team } from './team.ts';
 import { onPython, onSdk1, onSdk2, PYTHON, withKey } from './remote/servers.ts';
+import { Team } from './team.ts';
 
 const policy = { version: 2, tools: { count: {}, route: { args: { region: { max_length: 9 } } } } };
 
@@ -277,7 +277,9 @@ test("serve --all holds the login, so the agent's machine has none, and a caller
   const [server, team] = await Promise.all([onSdk2(authorization), Team.of(['ann'])]);
   await team.offer({ tracker: { url: server.url, policy } });
   const gateway = await team.serve('--all');
-  const host = await team.hostOf('ann', gateway, 'tracker', '--header', 'Authorization: Bearer mine').initialize();
+  const host = await team
+    .hostOf('ann', gateway, 'tracker', '--header', 'Authorization: Bearer mine')
+    .initialize();
   expect(await host.call('count')).toMatchObject({
     code: 'MCP_LOGIN_REQUIRED',
     text: expect.stringContaining('actect login tracker'),

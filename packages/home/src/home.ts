@@ -54,7 +54,11 @@ export class Home {
   /** Sends this home's requests to a gateway. The command gives one that knows of proxies. */
   readonly fetch: Fetch;
 
-  constructor({ home, postgres, postgresSchema }: GlobalOptions, notes = SILENCE, send: Fetch = (url, init) => fetch(url, init)) {
+  constructor(
+    { home, postgres, postgresSchema }: GlobalOptions,
+    notes = SILENCE,
+    send: Fetch = (url, init) => fetch(url, init),
+  ) {
     this.fetch = send;
     this.notes = notes;
     if (home === '') throw usageError('the home is an empty string; give a folder, or leave it unset');
@@ -75,7 +79,11 @@ export class Home {
   /** The same home, with its notes going elsewhere. */
   withNotes(notes: Notes): Home {
     const { path, postgres } = this;
-    return new Home({ home: path, postgres: postgres?.url, postgresSchema: postgres?.schema }, notes, this.fetch);
+    return new Home(
+      { home: path, postgres: postgres?.url, postgresSchema: postgres?.schema },
+      notes,
+      this.fetch,
+    );
   }
 
   get exists(): boolean {

@@ -71,9 +71,13 @@ async function backendOf(
   { name, settings }: AppliedServer,
   defaults: ServerLimits & BridgeLimits,
 ): Promise<Backend> {
-  const limits = { ...defaults, ...settings };
+  const limits = { ...defaults, ...settings, passAuthorization: false };
   if (settings.url) {
-    const { endpoint } = await openRemote(home, new URL(settings.url), { ...limits, name, folder: home.path });
+    const { endpoint } = await openRemote(home, new URL(settings.url), {
+      ...limits,
+      name,
+      folder: home.path,
+    });
     return proxyTo({ ...limits, endpoint });
   }
   if (!settings.command) throw usageError(`it has no "command" or "url" in ${home.configPath}`);

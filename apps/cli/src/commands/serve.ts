@@ -10,11 +10,11 @@ import {
   type RouteOptions,
   type Routes,
 } from '@actect/gateway/internal';
+import { usageError } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
 import { type GuardFlags, openGuard, serverKey } from '@actect/home/internal/open-guard';
-import { openStateToGuard } from '@actect/home/internal/state';
 import { credentialFiles } from '@actect/home/internal/remote/headers';
-import { usageError } from '@actect/home/internal/errors';
+import { openStateToGuard } from '@actect/home/internal/state';
 import { closing } from '@actect/home/internal/storage';
 import { note, print } from '../output.js';
 import { notifierFor } from '../relay/notices.js';

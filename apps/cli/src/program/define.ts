@@ -14,7 +14,8 @@ export interface Definition {
   load(): Promise<CommandHandler>;
 }
 
-const send: Home['fetch'] = async (url, init) => (await import('@actect/gateway/internal')).sendHttp(url, init);
+const send: Home['fetch'] = async (url, init) =>
+  (await import('@actect/gateway/internal')).sendHttp(url, init);
 
 export function define(command: Command, { examples, load }: Definition): void {
   if (command.registeredArguments.some((argument) => argument.name() === 'command')) {

@@ -71,9 +71,7 @@ function details({ before, after, reason }: ServerChange): string[] {
   // The order of a tool's alternatives can change while every line stays.
   if (reason === 'policy' && lines.length === 0) lines.push(...next.map((line) => `  ${line}`));
   if (before && needsRestart(before.settings, after.settings))
-    lines.push(
-      'A guard that a host has started keeps its server and limits until the host starts it again.',
-    );
+    lines.push('A guard that a host has started keeps its server and limits until the host starts it again.');
   return lines;
 }
 

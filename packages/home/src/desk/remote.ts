@@ -43,7 +43,8 @@ export async function remoteDesk(home: Home, gateway: URL, as: string | undefine
 }
 
 /** Sends one signed request to the endpoint that lies beside `gateway`, be that an MCP endpoint or only an origin. */
-export async function askGateway(home: Home, 
+export async function askGateway(
+  home: Home,
   gateway: URL,
   ask: DeskAsk,
   { owner: iss, key }: LocalKey,
@@ -72,15 +73,17 @@ export async function askGateway(home: Home,
     lifetime: REQUEST_LIFETIME,
   });
   const headers = [...request.headers, ...signed.headers];
-  const response = await home.fetch(url, {
-    method: 'POST',
-    headers,
-    body,
-    redirect: 'manual',
-    signal: AbortSignal.timeout(timeoutMs),
-  }).catch((error) => {
-    throw failure(`gave no answer: ${messageOf(error.cause ?? error)}`);
-  });
+  const response = await home
+    .fetch(url, {
+      method: 'POST',
+      headers,
+      body,
+      redirect: 'manual',
+      signal: AbortSignal.timeout(timeoutMs),
+    })
+    .catch((error) => {
+      throw failure(`gave no answer: ${messageOf(error.cause ?? error)}`);
+    });
   const text = await readText(sourceOf(response.body), MAX_REPLY_BYTES);
   const { result, error } = asObject(
     response.headers.get('content-type') === 'application/json' ? JSON.parse(text) : undefined,
