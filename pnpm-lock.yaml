@@ -231,6 +231,12 @@ importers:
       '@actect/core':
         specifier: workspace:*
         version: link:../../packages/core
+      '@actect/guard':
+        specifier: workspace:*
+        version: link:../../packages/guard
+      '@actect/jep-ledger':
+        specifier: workspace:*
+        version: link:../../packages/jep-ledger
       '@actect/mcp-bind':
         specifier: workspace:*
         version: link:../../packages/mcp-bind
@@ -244,9 +250,6 @@ importers:
       '@actect/act':
         specifier: workspace:*
         version: link:../../packages/act
-      '@actect/jep-ledger':
-        specifier: workspace:*
-        version: link:../../packages/jep-ledger
       axe-core:
         specifier: ^4.10.0
         version: 4.14.1

@@ -6,7 +6,7 @@ import { dirname } from 'node:path';
 import { text } from 'node:stream/consumers';
 import axe from 'axe-core';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
-import { CHROMIUM, overflowOf } from '../../viewer/test/browser.js';
+import { CHROMIUM, launchChromium, overflowOf } from '../../viewer/test/browser.js';
 import { Scene } from './console-scene.js';
 import { atEnd, eventually } from './helpers.js';
 
@@ -184,11 +184,7 @@ describe.skipIf(!CHROMIUM)('in Chromium', () => {
   }
 
   beforeAll(async () => {
-    const { chromium } = await import('playwright-core');
-    [browser, run] = await Promise.all([
-      chromium.launch({ executablePath: CHROMIUM, args: ['--disable-quic'] }),
-      scene.startConsole('--no-open'),
-    ]);
+    [browser, run] = await Promise.all([launchChromium(), scene.startConsole('--no-open')]);
     page = await open(run);
   });
   afterEach(() => expect(problems).toEqual([]));

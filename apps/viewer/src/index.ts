@@ -1,5 +1,5 @@
 import type { Report } from '@actect/audit/internal';
-import { DATA_ID, titleOf } from './shell.js';
+import { DATA_ID, HEADLINES } from './shell.js';
 
 /** Filled in by scripts/bundle.js. */
 declare const ASSETS: Record<'script' | 'style', { text: string; hash: string }>;
@@ -19,18 +19,21 @@ const POLICY = [
 export function renderReport(report?: Report): string {
   // Only `<` can end a script element, or open a comment in one.
   const data = JSON.stringify(report ?? null).replaceAll('<', '\\u003c');
+  const title = report
+    ? `${HEADLINES[report.status]}: actect audit report (stored, and not checked here)`
+    : 'Verify evidence: actect audit report';
   return `<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="${POLICY}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>${titleOf(report)}</title>
+<title>${title}</title>
 <link rel="icon" href="data:,">
 <style>${ASSETS.style.text}</style>
 </head>
 <body>
-<noscript><h1>${titleOf(report)}</h1><p>${escapeText(report?.summary ?? '')}</p>
+<noscript><h1>${title}</h1><p>${escapeText(report?.summary ?? '')}</p>
 <p>Open this file in a browser with JavaScript to see the rest. It uses no network.</p></noscript>
 <script type="application/json" id="${DATA_ID}">${data}</script>
 <script>${ASSETS.script.text}</script>

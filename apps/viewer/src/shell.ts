@@ -1,5 +1,5 @@
 // What the writer of the file and the script inside it must agree on.
-import type { Audit, AuditStatus } from '@actect/audit';
+import type { AuditStatus } from '@actect/audit';
 
 export const DATA_ID = 'audit';
 
@@ -9,7 +9,3 @@ export const HEADLINES: Record<AuditStatus, string> = {
   unenforced: 'Mandates not enforced',
   failed: 'Verification failed',
 };
-
-export function titleOf(audit: Pick<Audit, 'status'> | undefined): string {
-  return `${audit ? HEADLINES[audit.status] : 'Verify evidence'}: actect audit report`;
-}

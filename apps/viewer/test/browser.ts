@@ -1,40 +1,99 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { renderReport } from '../dist/index.js';
 
 export const CHROMIUM = process.env.ACTECT_TEST_CHROMIUM;
+/** If it is set, the page's tests run in Firefox instead. */
+export const FIREFOX = process.env.ACTECT_TEST_FIREFOX;
+export const BROWSER = FIREFOX ? 'Firefox' : CHROMIUM && 'Chromium';
+
+// Playwright already turns off most updates, telemetry and background requests. These turn off the rest, and
+// leave the browser no proxy and no way to look up a name.
+const CHROMIUM_FLAGS = [
+  '--disable-quic',
+  '--disable-sync',
+  '--disable-domain-reliability',
+  '--no-pings',
+  '--no-proxy-server',
+  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',
+];
+const FIREFOX_PREFERENCES = {
+  'app.normandy.enabled': false,
+  'browser.region.network.url': '',
+  'dom.push.connection.enabled': false,
+  'extensions.systemAddon.update.enabled': false,
+  'network.captive-portal-service.enabled': false,
+  'network.dns.disabled': true,
+  'network.proxy.type': 0,
+  'network.trr.mode': 5,
+  'services.settings.server': 'data:,#remote-settings-dummy/v1',
+  'toolkit.telemetry.enabled': false,
+  'toolkit.telemetry.unified': false,
+};
+
+export async function launchChromium() {
+  const { chromium } = await import('playwright-core');
+  return chromium.launch({ executablePath: CHROMIUM, args: CHROMIUM_FLAGS });
+}
+
+/** This channel drives an ordinary Firefox, over WebDriver BiDi. */
+async function launchFirefox() {
+  const { firefox } = await import('playwright-core');
+  return firefox.launch({
+    channel: 'moz-firefox',
+    executablePath: FIREFOX,
+    firefoxUserPrefs: FIREFOX_PREFERENCES,
+    // Without it, a released Firefox ignores the preference for its settings server.
+    env: { ...process.env, MOZ_REMOTE_SETTINGS_DEVTOOLS: '1' },
+  });
+}
 
 /** Gives `open`, which loads a report from a file. The test fails if the page asks for anything else, or logs an error. */
 export function useBrowser() {
-  const state = {};
+  // The tests of a file take turns in one tab, since a new one costs more than a test does.
+  let [browser, page, url] = [null, null, ''];
   beforeAll(async () => {
-    const { chromium } = await import('playwright-core');
-    state.folder = mkdtempSync(join(tmpdir(), 'actect-viewer-'));
-    state.browser = await chromium.launch({ executablePath: CHROMIUM, args: ['--disable-quic'] });
-  });
-  afterAll(async () => {
-    await state.browser?.close();
-    rmSync(state.folder, { recursive: true, force: true });
-  });
-  return async (audit, options = {}) => {
-    const file = join(state.folder, `${crypto.randomUUID()}.html`);
-    writeFileSync(file, renderReport(audit));
-    const url = pathToFileURL(file).href;
-    const page = await state.browser.newPage({ offline: true, ...options });
+    browser = await (FIREFOX ? launchFirefox() : launchChromium());
+    page = await browser.newPage();
     page.problems = [];
     page.on('pageerror', (error) => page.problems.push(error.message));
     page.on('console', (message) => message.type() === 'error' && page.problems.push(message.text()));
     page.on('request', (request) => request.url() !== url && page.problems.push(request.url()));
-    onTestFinished(async () => {
-      await page.close();
-      expect(page.problems).toEqual([]);
-    });
+  });
+  afterAll(() => browser?.close());
+  return async (report, { viewport = { width: 1280, height: 720 }, colorScheme = 'light' } = {}) => {
+    url = pathToFileURL(join(folderOf({ 'report.html': renderReport(report) }), 'report.html')).href;
+    onTestFinished(() => expect(page.problems.splice(0)).toEqual([]));
+    await Promise.all([page.setViewportSize(viewport), page.emulateMedia({ colorScheme })]);
     await page.goto(url);
     return page;
   };
+}
+
+/** Writes files, given as path to content, into a folder named `evidence` that lasts for the test. */
+export function folderOf(files) {
+  const parent = mkdtempSync(join(tmpdir(), 'actect-viewer-'));
+  onTestFinished(() => rmSync(parent, { recursive: true, force: true }));
+  const folder = join(parent, 'evidence');
+  for (const [path, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
+    writeFileSync(join(folder, path), content);
+  }
+  return folder;
+}
+
+/** The text that the browser really puts on A4, without any white space, since lines break anywhere. */
+export async function printedText(page) {
+  const pdf = await page.pdf({
+    format: 'A4',
+    margin: { top: '1cm', right: '1cm', bottom: '1cm', left: '1cm' },
+  });
+  const text = execFileSync('pdftotext', ['-raw', '-', '-'], { input: pdf, encoding: 'utf8' });
+  return text.normalize('NFKC').replace(/\s+/g, '');
 }
 
 export const textOf = async (page, selector) =>
@@ -52,11 +111,10 @@ export const overflowOf = (page, selector = 'html') =>
   page.$eval(selector, (element) => element.scrollWidth - element.clientWidth);
 
 /** Drops files, given as name to text, on the page. */
-export async function drop(page, files) {
-  const dataTransfer = await page.evaluateHandle((entries) => {
-    const transfer = new DataTransfer();
-    for (const [name, text] of entries) transfer.items.add(new File([text], name));
-    return transfer;
+export function drop(page, files) {
+  return page.evaluate((entries) => {
+    const dataTransfer = new DataTransfer();
+    for (const [name, text] of entries) dataTransfer.items.add(new File([text], name));
+    document.body.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true, cancelable: true }));
   }, Object.entries(files));
-  await page.dispatchEvent('main', 'drop', { dataTransfer });
 }

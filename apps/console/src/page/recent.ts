@@ -1,7 +1,7 @@
 import type { Recent, RecentCall, RecentFilter } from '@actect/home/internal/desk/views';
 import { badge } from '@actect/viewer/page/badge';
 import { button, type Child, code, html, note, section, table } from '@actect/viewer/page/dom';
-import type { Standing } from '@actect/viewer/page/story';
+import type { Standing } from '@actect/viewer/page/item';
 import { count, sentence } from '@actect/viewer/page/words';
 import { MAX_SHOWN } from '../api.js';
 import { empty, redrawing } from './parts.js';

@@ -1,5 +1,5 @@
 import { html } from './dom.js';
-import { SIGNS, type Standing, type Tone } from './story.js';
+import { SIGNS, type Standing, type Tone } from './item.js';
 
 export const sign = (tone: Tone) => html('span', { class: 'sign', 'aria-hidden': 'true' }, SIGNS[tone]);
 

@@ -1,78 +1,64 @@
 // The panel that opens on a call, a mandate, an approval, a revocation or a record.
+import { closeOnBack } from './back-button.js';
 import { badge } from './badge.js';
-import {
-  button,
-  type Child,
-  code,
-  definitions,
-  fill,
-  growingList,
-  html,
-  json,
-  link,
-  note,
-  party,
-} from './dom.js';
-import { grants } from './mandates.js';
-import {
-  type Actions,
-  actorOf,
-  type Call,
-  type Item,
-  type Story,
-  standingOf,
-  titleOf,
-  VERDICTS,
-} from './story.js';
+import { button, type Child, code, definitions, fill, html, json, link, note, party } from './dom.js';
+import { growingList } from './growing-list.js';
+import { historyOf, remarkOn } from './history.js';
+import { actorOf, type Call, type Item, outcomeOf, standingOf, titleOf, VERDICTS } from './item.js';
+import { grants, revocationNote } from './mandates.js';
+import { whenPrinted } from './print.js';
+import type { Actions, Story } from './story.js';
 import { tokenView } from './token.js';
-import { finding } from './verdict.js';
+import { finding } from './verdict/findings.js';
 import { sentence, when } from './words.js';
 
-const OUTCOMES: Record<NonNullable<Call['outcome']> | 'unknown', string> = {
-  succeeded: 'It ran and succeeded',
-  failed: 'It ran and failed',
-  input_required: 'It ran and asked for more input',
-  refused: 'It did not run',
-  pending: 'It did not run',
-  cancelled: 'It was cancelled, and may have done its work',
-  interrupted: 'It was interrupted, and may have done its work',
-  unknown: 'Outcome unknown: the evidence does not show its end',
-};
-
-const TASK_OUTCOMES: Record<NonNullable<Call['task']>, string> = {
-  started: 'It started a task, and the evidence does not show how that ended',
-  succeeded: 'It started a task, which succeeded',
-  failed: 'It started a task, which failed',
-  cancelled: 'It started a task, which was cancelled',
-};
-
-export function outcomeOf({ task, outcome }: Call): string {
-  return task ? TASK_OUTCOMES[task] : OUTCOMES[outcome ?? 'unknown'];
-}
-
 export class DetailPanel {
-  readonly element = html('dialog', { 'aria-labelledby': 'detail-title', closedby: 'any' });
+  readonly #dialog = html('dialog', { class: 'detail', 'aria-labelledby': 'detail-title', closedby: 'any' });
+  /** A dialog cannot run over several sheets, so what it holds is printed here, after the report. */
+  readonly #printed = html('div', { class: 'detail print-only' });
+  readonly element = html('div', {}, this.#dialog, this.#printed);
   readonly #story: Story;
   readonly #actions: Actions;
+  #item: Item | undefined;
 
   constructor(story: Story, actions: Actions) {
     this.#story = story;
     this.#actions = actions;
+    whenPrinted(this.#printed, (isPrinting) => {
+      const item = isPrinting && this.#dialog.open && this.#item;
+      fill(
+        this.#printed,
+        item && [html('h2', {}, `Selected: ${titleOf(item)}`), badge(standingOf(item)), this.#body(item)],
+      );
+    });
   }
 
   open(item: Item): void {
+    this.#item = item;
     const title = html('h2', { id: 'detail-title', tabindex: -1 }, titleOf(item));
-    const findings = this.#story.findingsAbout(item);
     fill(
-      this.element,
+      this.#dialog,
       html(
         'header',
         {},
         html('div', {}, title, badge(standingOf(item))),
-        button({}, () => this.element.close(), 'Close'),
+        button({}, () => this.#dialog.close(), 'Close'),
       ),
+      this.#body(item),
+    );
+    if (!this.#dialog.open) this.#dialog.showModal();
+    closeOnBack(this.#dialog);
+    this.#dialog.scrollTop = 0;
+    title.focus();
+  }
+
+  #body(item: Item): Child {
+    const findings = this.#story.findingsAbout(item);
+    return [
       growingList({ class: 'findings' }, findings, (found) => finding(found, this.#story)),
       !item.valid && note('What follows is what the evidence claims. Do not rely on it.'),
+      item.kind === 'mandate' && revocationNote(item, this.#story),
+      this.#history(item),
       item.kind === 'call' && this.#rule(item),
       item.kind === 'mandate' && [html('h3', {}, 'What it grants'), grants(item)],
       html('h3', {}, 'Details'),
@@ -82,14 +68,30 @@ export class DetailPanel {
         ['Time', `${when(item.time)} UTC`],
         ['Recorded in', this.#story.place(item)],
       ]),
-      item.kind === 'call' && !item.plumbing && argumentsOf(item),
+      item.kind === 'call' && !item.plumbing && !item.brief && argumentsOf(item),
       this.#neighbours(item),
       html('h3', {}, 'Tokens'),
+      note('A token is a signed statement, and is what the audit checked.'),
       this.#tokens(item),
+    ];
+  }
+
+  #history(item: Item): Child {
+    const steps = historyOf(item, this.#story);
+    const step = (other: Item) => [
+      note(`${when(other.time)} UTC, `, party(actorOf(other))),
+      html(
+        'p',
+        {},
+        other === item ? html('strong', {}, titleOf(other)) : this.#link(other),
+        ' ',
+        badge(standingOf(other)),
+      ),
+      note(remarkOn(other, this.#story)),
+    ];
+    return (
+      steps.length > 1 && [html('h3', {}, 'What happened'), growingList({ class: 'history' }, steps, step)]
     );
-    if (!this.element.open) this.element.showModal();
-    this.element.scrollTop = 0;
-    title.focus();
   }
 
   #link(item: Item | undefined): Child {
@@ -137,7 +139,7 @@ export class DetailPanel {
     if (item.kind === 'mandate')
       return [['Purpose', item.claims.task.purpose], ['Expires', `${when(item.claims.exp)} UTC`], mandate];
     if (item.kind !== 'call') return [mandate];
-    const approval = this.#story.get(item.approval);
+    const answers = this.#story.approvalSteps(item).answers;
     return [
       ['Signed by', item.gateway && "A gateway, in the caller's place"],
       ['Server', party(item.audience)],
@@ -146,7 +148,7 @@ export class DetailPanel {
       ['Outcome', outcomeOf(item)],
       ['Marks that it set', item.marks?.join(', ')],
       ['Approval id', item.approvalId && code(item.approvalId)],
-      ['Answer', approval && [this.#link(approval), ' by ', party(actorOf(approval))]],
+      ['Answer', item.verdict === 'pending' && answers.length === 0 && 'The evidence holds none'],
     ];
   }
 
@@ -155,7 +157,7 @@ export class DetailPanel {
     const list = (items: Item[]) =>
       growingList({ class: 'bare' }, items, (other) => [this.#link(other), ' ', badge(standingOf(other))], 5);
     const show = () => {
-      this.element.close();
+      this.#dialog.close();
       this.#actions.showInGraph(item);
     };
     return (
@@ -175,7 +177,7 @@ export class DetailPanel {
     return [
       item.kind === 'call'
         ? [
-            tokenView('Call (ECT)', item.ect.token),
+            item.brief ? briefNote() : tokenView('Call (ECT)', item.ect.token),
             item.receipt && tokenView("Server's receipt", item.receipt.token),
           ]
         : tokenView(titleOf(item), item.token),
@@ -193,3 +195,10 @@ function argumentsOf(call: Call): Child {
       : note('They were withheld. The ledger holds only a hash of the request.'),
   ];
 }
+
+const briefNote = () =>
+  note(
+    "This report is too large to hold every call's own token and arguments. To see this call's, report on a bundle from ",
+    code('actect export --mandate'),
+    '.',
+  );

@@ -1,9 +1,8 @@
 // All text reaches the page through here, as text nodes and with its invisible characters spelled out.
 import { printable } from '@actect/core';
-import { number } from './words.js';
 
 export type Child = Node | string | false | undefined | readonly Child[];
-type Attributes = Record<string, string | number | boolean | undefined>;
+export type Attributes = Record<string, string | number | boolean | undefined>;
 
 export function html<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
@@ -90,30 +89,6 @@ export function definitions(entries: [string, Child][]): HTMLElement {
     {},
     given.map(([term, value]) => [html('dt', {}, term), html('dd', {}, value)]),
   );
-}
-
-/** A list that builds its items a batch at a time, as evidence may hold thousands. */
-export function growingList<Item>(
-  attributes: Attributes,
-  items: readonly Item[],
-  render: (item: Item) => Child,
-  batch = 10,
-): Child {
-  const list = html('ul', attributes);
-  const more = button({ class: 'more' }, () => grow()?.focus());
-  const grow = () => {
-    const shown = list.childElementCount;
-    // Each batch doubles the list, so that the end is a few presses away.
-    const added = items
-      .slice(shown, shown + Math.max(batch, shown))
-      .map((item) => html('li', { tabindex: -1 }, render(item)));
-    for (const element of added) list.append(element);
-    const left = items.length - list.childElementCount;
-    fill(more, `Show more (${number(left)} left)`).hidden = left === 0;
-    return added[0];
-  };
-  grow();
-  return items.length > 0 && [list, items.length > batch && more];
 }
 
 /** Moves the reader, and the keyboard, to a part of the page. */

@@ -1,17 +1,24 @@
 import { type Report, unpackReport } from '@actect/audit/internal';
-import { DATA_ID, titleOf } from '../shell.js';
+import { DATA_ID } from '../shell.js';
 import { DetailPanel } from './detail.js';
-import { type Child, fill, goTo, html, party } from './dom.js';
+import { type Child, fill, goTo, html } from './dom.js';
 import { GraphSection } from './graph/graph-section.js';
 import { mandatesSection } from './mandates.js';
+import { periodsSection } from './periods-section.js';
+import { plainCallsSection } from './plain-calls.js';
+import { setPrinting } from './print.js';
 import { type Actions, Story } from './story.js';
-import { plainCallsSection, TimelineSection } from './timeline/timeline-section.js';
-import { sourcesSection, verdictSection } from './verdict.js';
-import type { Verification } from './verify/files.js';
+import { TimelineSection } from './timeline/timeline-section.js';
+import { turnedAwaySection } from './turned-away.js';
+import { headlineOf } from './verdict/banner.js';
+import { sourcesSection } from './verdict/sources.js';
+import type { Verdict } from './verdict/verdict.js';
+import { verdictSection } from './verdict/verdict-section.js';
 import { VerifySection } from './verify/verify-section.js';
 
 const PARTS = {
   verdict: 'Verdict',
+  periods: 'Periods',
   mandates: 'Delegation',
   graph: 'Graph',
   timeline: 'Timeline',
@@ -19,17 +26,12 @@ const PARTS = {
   verify: 'Verify',
 };
 
-const stored: Report | null = JSON.parse(document.getElementById(DATA_ID)?.textContent ?? 'null');
-const written = stored ? unpackReport(stored) : undefined;
+const stored = readStored();
 const navigation = html('nav', { 'aria-label': 'Parts of the report' });
 const report = html('div');
-let shown: Verification | undefined;
-
-const verifier = new VerifySection((verification) => {
-  if (verification === shown) return;
-  shown = verification;
-  render();
-  if (verification) goTo(report.firstElementChild as HTMLElement);
+const verifier = new VerifySection((checked) => {
+  render(checked);
+  if (checked && !checked.check?.isOutdated) goTo(report.firstElementChild as HTMLElement);
   else verifier.element.scrollIntoView();
 });
 document.body.append(
@@ -41,12 +43,21 @@ document.body.append(
   ),
   html('main', {}, report, verifier.element),
 );
-render();
+addEventListener('beforeprint', () => setPrinting(true));
+addEventListener('afterprint', () => setPrinting(false));
+render(undefined);
 
-function render(): void {
-  const audit = shown?.audit ?? written;
-  document.title = titleOf(audit);
-  fill(report, audit ? sectionsOf(new Story(audit)) : html('h1', {}, 'Check what an agent did'));
+function readStored(): Verdict | undefined {
+  const data: Report | null = JSON.parse(document.getElementById(DATA_ID)?.textContent ?? 'null');
+  return data ? { audit: unpackReport(data), provenance: data.provenance } : undefined;
+}
+
+function render(checked: Verdict | undefined): void {
+  const verdict = checked ?? stored;
+  document.title = `${verdict ? headlineOf(verdict) : 'Verify evidence'}: actect audit report`;
+  // A panel that is only removed would leave its entry in the history.
+  report.querySelector('dialog')?.close();
+  fill(report, verdict ? sectionsOf(verdict) : html('h1', {}, 'Check what an agent did'));
   const present = Object.entries(PARTS).filter(([id]) => document.getElementById(id));
   fill(
     navigation,
@@ -54,7 +65,8 @@ function render(): void {
   );
 }
 
-function sectionsOf(story: Story): Child {
+function sectionsOf(verdict: Verdict): Child {
+  const story = new Story(verdict.audit);
   const actions: Actions = {
     open: (item) => detail.open(item),
     showInGraph: (item) => graph.show(item),
@@ -64,31 +76,13 @@ function sectionsOf(story: Story): Child {
   const graph = new GraphSection(story, actions);
   const timeline = new TimelineSection(story, actions);
   return [
-    verdictSection(story, actions, provenance()),
+    verdictSection(verdict, story, actions, verdict.check && stored),
+    periodsSection(story, actions),
     mandatesSection(story, actions),
     story.items.length > 0 && [graph.element, timeline.element],
+    turnedAwaySection(story),
     plainCallsSection(story),
-    sourcesSection(story),
+    sourcesSection(verdict),
     detail.element,
-  ];
-}
-
-/** Anyone can edit an HTML file, so a stored verdict must not pass for one that the reader's own keys gave. */
-function provenance(): Child {
-  if (!shown)
-    return [
-      'This is the verdict of whoever wrote this file. ',
-      html('a', { href: '#verify' }, 'Verify it yourself'),
-      ' with your own keys.',
-    ];
-  const names = shown.audit.sources.map(({ name }) => name).join(', ');
-  return [
-    'Checked just now in this browser: ',
-    party(names),
-    ' against ',
-    party(shown.trustFile),
-    ', which trusts mandates from ',
-    party(shown.issuers.join(', ') || 'nobody'),
-    '.',
   ];
 }

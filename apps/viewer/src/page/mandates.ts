@@ -1,9 +1,11 @@
 // Who delegated what to whom.
 import { toolName } from '@actect/mcp-bind';
 import { badge } from './badge.js';
-import { type Child, code, growingList, html, link, note, party, section } from './dom.js';
+import { type Child, code, html, link, note, party, section } from './dom.js';
 import { groupBy } from './group-by.js';
-import { type Actions, isRoutine, type Mandate, type Story, standingOf } from './story.js';
+import { growingList } from './growing-list.js';
+import { isRoutine, type Mandate, standingOf } from './item.js';
+import type { Actions, Story } from './story.js';
 import { count, number, sentence, shortened, when } from './words.js';
 
 /** Every mandate needs these, and they carry no authority, so they go unsaid. */
@@ -31,7 +33,6 @@ function card(mandate: Mandate, story: Story, actions: Actions): HTMLElement {
   const tally = [...groupBy(calls, (call) => standingOf(call).word)].map(
     ([word, { length }]) => `${number(length)} ${word.toLowerCase()}`,
   );
-  const [revocation] = story.under(mandate, 'revocation').filter(({ valid }) => valid);
   const verb = mandate.parent ? ' delegated to ' : ' authorised ';
   return html(
     'article',
@@ -51,15 +52,7 @@ function card(mandate: Mandate, story: Story, actions: Actions): HTMLElement {
       ),
       html('p', {}, html('q', {}, html('bdi', {}, shortened(task.purpose, MAX_PURPOSE_LENGTH)))),
       note('On ', html('bdi', {}, [aud].flat().join(', ')), ` until ${when(exp)} UTC.`),
-      revocation &&
-        html(
-          'p',
-          {},
-          badge(standingOf(revocation)),
-          ' by ',
-          party(revocation.claims.iss),
-          ` at ${when(revocation.time)} UTC`,
-        ),
+      revocationNote(mandate, story),
       html(
         'p',
         { class: 'facts' },
@@ -69,10 +62,30 @@ function card(mandate: Mandate, story: Story, actions: Actions): HTMLElement {
               `Calls: ${tally.join(', ')}`,
             )
           : html('span', { class: 'note' }, 'No calls'),
-        link(() => actions.open(mandate), 'Token'),
+        link(() => actions.open(mandate), 'Details'),
       ),
     ),
     html('div', {}, grants(mandate)),
+  );
+}
+
+export function revocationNote(mandate: Mandate, story: Story): Child {
+  const [revocation] = story.revocationsOf(mandate);
+  if (!revocation) return undefined;
+  const [named] = story.chainOf(revocation);
+  const isAbove = named && story.chainOf(mandate).includes(named);
+  return html(
+    'p',
+    {},
+    badge(standingOf(revocation)),
+    ' by ',
+    party(revocation.claims.iss),
+    ` at ${when(revocation.time)} UTC`,
+    named &&
+      named !== mandate && [
+        `, along with ${isAbove ? 'the' : 'a later'} mandate of `,
+        party(named.claims.sub),
+      ],
   );
 }
 

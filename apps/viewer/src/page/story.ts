@@ -1,44 +1,8 @@
-// An audit's run, indexed for the page, with each item's label and standing.
-import type {
-  Audit,
-  Finding,
-  Run,
-  RunApproval,
-  RunCall,
-  RunEdge,
-  RunMandate,
-  RunRecord,
-  RunRevocation,
-  SourceLine,
-} from '@actect/audit';
-import { toolName } from '@actect/mcp-bind';
+// An audit's run, indexed for the page.
+import type { Audit, Finding, Run, RunEdge, SourceLine } from '@actect/audit';
 import { groupBy } from './group-by.js';
-import { capitalized, number } from './words.js';
-
-export type Call = RunCall & { kind: 'call' };
-export type Mandate = RunMandate & { kind: 'mandate' };
-export type Item =
-  | Call
-  | Mandate
-  | (RunApproval & { kind: 'approval' })
-  | (RunRevocation & { kind: 'revocation' })
-  | (RunRecord & { kind: 'record' });
-
-/** Colour never stands alone: each tone also has a sign, and each use a word. */
-export type Tone = 'good' | 'warn' | 'stop' | 'fault' | 'info' | 'plain';
-export const SIGNS: Record<Tone, string> = {
-  good: '✓',
-  warn: '!',
-  stop: '⊘',
-  fault: '✕',
-  info: '◆',
-  plain: '•',
-};
-
-export interface Standing {
-  readonly tone: Tone;
-  readonly word: string;
-}
+import type { Approval, Call, Item, Mandate, Revocation } from './item.js';
+import { baseName, number } from './words.js';
 
 /** What one part of the page may ask of another. */
 export interface Actions {
@@ -63,12 +27,17 @@ export class Story {
   readonly run: Run;
   readonly mandates: Mandate[];
   readonly calls: Call[];
+  /** The calls that do more than keep up a session. */
+  readonly work: Call[];
   readonly items: Item[];
   readonly #byId: Map<string | undefined, Item>;
   readonly #byMandate: Map<string | undefined, Item[]>;
   readonly #edgesFrom: Map<string, RunEdge[]>;
   readonly #edgesTo: Map<string, RunEdge[]>;
   readonly #findings: Map<string | undefined, Finding[]>;
+  readonly #byApproval: Map<string | undefined, Item[]>;
+  /** By the issuer and id of each mandate that they name. */
+  readonly #revocations: Map<string, { revocation: Revocation }[]>;
 
   constructor(audit: Audit) {
     const run = audit.run ?? NO_RUN;
@@ -78,11 +47,13 @@ export class Story {
     this.run = run;
     this.mandates = tag('mandate', run.mandates);
     this.calls = tag('call', run.calls);
+    this.work = this.calls.filter(({ plumbing }) => !plumbing);
+    const revocations = tag('revocation', run.revocations);
     this.items = [
       ...this.mandates,
       ...this.calls,
       ...tag('approval', run.approvals),
-      ...tag('revocation', run.revocations),
+      ...revocations,
       ...tag('record', run.records),
     ];
     this.#byId = new Map(this.items.map((item) => [item.id, item]));
@@ -90,6 +61,13 @@ export class Story {
     this.#edgesFrom = groupBy(run.edges, ({ from }) => from);
     this.#edgesTo = groupBy(run.edges, ({ to }) => to);
     this.#findings = groupBy(audit.findings, ({ about }) => about);
+    this.#byApproval = groupBy(this.items.filter(approvalKeyOf), approvalKeyOf);
+    const ends = revocations.flatMap((revocation) => {
+      const { iss, jti } = this.get(revocation.mandate, 'mandate')?.claims ?? {};
+      const ids = revocation.valid ? [jti, ...(revocation.renews ?? [])] : [];
+      return ids.map((id) => ({ key: keyOf(iss, id), revocation }));
+    });
+    this.#revocations = groupBy(ends, ({ key }) => key);
   }
 
   /** `undefined` unless the id names an item of that kind. */
@@ -116,6 +94,22 @@ export class Story {
 
   after({ id }: Item): Item[] {
     return (this.#edgesFrom.get(id) ?? []).flatMap(({ to }) => this.get(to) ?? []);
+  }
+
+  /** What ended an item's mandate: a revocation of it, of one that it was delegated from, or of a renewal of either. */
+  revocationsOf(item: Item): Revocation[] {
+    const chain = item.kind === 'mandate' ? [item, ...this.chainOf(item)] : this.chainOf(item);
+    const found = chain.flatMap(({ claims }) => this.#revocations.get(keyOf(claims.iss, claims.jti)) ?? []);
+    return [...new Set(found.map(({ revocation }) => revocation))].sort((a, b) => a.time - b.time);
+  }
+
+  /** All under one approval id: the calls that were held, the answers, and the call that then ran or was refused. */
+  approvalSteps(item: Item): { calls: Call[]; answers: Approval[] } {
+    const steps = this.#byApproval.get(approvalKeyOf(item)) ?? [];
+    return {
+      calls: steps.filter((step) => step.kind === 'call'),
+      answers: steps.filter((step) => step.kind === 'approval'),
+    };
   }
 
   /** For a call that marks held or refused: each mark that its rule names, with the last call that had set it. */
@@ -146,8 +140,18 @@ export class Story {
   }
 
   place({ source, line }: Partial<SourceLine>): string {
-    const name = source === undefined ? undefined : this.audit.sources[source]?.name;
+    const name = source === undefined ? undefined : this.nameOf(source);
     return [name, line && `line ${number(line)}`].filter(Boolean).join(', ');
+  }
+
+  /** A source's name without its folders, unless they are needed to tell it from another. */
+  nameOf(source: number): string {
+    const { sources } = this.audit;
+    const name = sources[source]?.name ?? '';
+    const isShared = sources.some(
+      (other, index) => index !== source && baseName(other.name) === baseName(name),
+    );
+    return isShared ? name : baseName(name);
   }
 }
 
@@ -155,56 +159,10 @@ function mandateIdOf(item: Item): string | undefined {
   return item.kind === 'mandate' ? item.parent : item.mandate;
 }
 
-/** Routine plumbing is hidden by default. Plumbing that was refused, or fails the audit, never is. */
-export const isRoutine = (item: Item) =>
-  item.kind === 'call' && item.plumbing && item.valid && ['allowed', 'unknown'].includes(item.verdict);
+/** Two names as one key. A forged token's claims may have any shape. */
+const keyOf = (...names: unknown[]) => JSON.stringify(names);
 
-export function actorOf(item: Item): string {
-  if (item.kind === 'call') return item.subject;
-  return item.kind === 'record' ? item.claims.sub : item.claims.iss;
-}
-
-export function titleOf(item: Item): string {
-  switch (item.kind) {
-    case 'call':
-      return item.tool ?? item.action;
-    case 'mandate':
-      return `Mandate for ${item.claims.sub}`;
-    case 'approval': {
-      // A forged one is shown too, and its claims may have any shape.
-      const { approved, action } = item.claims;
-      return `${approved ? 'Approval' : 'Denial'} of ${typeof action === 'string' ? (toolName(action) ?? action) : 'a call'}`;
-    }
-    case 'revocation':
-      return 'Revocation of a mandate';
-    case 'record':
-      return `Record by ${item.claims.sub}`;
-  }
-}
-
-export const VERDICTS: Record<Call['verdict'], Standing> = {
-  allowed: { tone: 'good', word: 'Allowed' },
-  refused: { tone: 'stop', word: 'Refused' },
-  pending: { tone: 'warn', word: 'Held for approval' },
-  unenforced: { tone: 'warn', word: 'Ran unenforced' },
-  unknown: { tone: 'plain', word: 'No decision seen' },
-};
-
-export function standingOf(item: Item): Standing {
-  if (!item.valid) return { tone: 'fault', word: 'Fails the audit' };
-  switch (item.kind) {
-    case 'call':
-      return item.verdict === 'allowed' && item.approval
-        ? { tone: 'good', word: 'Ran with approval' }
-        : VERDICTS[item.verdict];
-    case 'mandate':
-      return { tone: 'info', word: item.parent ? 'Delegated' : 'Granted' };
-    case 'approval':
-      if (!item.mandate) return { tone: 'plain', word: 'Not checked' };
-      return item.claims.approved ? { tone: 'info', word: 'Approved' } : { tone: 'stop', word: 'Denied' };
-    case 'revocation':
-      return { tone: 'stop', word: 'Revoked' };
-    case 'record':
-      return { tone: 'plain', word: capitalized(item.claims.status) };
-  }
+function approvalKeyOf(item: Item): string | undefined {
+  if (item.kind === 'approval') return keyOf(item.claims.aud, item.claims.jti);
+  return item.kind === 'call' && item.approvalId ? keyOf(item.audience, item.approvalId) : undefined;
 }

@@ -16,9 +16,14 @@ export function tokenView(title: string, token: string): HTMLElement {
 }
 
 function decoded(part: string): HTMLElement {
+  const value = decodedPart(part);
+  return value === undefined ? note('This part cannot be read.') : json(value);
+}
+
+export function decodedPart(part: string): unknown {
   try {
-    return json(JSON.parse(new TextDecoder().decode(base64urlnopad.decode(part))));
+    return JSON.parse(new TextDecoder().decode(base64urlnopad.decode(part)));
   } catch {
-    return note('This part cannot be read.');
+    return undefined;
   }
 }

@@ -19,3 +19,14 @@ export function when(seconds: number): string {
 export function shortened(text: string, maxLength: number): string {
   return text.length > maxLength ? `${text.slice(0, maxLength - 1).replace(/\p{Cs}$/u, '')}…` : text;
 }
+
+export const baseName = (path: string) => path.replace(/^.*[\\/]/, '');
+
+const MAX_LISTED = 4;
+
+/** As in "a, b and c". A long list ends in a count. */
+export function listed(names: readonly string[]): string {
+  const rest = names.length - (MAX_LISTED - 1);
+  const shown = rest > 1 ? [...names.slice(0, MAX_LISTED - 1), count(rest, 'other')] : names;
+  return new Intl.ListFormat('en-GB').format(shown);
+}

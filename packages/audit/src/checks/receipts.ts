@@ -58,7 +58,11 @@ export class Receipts {
           `${name} does not name one call and its event`,
         );
       }
-      obtain(this.#byPayload, payloadOf(token), () => ({
+      const payload = payloadOf(token);
+      // Of two copies, the one that was held elsewhere says more.
+      const known = this.#byPayload.get(payload);
+      if (known && !this.#isHeldElsewhere(known)) this.#byPayload.delete(payload);
+      obtain(this.#byPayload, payload, () => ({
         source: entry?.source,
         line: entry?.line,
         server: claims.iss,
@@ -100,6 +104,10 @@ export class Receipts {
     }
   }
 
+  #isHeldElsewhere({ source }: HeldReceipt): boolean {
+    return source === undefined || this.#context.sourceStates[source]?.heldElsewhere === true;
+  }
+
   /** Whoever has two log keys could drop a call, and seal what is left under the other's name. */
   #checkOtherLog(receipt: HeldReceipt, task: Task | undefined, reported: Set<string | undefined>): void {
     const { server, call, statement } = receipt;
@@ -118,7 +126,7 @@ export class Receipts {
 
   /** Says whether the source could be compared with the receipt at all. */
   #compare(receipt: HeldReceipt, task: Task | undefined, sourceState: SourceState): boolean {
-    const { notes, sourceStates } = this.#context;
+    const { notes } = this.#context;
     const { verdict, index: source } = sourceState;
     const { sequence } = receipt.statement;
     const decision = task && sourceState.decisions.get(task);
@@ -145,9 +153,8 @@ export class Receipts {
       );
     } else {
       const { complete } = verdict;
-      const holder = receipt.source === undefined ? undefined : sourceStates[receipt.source];
       const isHeldElsewhere =
-        verdict.kind === 'ledger' && holder !== sourceState && (holder?.heldElsewhere ?? true);
+        verdict.kind === 'ledger' && receipt.source !== source && this.#isHeldElsewhere(receipt);
       const reachesFurther =
         complete.status === 'unknown' || (complete.status === 'complete' && complete.size <= sequence);
       if (isHeldElsewhere && reachesFurther) verdict.complete = { status: 'complete', size: sequence + 1 };

@@ -1,6 +1,7 @@
 import { sign } from '../badge.js';
-import { button, html, svg } from '../dom.js';
-import { BOX, layOut, type Point } from './layout.js';
+import { button, fill, html, svg } from '../dom.js';
+import { whenPrinted } from '../print.js';
+import { BOX, type Layout, layOut, type Point } from './layout.js';
 import type { Box, Diagram } from './pictures.js';
 
 const ARROWHEAD = {
@@ -13,23 +14,47 @@ const ARROWHEAD = {
   orient: 'auto',
 };
 
-/** Arrows are SVG. Boxes are real buttons laid over it, so that focus, clipping and reading order come free. */
+/** In CSS pixels: what A4 and Letter both have between their margins. */
+const PAPER_WIDTH = 660;
+
 export function draw(diagram: Diagram): HTMLElement {
-  const { width, height, boxes, arrows } = layOut(diagram);
+  const layout = layOut(diagram);
+  const onScreen = drawing(layout);
+  const scroller = html('div', { class: 'scroller' }, onScreen);
+  const hint = html('p', { class: 'note hint', hidden: true }, '↔ Scroll sideways to see the whole graph.');
+  new ResizeObserver(() => {
+    hint.hidden = scroller.scrollWidth <= scroller.clientWidth;
+  }).observe(scroller);
+  whenPrinted(scroller, (isPrinting) => fill(scroller, isPrinting ? forPaper(diagram, layout) : onScreen));
+  return html(
+    'figure',
+    {},
+    diagram.title && html('figcaption', { class: 'note' }, diagram.title),
+    hint,
+    scroller,
+  );
+}
+
+/** Paper does not scroll sideways. A wide graph is turned if that makes it narrower, and then shrunk to fit. */
+function forPaper(diagram: Diagram, upright: Layout): HTMLElement {
+  const turned = layOut({ ...diagram, direction: diagram.direction === 'TB' ? 'LR' : 'TB' });
+  const layout = upright.width > Math.max(PAPER_WIDTH, turned.width) ? turned : upright;
+  const element = drawing(layout);
+  element.style.zoom = String(Math.min(0.8, PAPER_WIDTH / layout.width));
+  return element;
+}
+
+/** Arrows are SVG. Boxes are real buttons laid over it, so that focus, clipping and reading order come free. */
+function drawing({ width, height, boxes, arrows }: Layout): HTMLElement {
   const marker = svg('marker', ARROWHEAD, svg('path', { d: 'M0 0L8 4L0 8z' }));
   const lines = arrows.map(({ path, dashed }) =>
     svg('path', { class: dashed ? 'arrow dashed' : 'arrow', d: path, 'marker-end': 'url(#arrowhead)' }),
   );
   return html(
-    'figure',
-    {},
-    diagram.title && html('figcaption', { class: 'note' }, diagram.title),
-    html(
-      'div',
-      { class: 'drawing' },
-      svg('svg', { width, height, 'aria-hidden': 'true' }, marker, lines),
-      boxes.map(({ box, centre }) => boxButton(box, centre)),
-    ),
+    'div',
+    { class: 'drawing' },
+    svg('svg', { width, height, 'aria-hidden': 'true' }, marker, lines),
+    boxes.map(({ box, centre }) => boxButton(box, centre)),
   );
 }
 

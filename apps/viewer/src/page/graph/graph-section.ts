@@ -1,5 +1,6 @@
 import { button, fill, goTo, html, note, section } from '../dom.js';
-import type { Actions, Item, Story } from '../story.js';
+import type { Item } from '../item.js';
+import type { Actions, Story } from '../story.js';
 import { draw } from './draw.js';
 import { byKind, type Picture, surroundings, wholeRun } from './pictures.js';
 

@@ -1,17 +1,16 @@
 // What to draw. Nobody can read thousands of boxes, so a large run is drawn by kind of call, or around one call.
 import { groupBy } from '../group-by.js';
 import {
-  type Actions,
   actorOf,
   type Call,
   type Item,
   isRoutine,
   type Mandate,
-  type Story,
   standingOf,
   type Tone,
   titleOf,
-} from '../story.js';
+} from '../item.js';
+import type { Actions, Story } from '../story.js';
 import { count, number } from '../words.js';
 
 const MAX_BOXES = 40;
@@ -122,8 +121,12 @@ export function byKind(story: Story, actions: Actions): Picture {
     JSON.stringify(mandates.map(({ claims, valid }) => [claims.iss, claims.sub, valid]));
   const lines = groupBy(story.mandates, (mandate) => lineOf([mandate, ...story.chainOf(mandate)]));
   const calls = story.calls.filter(isDrawn);
-  const kinds = groupBy(calls, (call) =>
-    JSON.stringify([lineOf(story.chainOf(call)), call.action, standingOf(call).word]),
+  const lineNumbers = new Map<string | undefined, number>(
+    [...lines.values()].flatMap((mandates, index) => mandates.map(({ id }) => [id, index] as const)),
+  );
+  const kinds = groupBy(
+    calls,
+    (call) => `${lineNumbers.get(call.mandate)} ${standingOf(call).word}: ${call.action}`,
   );
   const ranked = [...kinds].sort(([, a], [, b]) => urgency(b) - urgency(a) || b.length - a.length);
 

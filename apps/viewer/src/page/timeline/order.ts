@@ -1,5 +1,6 @@
 import { groupBy } from '../group-by.js';
-import type { Item, Story } from '../story.js';
+import type { Item } from '../item.js';
+import type { Story } from '../story.js';
 
 /**
  * Everything by time. Ledgers count whole seconds and items come from several, so within a second each

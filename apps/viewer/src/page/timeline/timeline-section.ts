@@ -1,45 +1,23 @@
 import { badge } from '../badge.js';
-import { outcomeOf } from '../detail.js';
-import {
-  button,
-  type Child,
-  code,
-  fill,
-  goTo,
-  growingList,
-  html,
-  link,
-  note,
-  party,
-  section,
-  table,
-} from '../dom.js';
-import { type Actions, actorOf, type Item, isRoutine, type Story, standingOf, titleOf } from '../story.js';
-import { number, sentence, shortened, when } from '../words.js';
-import { KINDS, matcher } from './filters.js';
+import { button, type Child, fill, goTo, html, link, party, section, table } from '../dom.js';
+import { remarkOn } from '../history.js';
+import { actorOf, type Item, standingOf, titleOf } from '../item.js';
+import { MAX_PRINTED_ROWS, whenPrinted } from '../print.js';
+import type { Actions, Story } from '../story.js';
+import { explain } from '../verdict/findings.js';
+import { number, shortened, when } from '../words.js';
+import { FilterBar } from './filter-bar.js';
 import { inOrder } from './order.js';
 
 const PAGE_SIZE = 50;
-const MAX_CELL_LENGTH = 120;
+const MAX_CELL_LENGTH = { screen: 120, paper: 1000 };
 
 export class TimelineSection {
   readonly element: HTMLElement;
   readonly #story: Story;
   readonly #actions: Actions;
-  readonly #items: Item[];
-  readonly #search = html('input', {
-    type: 'search',
-    'aria-label': 'Search',
-    placeholder: 'Search by agent, tool, code, id or argument',
-  });
-  readonly #plumbing = html('input', { type: 'checkbox' });
-  readonly #kinds: {
-    input: HTMLInputElement;
-    tally: HTMLElement;
-    label: HTMLElement;
-    test(item: Item): boolean;
-  }[];
-  readonly #chosen = html('p', { class: 'facts' });
+  readonly #filters: FilterBar;
+  readonly #chosen = html('p', { class: 'facts chosen' });
   readonly #rows = html('tbody');
   readonly #status = html('span', { role: 'status' });
   readonly #page = html('input', { type: 'number', min: 1, value: 1 });
@@ -51,29 +29,8 @@ export class TimelineSection {
   constructor(story: Story, actions: Actions) {
     this.#story = story;
     this.#actions = actions;
-    this.#items = inOrder(story);
-    this.#kinds = Object.entries(KINDS)
-      .filter(([name, test]) => name === 'All' || this.#items.some((item) => test(item) && !isRoutine(item)))
-      .map(([name, test]) => {
-        const [input, tally] = [
-          html('input', { type: 'radio', name: 'kind', checked: name === 'All' }),
-          html('span', { class: 'tally' }),
-        ];
-        return { input, tally, test, label: html('label', { class: 'chip' }, input, `${name} `, tally) };
-      });
-    const routine = this.#items.filter(isRoutine).length;
-    const filters = html(
-      'div',
-      { class: 'filters' },
-      html(
-        'div',
-        { role: 'radiogroup', 'aria-label': 'Show' },
-        this.#kinds.map(({ label }) => label),
-      ),
-      this.#search,
-      routine > 0 && html('label', {}, this.#plumbing, ` Session messages (${number(routine)})`),
-    );
-    filters.addEventListener('input', () => this.#filter());
+    this.#filters = new FilterBar(story, inOrder(story));
+    this.#filters.element.addEventListener('input', () => this.#filter());
     this.#page.addEventListener('change', () => this.#turn(0));
     this.#pager = html(
       'span',
@@ -85,11 +42,12 @@ export class TimelineSection {
     this.element = section(
       'timeline',
       'Timeline',
-      filters,
+      this.#filters.element,
       this.#chosen,
       html('div', { class: 'pager' }, this.#status, this.#pager),
       table({ class: 'timeline' }, ['Time (UTC)', 'Who', 'What', 'Verdict', 'Detail'], this.#rows),
     );
+    whenPrinted(this.element, (isPrinting) => (isPrinting ? this.#showAll() : this.#turn(0)));
     this.#filter();
   }
 
@@ -100,8 +58,7 @@ export class TimelineSection {
       this.#filter();
       goTo(this.element);
     };
-    this.#search.value = '';
-    for (const [index, { input }] of this.#kinds.entries()) input.checked = index === 0;
+    this.#filters.element.reset();
     choose(
       new Set(items),
       html('span', {}, 'Only: ', html('strong', {}, label)),
@@ -110,48 +67,47 @@ export class TimelineSection {
   }
 
   #filter(): void {
-    const found = this.#items.filter(
-      matcher({ text: this.#search.value, withPlumbing: this.#plumbing.checked, among: this.#among }),
-    );
-    for (const { input, tally, test } of this.#kinds) {
-      const ofKind = found.filter(test);
-      fill(tally, number(ofKind.length));
-      if (input.checked) this.#matching = ofKind;
-    }
+    this.#matching = this.#filters.apply(this.#among);
     this.#page.value = '1';
     this.#turn(0);
   }
 
   #turn(step: number): void {
-    const total = this.#matching.length;
-    const pages = Math.max(1, Math.ceil(total / PAGE_SIZE));
+    const pages = Math.max(1, Math.ceil(this.#matching.length / PAGE_SIZE));
     const page = Math.min(pages, Math.max(1, Math.floor(Number(this.#page.value)) + step));
-    const start = (page - 1) * PAGE_SIZE;
-    const shown = this.#matching.slice(start, start + PAGE_SIZE);
     this.#page.value = String(page);
     this.#pager.hidden = pages === 1;
     fill(this.#pages, ` of ${number(pages)}`);
-    fill(
-      this.#status,
-      total === 0
-        ? 'Nothing matches'
-        : `Showing ${number(start + 1)} to ${number(start + shown.length)} of ${number(total)}`,
-    );
+    this.#show((page - 1) * PAGE_SIZE, PAGE_SIZE, MAX_CELL_LENGTH.screen);
+  }
+
+  #showAll(): void {
+    const isCut = this.#matching.length > MAX_PRINTED_ROWS;
+    const advice = isCut ? ' To print the others, choose a period or a filter.' : '';
+    this.#show(0, MAX_PRINTED_ROWS, MAX_CELL_LENGTH.paper, `. ${this.#filters.describe()}${advice}`);
+  }
+
+  #show(start: number, length: number, maxCellLength: number, afterword = ''): void {
+    const total = this.#matching.length;
+    const shown = this.#matching.slice(start, start + length);
+    const range = `Showing ${number(start + 1)} to ${number(start + shown.length)} of ${number(total)}`;
+    fill(this.#status, total === 0 ? 'Nothing matches' : range, afterword);
     fill(
       this.#rows,
-      shown.map((item) => this.#row(item)),
+      shown.map((item) => this.#row(item, maxCellLength)),
     );
   }
 
-  #row(item: Item): HTMLElement {
-    const brief = (text: string) => shortened(text, MAX_CELL_LENGTH);
+  #row(item: Item, maxCellLength: number): HTMLElement {
+    const fitted = (text: string) => shortened(text, maxCellLength);
+    const [finding] = this.#story.findingsAbout(item);
     const cells = [
       html('time', {}, when(item.time)),
-      party(brief(actorOf(item))),
+      party(fitted(actorOf(item))),
       // Its click, from the keyboard too, reaches the row.
-      html('button', { type: 'button', class: 'link' }, brief(titleOf(item))),
+      html('button', { type: 'button', class: 'link' }, fitted(titleOf(item))),
       badge(standingOf(item)),
-      brief(this.#remark(item)),
+      fitted(finding ? explain(finding) : remarkOn(item, this.#story)),
     ];
     const row = html(
       'tr',
@@ -161,43 +117,4 @@ export class TimelineSection {
     row.addEventListener('click', () => this.#actions.open(item));
     return row;
   }
-
-  #remark(item: Item): string {
-    const [finding] = this.#story.findingsAbout(item);
-    if (finding) return sentence(finding.message);
-    if (item.kind === 'mandate') return item.claims.task.purpose;
-    if (item.kind === 'approval') return `Approval id ${item.claims.jti}`;
-    if (item.kind === 'revocation')
-      return `Ends the mandate of ${this.#story.chainOf(item)[0]?.claims.sub}, and all below it.`;
-    if (item.kind === 'record') return "The agent's own account of its task.";
-    if (item.verdict !== 'allowed' && item.rule) return sentence(item.rule.text);
-    const marks = item.marks?.length ? `Marked the agent: ${item.marks.join(', ')}. ` : '';
-    if ((item.task ?? item.outcome) !== 'succeeded') return marks + sentence(outcomeOf(item));
-    return marks + (item.arguments && !item.plumbing ? JSON.stringify(item.arguments) : '');
-  }
-}
-
-/** What jep-mcp-wrapper and its like record. They carry no tokens and no time. */
-export function plainCallsSection(story: Story): Child {
-  const { plainCalls } = story.run;
-  return (
-    plainCalls.length > 0 &&
-    section(
-      'plain-calls',
-      'Calls without evidence',
-      note('The ledger records these calls, but no mandate or signature stands behind them.'),
-      growingList(
-        { class: 'bare' },
-        plainCalls,
-        (call) => [
-          party(call.actor),
-          ' ',
-          code(call.lineage.join(' → ')),
-          ` ${call.state} `,
-          html('span', { class: 'note' }, story.place(call)),
-        ],
-        20,
-      ),
-    )
-  );
 }

@@ -1,26 +1,38 @@
-import { code, fill, goTo, html, link, note, section } from '../dom.js';
-import { count, sentence } from '../words.js';
-import { type GivenFile, missing, recognize, type Verification, verifyFiles } from './files.js';
+import { button, type Child, code, fill, goTo, html, note, section } from '../dom.js';
+import { growingList } from '../growing-list.js';
+import type { Verdict } from '../verdict/verdict.js';
+import { count, listed, sentence } from '../words.js';
+import { awaitingCheckpoints, check } from './check.js';
+import { chosenFiles, droppedFiles } from './dropped.js';
+import { type FileActions, fileRow } from './file-row.js';
+import type { GivenFile } from './given-file.js';
+import { missing, type Selection, select, withAdded } from './selection.js';
+
+const FILES_AT_FIRST = 30;
 
 export class VerifySection {
   readonly element: HTMLElement;
-  readonly #list = html('ul', { class: 'bare files' });
+  readonly #list = html('div', { class: 'files' });
   readonly #status = html('p', { role: 'status' });
   readonly #input = html('input', { type: 'file', multiple: true });
-  readonly #show: (verification: Verification | undefined) => void;
-  #files: GivenFile[] = [];
+  readonly #onVerdict: (verdict: Verdict | undefined) => void;
+  #files: readonly GivenFile[] = [];
+  #shown: Verdict | undefined;
+  /** Files are read one drop after another, so that a quick second drop loses none of the first. */
+  #adding = Promise.resolve();
 
-  /** `show` gets `undefined` once an earlier result no longer speaks for the files. */
-  constructor(show: (verification: Verification | undefined) => void) {
-    this.#show = show;
+  /** `onVerdict` gets `undefined` once an earlier verdict no longer speaks for the files. */
+  constructor(onVerdict: (verdict: Verdict | undefined) => void) {
+    this.#onVerdict = onVerdict;
+    const folderInput = html('input', { type: 'file', webkitdirectory: true, hidden: true });
     const zone = html(
       'label',
       { class: 'drop' },
-      html('strong', {}, 'Drop a bundle and your trust file here, or choose them'),
+      html('strong', {}, 'Drop the evidence and your trust file here, or choose them'),
       html(
         'span',
         { class: 'note' },
-        'Ledgers with their .checkpoints files work too, and so do checkpoints and receipts that you kept.',
+        'The evidence is a bundle, a ledger with its .checkpoints file, or a folder of those. Add any checkpoints and receipts that you kept.',
       ),
       this.#input,
     );
@@ -33,13 +45,22 @@ export class VerifySection {
         ', and your files never leave it. Take the trust file from someone you rely on, not from the sender of the evidence. If you doubt the sender, doubt this page too, and use your own copy of the command.',
       ),
       zone,
+      html(
+        'p',
+        { class: 'facts files' },
+        button({}, () => folderInput.click(), 'Choose a folder'),
+        button({}, () => this.#startAgain(), 'Start again'),
+        folderInput,
+      ),
       this.#list,
       this.#status,
     );
-    this.#input.addEventListener('change', () => {
-      this.#add([...(this.#input.files ?? [])]);
-      this.#input.value = '';
-    });
+    for (const input of [this.#input, folderInput]) {
+      input.addEventListener('change', () => {
+        this.#add(chosenFiles(input));
+        input.value = '';
+      });
+    }
     // The whole page takes a drop, or a near miss would make the browser leave it.
     addEventListener('dragover', (event) => {
       event.preventDefault();
@@ -49,67 +70,100 @@ export class VerifySection {
     addEventListener('drop', (event) => {
       event.preventDefault();
       zone.classList.remove('over');
-      const files = [...(event.dataTransfer?.files ?? [])];
-      if (files.length === 0) return;
+      if (!event.dataTransfer?.files.length) return;
       goTo(this.element);
-      this.#add(files);
+      this.#add(droppedFiles(event.dataTransfer));
     });
   }
 
-  async #add(files: File[]): Promise<void> {
-    try {
-      const added = await Promise.all(files.map(recognize));
-      const stays = ({ file, role }: GivenFile) =>
-        role === 'trust file' || !files.some(({ name }) => name === file.name);
-      await this.#use([...this.#files.filter(stays), ...added]);
-    } catch {
-      this.#say('The browser cannot read that. Give it files, not a folder.', true);
-    }
+  #add(reading: Promise<GivenFile[]>): void {
+    this.#adding = Promise.all([reading, this.#adding])
+      .then(async ([added]) => void this.#use(await withAdded(this.#files, added)))
+      .catch((error) => this.#complain(`Nothing was added. ${sentence(error.message)}`));
   }
 
-  async #use(files: GivenFile[]): Promise<void> {
-    this.#files = files;
-    const remove = (given: GivenFile) => () => {
-      this.#input.focus();
-      this.#use(files.filter((other) => other !== given));
-    };
-    fill(
-      this.#list,
-      files.map((given) =>
-        html(
-          'li',
-          { class: 'facts' },
-          code(given.file.name),
-          html('span', { class: 'note' }, given.role),
-          link(remove(given), 'Remove'),
-        ),
-      ),
-    );
+  #startAgain(): void {
     this.#show(undefined);
-    const task = missing(files);
-    if (task) return this.#say(files.length > 0 ? task : '');
-    if (!isSecureContext)
-      return this.#say(
-        'Browsers check signatures only in a local file or over HTTPS. Save this page and open it.',
-        true,
-      );
+    this.#use([]);
+  }
 
+  async #use(files: readonly GivenFile[]): Promise<void> {
+    this.#files = files;
     const isLatest = () => this.#files === files;
-    this.#say('Verifying…');
+    this.#withdraw();
+    this.#say(files.length > 0 && 'Verifying…');
     try {
-      const verification = await verifyFiles(
-        files,
+      const selection = await select(files);
+      if (!isLatest()) return;
+      this.#listFiles(selection);
+      const task = missing(selection);
+      if (task) return this.#say(files.length > 0 && task);
+      if (!isSecureContext)
+        return this.#complain(
+          'Browsers check signatures only in a local file or over HTTPS. Save this page and open it.',
+        );
+      const verdict = await check(
+        selection,
         (events) => isLatest() && this.#say(`Verifying… ${count(events, 'event')} read`),
       );
-      if (!isLatest()) return;
-      this.#say('The report above is now about these files.');
-      this.#show(verification);
+      if (isLatest()) this.#conclude(verdict, selection);
     } catch (error) {
-      if (isLatest()) this.#say(`Nothing was verified. ${sentence((error as Error).message)}`, true);
+      if (isLatest()) this.#complain(`Nothing was verified. ${sentence((error as Error).message)}`);
     }
   }
 
-  #say(text: string, isProblem = false): void {
-    fill(this.#status, text).className = isProblem ? 'problem' : '';
+  #conclude(verdict: Verdict, selection: Selection): void {
+    const show = () => {
+      this.#say('The report above is now about these files.');
+      this.#show(verdict);
+    };
+    const awaited = awaitingCheckpoints(verdict.audit, selection).map(
+      ({ file }) => `${file.name}.checkpoints`,
+    );
+    if (awaited.length === 0) show();
+    else
+      this.#say(
+        `Now add ${listed(awaited)}. A ledger cannot be verified without its checkpoints. `,
+        button({}, show, 'There are none'),
+      );
+  }
+
+  #listFiles(selection: Selection): void {
+    const change = (files: readonly GivenFile[]) => {
+      this.#input.focus();
+      this.#use(files);
+    };
+    const actions: FileActions = {
+      remove: (given) => change(this.#files.filter((other) => other !== given)),
+      setKept: (given, isKept) =>
+        change(this.#files.map((other) => (other === given ? { ...given, isKept } : other))),
+    };
+    const row = (given: GivenFile) => fileRow(given, selection, actions);
+    const strayLast = selection.files.toSorted(
+      (a, b) => Number(a.role === 'stray') - Number(b.role === 'stray'),
+    );
+    fill(this.#list, growingList({ class: 'bare' }, strayLast, row, FILES_AT_FIRST));
+  }
+
+  /** A failure stays until another check replaces it, or the stored verdict would return in its place. */
+  #withdraw(): void {
+    const verdict = this.#shown;
+    if (verdict?.audit.status !== 'failed' || !verdict.check) this.#show(undefined);
+    else if (!verdict.check.isOutdated)
+      this.#show({ ...verdict, check: { ...verdict.check, isOutdated: true } });
+  }
+
+  #show(verdict: Verdict | undefined): void {
+    if (verdict === this.#shown) return;
+    this.#shown = verdict;
+    this.#onVerdict(verdict);
+  }
+
+  #say(...message: Child[]): void {
+    fill(this.#status, message).className = '';
+  }
+
+  #complain(message: string): void {
+    fill(this.#status, message).className = 'problem';
   }
 }
