@@ -16,6 +16,19 @@ const COUNTS = { errors: 0, mandates: 2, toolCalls: 5, allowed: 3, refused: 1, p
 describe.each(RELEASES)('the files of %s', (version) => {
   testSet('log@fixture', () => openCopy(version));
 
+  test('the ledger goes on into segments, and what was held from before still verifies', async () => {
+    const { actect, callTools, folder } = openCopy(version);
+    await actect('archive', '--before', '2999-01-01', '--to', 'archive');
+    rmSync(join(folder, 'home/state.db'));
+    expect(await callTools('helper.act', [echo])).toEqual(['MCP_MANDATE_REVOKED']);
+    expect(await callTools('agent.act', [echo, echo, echo])).toEqual(['ran', 'ran', 'MCP_BUDGET_SPENT']);
+    const held = ['--checkpoint', 'held.checkpoint', '--json'];
+    expect(JSON.parse(await actect('verify', 'archive', 'home/ledger.jsonl', ...held))).toMatchObject({
+      status: 'verified',
+      sources: [{ complete: { status: 'complete' } }],
+    });
+  });
+
   test('a revocation that only the store holds reaches the ledger, and outlasts the store', async () => {
     const { actect, callTools, folder } = openCopy(version);
     const path = join(folder, 'home/state.db');

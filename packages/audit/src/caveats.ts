@@ -11,10 +11,12 @@ export const UNCHECKED: Wording<UncheckedCode> = {
     `Whether ${plural(count, 'ledger')} ${count === 1 ? 'was' : 'were'} cut short or rewritten: that takes a checkpoint or a receipt held elsewhere.`,
   SELECTION: () =>
     'Whether anything was left out: a bundle is a selection, which proves presence, not completeness.',
+  PERIOD: () =>
+    "The events outside the period, and what their calls had spent or marked. Which events fall within it is the guard's word.",
   SHARED_BUDGETS: () =>
     'Shared budgets, and predecessors outside a bundle: only the calls in it were counted and linked.',
   HELD_CHECKPOINTS: (count) =>
-    `${plural(count, 'held checkpoint')} of another size than the bundle's: only the whole ledger can tie them together.`,
+    `${plural(count, 'held checkpoint')} of another size than the bundle's, or outside the part that was read: only the whole ledger can tie them together.`,
   ARGUMENTS: (count) => `The constraints on ${plural(count, 'call')}: the arguments were withheld.`,
   CUSTOM_RULES: (count) =>
     `An application's own rules, on ${plural(count, 'call')}: the mandate names them, and this audit does not have them.`,
@@ -44,4 +46,6 @@ export const ASSUMPTIONS: Wording<AssumptionCode> = {
     `The gateway: it held the agent's key and signed ${plural(count, 'call')} in its place, so one process speaks for both sides.`,
   RETIRED_KEYS: (count) =>
     `The dates of ${plural(count, 'signature')} by retired keys: each is only as good as the checkpoint that dates it.`,
+  EARLIER_SEGMENTS: () =>
+    "The guard's word for what earlier segments of the log left: revocations, spending, marks, a pause, used ECTs, and the calls and approvals still under way. Only an audit with those segments checks it.",
 };

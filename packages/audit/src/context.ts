@@ -6,7 +6,7 @@ import { DetailedCalls } from './detailed-calls.js';
 import { Notes } from './notes.js';
 import type { SourceVerdict } from './result.js';
 import type { CallVerdict, Run, RunCall } from './run.js';
-import type { SourceLine } from './source-line.js';
+import { type FileLine, fileAndLine, type SourceLine } from './source-line.js';
 import type { ListedTrust } from './trust.js';
 
 /** A piece of evidence's place, and the time that it gives. */
@@ -22,6 +22,12 @@ export interface SourceState {
   lineOf(sequence: number): number | undefined;
   /** Whether its receipts can show another source to be complete. */
   readonly heldElsewhere: boolean;
+  /** The opening at which the reading began, with the latest step that the ledger had cited by then. */
+  opening?: Entry & Partial<Pick<Step, 'store' | 'order'>>;
+  /** What the segments that were not read left under way. Each is taken out when it is used. */
+  readonly unfinished: { calls: Map<string, string>; rounds: Set<string>; approvals: Set<string> };
+  /** The sequences of the events that ended those calls. */
+  readonly earlierCallEnds: Set<number>;
   /** A bundle's mandate, by identity. */
   scope?: string;
   /** Whether it is a home's ledger, all of whose guards share what it records, whatever store they name. */
@@ -124,7 +130,7 @@ export class Context {
   readonly trust: ListedTrust;
   readonly notes: Notes;
   readonly sourceStates: SourceState[] = [];
-  /** Every decision on a verified ECT, once. */
+  /** Every decision on a verified ECT that has not been settled, once. */
   readonly decisions: Decision[] = [];
   readonly run: Run | undefined;
   /** The run's calls by id. */
@@ -164,8 +170,13 @@ export class Context {
 
   /** Names a place in a message about another. */
   where(place: SourceLine, from: SourceLine): string {
-    const line = `line ${place.line}`;
-    return place.source === from.source ? line : `${line} of ${this.stateOf(place).verdict.name}`;
+    const [there, here] = [place, from].map((at) => fileAndLine(this.stateOf(at).verdict, at.line)) as [
+      FileLine,
+      FileLine,
+    ];
+    return place.source === from.source && there.name === here.name
+      ? `line ${there.line}`
+      : `line ${there.line} of ${there.name}`;
   }
 }
 

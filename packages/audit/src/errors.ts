@@ -6,7 +6,8 @@ export type AuditErrorCode =
   | 'AUDIT_SOURCE_UNREADABLE'
   | 'AUDIT_EXPORT_DAMAGED'
   | 'AUDIT_EXPORT_UNSEALED'
-  | 'AUDIT_EXPORT_EMPTY';
+  | 'AUDIT_EXPORT_EMPTY'
+  | 'AUDIT_PERIOD_EMPTY';
 
 export class AuditError extends ActectError<AuditErrorCode> {
   override readonly name = 'AuditError';

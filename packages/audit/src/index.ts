@@ -13,7 +13,7 @@ export {
   type Trust,
 } from '@actect/guard';
 export type { Facts } from '@actect/guard/internal';
-export type { ByteSource, LedgerStorage, ToolExecutionState } from '@actect/jep-ledger';
+export type { ByteSource, LedgerStorage, Segment, ToolExecutionState } from '@actect/jep-ledger';
 export { type Bundle, type ExportOptions, exportBundle } from './bundle/export.js';
 export { AuditError, type AuditErrorCode } from './errors.js';
 export type {

@@ -10,3 +10,4 @@ export {
   type TrustFile,
   unpackReport,
 } from './report.js';
+export { fileAndLine } from './source-line.js';

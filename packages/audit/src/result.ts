@@ -35,8 +35,14 @@ export interface SourceVerdict {
   kind: 'ledger' | 'bundle';
   /** The log that its checkpoints name. It is authentic only if `sealed` is there. */
   origin?: string;
-  /** How many events were read, up to the end or to a break in the chain. */
+  /** How many events were read, up to the end or to a break in the chain. For a ledger, those before `range` count too. */
   events: number;
+  /** If only part of the log was audited: its events from `start` up to, and without, `end`. */
+  range?: { start: number; end: number };
+  /** If that part is a period: the earliest and the latest date in it, by the guard's word. */
+  period?: { since: number; until: number };
+  /** The segments that were read, each with the number that its first line has among them all. */
+  segments?: { name: string; line: number }[];
   /** Whether a ledger's chain and lifecycles hold, or all of a bundle's proofs. */
   intact: boolean;
   /** The largest checkpoint that a trusted key signed and the events match. */
@@ -95,9 +101,14 @@ export type FindingCode =
   | 'AUDIT_CHECKPOINT_UNMATCHED'
   | 'AUDIT_BUNDLE_MALFORMED'
   | 'AUDIT_BUNDLE_SCOPE'
+  | 'AUDIT_BUNDLE_GAP'
   | 'AUDIT_REPAIRED'
   | 'AUDIT_STORE_REBUILT'
   | 'AUDIT_RECOVERED'
+  | 'AUDIT_SEGMENT_MISSING'
+  | 'AUDIT_SEGMENT_MISPLACED'
+  | 'AUDIT_SEGMENT_CUT'
+  | 'AUDIT_OPENING_MISMATCH'
   // Evidence and its events
   | 'AUDIT_EVIDENCE_MALFORMED'
   | 'AUDIT_EVIDENCE_MISSING'
@@ -147,6 +158,7 @@ export type FindingCode =
 export type UncheckedCode =
   | 'COMPLETENESS'
   | 'SELECTION'
+  | 'PERIOD'
   | 'SHARED_BUDGETS'
   | 'HELD_CHECKPOINTS'
   | 'ARGUMENTS'
@@ -162,4 +174,5 @@ export type UncheckedCode =
   | 'APPROVALS'
   | 'PLAIN_CALLS';
 
-export type AssumptionCode = 'GUARD_RECORDS' | 'GUARD_FACTS' | 'GATEWAY' | 'RETIRED_KEYS';
+export type AssumptionCode =
+  'GUARD_RECORDS' | 'GUARD_FACTS' | 'GATEWAY' | 'RETIRED_KEYS' | 'EARLIER_SEGMENTS';

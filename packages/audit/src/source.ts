@@ -1,6 +1,6 @@
 import type { MaybePromise } from '@actect/core';
 import type { KeptRequest, TokenId } from '@actect/guard';
-import type { ByteSource, LedgerStorage } from '@actect/jep-ledger';
+import type { ByteSource, LedgerStorage, Segment } from '@actect/jep-ledger';
 
 /** A ledger or a bundle. Its first line tells which. */
 export interface Source {
@@ -10,6 +10,8 @@ export interface Source {
   readArchive(): ByteSource;
   /** The checkpoints stored beside a ledger. */
   readCheckpoints?(): MaybePromise<string>;
+  /** The parts that `readArchive` joins, if the log has been cut. With them, an audit can name one that is at fault. */
+  readSegments?(): MaybePromise<readonly Segment[]>;
   /** The body that came with an ECT, if it was kept. It is believed only if the ECT holds its hash. */
   readRequest?(ect: TokenId): MaybePromise<KeptRequest | undefined>;
   /** The log that this must be. It must then be sealed, whatever it holds. */
@@ -21,7 +23,12 @@ export interface Source {
 /** Any ledger storage as a source, such as PostgreSQL's. */
 export function storageSource(
   name: string,
-  storage: Pick<LedgerStorage, 'readArchive' | 'readCheckpoints'>,
+  storage: Pick<LedgerStorage, 'readArchive' | 'readCheckpoints' | 'readSegments'>,
 ): Source {
-  return { name, readArchive: () => storage.readArchive(), readCheckpoints: () => storage.readCheckpoints() };
+  return {
+    name,
+    readArchive: () => storage.readArchive(),
+    readCheckpoints: () => storage.readCheckpoints(),
+    readSegments: () => storage.readSegments?.() ?? [],
+  };
 }

@@ -44,6 +44,10 @@ export interface VerifyOptions extends RuleOptions {
   maxLineBytes?: number;
   /** The most findings listed for one code. Default 100. */
   maxFindingsPerCode?: number;
+  /** Audits only each ledger's events from this time on, with what they need from before. It reads a ledger twice. */
+  since?: number;
+  /** The same, up to and with this time. */
+  until?: number;
   onProgress?(progress: Progress): void;
 }
 
@@ -70,7 +74,7 @@ export async function verifyEvidence(
   if (!Array.isArray(sources) || sources.length === 0)
     throw new AuditError('AUDIT_OPTIONS', 'an audit needs a list of at least one source');
   const listed = listedTrust(trusted);
-  assertAtLeast(0, { clockTolerance, maxChainDepth });
+  assertAtLeast(0, { clockTolerance, maxChainDepth, since: options.since, until: options.until });
   assertAtLeast(1, { maxFindingsPerCode, maxDetailedCalls, maxTokenBytes, maxLineBytes });
   const trust = withPastUse(listed, clockTolerance);
   const context = new Context(trust, {
@@ -91,7 +95,10 @@ export async function verifyEvidence(
   for (const [index, source] of sources.entries()) {
     await readSource(checks, source, {
       held,
+      period: options,
       isOnlySource: sources.length === 1,
+      // What is held elsewhere may speak of any call, and so may a run.
+      maySettle: sources.length === 1 && !run && !options.heldReceipts?.length,
       requireSeal: options.seal !== 'unchecked',
       onBytes: (bytes, events) => options.onProgress?.({ source: index, bytes, events }),
     });

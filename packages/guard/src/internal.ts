@@ -2,7 +2,7 @@
 
 export { type CallToDecide, decideCall, type Facts, type Ruling } from './decide.js';
 export { tell } from './errors.js';
-export { OUTCOMES, type RebuildCause, type ReplyHashes } from './evidence/format.js';
+export { OUTCOMES, type RebuildCause, type ReplyHashes, type SegmentEvidence } from './evidence/format.js';
 export { coversReply, readStatement, signReceipt } from './evidence/receipt.js';
 export { eventsOfEntry, Recorder } from './evidence/recorder.js';
 export { checkStanding, type ProtocolStep, quotaExceeded } from './gate/admission.js';
@@ -39,6 +39,7 @@ export { identitiesEndedWith, renewalOf, renewedBy } from './oversight/renewal.j
 export { waitingCalls } from './oversight/waiting.js';
 export { noteUnrecorded } from './projection/anchor.js';
 export { assertLedgerIsWhole } from './projection/followed-ledger.js';
+export { SegmentState } from './projection/opening.js';
 export { Projection } from './projection/projection.js';
 export { openingEvents, salvage } from './projection/successor.js';
 export { treatmentOf } from './refusals.js';

@@ -6,6 +6,7 @@ import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { systemClock } from '@actect/core/internal';
 import { openingEvents, salvage } from '@actect/guard/internal';
+import { look } from '@actect/jep-ledger/internal';
 import { FileStorage, type LedgerStorage } from '@actect/jep-ledger/node';
 import { CliError, usageError } from './errors.js';
 import { createFolder, replaceFile } from './files.js';
@@ -38,8 +39,8 @@ export async function recoverLedger(home: Home): Promise<Recovery> {
     const unfinished = existsSync(home.recoveryPath)
       ? readFileSync(home.recoveryPath, 'utf8').split('\n')
       : [];
-    const { authority, unreadable, ...summary } = await closing(
-      openLedgerStorage(home, { create: false }),
+    const { authority, unreadable, end, ...summary } = await closing(
+      openLedgerStorage(home, { create: false, readOnly: true }),
       (storage) => readOldLog(storage, unfinished, now),
     );
     const events = openingEvents({ log: old.owner, ...summary }, authority, now);
@@ -47,7 +48,7 @@ export async function recoverLedger(home: Home): Promise<Recovery> {
     replaceFile(home.recoveryPath, events.map((event) => `${JSON.stringify(event)}\n`).join(''));
     // The key comes next, so that whatever fails later, the old origin never signs another history.
     const { owner } = await replaceLogKey(home, draft, old);
-    const keptIn = await setAside(home, old.owner, summary.bytes);
+    const keptIn = await setAside(home, old.owner, end);
     await closing(openLedger(home), (ledger) => ledger.appendGroup(events));
     rmSync(home.recoveryPath);
     await closing(openState(home), async () => {});
@@ -58,6 +59,8 @@ export async function recoverLedger(home: Home): Promise<Recovery> {
 /** `unfinished` has the lines that an interrupted recovery meant to open its successor with. */
 async function readOldLog(storage: LedgerStorage, unfinished: readonly string[], now: number) {
   const hash = createHash('sha256');
+  // With segments archived, the log is longer than what can be read of it.
+  const { size: end } = await look(storage);
   let bytes = 0;
   const input = Readable.from(storage.readArchive()).on('data', (chunk: Uint8Array) => {
     hash.update(chunk);
@@ -68,7 +71,7 @@ async function readOldLog(storage: LedgerStorage, unfinished: readonly string[],
     yield* unfinished;
   }
   const found = await salvage(lines(), now);
-  return { ...found, bytes, digest: hash.digest('base64url') };
+  return { ...found, end, bytes, digest: hash.digest('base64url') };
 }
 
 /** After `log@laptop` comes `log-2@laptop`. The old public key stays trusted, so that the old log verifies. */

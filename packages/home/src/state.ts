@@ -6,6 +6,7 @@ import { systemClock } from '@actect/core/internal';
 import { checkStanding, linkOf, Projection, type RebuildCause, standingKeys } from '@actect/guard/internal';
 import type { AppendOnlyEventArchive, FileStorageOptions } from '@actect/jep-ledger/node';
 import type { GuardStore } from '@actect/mcp-bind';
+import { followSegmentSize } from './config/segment-size.js';
 import type { Home } from './home.js';
 import {
   adviseRecovery,
@@ -27,7 +28,8 @@ const CAUSES: Record<RebuildCause, string> = {
 /** A guard's step needs no flush of its own, since its decision is flushed to the ledger before the tool runs. */
 export async function openStateToGuard(home: Home, options?: FileStorageOptions): Promise<Projection> {
   assertNotRecovering(home);
-  return project(home, await openLedger(home, options), { durability: 'process-crash' });
+  const segmentSize = await followSegmentSize(home);
+  return project(home, await openLedger(home, options), { durability: 'process-crash' }, segmentSize);
 }
 
 export async function openState(home: Home): Promise<Projection> {
@@ -73,9 +75,16 @@ export async function revokedAmong(
   );
 }
 
-function project(home: Home, ledger: AppendOnlyEventArchive, options: StoreOptions): Promise<Projection> {
+function project(
+  home: Home,
+  ledger: AppendOnlyEventArchive,
+  options: StoreOptions,
+  segmentSize?: () => number | undefined,
+): Promise<Projection> {
   let openedFile: string | undefined;
   return Projection.open(ledger, {
+    segmentSize,
+    onSegmentError: (error) => home.notes.noteError(error),
     async openStore({ discard }) {
       if (!home.postgres) {
         // The ledger's lock keeps a second process from removing the files that the first has just made.

@@ -1,4 +1,5 @@
 // The home's state and ledger, in its folder or in PostgreSQL. The drivers load only when they are needed.
+import { look } from '@actect/jep-ledger/internal';
 import {
   AppendOnlyEventArchive,
   ArchiveTamperError,
@@ -79,6 +80,7 @@ export async function openLedger(home: Home, options?: FileStorageOptions): Prom
     },
     readArchive: () => storage.readArchive(),
     readCheckpoints: () => storage.readCheckpoints(),
+    readSegments: async () => (await storage.readSegments?.()) ?? [],
     close: () => storage.close(),
   };
   let previousKeys = keysOf(trust.value, origin);
@@ -106,7 +108,7 @@ export function recoveryAdvice(home: Home): string {
 /** For an overseer on another machine, who shares the database and not the log key. The next guard seals. */
 export async function openLedgerToAppend(home: Home): Promise<AppendOnlyEventArchive> {
   const storage = await openLedgerStorage(home, { create: false });
-  const [origin] = (await storage.readCheckpoints()).split('\n', 1);
+  const [origin] = (await look(storage, { seal: true })).seal?.checkpoint?.split('\n', 1) ?? [];
   const log = await findKey(home, logKeyName(home));
   if (!log || (origin && origin !== log.owner))
     return AppendOnlyEventArchive.open(storage).catch((error) => adviseRecovery(home, error));

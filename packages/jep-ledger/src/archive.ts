@@ -172,6 +172,8 @@ export class AppendOnlyEventArchive {
     return {
       position: () => positionOf(follower.cursor),
       watch: (visit, from) => follower.watch(visit, from),
+      segmentOffset: () => follower.segmentOffset,
+      openSegment: (opening) => this.#openSegment(opening),
       catchUp: async (work) => {
         this.#assertOpen();
         await this.#session.run(work);
@@ -179,6 +181,23 @@ export class AppendOnlyEventArchive {
       appendIf: async (events, admit) => this.#queue.add(this.#prepare(events), admit),
       read: (from, to, visit) => readBetween(this, [from, to], visit),
     };
+  }
+
+  async #openSegment(opening: () => readonly NewEvent[] | undefined): Promise<void> {
+    this.#assertOpen();
+    if (!this.storage.readSegments) throw new LedgerError('LEDGER_OPTIONS', 'this storage keeps no segments');
+    const { follower } = this.#session;
+    for (let isDone = false; !isDone; ) {
+      await this.#session.run({
+        fill: (batch) => {
+          isDone = !batch.isRepair;
+          const events = isDone && opening();
+          if (events) batch.openSegment(events, follower.segmentOffset, this.maxLineBytes);
+        },
+      });
+    }
+    // The new segment verifies by itself only once a checkpoint covers its opening.
+    await (this.#sealer?.seal() ?? this.#session.run({}));
   }
 
   #prepare(events: readonly NewEvent[]): EventTemplate[] {

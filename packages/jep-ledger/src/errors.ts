@@ -37,6 +37,7 @@ export type LedgerErrorCode =
   // The writer and its storage
   | 'LEDGER_TAIL_CHANGED'
   | 'LEDGER_TREE_MISMATCH'
+  | 'LEDGER_SEGMENT_MISMATCH'
   | 'LEDGER_CHECKPOINT_ROLLBACK'
   | 'LEDGER_OPTIONS'
   | 'LEDGER_MISSING'

@@ -2,6 +2,7 @@ import { LedgerError } from './errors.js';
 import { type ByteSource, DEFAULT_MAX_LINE_BYTES } from './lines.js';
 import { assertHash, JEPEvent } from './record.js';
 import { readEvents } from './replay/chain-reader.js';
+import { segmentStartOf } from './segment.js';
 import { assertRoot, type ConsistencyProof, verifyConsistency, verifyInclusion } from './tlog/proofs.js';
 import { Prover } from './tlog/prover.js';
 import { eventLeafHash, type TreeHead } from './tlog/tree.js';
@@ -31,6 +32,11 @@ export async function proveEvents(
     const path = paths.get(event.sequence);
     if (path) chosen.push({ event, path });
   }
+  if (chosen.length < paths.size)
+    throw new LedgerError(
+      'LEDGER_INDEX_OUT_OF_RANGE',
+      'an event lies in an earlier segment than those given',
+    );
   return chosen.map(({ event, path }) => ({ event, path: path() }));
 }
 
@@ -57,7 +63,10 @@ export function verifyEventProof({ event, path }: EventProof, head: TreeHead): v
 
 async function* feed(archive: ByteSource, prover: Prover, options: ProveOptions): AsyncGenerator<JEPEvent> {
   const { head, maxLineBytes = DEFAULT_MAX_LINE_BYTES } = options;
-  for await (const event of prover.full ? [] : readEvents(archive, maxLineBytes)) {
+  let isFirst = true;
+  for await (const event of prover.full ? [] : readEvents(archive, maxLineBytes, { mayBeginLater: true })) {
+    if (isFirst) prover.skipTo(segmentStartOf(event)?.tip.tree);
+    isFirst = false;
     prover.add(eventLeafHash(event.event_hash));
     yield event;
     if (prover.full) break;

@@ -36,6 +36,7 @@ export {
 } from './replay/verifier.js';
 export type {
   LedgerStorage,
+  Segment,
   StorageChange,
   StorageDecision,
   StorageQuery,

@@ -3,4 +3,8 @@
 export { tailOf } from './archive.js';
 export { CallEvents, type CallFields, entryEvents } from './call.js';
 export { DEFAULT_MAX_LINE_BYTES, LineSplitter, lineText } from './lines.js';
-export { BEGINNING, type Position, type Tail } from './tail.js';
+export { readEvents } from './replay/chain-reader.js';
+export { MAX_FIRST_LINE_BYTES, segmentName, segmentStartIn, segmentStartOf } from './segment.js';
+export { BEGINNING, look, type Position, segmentAt, type Tail } from './tail.js';
+export { Prover } from './tlog/prover.js';
+export { eventLeafHash, type Frontier, grow, rootOf } from './tlog/tree.js';

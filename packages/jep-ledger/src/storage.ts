@@ -15,11 +15,30 @@ export interface LedgerStorage {
   transact(query: StorageQuery, decide: StorageDecision): Promise<void>;
   /** The same without the event loop, for synchronous tools. It may run while `transact` is pending. */
   transactSync?(query: StorageQuery, decide: StorageDecision): void;
-  /** The JSONL file, read without holding up writers. */
+  /** The JSONL file, read without holding up writers. Of a log in segments, it is those that are still here, joined. */
   readArchive(): ByteSource;
   /** Every seal's checkpoint, oldest first, joined with nothing between them. */
   readCheckpoints(): Promise<string>;
   close(): MaybePromise<void>;
+  /** The log's segments, oldest first, or none if it was never cut. A storage without this is never asked to cut it. */
+  readSegments?(): Promise<Segment[]>;
+  /** Gives up the events of a closed segment, and keeps in their place the 32 bytes of each one's hash. */
+  dropSegment?(segment: Segment, hashes: Uint8Array): Promise<void>;
+}
+
+/** A part of a log. Only the last one, which is called live, still grows. */
+export interface Segment {
+  /** For messages: a file's path, say. */
+  readonly name: string;
+  /** The sequence of its first event, by its name or place. Only reading it shows whether that is so. */
+  readonly start: number;
+  /** The sequence after its last event. The live segment has none. */
+  readonly end?: number | undefined;
+  readonly bytes?: number | undefined;
+  /** Absent if its events were dropped or are lost. */
+  readonly read?: (() => ByteSource) | undefined;
+  /** Present if its events were dropped. */
+  readonly readHashes?: (() => Promise<Uint8Array>) | undefined;
 }
 
 export interface StorageQuery {
@@ -39,6 +58,10 @@ export interface StorageView {
   bytes: Uint8Array;
   /** The latest seal, if it was wanted and there is one. */
   seal?: Partial<StoredSeal> | undefined;
+  /** Where the live segment begins, if the log has been cut. Offsets and `size` count all segments, also dropped ones. */
+  segmentOffset?: number | undefined;
+  /** If the bytes at `offset` are gone, `bytes` is empty, and this begins with the next line that is still here. */
+  resumesWith?: Uint8Array | undefined;
 }
 
 export interface StorageChange {
@@ -49,6 +72,8 @@ export interface StorageChange {
   cutAt?: number | undefined;
   /** Whole lines, to add at the end. */
   lines?: Uint8Array;
+  /** Closes the live segment first, so that `lines` begin the next. */
+  opensSegment?: boolean | undefined;
   /** A new latest seal. It must not become durable before the lines that are already stored. */
   seal?: StoredSeal;
 }

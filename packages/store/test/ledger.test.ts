@@ -165,7 +165,7 @@ describe.skipIf(noPostgres)('on PostgreSQL', () => {
     const schema = newSchema();
     await refuses(openPostgresLedgerStorage(cluster.url, { schema, create: false }), 'STORE_MISSING');
     const storage = await openStorage(schema);
-    await cluster.sql(`UPDATE ${schema}.ledger_head SET version = 2`);
+    await cluster.sql(`UPDATE ${schema}.ledger_head SET version = 3`);
     await refuses(write(storage), 'STORE_VERSION');
     await refuses(openStorage(schema), 'STORE_VERSION');
     await storage.close();

@@ -1,5 +1,6 @@
 import { applyConfig } from '@actect/home/internal/config/apply';
 import { describePlan } from '@actect/home/internal/config/describe';
+import { isEmpty } from '@actect/home/internal/config/plan';
 import type { Home } from '@actect/home/internal/home';
 import { counted } from '@actect/home/internal/text';
 import { confirm } from '../confirm.js';
@@ -22,7 +23,7 @@ export async function apply(home: Home, flags: { yes?: boolean }): Promise<numbe
     },
   });
   if (!plan) print('Nothing was changed.');
-  else if (plan.changes.length === 0) print(`Nothing to change: the guards already run ${home.configPath}.`);
+  else if (isEmpty(plan)) print(`Nothing to change: the guards already run ${home.configPath}.`);
   else print('Applied. Running guards follow it from their next call.');
   if (unaccepted > 0) {
     note(

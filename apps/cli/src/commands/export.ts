@@ -16,6 +16,8 @@ import { note, print, printJson } from '../output.js';
 
 interface ExportOptions {
   readonly mandate?: string;
+  readonly since?: number;
+  readonly until?: number;
   readonly withArguments?: boolean;
   readonly maxLineBytes?: number;
   readonly out: string;
@@ -23,11 +25,12 @@ interface ExportOptions {
 }
 
 export async function exportEvidence(home: Home, options: ExportOptions, path?: string): Promise<void> {
-  const { out, withArguments, maxLineBytes } = options;
+  const { out, withArguments, maxLineBytes, since, until } = options;
   assertNotEvidence(home, out, [path, options.mandate]);
   const mandate =
     options.mandate === undefined ? undefined : (await readMandateFile(options.mandate))[0].claims;
-  const take = (source: SizedSource) => exportBundle(source, { mandate, withArguments, maxLineBytes });
+  const take = (source: SizedSource) =>
+    exportBundle(source, { mandate, since, until, withArguments, maxLineBytes });
   const takeFrom = (source: SizedSource) => (withArguments ? withRequests(home, source, take) : take(source));
 
   if (path === undefined) await sealTail(home);

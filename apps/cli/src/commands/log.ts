@@ -10,7 +10,8 @@ import { Explainer } from '@actect/home/internal/log/reasons';
 import { readMandateFile } from '@actect/home/internal/mandate-file';
 import { closing, openLedgerStorage } from '@actect/home/internal/storage';
 import { formatTime } from '@actect/home/internal/text';
-import { EventReader, MAX_LINE_BYTES, readFrom } from '../log/events.js';
+import { segmentAt } from '@actect/jep-ledger/internal';
+import { EventReader, MAX_LINE_BYTES, readOn } from '../log/events.js';
 import { print, toJson } from '../output.js';
 import { stopSignal } from '../relay/waiting.js';
 
@@ -65,6 +66,7 @@ export async function log(home: Home, flags: LogFlags): Promise<void> {
       }
     };
 
+    if (follow) events.moveTo((await segmentAt(storage, 0)).offset);
     for await (const chunk of storage.readArchive()) {
       if (isStopped) return;
       await take(chunk, hold);
@@ -74,7 +76,7 @@ export async function log(home: Home, flags: LogFlags): Promise<void> {
     if (!follow) return;
     void stopSignal().then(stop);
     while (!isStopped) {
-      const chunk = await readFrom(storage, events.rewind());
+      const chunk = await readOn(storage, events);
       await take(chunk, show);
       if (chunk.length <= MAX_LINE_BYTES) await sleep(POLL_MS);
     }

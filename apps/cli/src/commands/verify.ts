@@ -9,11 +9,11 @@ import {
 } from '@actect/audit';
 import { describeTrustFile, FOR_REPORT, packReport } from '@actect/audit/internal';
 import { writersRefusal } from '@actect/home/internal/audit/continuable';
+import { openFiles } from '@actect/home/internal/audit/parts';
 import {
   assertHasRecorded,
   assertNotEvidence,
   isOwnLedger,
-  openFile,
   ownOrigin,
   type SizedSource,
   withOwnEvidence,
@@ -34,6 +34,8 @@ interface EvidenceOptions extends Allowances {
   readonly trust?: string;
   readonly checkpoint?: readonly string[];
   readonly receipts?: readonly string[];
+  readonly since?: number;
+  readonly until?: number;
   readonly withArguments?: boolean;
   readonly maxChainDepth?: number;
   readonly maxTokenBytes?: number;
@@ -131,7 +133,7 @@ async function audit(
   const heldCheckpoints = await Promise.all((options.checkpoint ?? []).map(readCheckpoints));
   const heldReceipts = (options.receipts ?? []).flatMap((path) => readReceipts(path, note));
   const seal = options.allowUnsealed ? 'unchecked' : undefined;
-  const { maxChainDepth, maxTokenBytes, maxLineBytes } = options;
+  const { maxChainDepth, maxTokenBytes, maxLineBytes, since, until } = options;
   const check = (sources: SizedSource[]) => {
     const progress = progressLine(sources);
     return verifyEvidence(sources, trust, {
@@ -141,11 +143,13 @@ async function audit(
       maxChainDepth,
       maxTokenBytes,
       maxLineBytes,
+      since,
+      until,
       ...shown,
       onProgress: progress.show,
     }).finally(progress.clear);
   };
-  if (paths.length > 0) return check(await Promise.all(paths.map(openFile)));
+  if (paths.length > 0) return check(await openFiles(paths));
 
   if (heldCheckpoints.length === 0 && heldReceipts.length === 0) assertHasRecorded(home);
   const result = await withOwnEvidence(home, (source) => check([source]));

@@ -2,6 +2,7 @@ import { ActectError } from '@actect/core';
 import { LineSplitter, OversizedLine } from '@actect/gateway/internal';
 import { CliError, messageOf } from '@actect/home/internal/errors';
 import { JEPEvent, type LedgerStorage } from '@actect/jep-ledger';
+import { look, segmentAt } from '@actect/jep-ledger/internal';
 
 export const MAX_LINE_BYTES = 1024 * 1024;
 
@@ -20,6 +21,12 @@ export class EventReader {
       this.#count++;
       yield this.#parse(line);
     }
+  }
+
+  /** Goes on at the start of a line elsewhere. */
+  moveTo(offset: number): void {
+    this.#endOfLastLine = offset;
+    this.rewind();
   }
 
   /** Forgets an unfinished line, which a writer may yet replace, and gives the offset from which to read on. */
@@ -49,11 +56,10 @@ export class EventReader {
   }
 }
 
-export async function readFrom(storage: LedgerStorage, offset: number): Promise<Uint8Array> {
-  let chunk: Uint8Array = new Uint8Array();
-  await storage.transact({ offset, maxBytes: 2 * MAX_LINE_BYTES, seal: false }, ({ bytes }) => {
-    chunk = bytes;
-    return undefined;
-  });
-  return chunk;
+/** What the ledger holds past the reader's last whole line. It passes over segments that have been archived meanwhile. */
+export async function readOn(storage: LedgerStorage, events: EventReader): Promise<Uint8Array> {
+  const offset = events.rewind();
+  const { bytes, resumesWith } = await look(storage, { offset, maxBytes: 2 * MAX_LINE_BYTES });
+  if (resumesWith) events.moveTo((await segmentAt(storage, offset)).offset);
+  return bytes;
 }

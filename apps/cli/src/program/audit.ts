@@ -7,10 +7,18 @@ const lineLimit = () =>
     positiveCount,
   );
 
+const withPeriod = (command: Command) =>
+  command
+    .option('--since <time>', 'only the events since a duration ago, such as 1d, or a time', pastTime)
+    .option('--until <time>', 'only the events until then', pastTime);
+
 /** What `verify` and `report` both take. */
 function withEvidence(command: Command): Command {
-  return command
-    .argument('[sources...]', "ledgers and bundles, checked together; by default this home's ledger")
+  return withPeriod(command)
+    .argument(
+      '[sources...]',
+      "ledgers, bundles and folders of archived segments, checked together; by default this home's ledger",
+    )
     .option('--trust <file>', "the public keys and roles to trust; by default this home's")
     .option('--checkpoint <file>', 'a checkpoint held elsewhere, which exposes a cut or rewrite', repeated())
     .option('--receipts <file>', 'receipts that a caller kept, one a line, which do the same', repeated())
@@ -43,6 +51,7 @@ export function defineAuditCommands(program: Command): void {
     {
       examples: [
         'actect verify --graph',
+        'actect verify --since 1d',
         'actect verify server.jsonl agent.jsonl --trust trust.json --checkpoint monday.note',
         'actect verify --receipts receipts.txt --json',
       ],
@@ -62,11 +71,15 @@ export function defineAuditCommands(program: Command): void {
     },
   );
   define(
-    program
-      .command('export')
-      .description("write one mandate's evidence as a bundle, with proofs and nobody else's calls")
-      .argument('[ledger]', "by default this home's")
-      .option('--mandate <file>', 'only this mandate and its descendants; by default all')
+    withPeriod(program.command('export'))
+      .description("write one mandate's or one period's evidence as a bundle, with proofs and no other calls")
+      .argument('[ledger]', "a ledger or a folder of archived segments; by default this home's ledger")
+      .addOption(
+        new Option('--mandate <file>', 'only this mandate and its descendants; by default all').conflicts([
+          'since',
+          'until',
+        ]),
+      )
       .option('--with-arguments', 'add the requests that a guard kept under --keep-requests')
       .addOption(lineLimit())
       .requiredOption('--out <file>', 'where to write the bundle')
@@ -74,9 +87,29 @@ export function defineAuditCommands(program: Command): void {
     {
       examples: [
         'actect export --mandate m.act --out run.bundle',
+        'actect export --since 2030-01-01 --until 2030-02-01 --out january.bundle',
         'actect export --with-arguments --out all.bundle',
       ],
       load: async () => (await import('../commands/export.js')).exportEvidence,
+    },
+  );
+  define(
+    program
+      .command('archive')
+      .description("close the ledger's live segment, and move old segments to a folder")
+      .requiredOption(
+        '--before <time>',
+        'only those whose last call is older than a duration such as 90d, or a time',
+        pastTime,
+      )
+      .requiredOption('--to <folder>', 'where to put them')
+      .option('--json', 'print JSON'),
+    {
+      examples: [
+        'actect archive --before 90d --to /srv/evidence',
+        'actect archive --before 2030-01-01 --to 2029',
+      ],
+      load: async () => (await import('../commands/archive.js')).archive,
     },
   );
   define(

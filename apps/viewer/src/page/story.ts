@@ -1,5 +1,6 @@
 // An audit's run, indexed for the page.
 import type { Audit, Finding, Run, RunEdge, SourceLine } from '@actect/audit';
+import { fileAndLine } from '@actect/audit/internal';
 import { groupBy } from './group-by.js';
 import type { Approval, Call, Item, Mandate, Revocation } from './item.js';
 import { baseName, number } from './words.js';
@@ -140,8 +141,10 @@ export class Story {
   }
 
   place({ source, line }: Partial<SourceLine>): string {
+    const verdict = source === undefined ? undefined : this.audit.sources[source];
     const name = source === undefined ? undefined : this.nameOf(source);
-    return [name, line && `line ${number(line)}`].filter(Boolean).join(', ');
+    const at = verdict?.segments && line ? fileAndLine(verdict, line) : { name, line };
+    return [at.name, at.line && `line ${number(at.line)}`].filter(Boolean).join(', ');
   }
 
   /** A source's name without its folders, unless they are needed to tell it from another. */

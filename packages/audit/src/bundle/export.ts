@@ -6,13 +6,19 @@ import { decodeCheckpoint, JEPEvent, proveEvents, replayArchive, splitCheckpoint
 import { AuditError, asRefusal, assertAtLeast } from '../errors.js';
 import { openBytes } from '../reading/bytes.js';
 import { checkpointsOf } from '../reading/encoding.js';
+import { isPeriod } from '../reading/period.js';
 import type { Source } from '../source.js';
-import { BUNDLE_FORMAT, BUNDLE_VERSION, type BundleHeader, type BundleItem } from './format.js';
+import { notSealedYet, type Proven, provePeriod } from './export-period.js';
+import { BUNDLE_FORMAT, BUNDLE_VERSIONS, type BundleHeader, type BundleItem } from './format.js';
 import { Selection } from './selection.js';
 
 export interface ExportOptions {
   /** Only this mandate and its descendants. Default: every mandate in the ledger. */
   mandate?: TokenId;
+  /** In place of a mandate: every event from this time on, with what those need from before. */
+  since?: number;
+  /** The same, up to and with this time. */
+  until?: number;
   /** Adds the request bodies that the source's `readRequest` still has. */
   withArguments?: boolean;
   /** The longest line of the ledger, if its writer allowed more than the default of 1 MiB. */
@@ -30,40 +36,30 @@ export interface Bundle {
   readonly unsealed: number;
 }
 
-/** Takes one mandate's evidence out of a ledger, with proofs against its latest checkpoint. It verifies no token. */
+/** Takes one mandate's or one period's evidence out of a ledger, with proofs against a checkpoint. It verifies no token. */
 export async function exportBundle(source: Source, options: ExportOptions = {}): Promise<Bundle> {
-  const { maxLineBytes } = options;
+  const { mandate, maxLineBytes, since, until } = options;
   assertAtLeast(1, { maxLineBytes });
-  const checkpoints = await checkpointsOf(source);
-  const sequences = await select(source, checkpoints, options);
-  if (sequences.length === 0) {
-    const wanted = options.mandate ? `the mandate ${quote(options.mandate.jti)}` : 'any mandate';
-    throw new AuditError('AUDIT_EXPORT_EMPTY', `${quote(source.name)} holds nothing under ${wanted}`);
-  }
-  const note = splitCheckpoints(checkpoints).at(-1);
-  const head = note === undefined ? undefined : decodeCheckpoint(note);
-  const sealed = sequences.filter((sequence) => sequence < (head?.size ?? 0));
-  if (!head || sealed.length === 0) {
+  assertAtLeast(0, { since, until });
+  if (mandate && isPeriod(options))
     throw new AuditError(
-      'AUDIT_EXPORT_UNSEALED',
-      `no checkpoint of ${quote(source.name)} covers those events yet`,
+      'AUDIT_OPTIONS',
+      "a period's bundle holds every mandate's calls, so give a mandate or a period",
     );
-  }
+  const prove = isPeriod(options) ? provePeriod : proveSelection;
+  const { head, events, range, unsealed } = await prove(source, await checkpointsOf(source), options);
 
   const header: BundleHeader = {
     format: BUNDLE_FORMAT,
-    version: BUNDLE_VERSION,
-    mandate: options.mandate && { iss: options.mandate.iss, jti: options.mandate.jti },
-    events: sealed.length,
+    version: range ? BUNDLE_VERSIONS.period : BUNDLE_VERSIONS.selection,
+    mandate: mandate && { iss: mandate.iss, jti: mandate.jti },
+    range,
+    events: events.length,
     checkpoint: head.note,
   };
   const lines = [`${JSON.stringify(header)}\n`];
   let [calls, requests] = [0, 0];
-  for (const { event, path } of await proveEvents((await openBytes(source)).bytes, {
-    head,
-    sequences: sealed,
-    maxLineBytes,
-  })) {
+  for (const { event, path } of events) {
     const item: BundleItem = { event: JEPEvent.toLine(event), proof: path };
     const evidence = readEvidence(event);
     if (evidence?.kind === 'decision') {
@@ -74,7 +70,22 @@ export async function exportBundle(source: Source, options: ExportOptions = {}):
     }
     lines.push(`${JSON.stringify(item)}\n`);
   }
-  return { lines, events: sealed.length, calls, requests, unsealed: sequences.length - sealed.length };
+  return { lines, events: events.length, calls, requests, unsealed };
+}
+
+async function proveSelection(source: Source, checkpoints: string, options: ExportOptions): Promise<Proven> {
+  const sequences = await select(source, checkpoints, options);
+  if (sequences.length === 0) {
+    const wanted = options.mandate ? `the mandate ${quote(options.mandate.jti)}` : 'any mandate';
+    throw new AuditError('AUDIT_EXPORT_EMPTY', `${quote(source.name)} holds nothing under ${wanted}`);
+  }
+  const note = splitCheckpoints(checkpoints).at(-1);
+  const head = note === undefined ? undefined : decodeCheckpoint(note);
+  const sealed = sequences.filter((sequence) => sequence < (head?.size ?? 0));
+  if (!head || sealed.length === 0) throw notSealedYet(source);
+  const { bytes } = await openBytes(source);
+  const events = await proveEvents(bytes, { head, sequences: sealed, maxLineBytes: options.maxLineBytes });
+  return { head, events, unsealed: sequences.length - sealed.length };
 }
 
 async function select(source: Source, checkpoints: string, { mandate, maxLineBytes }: ExportOptions) {
@@ -86,6 +97,7 @@ async function select(source: Source, checkpoints: string, { mandate, maxLineByt
     );
   const { findings } = await replayArchive((await openBytes(source)).bytes, {
     checkpoints,
+    earlierSegments: 'unchecked',
     maxLineBytes,
     onEvent(event, line) {
       try {

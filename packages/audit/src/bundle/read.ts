@@ -3,6 +3,7 @@ import {
   type Checkpoint,
   decodeCheckpoint,
   JEPEvent,
+  LedgerError,
   verifyCheckpoint,
   verifyEventProof,
 } from '@actect/jep-ledger';
@@ -10,7 +11,7 @@ import { asRefusal } from '../errors.js';
 import type { Reading } from '../reading/reading.js';
 import type { FindingCode } from '../result.js';
 import type { Source } from '../source.js';
-import { type BundleHeader, MAX_BUNDLE_LINE_LENGTH, readHeader, readItem } from './format.js';
+import { type BundleHeader, MAX_BUNDLE_LINE_LENGTH, NEEDS_PROOF, readHeader, readItem } from './format.js';
 
 /** Checks each event against the bundle's checkpoint. Unlike a chain, a bundle can be read on past a bad line. */
 export async function readBundle(
@@ -36,38 +37,59 @@ export async function readBundle(
       return damage(line, error);
     }
   };
-  notes.caveat('SELECTION');
-  notes.caveat('SHARED_BUDGETS');
 
   let opened: { header: BundleHeader; head: Checkpoint } | undefined;
   let [items, next, end] = [0, 0, 1];
+  let lastHash: string | undefined;
+  /** Reports the events of the range that should have come before this sequence. */
+  const checkGap = (sequence: number, line: number) => {
+    const { start = 0, end = 0 } = opened?.header.range ?? {};
+    const [from, to] = [Math.max(next, start), Math.min(sequence, end)];
+    if (from >= to) return;
+    sourceState.verdict.intact = false;
+    notes.error(
+      'AUDIT_BUNDLE_GAP',
+      { source: sourceState.index, line },
+      `the period lacks its events ${from} to ${to - 1}`,
+    );
+  };
   for await (const { text, line } of linesOf(bytes)) {
     if (text === undefined) return damage(line, `a line is longer than ${MAX_BUNDLE_LINE_LENGTH} characters`);
     end = line + 1;
     if (!opened) {
       const header = attempt(line, () => readHeader(text));
       const head = header && attempt(line, () => decodeCheckpoint(header.checkpoint));
+      for (const code of header?.range ? (['PERIOD'] as const) : (['SELECTION', 'SHARED_BUDGETS'] as const))
+        notes.caveat(code);
       if (!header || !head) return;
+      if (header.range) sourceState.verdict.range = { start: header.range.start, end: header.range.end };
       opened = { header, head };
       sourceState.scope = header.mandate && identityOf(header.mandate);
       await checkSeal(reading, head, line);
       continue;
     }
     items++;
-    const { head } = opened;
+    const { head, header } = opened;
+    const { start = 0, end: rangeEnd = 0 } = header.range ?? {};
     const item = attempt(line, () => readItem(text));
     const event =
       item &&
       attempt(line, () => {
         const read = JEPEvent.fromLine(item.event);
-        verifyEventProof({ event: read, path: item.proof }, head);
+        const { sequence } = read;
+        if (item.proof) verifyEventProof({ event: read, path: item.proof }, head);
+        else if (sequence < start || sequence >= rangeEnd - 1) return NEEDS_PROOF;
+        if (sequence === next && start < sequence && sequence < rangeEnd && read.prev_hash !== lastHash)
+          damage(line, new LedgerError('LEDGER_PREV_HASH_MISMATCH', 'the event before this one was changed'));
         return read.sequence < next ? 'the event is repeated, or out of order' : read;
       });
     if (!event) continue;
-    next = event.sequence + 1;
+    checkGap(event.sequence, line);
+    [next, lastHash] = [event.sequence + 1, event.event_hash];
     sourceState.verdict.events++;
     await take(event, line, (ect) => item.request ?? source.readRequest?.(ect));
   }
+  checkGap(Number.POSITIVE_INFINITY, end);
   if (opened && items !== opened.header.events) {
     damage(end, `the header counts ${opened.header.events} events, and the bundle has ${items}`);
   }

@@ -3,6 +3,7 @@ import { readEvidence } from '@actect/guard';
 import { chainDigest, decodeHeld, identityOf } from '@actect/guard/internal';
 import type { JEPEvent } from '@actect/jep-ledger';
 import { obtain } from '../context.js';
+import { Needs } from './needs.js';
 
 interface SeenChain {
   /** Its first entry. A later one only repeats it. */
@@ -19,6 +20,7 @@ export class Selection {
   readonly #chains = new Map<string, SeenChain>();
   readonly #openCalls = new Set<string>();
   readonly #chosen: number[] = [];
+  readonly #needs = new Needs();
   /** These can come before the chains that they bear on. */
   readonly #oversight: { chain: string; sequence: number; ends: readonly string[] }[] = [];
 
@@ -29,6 +31,7 @@ export class Selection {
   add(event: JEPEvent): void {
     const evidence = readEvidence(event);
     const { sequence, call_id: callId } = event;
+    this.#needs.add(event, evidence);
     // A directive bears on every mandate, and without it a call that ran after marks were cleared would look wrong.
     if (evidence?.kind === 'directive') this.#chosen.push(sequence);
     if (!evidence || !(evidence.kind === 'outcome' || 'chain' in evidence)) return;
@@ -68,6 +71,7 @@ export class Selection {
       const bears = chain?.isChosen || ends.some((identity) => lineage.has(identity));
       if (chain && bears) sequences.add(sequence).add(chain.sequence);
     }
-    return [...sequences].sort((a, b) => a - b);
+    // If the earlier segments are archived, an opening stands in for an approval or a round that they hold.
+    return [...this.#needs.complete(sequences)].sort((a, b) => a - b);
   }
 }

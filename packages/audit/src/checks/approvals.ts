@@ -64,6 +64,7 @@ export class Approvals {
     const { task, audience, time: now } = decision;
     const answer = this.#cited.get(`${decision.source} ${evidence.approval}`);
     if (!answer) {
+      if (this.#context.stateOf(decision).unfinished.approvals.delete(evidence.approval ?? '')) return;
       const message = `${quote(task.action)} needs an approval, and ran without one that an earlier entry holds`;
       return notes.error('AUDIT_APPROVAL_MISSING', decision, message);
     }

@@ -1,4 +1,6 @@
-import type { Context } from '../context.js';
+import type { Context, Entry, Task } from '../context.js';
+import type { SourceLine } from '../source-line.js';
+import { SETTLED_AFTER } from '../time-limits.js';
 import { Approvals } from './approvals.js';
 import { Budgets } from './budgets.js';
 import { Calls } from './calls.js';
@@ -45,17 +47,35 @@ export class Checks {
     this.records = new Records(context);
   }
 
+  /**
+   * Judges and forgets the calls that lie well before an entry, so that memory follows a segment's size and not
+   * the log's. What they leave for later calls stays: spending, marks, revocations and whatever is still under way.
+   */
+  settle({ time, line }: Entry): void {
+    const recent = this.context.decisions.find((decision) => decision.time >= time - SETTLED_AFTER);
+    this.tasks.forget(this.#judge(recent?.line ?? line));
+  }
+
   async finish(): Promise<void> {
     this.mandates.finish();
-    // The graph is linked first, since the check of orders follows its edges.
-    this.tasks.finish();
-    checkOrders(this.context);
-    this.budgets.finish();
+    this.#judge(Number.POSITIVE_INFINITY);
     this.rounds.finish(this.tasks);
     await this.approvals.finish(this.mandates);
-    this.revocations.finish();
-    this.restrictions.finish();
     this.receipts.finish(this.tasks);
     this.records.finish(this.tasks);
+  }
+
+  /** Takes the calls before a line, and gives their tasks. */
+  #judge(beforeLine: number): Task[] {
+    const { decisions } = this.context;
+    const isDue = ({ line }: SourceLine) => line < beforeLine;
+    const due = decisions.splice(0, decisions.findLastIndex(isDue) + 1);
+    // The graph is linked first, since the check of orders follows its edges.
+    const tasks = this.tasks.judge(isDue);
+    checkOrders(this.context, due);
+    this.budgets.judge(beforeLine);
+    this.revocations.judge(due);
+    this.restrictions.judge(due, isDue);
+    return tasks;
   }
 }

@@ -1,8 +1,8 @@
 // A store's order is the guard's word. These checks show where it cannot be true.
 import { type Context, type Decision, obtain, type Task } from '../context.js';
 
-export function checkOrders(context: Context): void {
-  const { notes, decisions } = context;
+export function checkOrders(context: Context, decisions: readonly Decision[]): void {
+  const { notes } = context;
   const given = new Map<string, Set<number>>();
   for (const decision of decisions) {
     const { store, order, task, followsAdmitted } = decision;

@@ -188,7 +188,15 @@ function sourcesFor(
 }
 
 /** A bundle owes only the calls under its mandate that its checkpoint covers. */
-function mustHold({ verdict, scope }: SourceState, sequence: number, task: Task | undefined): boolean {
+function mustHold(
+  { verdict, scope, earlierCallEnds }: SourceState,
+  sequence: number,
+  task: Task | undefined,
+): boolean {
+  const { range, period } = verdict;
+  const isOutside =
+    range !== undefined && (sequence < range.start || (period !== undefined && sequence >= range.end));
+  if (isOutside || earlierCallEnds.has(sequence)) return false;
   if (verdict.kind === 'ledger') return true;
   const isInScope =
     scope === undefined || task?.chain.links.some(({ identity }) => identity === scope) === true;

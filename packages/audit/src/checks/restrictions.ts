@@ -53,6 +53,9 @@ export class Restrictions {
   readonly #carried: CarriedStep[] = [];
   readonly #firstUses = new Map<string, Step>();
   readonly #reported = new Set<string>();
+  /** Where the replay of each source, and of each store, has got to. */
+  readonly #standings = new Map<string, Standing>();
+  #hasPause = false;
   readonly #context: Context;
 
   constructor(context: Context) {
@@ -113,24 +116,38 @@ export class Restrictions {
   }
 
   /** A ledger's own order catches a guard that lies about the store's. The store's order spans ledgers. */
-  finish(): void {
-    const hasPause =
-      this.#directives.some(({ claims }) => claims.directive === 'pause') ||
-      this.#carried.some((step) => 'isPause' in step);
-    const calls = hasPause ? this.#context.decisions.filter(ran) : this.#calls.keys();
-    const taken: (Decision | DirectiveStep | CarriedStep)[] = [...calls, ...this.#directives];
+  judge(decisions: readonly Decision[], isDue: (step: Step) => boolean): void {
+    const takeDue = <Item extends Step>(steps: Item[]) => steps.splice(0, steps.findLastIndex(isDue) + 1);
+    const [directives, carried] = [takeDue(this.#directives), takeDue(this.#carried)];
+    this.#hasPause ||=
+      directives.some(({ claims }) => claims.directive === 'pause') ||
+      carried.some((step) => 'isPause' in step);
+    const calls = decisions.filter((call) => (this.#hasPause ? ran(call) : this.#calls.has(call)));
+    const taken: (Decision | DirectiveStep | CarriedStep)[] = [...calls, ...directives];
     const groupBy = (steps: typeof taken, member: 'source' | 'store') => {
-      const groups = new Map<unknown, typeof steps>();
-      for (const step of steps) obtain(groups, step[member], () => []).push(step);
-      return [...groups.values()];
+      const groups = new Map<string, typeof steps>();
+      for (const step of steps) obtain(groups, `${member} ${step[member]}`, () => []).push(step);
+      return groups;
     };
-    for (const group of groupBy([...taken, ...this.#carried], 'source'))
-      this.#replay(group.sort((a, b) => a.line - b.line));
-    for (const group of groupBy(taken, 'store')) this.#replay(group.sort((a, b) => a.order - b.order));
+    for (const [key, group] of groupBy([...taken, ...carried], 'source'))
+      this.#replay(
+        key,
+        group.sort((a, b) => a.line - b.line),
+      );
+    for (const [key, group] of groupBy(taken, 'store'))
+      this.#replay(
+        key,
+        group.sort((a, b) => a.order - b.order),
+      );
+    for (const call of calls) this.#calls.delete(call);
   }
 
-  #replay(steps: readonly (Decision | DirectiveStep | CarriedStep)[]): void {
-    const standing: Standing = { settings: new Map(), passed: new Set(), lifts: [] };
+  #replay(key: string, steps: readonly (Decision | DirectiveStep | CarriedStep)[]): void {
+    const standing = obtain(this.#standings, key, () => ({
+      settings: new Map(),
+      passed: new Set<string>(),
+      lifts: [],
+    }));
     for (const step of steps) {
       if ('task' in step) this.#takeCall(step, standing);
       else if ('mark' in step) setMark(standing, keyOf(step.mark), { mark: step.mark, by: step });

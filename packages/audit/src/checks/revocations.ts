@@ -71,8 +71,8 @@ export class Revocations {
     obtain(steps, `${step.source} ${step.signedAt === undefined} ${step.audience}`, () => step);
   }
 
-  finish(): void {
-    const { notes, decisions } = this.#context;
+  judge(decisions: readonly Decision[]): void {
+    const { notes } = this.#context;
     for (const call of this.#steps.size > 0 ? decisions.filter(ran) : []) {
       const [worst] = call.task.chain.links
         .flatMap((link) => this.#stepsAgainst(link))

@@ -20,6 +20,7 @@ export class Rounds {
     const used = new Set<Decision>();
     for (const { decision, continues } of this.#claims) {
       const earlier = tasks.find(decision.task.iss, continues)?.decision;
+      if (!earlier && this.#context.stateOf(decision).unfinished.rounds.delete(continues)) continue;
       const fault = earlier
         ? faultOf(earlier, decision, used)
         : "is in none of the sources (give every replica's ledger)";

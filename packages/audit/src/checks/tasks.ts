@@ -27,6 +27,8 @@ export interface TokenUse {
   readonly begun: Promise<VerifiedToken> | undefined;
 }
 
+const MAX_UNFOLLOWED = 10_000;
+
 /** The ECTs of all sources, and the graph that they form. */
 export class Tasks {
   readonly all: Task[] = [];
@@ -35,6 +37,8 @@ export class Tasks {
   readonly #namesakes = new Map<string, Task>();
   /** One copy of each list. */
   readonly #audiences = new Map<string, readonly string[]>();
+  /** The settled ones that no settled one follows, oldest first. */
+  readonly #unfollowed = new Set<Task>();
   readonly #context: Context;
 
   constructor(context: Context) {
@@ -131,9 +135,10 @@ export class Tasks {
   }
 
   /** Links the tasks across all sources, and applies the draft's rules for the graph. */
-  finish(): void {
+  judge(isDue: (task: Task) => boolean): Task[] {
     const { notes } = this.#context;
-    for (const task of this.all) {
+    const due = this.all.filter(isDue);
+    for (const task of due) {
       if (!task.decision) notes.caveat('DECISIONS');
       if (task.pred.every((named) => typeof named !== 'string')) continue;
       const linked = task.pred
@@ -142,11 +147,30 @@ export class Tasks {
       notes.caveat('PREDECESSORS', task.pred.length - linked.length);
       task.pred = linked;
     }
-    for (const task of this.all) this.#checkDates(task);
-    const { faults } = checkEctGraph(this.#vertices(), { clockTolerance: Number.POSITIVE_INFINITY });
+    for (const task of due) this.#checkDates(task);
+    const { faults } = checkEctGraph(this.#vertices(due), { clockTolerance: Number.POSITIVE_INFINITY });
     for (const { task: vertex, error } of faults) {
       notes.refusal('AUDIT_GRAPH', vertex.task.decision ?? vertex.task, 'the ECT breaks the graph', error);
     }
+    return due;
+  }
+
+  /** Lets go of the oldest tasks, but for the latest of those that nothing follows yet, and those that may go on. */
+  forget(judged: readonly Task[]): void {
+    this.all.splice(0, judged.length);
+    for (const task of judged) {
+      this.#unfollowed.add(task);
+      for (const earlier of task.pred.splice(0) as Task[])
+        if (this.#unfollowed.has(earlier)) this.#drop(earlier);
+    }
+    for (const task of this.#unfollowed) if (this.#unfollowed.size > MAX_UNFOLLOWED) this.#drop(task);
+  }
+
+  #drop(task: Task): void {
+    this.#unfollowed.delete(task);
+    if ((task.decision?.closing?.outcome ?? 'input_required') === 'input_required') return;
+    this.#context.stateOf(task).decisions.delete(task);
+    if (this.#byJti.get(task.jti) === task) this.#byJti.delete(task.jti);
   }
 
   /** The draft's rule that a predecessor is not later than its successor, with room for a corrected clock. */
@@ -170,15 +194,18 @@ export class Tasks {
   }
 
   /** Whoever reuses another issuer's `jti` must not disturb that one's graph, so it gets a name of its own. */
-  *#vertices() {
+  *#vertices(due: readonly Task[]) {
     const nameOf = (task: Task) =>
       this.#byJti.get(task.jti) === task ? task.jti : `${task.jti} of ${task.iss}`;
-    for (const task of this.all) {
+    // A predecessor that is judged at another time stands here without its own.
+    const others = new Set(due.flatMap(({ pred }) => pred as Task[]));
+    for (const task of due) others.delete(task);
+    for (const task of [...due, ...others]) {
       const claims = {
         jti: nameOf(task),
         wid: task.wid,
         iat: task.iat,
-        pred: (task.pred as Task[]).map(nameOf),
+        pred: others.has(task) ? [] : (task.pred as Task[]).map(nameOf),
       };
       yield { task, claims, level: 2 as const };
     }

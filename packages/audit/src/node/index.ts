@@ -2,7 +2,8 @@ import { constants, createReadStream } from 'node:fs';
 import { access, stat } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { printable } from '@actect/core';
-import { FileStorage } from '@actect/jep-ledger/node';
+import { FileStorage, type Segment } from '@actect/jep-ledger/node';
+import { segmentsIn } from '@actect/jep-ledger/node/internal';
 import { AuditError } from '../errors.js';
 import type { Source } from '../source.js';
 
@@ -11,7 +12,10 @@ export interface FileSource extends Source {
   readonly size: number;
 }
 
-/** A ledger or bundle in a file, with the checkpoints beside it. A missing file is refused, never taken as empty. */
+/**
+ * A ledger or bundle in a file, with the checkpoints and closed segments beside it, or a folder of archived segments.
+ * A missing file is refused, never taken as empty.
+ */
 export async function fileSource(file: string | URL): Promise<FileSource> {
   const path = typeof file === 'string' ? file : fileURLToPath(file);
   const unreadable = (reason: string, cause?: unknown) =>
@@ -20,13 +24,36 @@ export async function fileSource(file: string | URL): Promise<FileSource> {
     throw unreadable(cause.code === 'ENOENT' ? 'there is no such file' : cause.message, cause);
   };
   const stats = await stat(path).catch(refuse);
-  if (stats.isDirectory()) throw unreadable('it is a folder');
   await access(path, constants.R_OK).catch(refuse);
+  const checkpointsOf = (name: string) => new FileStorage(name).readCheckpoints().catch(refuse);
+
+  if (stats.isDirectory()) {
+    const segments = segmentsIn(path);
+    if (segments.length === 0) throw unreadable('it is a folder, and holds no segment of a ledger');
+    return {
+      name: path,
+      size: sizeOf(segments),
+      async *readArchive() {
+        for (const { read } of segments) yield* read?.() ?? [];
+      },
+      readCheckpoints: async () =>
+        (await Promise.all(segments.map(({ name }) => checkpointsOf(name)))).join('\n'),
+      readSegments: () => segments,
+    };
+  }
+  const storage = stats.isFile() ? new FileStorage(path) : undefined;
+  const readSegments = async () => (await storage?.readSegments().catch(refuse)) ?? [];
+  const segments = await readSegments();
   return {
     name: path,
-    size: stats.size,
-    readArchive: () => createReadStream(path, { highWaterMark: 256 * 1024 }),
-    readCheckpoints: async () =>
-      stats.isFile() ? new FileStorage(path).readCheckpoints().catch(refuse) : '',
+    size: sizeOf(segments) || stats.size,
+    readArchive: () =>
+      storage && segments.length > 0
+        ? storage.readArchive()
+        : createReadStream(path, { highWaterMark: 256 * 1024 }),
+    readCheckpoints: async () => (storage ? checkpointsOf(path) : ''),
+    readSegments,
   };
 }
+
+const sizeOf = (segments: readonly Segment[]) => segments.reduce((sum, { bytes = 0 }) => sum + bytes, 0);

@@ -11,6 +11,7 @@ import type { FindingSite } from '../notes.js';
 import type { PlainCall, RunCall } from '../run.js';
 import { showRejections } from '../run-builder.js';
 import type { SourceLine } from '../source-line.js';
+import { Openings } from './openings.js';
 
 const ENTRY_PREFIX = 'actect.';
 
@@ -27,10 +28,18 @@ export class EvidenceReader {
   readonly #bareActions: (SourceLine & { name: string })[] = [];
   /** The shown calls that started the MCP tasks whose end is not known yet. */
   readonly #startedTasks = new Map<string, RunCall>();
+  readonly #openings: Openings;
+  #maySettle: boolean;
   #isReversed = false;
   #lastTime = 0;
 
-  constructor(checks: Checks, sourceState: SourceState) {
+  constructor(
+    checks: Checks,
+    sourceState: SourceState,
+    options: { isSelection: boolean; maySettle: boolean },
+  ) {
+    this.#openings = new Openings(checks.context, sourceState, options);
+    this.#maySettle = options.maySettle;
     this.#checks = checks;
     this.#sourceState = sourceState;
   }
@@ -61,7 +70,10 @@ export class EvidenceReader {
 
     const entry = { source: place.source, line, time: evidence.time };
     this.#checkTime(entry);
-    if ('writer' in evidence || evidence.kind === 'rebuild') this.#sourceState.isHome = true;
+    this.#openings.add(event, evidence, entry);
+    this.#date(event, entry);
+    if ('writer' in evidence || evidence.kind === 'rebuild' || evidence.kind === 'segment')
+      this.#sourceState.isHome = true;
     if (evidence.kind === 'outcome') return void this.#close(evidence, event, entry, open?.call);
     return this.#verify(evidence, event, entry, open, readRequest);
   }
@@ -93,7 +105,7 @@ export class EvidenceReader {
       if (state === 'requested' && !open) this.open.set(event.call_id, { actor, tool_name, call });
       else this.#misfit(call, "the decision is not on its call's first event");
     } else {
-      const actors = await this.#enter(evidence, entry);
+      const actors = await this.#enter(evidence, entry, this.#openings.roleOf(event));
       const isEntry =
         state === 'succeeded' &&
         tool_name === ENTRY_PREFIX + evidence.kind &&
@@ -111,11 +123,23 @@ export class EvidenceReader {
   }
 
   /** Gives the actors that the entry's event may name. */
-  async #enter(evidence: EntryEvidence, entry: Entry): Promise<(string | undefined)[]> {
+  async #enter(
+    evidence: EntryEvidence,
+    entry: Entry,
+    inOpening: ReturnType<Openings['roleOf']>,
+  ): Promise<(string | undefined)[]> {
     const { context, mandates, calls, approvals, revocations, restrictions, receipts, records } =
       this.#checks;
+    if (evidence.kind === 'segment') {
+      if (this.#maySettle) this.#checks.settle(entry);
+      return [];
+    }
+    if (inOpening === 'repeated' && (evidence.kind === 'mandate' || evidence.kind === 'state')) return [];
     if (evidence.kind === 'mandate')
-      return [(await mandates.add(evidence.chain, entry, evidence.granted))?.leaf.claims.iss];
+      return [
+        (await mandates.add(evidence.chain, entry, evidence.granted || inOpening !== undefined))?.leaf.claims
+          .iss,
+      ];
     if (evidence.kind === 'approval') return [approvals.add(evidence, entry), evidence.audience];
     if (evidence.kind === 'rejections') {
       for (const count of Object.values(evidence.counts)) context.notes.counts.rejections += count;
@@ -124,6 +148,8 @@ export class EvidenceReader {
     }
     if (evidence.kind === 'state') {
       this.#checks.carried.add(evidence, entry);
+      if (inOpening || this.#sourceState.verdict.kind === 'bundle')
+        this.#checks.carried.addUnfinished(evidence, entry);
       restrictions.addCarried(evidence, entry);
       return [];
     }
@@ -150,6 +176,8 @@ export class EvidenceReader {
       const { audience, store, order } = evidence;
       return [await revocations.add(evidence, chain, { ...entry, audience, store, order })];
     }
+    // An agent's entries are compared with the calls only at the end.
+    this.#maySettle = false;
     if (evidence.kind === 'ect') await calls.addToken(evidence, chain, entry);
     else if (evidence.kind === 'receipt') await receipts.add(evidence.token, entry);
     else await records.add(evidence.token, chain, entry);
@@ -163,7 +191,11 @@ export class EvidenceReader {
     call: OpenCall | undefined,
   ): void {
     if (!call) {
-      this.#misfit(entry, 'the outcome belongs to no decision');
+      const { unfinished, earlierCallEnds } = this.#sourceState;
+      const ect = unfinished.calls.get(event.call_id);
+      if (ect !== undefined && outcome === 'input_required') unfinished.rounds.add(ect);
+      if (unfinished.calls.delete(event.call_id)) earlierCallEnds.add(event.sequence);
+      else this.#misfit(entry, 'the outcome belongs to no decision');
       return;
     }
     const { id, verdict, decision } = call;
@@ -211,6 +243,7 @@ export class EvidenceReader {
   #readBare(event: JEPEvent, place: SourceLine, open: Open | undefined, ends: boolean): void {
     const { notes } = this.#checks.context;
     const { actor, tool_name, execution_state: state } = event;
+    this.#openings.pass(event);
     if (ends && (open?.call || tool_name.startsWith(ENTRY_PREFIX))) {
       notes.error(
         'AUDIT_EVIDENCE_MISSING',
@@ -241,6 +274,14 @@ export class EvidenceReader {
     if (isAction && this.#bareActions.length <= settings.maxFindingsPerCode)
       this.#bareActions.push({ ...place, name });
     return plain;
+  }
+
+  /** A period's range is known before its events are read, and its dates are taken from them. */
+  #date({ sequence }: JEPEvent, { time }: Entry): void {
+    const { verdict } = this.#sourceState;
+    if (!verdict.range || sequence < verdict.range.start || sequence >= verdict.range.end) return;
+    const { since = time, until = time } = verdict.period ?? {};
+    verdict.period = { since: Math.min(since, time), until: Math.max(until, time) };
   }
 
   #checkTime(entry: Entry): void {

@@ -1,20 +1,24 @@
 // Reads one source in one pass: its chain or its proofs, its seal, and the evidence in its events.
-import { replayArchive, splitCheckpoints } from '@actect/jep-ledger';
 import { readBundle } from '../bundle/read.js';
 import type { Checks } from '../checks/checks.js';
 import type { SourceState } from '../context.js';
 import type { Source } from '../source.js';
-import { openBytes } from './bytes.js';
 import { checkpointsOf } from './encoding.js';
 import { EvidenceReader } from './evidence-reader.js';
+import { choosePeriod, isPeriod, type Period } from './period.js';
+import { readLedger } from './read-ledger.js';
 import type { Reading } from './reading.js';
-import { checkCoverage, type HeldCheckpoint, LogKeys, originOf } from './seals.js';
+import { checkCoverage, type HeldCheckpoint, LogKeys } from './seals.js';
+import { openSegments, segmentsOf } from './segments.js';
 
 export interface ReadOptions {
   readonly held: readonly HeldCheckpoint[];
   /** If so, every held checkpoint is meant for it, whatever log it now says it is. */
   readonly isOnlySource: boolean;
+  /** Whether the older calls may be judged and forgotten at each new segment. */
+  readonly maySettle: boolean;
   readonly requireSeal: boolean;
+  readonly period: Period;
   onBytes(bytes: number, events: number): void;
 }
 
@@ -22,7 +26,16 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
   const { context } = checks;
   // Read first: a checkpoint signed after the events were read would make the ledger look cut.
   const checkpoints = await checkpointsOf(source);
-  const { isBundle, bytes } = await openBytes(source, (count) => options.onBytes(count, verdict.events));
+  const segments = await segmentsOf(source);
+  const { maxLineBytes } = context.settings;
+  // A ledger that is too damaged for a period to be found in it is audited whole.
+  const choice = isPeriod(options.period)
+    ? await choosePeriod(source, segments, { ...options.period, maxLineBytes })
+    : undefined;
+  const { isBundle, bytes, joined } = await openSegments(source, choice?.segments ?? segments, (count) =>
+    options.onBytes(count, verdict.events),
+  );
+  const isSelection = isBundle || choice !== undefined;
   const lines = new LineIndex();
   const sourceState: SourceState = {
     index: context.sourceStates.length,
@@ -30,11 +43,14 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
       name: source.name,
       kind: isBundle ? 'bundle' : 'ledger',
       events: 0,
+      ...(joined && { segments: joined.begun }),
       intact: true,
       complete: { status: 'unknown' },
     },
     lineOf: (sequence) => lines.lineOf(sequence, isBundle),
     heldElsewhere: source.heldElsewhere ?? true,
+    unfinished: { calls: new Map(), rounds: new Set(), approvals: new Set() },
+    earlierCallEnds: new Set(),
     audiences: new Set(),
     chains: new Set(),
     decisions: new Map(),
@@ -43,7 +59,7 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
   const { verdict } = sourceState;
   context.sourceStates.push(sourceState);
 
-  const reader = new EvidenceReader(checks, sourceState);
+  const reader = new EvidenceReader(checks, sourceState, { isSelection, maySettle: options.maySettle });
   let log: LogKeys | undefined;
   const reading: Reading = {
     checks,
@@ -65,7 +81,7 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
     },
   };
   if (isBundle) await readBundle(reading, bytes, source);
-  else await readLedger(reading, bytes, checkpoints);
+  else await readLedger(reading, bytes, { checkpoints, joined, choice });
   reader.finish();
   log?.checkSeal(sourceState);
 
@@ -90,47 +106,14 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
       'it rests on a retired key, and no checkpoint shows that it came before the retirement',
     );
   }
-  for (const { call } of isBundle ? reader.open.values() : []) {
+  for (const { call } of isSelection ? reader.open.values() : []) {
     if (call)
       context.notes.notice(
         'LEDGER_OUTCOME_UNKNOWN',
         call,
-        'outcome unknown: the bundle does not hold the end of this call',
+        `outcome unknown: the ${isBundle ? 'bundle' : 'period'} does not hold the end of this call`,
       );
   }
-}
-
-async function readLedger(
-  { checks, sourceState, begin, take }: Reading,
-  bytes: AsyncIterable<Uint8Array>,
-  checkpoints: string,
-) {
-  const { notes, settings } = checks.context;
-  const { log, held } = begin(originOf(splitCheckpoints(checkpoints).at(-1)));
-  const queue = checks.lookahead.queue(take);
-  const { intact, sealed, complete, findings } = await replayArchive(bytes, {
-    checkpoints,
-    heldCheckpoints: held,
-    keys: log.keys,
-    origin: sourceState.verdict.origin,
-    maxLineBytes: settings.maxLineBytes,
-    maxFindings: settings.maxFindingsPerCode,
-    onEvent(event, line) {
-      sourceState.verdict.events++;
-      return queue.add(event, line);
-    },
-  });
-  await queue.drain();
-  for (const { severity, code, line, message } of findings) {
-    // That the log has no trusted key at all is said better by AUDIT_UNSEALED.
-    if (code !== 'LEDGER_NOTE_UNKNOWN_KEY' || severity === 'error')
-      notes.report(severity, code, { source: sourceState.index, line }, message);
-  }
-  Object.assign(sourceState.verdict, {
-    intact,
-    complete,
-    sealed: sealed && { size: sealed.size, rootHash: sealed.rootHash, kid: sealed.kid },
-  });
 }
 
 /** Finds an event's line. It remembers only where blank lines, or a bundle's gaps, shift the count. */

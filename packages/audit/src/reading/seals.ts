@@ -1,7 +1,7 @@
 // Which checkpoints count, and what a source's seal leaves uncovered.
 import type { OwnedKey, PublicKey } from '@actect/core';
 import { quote } from '@actect/core/internal';
-import { decodeCheckpoint, splitCheckpoints } from '@actect/jep-ledger';
+import { type Checkpoint, decodeCheckpoint, splitCheckpoints } from '@actect/jep-ledger';
 import { plural } from '../caveats.js';
 import type { Context, SourceState } from '../context.js';
 import { asRefusal } from '../errors.js';
@@ -12,9 +12,9 @@ export interface HeldCheckpoint {
   isMatched: boolean;
 }
 
-export function originOf(note: string | undefined): string | undefined {
+export function headOf(note: string | undefined): Checkpoint | undefined {
   try {
-    return note === undefined ? undefined : decodeCheckpoint(note).origin;
+    return note === undefined ? undefined : decodeCheckpoint(note);
   } catch (error) {
     // Whoever verifies the note reports what is wrong with it.
     return void asRefusal(error);
@@ -28,7 +28,7 @@ export function readHeldCheckpoints(texts: readonly string[]): HeldCheckpoint[] 
       // An empty file must be refused, not passed over.
       return notes.length > 0 ? notes : [''];
     })
-    .map((note) => ({ note, origin: originOf(note), isMatched: false }));
+    .map((note) => ({ note, origin: headOf(note)?.origin, isMatched: false }));
 }
 
 /** One log's keys, and the point at which its own entries show each to have been retired. */

@@ -1,6 +1,7 @@
 import { printable } from '@actect/core';
 import { plural } from '../caveats.js';
 import type { Audit, AuditStatus, Caveat, Counts, Finding, SourceVerdict } from '../result.js';
+import { fileAndLine } from '../source-line.js';
 import { isFullySealed } from '../summary.js';
 
 const HEADLINES: Record<AuditStatus, string> = {
@@ -22,9 +23,16 @@ export function describeSource(source: SourceVerdict): Record<'intact' | 'sealed
 const firstOf = (size: number, events: number) =>
   `the first ${size.toLocaleString('en')} of ${plural(events, 'event')}`;
 
-function describeChain({ kind, intact, events }: SourceVerdict): string {
+/** The evidence may give any whole number for a time, and a `Date` holds fewer. */
+const dateOf = (time: number) => new Date(time * 1000).toJSON()?.replace('.000', '') ?? String(time);
+
+function describeChain({ kind, intact, events, range, period }: SourceVerdict): string {
   if (!intact) return 'no';
   if (events === 0) return 'empty';
+  if (range) {
+    const dates = period ? `, dated ${dateOf(period.since)} to ${dateOf(period.until)}` : '';
+    return `yes, events ${range.start.toLocaleString('en')} to ${(range.end - 1).toLocaleString('en')} of the log${dates}`;
+  }
   return `yes, ${plural(events, 'event')}${kind === 'bundle' ? ', each with its proof' : ''}`;
 }
 
@@ -37,7 +45,7 @@ function describeSeal(source: SourceVerdict): string {
   return `${isFullySealed(source) ? 'yes' : `only ${firstOf(sealed.size, events)}`}, ${signer}`;
 }
 
-function describeCompleteness({ kind, complete, events }: SourceVerdict): string {
+function describeCompleteness({ kind, complete, events, intact, range }: SourceVerdict): string {
   if (complete.status === 'contradicted') return 'no: evidence held elsewhere contradicts it';
   if (complete.status === 'complete') {
     const reach =
@@ -46,6 +54,8 @@ function describeCompleteness({ kind, complete, events }: SourceVerdict): string
         : `yes, through all ${plural(events, 'event')}`;
     return `${reach}, by evidence held elsewhere`;
   }
+  if (kind === 'bundle' && range && intact)
+    return 'unknown: the range lacks no event of the sealed log, but nothing held elsewhere speaks of that log';
   return kind === 'bundle'
     ? 'unknown: a selection proves presence, not completeness'
     : 'unknown: no checkpoint or receipt held elsewhere speaks of it';
@@ -88,8 +98,9 @@ function formatFinding(
   { code, cause, source, line, message }: Finding,
   sources: readonly SourceVerdict[],
 ): string {
-  const name = source === undefined ? undefined : sources[source]?.name;
-  const place = name === undefined ? '' : `${name}${line === undefined ? '' : `, line ${line}`}: `;
+  const verdict = source === undefined ? undefined : sources[source];
+  const at = verdict && line !== undefined ? fileAndLine(verdict, line) : undefined;
+  const place = at ? `${at.name}, line ${at.line}: ` : verdict ? `${verdict.name}: ` : '';
   return printable(`${place}${message} [${cause ? `${code}, ${cause}` : code}]`);
 }
 

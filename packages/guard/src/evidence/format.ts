@@ -80,6 +80,28 @@ export type OutcomeEvidence = {
 /** Requests under one expired mandate. `action` is known only where the guard signs for the agent. */
 export type ExpiredCalls = { subject: string; mandate: string; exp: number; action?: string; count: number };
 
+/** The first entry of a segment. Its step is the latest that the ledger had cited, and its times are of the segment before. */
+export type SegmentEvidence = Partial<StorePosition> & {
+  kind: 'segment';
+  /** How many entries follow as the rest of the opening. */
+  entries: number;
+  /** The hash of the log's first event. */
+  first: string;
+  earliest?: number;
+  latest?: number;
+  lastCall?: number;
+};
+
+/** What an earlier segment began, and a later one may end or use. */
+export type Unfinished = {
+  /** The `jti` of the ECT of each call that has not ended, by its `call_id`. */
+  calls?: Record<string, string>;
+  /** When each round ended by asking for input, by the `jti` of its ECT. */
+  rounds?: Record<string, number>;
+  /** When each unused approval or denial was recorded, by its digest. */
+  approvals?: Record<string, number>;
+};
+
 /** Each of these is an entry of its own, so that a bundle can take it without anyone's calls. */
 export type EntryEvidence =
   // `granted` is set if the entry was written when the mandate was signed, and not for a use of it.
@@ -104,7 +126,9 @@ export type EntryEvidence =
       ects?: Record<string, number>;
       marks?: Mark[];
       pause?: Pause;
+      unfinished?: Unfinished;
     }
+  | SegmentEvidence
   // The damaged log that this one continues.
   | { kind: 'recovery'; log: string; bytes: number; digest: string }
   | {

@@ -101,6 +101,23 @@ const SHAPES: Record<Evidence['kind'], Shape> = {
     ects: optional(mapOf(count)),
     marks: optional(listOf(isMark)),
     pause: optional(shaped({ ...position, by: text, since: count })),
+    unfinished: optional(
+      shaped({
+        calls: optional(mapOf(text)),
+        rounds: optional(mapOf(count)),
+        approvals: optional(mapOf(count)),
+      }),
+    ),
+  },
+  segment: {
+    entries: count,
+    first: text,
+    earliest: optional(count),
+    latest: optional(count),
+    lastCall: optional(count),
+    store: optional(text),
+    order: optional(count),
+    writer: optional(text),
   },
   recovery: { log: text, bytes: count, digest: text },
   rejections: {

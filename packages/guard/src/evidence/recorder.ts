@@ -22,6 +22,7 @@ export class Recorder {
   isFailing = false;
   readonly #ledger: Ledger;
   readonly #written = new QuickLRU<string, Promise<void>>({ maxSize: REMEMBERED_ENTRIES });
+  #segmentOffset: number | undefined;
 
   constructor(ledger: Ledger) {
     this.#ledger = ledger;
@@ -37,6 +38,10 @@ export class Recorder {
 
   /** Writes an entry unless this process remembers doing so. A repeat is harmless; a gap is not. */
   entryOnce(digest: string, actor: string, evidence: EntryEvidence, time: number): Promise<void> {
+    // An opening leaves out the mandates that seem to have expired, and a clock can be wrong.
+    const { segmentOffset } = this.#ledger as { segmentOffset?: number };
+    if (segmentOffset !== this.#segmentOffset) this.#written.clear();
+    this.#segmentOffset = segmentOffset;
     let writing = this.#written.get(digest);
     if (!writing) {
       writing = this.entry(actor, evidence, time);

@@ -2,9 +2,10 @@ import {
   type AppendOnlyEventArchive,
   ArchiveTamperError,
   type JEPEvent,
+  type LedgerStorage,
   type NewEvent,
 } from '@actect/jep-ledger';
-import { BEGINNING, type Position, type Tail, tailOf } from '@actect/jep-ledger/internal';
+import { BEGINNING, type Position, segmentAt, type Tail, tailOf } from '@actect/jep-ledger/internal';
 import type { EntryEvidence, Evidence, StorePosition } from '../evidence/format.js';
 import { readEvidence } from '../evidence/read.js';
 import { eventsOfEntry, refuseIfUnwritable } from '../evidence/recorder.js';
@@ -23,16 +24,18 @@ export class FollowedLedger {
   latest: StorePosition | undefined;
   /** A place that a power cut cannot take back. */
   durable: Position = BEGINNING;
-  /** The hash of the first event, once the whole ledger has been read. */
+  /** The hash of the first event, once the live segment has been read. */
   first: string | undefined;
   /** Release 0.1.0 lets a revocation's row lapse with its mandate, so such a row must be written anew. */
   hasOldRevocation = false;
   readonly #tail: Tail;
+  readonly #storage: LedgerStorage;
   #catchingUp: Promise<void> | undefined;
   #appending = 0;
 
   constructor(archive: AppendOnlyEventArchive) {
     this.#tail = tailOf(archive);
+    this.#storage = archive.storage;
   }
 
   /**
@@ -41,25 +44,27 @@ export class FollowedLedger {
    */
   async follow(anchor: Anchor | undefined): Promise<boolean> {
     const applied = anchor?.applied ?? BEGINNING;
-    await this.catchUp();
-    const end = this.#tail.position();
+    const [start, end] = await this.#liveSegment();
     const note = (event: JEPEvent) => {
       const step = stepIn(event);
       this.latest = laterOf(this.latest, step);
-      if (event.sequence === 0) this.first = event.event_hash;
+      this.#noteFirst(event);
       if (step && step.writer === undefined && event.tool_name === 'actect.revocation')
         this.hasOldRevocation = true;
     };
+    // The live segment's opening speaks for all before it, and names the log by its first event.
+    const isEarlier = start.size > 0 && applied.size <= start.size;
     let isPassed = true;
-    await this.#tail.read(applied, end, note).catch((error) => {
-      if (applied.size === 0 || !(error instanceof ArchiveTamperError)) throw error;
+    await this.#tail.read(isEarlier ? start : applied, end, note).catch((error) => {
+      if (isEarlier || applied.size === 0 || !(error instanceof ArchiveTamperError)) throw error;
       // The place is a byte offset, which a change of line endings spoils.
       [this.latest, isPassed] = [undefined, false];
-      return this.#tail.read(BEGINNING, end, (event) => {
+      return this.#tail.read(start, end, (event) => {
         note(event);
         isPassed ||= event.event_hash === applied.hash;
       });
     });
+    if (isEarlier && anchor?.first !== undefined) isPassed = anchor.first === this.first;
     const isOwnLedger =
       (this.first !== undefined && this.first === anchor?.first) ||
       (this.latest?.writer !== undefined && this.latest.store === anchor?.store);
@@ -106,14 +111,33 @@ export class FollowedLedger {
     return placed.length > 0;
   }
 
-  /** Reads the whole ledger. */
+  /** Reads the whole live segment. */
   async readAuthority(now: number): Promise<Authority> {
     const authority = new Authority(now);
-    await this.#tail.read(BEGINNING, this.#tail.position(), (event) => {
-      this.first ??= event.event_hash;
+    const [start, end] = await this.#liveSegment();
+    await this.#tail.read(start, end, (event) => {
+      this.#noteFirst(event);
       authority.add(readEvidence(event));
     });
     return authority;
+  }
+
+  async #liveSegment(): Promise<[Position, Position]> {
+    for (;;) {
+      await this.catchUp();
+      const offset = this.#tail.segmentOffset();
+      const start =
+        offset === 0 ? BEGINNING : await segmentAt(this.#storage, offset).catch(refuseIfUnwritable);
+      const end = this.#tail.position();
+      // Otherwise another writer has just closed it.
+      if (start.size === 0 || start.size < end.size) return [start, end];
+    }
+  }
+
+  #noteFirst({ sequence, event_hash, metadata }: JEPEvent): void {
+    const evidence = metadata.actect as Evidence | undefined;
+    if (sequence === 0) this.first = event_hash;
+    else if (evidence?.kind === 'segment') this.first = evidence.first;
   }
 }
 

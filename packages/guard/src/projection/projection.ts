@@ -7,6 +7,7 @@ import type {
   LedgerStorage,
   NewEvent,
 } from '@actect/jep-ledger';
+import { tailOf } from '@actect/jep-ledger/internal';
 import { McpBindError } from '../errors.js';
 import type { Evidence } from '../evidence/format.js';
 import type { Ledger } from '../evidence/recorder.js';
@@ -17,8 +18,9 @@ import type { GuardStore, StateRow, StateTransaction } from '../state/store.js';
 import { ANCHOR_KEY, type Anchor, holds, withStep } from './anchor.js';
 import { FollowedLedger, stepIn } from './followed-ledger.js';
 import { hasGoneBack, Keeper, type KeeperOptions, needsReopening } from './keeper.js';
+import { Segmenter, type SegmentOptions } from './segmenter.js';
 
-export interface ProjectionOptions extends KeeperOptions {
+export interface ProjectionOptions extends KeeperOptions, SegmentOptions {
   clock?: Clock;
 }
 
@@ -38,6 +40,7 @@ export class Projection implements GuardStore, Ledger {
   readonly #archive: AppendOnlyEventArchive;
   readonly #ledger: FollowedLedger;
   readonly #keeper: Keeper;
+  readonly #segmenter: Segmenter;
   readonly #clock: Clock;
   readonly #writer = crypto.randomUUID().slice(-10);
   /** As of the last step or read that found the store in order. */
@@ -63,6 +66,7 @@ export class Projection implements GuardStore, Ledger {
     this.#ledger = new FollowedLedger(archive);
     this.#keeper = new Keeper(this.#ledger, options);
     this.#clock = () => Math.floor(clock());
+    this.#segmenter = new Segmenter(archive, this.#clock, options);
   }
 
   get origin(): string | undefined {
@@ -72,6 +76,15 @@ export class Projection implements GuardStore, Ledger {
   /** The ledger's bytes, for one who only reads them. */
   get storage(): LedgerStorage {
     return this.#archive.storage;
+  }
+
+  /** Changes whenever a segment is closed. */
+  get segmentOffset(): number {
+    return tailOf(this.#archive).segmentOffset();
+  }
+
+  closeSegment(): Promise<void> {
+    return this.#segmenter.close();
   }
 
   transact<Result>(keys: readonly string[], now: number, step: (state: StateTransaction) => Result) {
@@ -110,6 +123,19 @@ export class Projection implements GuardStore, Ledger {
 
   /** A group that cites a step is appended only if the store that took it also took the ledger's latest. */
   async appendGroup(events: readonly NewEvent[]): Promise<JEPEvent[]> {
+    const placed = await this.#append(events);
+    if (!this.#isClosed) this.#segmenter.closeIfFull();
+    return placed;
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await this.#repairing?.catch(() => {});
+    await this.#segmenter.idle();
+    await this.#archive.close().finally(() => this.#keeper.store?.close());
+  }
+
+  async #append(events: readonly NewEvent[]): Promise<JEPEvent[]> {
     const ledger = this.#ledger;
     const step = events.map(stepIn).find(Boolean);
     if (!step) return this.#appendEntry(events);
@@ -137,12 +163,6 @@ export class Projection implements GuardStore, Ledger {
       }
       isOvertaken = latest !== undefined && latest.order > step.order;
     }
-  }
-
-  async close(): Promise<void> {
-    this.#isClosed = true;
-    await this.#repairing?.catch(() => {});
-    await this.#archive.close().finally(() => this.#keeper.store?.close());
   }
 
   async #appendEntry(events: readonly NewEvent[]): Promise<JEPEvent[]> {

@@ -52,5 +52,5 @@ export function openingEvents(
   ].flatMap((entry) => eventsOfEntry(actorOf(entry), entry, now));
 }
 
-const actorOf = (entry: EntryEvidence) =>
+export const actorOf = (entry: EntryEvidence) =>
   entry.kind === 'mandate' ? decodeHeld(leafOf(entry.chain)).claims.iss : KEEPER;

@@ -1,6 +1,7 @@
 // The evidence that a command line names, or the home's own.
 
 import { existsSync, statSync } from 'node:fs';
+import { basename } from 'node:path';
 import { type Source, storageSource } from '@actect/audit';
 import { fileSource } from '@actect/audit/node';
 import { readKeptRequest } from '@actect/mcp-bind';
@@ -23,10 +24,13 @@ export function withHomeLedger<Result>(
   home: Home,
   use: (source: SizedSource) => Promise<Result>,
 ): Promise<Result> {
-  return closing(openLedgerStorage(home, { create: false }), (storage) => {
+  return closing(openLedgerStorage(home, { create: false }), async (storage) => {
     if (home.postgres)
       return use(storageSource(`PostgreSQL schema ${home.postgres.schema ?? 'actect'}`, storage));
-    const size = statSync(home.ledgerPath, { throwIfNoEntry: false })?.size;
+    const segments = (await storage.readSegments?.()) ?? [];
+    const size =
+      segments.reduce((sum, { bytes = 0 }) => sum + bytes, 0) ||
+      statSync(home.ledgerPath, { throwIfNoEntry: false })?.size;
     return use({ ...storageSource(home.ledgerPath, storage), size });
   });
 }
@@ -90,7 +94,8 @@ export function assertNotEvidence(home: Home, out: string, inputs: readonly (str
   const kept = [...inputs, home.ledgerPath, home.trustPath, home.statePath, home.receiptsPath];
   const isEvidence = (path: string | undefined) =>
     path !== undefined && [path, `${path}.checkpoints`].map(identify).includes(target);
-  if (target !== undefined && kept.some(isEvidence))
+  const isSegment = /^\d{12,}-\d{12,}\.(jsonl|hashes)/.test(basename(out));
+  if (target !== undefined && (isSegment || kept.some(isEvidence)))
     throw usageError(`--out would overwrite ${out}, which is evidence; name another file`);
 }
 

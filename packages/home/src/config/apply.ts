@@ -3,7 +3,7 @@ import type { Home } from '../home.js';
 import { commitSnapshot, settledSnapshot } from './commit.js';
 import { configTextOrNew, saveConfigText } from './edit.js';
 import { readConfig, readConfigText } from './file.js';
-import { type Plan, type PlanOptions, planApply } from './plan.js';
+import { isEmpty, type Plan, type PlanOptions, planApply } from './plan.js';
 import { ensureServerKeys } from './server-keys.js';
 import { mandatesOf, withConfigLock } from './snapshot.js';
 
@@ -26,20 +26,27 @@ export function applyConfig(
     const text = edit?.(saved) ?? saved;
     const config = text === saved ? stated : await readConfig(home, text);
     const plan = await planApply(home, config, await settledSnapshot(home), options);
-    if (plan.changes.length > 0 && !(await confirm(plan))) return undefined;
+    if (!isEmpty(plan) && !(await confirm(plan))) return undefined;
 
     if (text !== saved) saveConfigText(home, text);
     await ensureServerKeys(
       home,
       plan.servers.map(({ name }) => name),
     );
-    if (plan.changes.length === 0) return plan;
+    if (isEmpty(plan)) return plan;
     const before = new Set(plan.changes.flatMap((change) => mandatesOf(change.before)));
     const after = new Set(plan.changes.flatMap((change) => mandatesOf(change.after)));
-    await commitSnapshot(home, plan.servers, {
-      record: [...after].filter((mandate) => !before.has(mandate)),
-      revoke: [...before].filter((mandate) => !after.has(mandate) && plan.lapses.get(mandate) !== 'revoked'),
-    });
+    await commitSnapshot(
+      home,
+      plan.servers,
+      {
+        record: [...after].filter((mandate) => !before.has(mandate)),
+        revoke: [...before].filter(
+          (mandate) => !after.has(mandate) && plan.lapses.get(mandate) !== 'revoked',
+        ),
+      },
+      plan.segmentSize && { segmentSize: plan.segmentSize.after },
+    );
     return plan;
   });
 }

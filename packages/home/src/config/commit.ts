@@ -13,27 +13,25 @@ export async function commitSnapshot(
   home: Home,
   servers: readonly AppliedServer[],
   unfinished: Unfinished,
+  settings?: Pick<Snapshot, 'segmentSize'>,
 ): Promise<void> {
+  const { segmentSize } = settings ?? (await readSnapshot(home));
   for (const server of servers)
     if (unfinished.record.includes(server.mandate)) await keepPinned(home, server);
-  writeSnapshot(home, { servers, unfinished });
-  await finish(home, servers, unfinished);
+  writeSnapshot(home, { servers, segmentSize, unfinished });
+  await finish(home, { servers, segmentSize }, unfinished);
 }
 
 /** The snapshot, once what an earlier command left undone has been done. */
 export async function settledSnapshot(home: Home): Promise<Snapshot> {
-  const { servers, unfinished } = await readSnapshot(home);
-  if (!unfinished) return { servers };
-  await finish(home, servers, unfinished);
+  const { unfinished, ...snapshot } = await readSnapshot(home);
+  if (!unfinished) return snapshot;
+  await finish(home, snapshot, unfinished);
   home.notes.note('an earlier change had been cut short, and is now finished');
-  return { servers };
+  return snapshot;
 }
 
-async function finish(
-  home: Home,
-  servers: readonly AppliedServer[],
-  { record, revoke }: Unfinished,
-): Promise<void> {
+async function finish(home: Home, snapshot: Snapshot, { record, revoke }: Unfinished): Promise<void> {
   try {
     for (const mandate of revoke) await revokeIfAccepted(home, mandate);
     for (const mandate of record) await recordMandate(home, chainOf({ mandate }));
@@ -43,7 +41,7 @@ async function finish(
       `the guards run the new configuration, but the ledger does not say so yet; mend this, and run "${home.command('apply')}" again`,
     );
   }
-  writeSnapshot(home, { servers });
+  writeSnapshot(home, snapshot);
 }
 
 async function revokeIfAccepted(home: Home, mandate: string): Promise<void> {

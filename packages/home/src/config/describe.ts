@@ -42,8 +42,12 @@ const PHRASES: { [Name in keyof ServerSettings]-?: (value: NonNullable<ServerSet
 };
 
 /** A heading for each server that changes, and under it what goes (-) and what comes (+). */
-export function describePlan({ changes, lapses }: Plan): string[] {
-  return changes.flatMap((change) => [
+export function describePlan({ changes, lapses, segmentSize }: Plan): string[] {
+  const size = segmentSize?.after?.toLocaleString('en');
+  const ledger = size
+    ? `goes on in a new segment after about ${size} bytes`
+    : 'no longer closes segments by itself';
+  const servers = changes.flatMap((change) => [
     `${change.name}: ${heading(change)}`,
     ...[
       ...details(change),
@@ -51,6 +55,7 @@ export function describePlan({ changes, lapses }: Plan): string[] {
       ...change.warnings.map((warning) => `Warning: ${warning}`),
     ].map((line) => `  ${line}`),
   ]);
+  return segmentSize ? [...servers, `The ledger ${ledger}.`] : servers;
 }
 
 function heading({ before, after, reason }: ServerChange): string {

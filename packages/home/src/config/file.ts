@@ -14,6 +14,7 @@ import { credentialFiles } from '../remote/headers.js';
 import { readTrust } from '../trust.js';
 import { approvalSettings, type StatedApprovals } from './approvals.js';
 import { configSchema, serverSchema } from './schema.js';
+import { readSize } from './segment-size.js';
 import { serverAudience, serverKeyName } from './server-keys.js';
 import type { ServerSettings } from './snapshot.js';
 
@@ -54,6 +55,7 @@ export interface ConfiguredServer {
 
 export interface Config {
   readonly servers: readonly ConfiguredServer[];
+  readonly segmentSize?: number;
 }
 
 export function readConfigText(home: Home): string {
@@ -70,12 +72,16 @@ export async function readConfig(home: Home, text = readConfigText(home)): Promi
   const reader = new ConfigReader(home, source);
   if (source.value === null) throw malformedFile(home.configPath, WHAT, 'it states nothing');
   reader.assertSound([], faultIn(configSchema(), source.value));
-  const file = source.value as { ttl?: Duration; servers: Record<string, StatedServer | null> | null };
+  const file = source.value as {
+    ttl?: Duration;
+    segment_size?: number | string;
+    servers: Record<string, StatedServer | null> | null;
+  };
   const servers: ConfiguredServer[] = [];
   // One at a time, since the schema of a whole record would pass over a server named `__proto__`.
   for (const [name, stated] of Object.entries(file.servers ?? {}))
     servers.push(await reader.server(name, stated ?? {}, toSeconds(file.ttl) ?? DEFAULT_TTL));
-  return { servers };
+  return { servers, segmentSize: readSize(file.segment_size ?? '') };
 }
 
 const toSeconds = (duration?: Duration) => (typeof duration === 'string' ? readDuration(duration) : duration);

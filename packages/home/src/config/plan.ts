@@ -38,11 +38,15 @@ export interface ServerChange {
 export interface Plan {
   /** Every server of the file, as it would run. */
   readonly servers: readonly AppliedServer[];
-  /** Empty if the guards already run what the file says. */
   readonly changes: readonly ServerChange[];
   /** By its token, each applied mandate that can no longer be used, and why. */
   readonly lapses: ReadonlyMap<string, Lapse>;
+  /** Present if it changes. */
+  readonly segmentSize?: { readonly after: number | undefined };
 }
+
+/** Whether the guards already run what the file says. */
+export const isEmpty = ({ changes, segmentSize }: Plan) => changes.length === 0 && !segmentSize;
 
 export async function planApply(
   home: Home,
@@ -86,6 +90,8 @@ export async function planApply(
     ],
     changes: [...planned.filter(({ before, after }) => !isDeepStrictEqual(before, after)), ...removed],
     lapses,
+    segmentSize:
+      only || config.segmentSize === snapshot.segmentSize ? undefined : { after: config.segmentSize },
   };
 }
 

@@ -12,11 +12,21 @@ import {
   ttl,
 } from '../policy/schema.js';
 import { APPROVAL_MEMBERS, httpUrl } from './approvals.js';
+import { MIN_SEGMENT_SIZE, readSize } from './segment-size.js';
 
 /** Node's timers fire at once when given more than about 24 days. */
 const timeout = ttl.check(
   z.refine((value) => (readDuration(String(value)) ?? 0) <= 24 * UNIT_SECONDS.d, 'expected at most 24d'),
 );
+
+const segmentSize = z
+  .union([z.int(), z.string()])
+  .check(
+    z.refine(
+      (size) => (readSize(size) ?? 0) >= MIN_SEGMENT_SIZE,
+      'expected a size of at least 10kB, such as 64MB',
+    ),
+  );
 
 const word = z.union([z.string(), z.number(), z.boolean()]);
 
@@ -80,6 +90,10 @@ export function configSchema(server: z.ZodMiniType = z.unknown()) {
       version: optional(z.literal(1), 'The version of this format. Default: 1.'),
       ttl: optional(ttl, 'How long a mandate lasts, unless its policy says so. Default: 30d.'),
       agents,
+      segment_size: optional(
+        segmentSize,
+        'The size, such as 64MB, at which the ledger goes on in a new file. Default: it never does.',
+      ),
       ...APPROVAL_MEMBERS,
       servers: described(
         z.nullable(

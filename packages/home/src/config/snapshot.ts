@@ -62,6 +62,8 @@ export interface AppliedServer {
 
 export interface Snapshot {
   readonly servers: readonly AppliedServer[];
+  /** In bytes. */
+  readonly segmentSize?: number;
   /**
    * Writing the snapshot is the one step that makes a change count. What must then go into the ledger is noted here
    * in that same step, so that the next command finishes it if this one is killed.
@@ -92,8 +94,8 @@ function parseSnapshot(text: string): Snapshot {
   return value as unknown as Snapshot;
 }
 
-export function writeSnapshot(home: Home, { servers, unfinished }: Snapshot): void {
-  const file = { version: SNAPSHOT_VERSION, servers, unfinished };
+export function writeSnapshot(home: Home, { servers, segmentSize, unfinished }: Snapshot): void {
+  const file = { version: SNAPSHOT_VERSION, servers, segmentSize, unfinished };
   replaceFile(home.snapshotPath, `${JSON.stringify(file, undefined, 2)}\n`);
 }
 

@@ -60,6 +60,7 @@ export class EntryReader {
   readonly #open = new Map<string, ChainedEntry>();
   /** The calls that started the tasks whose end is not known yet. */
   readonly #tasks = new Map<string, LogEntry>();
+  #openingEnd = -1;
 
   /** The entry that this event completes, if any. */
   read(event: JEPEvent): ChainedEntry | undefined {
@@ -87,6 +88,10 @@ export class EntryReader {
       return call && { ...call, entry: this.#ended(call.entry, evidence) };
     }
 
+    // An opening, whose entries have three events each, only restates what earlier segments hold.
+    if (evidence.kind === 'segment') this.#openingEnd = sequence + 3 * evidence.entries;
+    else if (sequence <= this.#openingEnd)
+      return void (evidence.kind === 'mandate' && this.learn(evidence.chain));
     // Each guard records a mandate when it first sees it.
     if (evidence.kind === 'mandate' && this.#chains.has(chainDigest(evidence.chain))) return undefined;
     const digest =
@@ -152,6 +157,7 @@ function detailOf(evidence: EntryEvidence, mandate: string): string {
   }
   if (evidence.kind === 'rebuild') return `the store was rebuilt from the ledger (${evidence.cause})`;
   if (evidence.kind === 'recovery') return `this log continues ${evidence.log}`;
+  if (evidence.kind === 'segment') return 'the ledger goes on in a new segment';
   if (evidence.kind === 'state') return 'revocations, spending, marks or a pause carried over';
   if (evidence.kind !== 'rejections') return mandate;
   const counts = Object.entries(evidence.counts).map(([code, count]) => `${count} ${code}`);

@@ -1,5 +1,6 @@
 // The calls at a ledger's end. Its cost does not depend on how long the ledger is.
-import { JEPEvent, type LedgerStorage, type StorageView } from '@actect/jep-ledger';
+import { JEPEvent, type LedgerStorage } from '@actect/jep-ledger';
+import { look, segmentAt } from '@actect/jep-ledger/internal';
 import { type ChainedEntry, EntryReader } from './entries.js';
 
 /** How far from the end reading begins. A call takes about 3 kB. */
@@ -39,12 +40,20 @@ export class LedgerTail {
   }
 
   async #advance(earlier: Progress | undefined): Promise<Progress> {
-    const { size } = await this.#view(0, 0);
+    const { size } = await look(this.#storage);
     const canGoOn = earlier && earlier.offset <= size && size - earlier.offset <= WINDOW_BYTES;
     const progress = canGoOn ? earlier : await this.#startAt(Math.max(0, size - WINDOW_BYTES));
     if (progress.offset === size) return progress;
 
-    const { bytes } = await this.#view(progress.offset, size - progress.offset);
+    const { bytes, resumesWith } = await look(this.#storage, {
+      offset: progress.offset,
+      maxBytes: size - progress.offset,
+    });
+    if (resumesWith) {
+      const { offset } = await segmentAt(this.#storage, progress.offset);
+      // What lay before has been archived.
+      return offset > progress.offset ? this.#advance({ ...progress, offset, isWhole: false }) : progress;
+    }
     // A fresh start may fall within a line, and a writer may not have finished the last one.
     const start = canGoOn || progress.offset === 0 ? 0 : bytes.indexOf(NEWLINE) + 1;
     const end = bytes.lastIndexOf(NEWLINE) + 1;
@@ -62,14 +71,5 @@ export class LedgerTail {
     const reader = new EntryReader();
     for await (const tokens of this.#knownChains()) reader.learn(tokens);
     return { reader, offset, ended: [], isWhole: offset === 0 };
-  }
-
-  async #view(offset: number, maxBytes: number): Promise<StorageView> {
-    let found: StorageView | undefined;
-    await this.#storage.transact({ offset, maxBytes, seal: false }, (view) => {
-      found = view;
-      return undefined;
-    });
-    return found as StorageView;
   }
 }

@@ -86,8 +86,9 @@ export async function configProblems(home: Home, snapshot: Snapshot): Promise<Pr
   }
   if (snapshot.servers.length === 0 && !existsSync(home.configPath)) return [];
   try {
-    const { changes } = await planApply(home, await readConfig(home), snapshot);
-    return changes
+    const { changes, segmentSize } = await planApply(home, await readConfig(home), snapshot);
+    const message = 'actect.yaml has a change to "segment_size" that is not applied';
+    const problems: Problem[] = changes
       .filter(({ isEdited }) => isEdited)
       .map(({ name }) => ({
         code: 'config_unapplied',
@@ -95,6 +96,7 @@ export async function configProblems(home: Home, snapshot: Snapshot): Promise<Pr
         message: `actect.yaml has a change to ${quote(name)} that is not applied`,
         remedy: apply,
       }));
+    return segmentSize ? [...problems, { code: 'config_unapplied', message, remedy: apply }] : problems;
   } catch (error) {
     // A home whose issuer keeps the key elsewhere cannot work out what would be signed.
     if (codeOf(error) === 'CLI_KEY_MISSING') return [];

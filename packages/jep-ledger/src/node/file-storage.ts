@@ -1,6 +1,7 @@
 import {
   closeSync,
   createReadStream,
+  existsSync,
   fdatasync,
   fdatasyncSync,
   fstatSync,
@@ -16,7 +17,8 @@ import { fileURLToPath } from 'node:url';
 import { sha256Hex } from '@actect/core/internal';
 import { LedgerError } from '../errors.js';
 import { assertAtLeast } from '../options.js';
-import type { LedgerStorage, StorageDecision, StorageQuery } from '../storage.js';
+import type { SegmentStart } from '../segment.js';
+import type { LedgerStorage, Segment, StorageDecision, StorageQuery } from '../storage.js';
 import { FileLock } from './file-lock.js';
 import {
   appendWhole,
@@ -30,6 +32,15 @@ import {
 } from './files.js';
 import { peek } from './peek.js';
 import { readCheckpointsFile, readSeal, writeSeal } from './seal-files.js';
+import {
+  assertNoSegments,
+  closeLive,
+  listSegments,
+  replaceWithHashes,
+  restoreLive,
+  startOf,
+  viewOf,
+} from './segment-files.js';
 
 export interface FileStorageOptions {
   /** How long to wait for another writer's lock. Default 30,000, as in Python. */
@@ -51,10 +62,12 @@ interface OpenFile {
    */
   backgroundFd: number;
   inode: bigint;
+  /** Absent for a log's first segment. */
+  start: SegmentStart | undefined;
 }
 
 /**
- * An archive in a JSONL file, with its lock, checkpoints and tree beside it. Reading creates nothing.
+ * An archive in a JSONL file, with its lock, checkpoints, tree and closed segments beside it. Reading creates nothing.
  *
  * The lock covers the write but not the flush. A flush takes every earlier line to the disk with it,
  * whoever wrote it, so writers in several processes need not wait for each other's.
@@ -71,8 +84,9 @@ export class FileStorage implements LedgerStorage {
   readonly #readOnly: boolean;
   #lock: FileLock | undefined;
   #file: OpenFile | undefined;
-  /** All that were opened. A flush may still be using that of a file that has been replaced. */
+  /** Those of `#file` come last. A flush may still be using that of a file that has been replaced. */
   readonly #descriptors: number[] = [];
+  #transactions = 0;
   #flushFailure: LedgerError | undefined;
 
   constructor(
@@ -90,6 +104,7 @@ export class FileStorage implements LedgerStorage {
   async transact(query: StorageQuery, decide: StorageDecision): Promise<void> {
     // Every request that arrived in this turn of the event loop gets to join the batch.
     await nextTurn();
+    this.#transactions++;
     try {
       if (this.#readOnly) return peek(this.#path, query, decide);
       const file = await this.#openLock().hold(() => this.#apply(query, decide));
@@ -99,6 +114,10 @@ export class FileStorage implements LedgerStorage {
       if (failure) this.#failFlush(failure);
     } catch (error) {
       throw this.#explain(error);
+    } finally {
+      // An old segment's space on the disk is freed only once nobody has it open.
+      if (--this.#transactions === 0)
+        for (const fd of this.#descriptors.splice(0, this.#descriptors.length - 2)) closeSync(fd);
     }
   }
 
@@ -115,7 +134,9 @@ export class FileStorage implements LedgerStorage {
   /** A missing file is an empty archive. Reading stops at the size that the file had at the start. */
   async *readArchive(): AsyncGenerator<Uint8Array> {
     try {
-      const stats = ifPresent(() => statSync(this.#path));
+      const segments = await this.readSegments();
+      for (const { read } of segments) yield* read?.() ?? [];
+      const stats = segments.length > 0 ? undefined : ifPresent(() => statSync(this.#path));
       // A pipe has a size of zero, and must not pass for an empty archive.
       const size = stats && (stats.isFile() ? stats.size : Infinity);
       if (size) yield* createReadStream(this.#path, { end: size - 1, highWaterMark: 256 * 1024 });
@@ -127,6 +148,23 @@ export class FileStorage implements LedgerStorage {
   async readCheckpoints(): Promise<string> {
     try {
       return readCheckpointsFile(this.#path);
+    } catch (error) {
+      throw this.#explain(error);
+    }
+  }
+
+  async readSegments(): Promise<Segment[]> {
+    try {
+      // Looking into a pipe would take bytes from its reader.
+      return existsSync(this.#path) && !isRegularFile(this.#path) ? [] : listSegments(this.#path);
+    } catch (error) {
+      throw this.#explain(error);
+    }
+  }
+
+  async dropSegment(segment: Segment, hashes: Uint8Array): Promise<void> {
+    try {
+      replaceWithHashes(segment, hashes);
     } catch (error) {
       throw this.#explain(error);
     }
@@ -144,7 +182,7 @@ export class FileStorage implements LedgerStorage {
       mkdirSync(dirname(this.#path), { recursive: true, mode: 0o700 });
       this.#openFile();
       // Writers that reach the file by different links must still meet at one lock.
-      this.#path = realpathSync(this.#path);
+      this.#path = ifPresent(() => realpathSync(this.#path)) ?? this.#path;
       this.#lock = new FileLock(`${this.#path}.lock`, this.#lockTimeoutMs);
     }
     return this.#lock;
@@ -153,7 +191,7 @@ export class FileStorage implements LedgerStorage {
   #openFile(): { file: OpenFile; size: number } {
     const fd = this.#open();
     const { ino, size } = fstatSync(fd, { bigint: true });
-    const file = { fd, backgroundFd: this.#open(), inode: ino };
+    const file = { fd, backgroundFd: this.#open(), inode: ino, start: startOf(fd) };
     flushFolderOf(this.#path);
     this.#file = file;
     return { file, size: Number(size) };
@@ -167,21 +205,33 @@ export class FileStorage implements LedgerStorage {
 
   /** Goes by the path: lines added to a file that was removed or replaced would be acknowledged and lost. */
   #currentFile(): { file: OpenFile; size: number } {
-    const stats = statSync(this.#path, { bigint: true, throwIfNoEntry: false });
+    const look = () => statSync(this.#path, { bigint: true, throwIfNoEntry: false });
+    let stats = look();
+    if (!stats?.size) {
+      restoreLive(this.#path);
+      stats = look();
+    }
     return stats && stats.ino === this.#file?.inode
       ? { file: this.#file, size: Number(stats.size) }
       : this.#openFile();
   }
 
   /** Runs under the lock, and returns the file to flush if there is one. */
-  #apply({ offset, maxBytes, seal }: StorageQuery, decide: StorageDecision): OpenFile | undefined {
+  #apply(query: StorageQuery, decide: StorageDecision): OpenFile | undefined {
     const { file, size } = this.#currentFile();
-    const { fd } = file;
-    const bytes = readRange(fd, offset, Math.min(size, offset + maxBytes));
-    const change = decide({ size, bytes, seal: seal ? readSeal(this.#path) : undefined });
+    const { fd, start } = file;
+    const view = viewOf(this.#path, { fd, size, start }, query);
+    if (query.seal) view.seal = readSeal(this.#path);
+    const change = decide(view);
     if (!change) return undefined;
-    if (change.cutAt !== undefined) this.#setAside(fd, change.cutAt, size);
-    if (change.lines) appendWhole(this.#path, fd, change.cutAt ?? size, change.lines);
+    if (size === 0) assertNoSegments(this.#path);
+    if (change.lines && change.opensSegment) {
+      this.#flushSync(fd);
+      return void closeLive(this.#path, start, change.lines);
+    }
+    const end = change.cutAt === undefined ? size : change.cutAt - (start?.offset ?? 0);
+    if (end < size) this.#setAside(file, end, size);
+    if (change.lines) appendWhole(this.#path, fd, end, change.lines);
     if (!change.seal) return file;
     // The checkpoint may cover lines that their writer has not flushed yet.
     this.#flushSync(fd);
@@ -189,10 +239,10 @@ export class FileStorage implements LedgerStorage {
     return undefined;
   }
 
-  #setAside(fd: number, start: number, end: number): void {
+  #setAside({ fd, start: segment }: OpenFile, start: number, end: number): void {
     const torn = readRange(fd, start, end);
     // Named by content, so that trying again on a full disk makes no more files.
-    const path = `${this.#path}.torn-${start}-${sha256Hex(torn).slice(0, 8)}`;
+    const path = `${this.#path}.torn-${(segment?.offset ?? 0) + start}-${sha256Hex(torn).slice(0, 8)}`;
     writeFileSync(path, torn, { mode: OWNER_ONLY, flush: true });
     flushFolderOf(path);
     cutBack(this.#path, fd, start);

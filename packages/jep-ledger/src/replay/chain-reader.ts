@@ -1,6 +1,7 @@
 import { ArchiveTamperError, LedgerError } from '../errors.js';
 import { type ByteSource, type Line, LineSplitter, lineText } from '../lines.js';
 import { assertHash, assertLink, type JEPEvent, readRecord } from '../record.js';
+import { type SegmentStart, segmentStartOf } from '../segment.js';
 import { isTorn } from '../torn.js';
 
 /** Turns an archive's bytes into events that continue one chain, and throws at the first that does not. */
@@ -11,10 +12,14 @@ export class ChainReader {
   lastHash: string | null = null;
   /** Whether the bytes ended inside an event, as they may after a crash or during an append. */
   torn = false;
+  /** Where the chain began, if that was at a later segment. */
+  start: SegmentStart | undefined;
   readonly #splitter: LineSplitter;
+  readonly #mayBeginLater: boolean;
   #fault: unknown;
 
-  constructor(maxLineBytes: number) {
+  constructor(maxLineBytes: number, { mayBeginLater = false } = {}) {
+    this.#mayBeginLater = mayBeginLater;
     this.#splitter = new LineSplitter(maxLineBytes);
   }
 
@@ -33,12 +38,19 @@ export class ChainReader {
     return error instanceof LedgerError && error === this.#fault;
   }
 
+  #beginAt(start: SegmentStart | undefined): void {
+    this.start = start;
+    this.size = start?.tip.size ?? 0;
+    this.lastHash = start?.tip.hash ?? null;
+  }
+
   *#events(lines: Iterable<Line>): Generator<JEPEvent> {
     try {
       for (const { bytes, number } of lines) {
         const text = lineText(bytes);
         if (text === '') continue;
         const { event, hash } = readRecord(text);
+        if (this.size === 0 && this.#mayBeginLater) this.#beginAt(segmentStartOf(event));
         assertLink(event, this.size, this.lastHash);
         assertHash(event, hash);
         this.line = number;
@@ -54,8 +66,12 @@ export class ChainReader {
   }
 }
 
-export async function* readEvents(source: ByteSource, maxLineBytes: number): AsyncGenerator<JEPEvent> {
-  const reader = new ChainReader(maxLineBytes);
+export async function* readEvents(
+  source: ByteSource,
+  maxLineBytes: number,
+  options?: { mayBeginLater: boolean },
+): AsyncGenerator<JEPEvent> {
+  const reader = new ChainReader(maxLineBytes, options);
   try {
     for await (const events of reader.read(source)) yield* events;
   } catch (error) {

@@ -47,6 +47,13 @@ export class CallRules {
     this.#report = report;
   }
 
+  /** Takes an unknown call to have been running. Says whether it was unknown. */
+  adopt(callId: string, lineage: number): boolean {
+    if (this.#calls.get(callId) !== undefined) return false;
+    this.#calls.set(callId, lineage * STATES.length + STATES.indexOf('running'));
+    return true;
+  }
+
   check(event: JEPEvent, lineage: number, line: number): void {
     const { call_id: callId, execution_state: state } = event;
     const known = this.#calls.get(callId);
@@ -97,6 +104,14 @@ export class Lifecycle {
     this.calls = new CallRules(report);
     this.#report = report;
     this.#maxOrphans = maxOrphans;
+  }
+
+  /** For a reading that begins at a later segment, where a call may end that began in an earlier one. */
+  adopt({ call_id, execution_state, delegation_lineage, parent_event_id: parent }: JEPEvent): void {
+    if (NEXT_STATES[execution_state].length > 0 || parent === null) return;
+    const lineage = this.#lineages.numberOf(delegation_lineage);
+    if (this.calls.adopt(call_id, lineage) && this.#events.get(parent) === undefined)
+      this.#events.set(parent, lineage);
   }
 
   check(event: JEPEvent, line: number): void {

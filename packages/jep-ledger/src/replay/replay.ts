@@ -9,6 +9,10 @@ import { SealChecker, type SealEvidence, type SealVerdict } from './seals.js';
 export interface ReplayOptions extends SealEvidence {
   /** Gets each event once its hash and its place in the chain hold. A promise that it returns is awaited. */
   onEvent?: ((event: JEPEvent, line: number) => MaybePromise<unknown>) | undefined;
+  /** Lets the bytes begin at a later segment of a log. Its first event then speaks for those before it. */
+  earlierSegments?: 'unchecked' | undefined;
+  /** Reads no further once the chain has this many events, as if the archive ended there. */
+  maxEvents?: number | undefined;
   /** Default 1 MiB. */
   maxLineBytes?: number | undefined;
   /** The most errors, and the most notices, that are listed. The verdicts take all into account. Default 1,000. */
@@ -37,18 +41,22 @@ export async function replayArchive(archive: ByteSource, options: ReplayOptions 
     intact = false;
     findings.report(finding);
   };
-  const seals = await SealChecker.create(options, findings.report);
+  let seals: SealChecker | undefined;
   const lifecycle = new Lifecycle(reportDamage, maxFindings);
-  const reader = new ChainReader(maxLineBytes);
+  const reader = new ChainReader(maxLineBytes, { mayBeginLater: options.earlierSegments === 'unchecked' });
 
   let endLine: number | undefined;
   try {
-    for await (const events of reader.read(archive)) {
+    reading: for await (const events of reader.read(archive)) {
       for (const event of events) {
+        seals ??= await SealChecker.create(options, findings.report, reader.start?.tip);
+        if (reader.start) lifecycle.adopt(event);
         lifecycle.check(event, reader.line);
+        if (event.metadata.jep_segment !== undefined) seals.checkSegment(event, reader.line);
         seals.add(event.event_hash, reader.line);
         const pending = onEvent?.(event, reader.line);
         if (pending) await pending;
+        if (reader.size === options.maxEvents) break reading;
       }
     }
     endLine = reader.torn ? reader.line : reader.line + 1;
@@ -57,6 +65,7 @@ export async function replayArchive(archive: ByteSource, options: ReplayOptions 
     reportDamage({ code: error.code, severity: 'error', line: reader.line, message: error.message });
   }
 
+  seals ??= await SealChecker.create(options, findings.report);
   lifecycle.finish();
   // Past a break in the chain, a call may well have ended.
   const open = endLine === undefined ? new Map<string, number>() : lifecycle.calls.open;

@@ -1,6 +1,8 @@
 import type { PublicKey } from '@actect/core';
+import { EMPTY_TIP, type Tip } from '../chain.js';
 import { asLedgerError, LedgerError, type LedgerErrorCode } from '../errors.js';
 import type { JEPEvent } from '../event.js';
+import { segmentStartOf } from '../segment.js';
 import {
   assertOrigin,
   type Checkpoint,
@@ -54,18 +56,29 @@ export class SealChecker {
   /** The tree is not needed past the largest checkpoint. */
   #treeLimit = 0;
   #tree: Frontier;
-  #size = 0;
+  #size: number;
 
-  private constructor(report: Report) {
+  private constructor(report: Report, { size, tree }: Tip) {
     this.#report = report;
+    this.#size = size;
+    this.#tree = tree;
   }
 
-  static async create(evidence: SealEvidence, report: Report): Promise<SealChecker> {
-    const checker = new SealChecker(report);
+  /** If the chain begins at a later segment, what speaks only of earlier events is passed over. */
+  static async create(evidence: SealEvidence, report: Report, start = EMPTY_TIP): Promise<SealChecker> {
+    const checker = new SealChecker(report, start);
     await checker.#load(evidence);
     checker.#claims.sort((left, right) => right.size - left.size);
     checker.#settle('', 1);
     return checker;
+  }
+
+  /** A segment's first event states the tree so far, on which a reader without the earlier segments relies. */
+  checkSegment(event: JEPEvent, line: number): void {
+    const start = this.#size <= this.#treeLimit ? segmentStartOf(event) : undefined;
+    if (!start || rootOf(start.tip.tree) === rootOf(this.#tree)) return;
+    const message = 'a segment begins here, and states another tree than that of the events before it';
+    this.#report({ code: 'LEDGER_SEGMENT_MISMATCH', severity: 'error', line, message });
   }
 
   add(eventHash: string, line: number): void {
@@ -93,6 +106,7 @@ export class SealChecker {
     for (const [index, note] of [...stored.entries()].reverse()) {
       await this.#attempt(`checkpoint ${index + 1} of the archive`, async () => {
         const checkpoint = this.#decode(note, origin);
+        if (this.#isPassed(checkpoint.size)) return;
         const kid = keys.length > 0 ? await signerOf(note, keys) : undefined;
         this.#addCheckpoint(checkpoint, kid, false);
         if (kid !== undefined) vouched = Math.max(vouched, checkpoint.size);
@@ -107,15 +121,23 @@ export class SealChecker {
       for (const note of notes.length > 0 ? notes : ['']) {
         await this.#attempt(`held checkpoint ${index + 1}`, async () => {
           const checkpoint = this.#decode(note, origin);
-          this.#addCheckpoint(checkpoint, (await verifyCheckpoint(note, keys)).kid, true);
+          const { kid } = await verifyCheckpoint(note, keys);
+          // One that ends where the segment begins can be compared with the tree that the segment states.
+          if (checkpoint.size >= this.#size)
+            this.#addCheckpoint(checkpoint, this.#isPassed(checkpoint.size) ? undefined : kid, true);
         });
       }
     }
     for (const { sequence, event_hash: eventHash } of heldEvents) {
       if (!isSize(sequence))
         throw new LedgerError('LEDGER_INDEX_OUT_OF_RANGE', 'a held event needs a sequence');
-      this.#claims.push({ size: sequence + 1, held: true, eventHash });
+      if (sequence >= this.#size) this.#claims.push({ size: sequence + 1, held: true, eventHash });
     }
+  }
+
+  /** Whether a checkpoint covers none of the events that are about to be read. */
+  #isPassed(size: number): boolean {
+    return this.#size > 0 && size <= this.#size;
   }
 
   async #attempt(subject: string, action: () => Promise<void>): Promise<void> {

@@ -20,6 +20,12 @@ export class Prover {
     this.#size = size;
   }
 
+  /** Stands in for adding the leaves under `frontier`. The proofs must be about later leaves, and asked for already. */
+  skipTo(frontier: Frontier): void {
+    this.#frontier = frontier;
+    for (let peak = frontier; peak; peak = peak.left) this.#fill(peak.start, peak.end, peak.hash);
+  }
+
   get full(): boolean {
     return (this.#frontier?.end ?? 0) >= this.#size;
   }

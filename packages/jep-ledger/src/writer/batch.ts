@@ -3,6 +3,7 @@ import { entryEvents } from '../call.js';
 import { extend, type Tip } from '../chain.js';
 import { EventTemplate, type JEPEvent, type NewEvent, withDefaults } from '../event.js';
 import { LF, lineTooLong } from '../lines.js';
+import { withSegmentStart } from '../segment.js';
 import type { StorageChange } from '../storage.js';
 import type { Cursor } from './cursor.js';
 import type { ArchiveEnd } from './follower.js';
@@ -34,6 +35,7 @@ export class Batch {
   readonly #end: ArchiveEnd;
   #previous: Tip;
   #text = '';
+  #opensSegment = false;
 
   constructor(end: ArchiveEnd) {
     this.#end = end;
@@ -63,6 +65,19 @@ export class Batch {
     return event;
   }
 
+  /** Whether it is a repair, which belongs to the segment that needs it. */
+  get isRepair(): boolean {
+    return this.#end.damage !== undefined;
+  }
+
+  /** Makes this the first write of a new segment, with these events as its opening. */
+  openSegment(events: readonly NewEvent[], previous: number, maxLineBytes: number): void {
+    const start = { tip: this.tip, offset: this.#end.size, previous };
+    for (const [index, event] of events.entries())
+      this.add(prepare(index === 0 ? withSegmentStart(event, start) : event, maxLineBytes));
+    this.#opensSegment = true;
+  }
+
   finish(): Written | undefined {
     if (this.#text === '') return undefined;
     const { size, damage } = this.#end;
@@ -70,7 +85,11 @@ export class Batch {
     const last = lines.lastIndexOf(LF, lines.length - 2) + 1;
     return {
       events: this.#events,
-      change: { cutAt: damage?.kind === 'torn_line' ? size : undefined, lines },
+      change: {
+        cutAt: damage?.kind === 'torn_line' ? size : undefined,
+        lines,
+        opensSegment: this.#opensSegment,
+      },
       cursor: { tip: this.tip, previous: this.#previous, offset: size + last, line: lines.subarray(last) },
     };
   }

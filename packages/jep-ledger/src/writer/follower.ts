@@ -4,6 +4,7 @@ import { extend, type Tip } from '../chain.js';
 import { ArchiveTamperError, asLedgerError, type LedgerErrorCode } from '../errors.js';
 import { concatBytes, LF, type Line, LineSplitter, lineText, lineTooLong } from '../lines.js';
 import { assertHash, assertLink, type JEPEvent, readRecord } from '../record.js';
+import { segmentStartIn } from '../segment.js';
 import type { StorageQuery, StorageView, StoredSeal } from '../storage.js';
 import { assertOrigin, type Checkpoint, decodeCheckpoint, namesSigner } from '../tlog/checkpoint.js';
 import { rootOf } from '../tlog/tree.js';
@@ -34,6 +35,8 @@ export class Follower {
   cursor = START;
   /** The latest checkpoint seen. Its signature is for the sealer to check. */
   checkpoint: Checkpoint | undefined;
+  /** Where the live segment began when the storage was last asked. */
+  segmentOffset = 0;
   readonly #log: ExpectedLog;
   readonly #maxLineBytes: number;
   /** What this writer had verified or written before its cursor went back. The chain must pass through it. */
@@ -46,7 +49,7 @@ export class Follower {
   /** What was wrong by the saved tree, while the archive is read from its start instead. */
   #treeRefusal: ArchiveTamperError | undefined;
   /** `next` is the sequence of the first event that a watcher has not been given. */
-  readonly #watchers: { next: number; visit(event: JEPEvent): void }[] = [];
+  #watchers: { next: number; visit(event: JEPEvent): void; needsAll: boolean }[] = [];
 
   constructor(log: ExpectedLog, maxLineBytes: number) {
     this.#log = log;
@@ -58,10 +61,14 @@ export class Follower {
     return this.cursor.tip.size > this.#known.size ? this.cursor.tip : this.#known;
   }
 
-  /** Hands over every event from the first, or from the cursor on, once and in order. */
-  watch(visit: (event: JEPEvent) => void, from: 'start' | 'cursor'): void {
+  /** Hands over every event from the first, or from the cursor on, once and in order, until the result is called. */
+  watch(visit: (event: JEPEvent) => void, from: 'start' | 'cursor'): () => void {
     if (from === 'start') this.#moveTo(START);
-    this.#watchers.push({ next: this.cursor.tip.size, visit });
+    const watcher = { next: this.cursor.tip.size, visit, needsAll: from === 'start' };
+    this.#watchers.push(watcher);
+    return () => {
+      this.#watchers = this.#watchers.filter((other) => other !== watcher);
+    };
   }
 
   /** Takes note of this writer's own events, which it added at `from`, now that they are stored. */
@@ -110,6 +117,12 @@ export class Follower {
     if (query.maxBytes === 0) {
       this.#resumeFrom(view.seal);
       this.#started = true;
+      return undefined;
+    }
+    this.segmentOffset = view.segmentOffset ?? 0;
+    if (view.resumesWith) {
+      this.#wantsSeal = true;
+      if (query.seal && !this.#resumeFrom(view.seal)) this.#skipTo(view.resumesWith);
       return undefined;
     }
     const { line } = this.cursor;
@@ -166,6 +179,23 @@ export class Follower {
     }
     this.#assertExpected(this.cursor.tip);
     return true;
+  }
+
+  /** Passes over segments that are gone. The checkpoint must lie beyond them, so that it vouches for where it lands. */
+  #skipTo(firstLine: Uint8Array): void {
+    const start = segmentStartIn(firstLine);
+    const size = start?.tip.size ?? 0;
+    const isVouchedFor = size < (this.checkpoint?.size ?? 0);
+    if (
+      !start ||
+      start.offset <= this.cursor.offset ||
+      !isVouchedFor ||
+      this.#watchers.some(({ needsAll }) => needsAll)
+    )
+      this.refuse('LEDGER_SEGMENT_MISMATCH', `a segment before event ${size} is missing or cut`);
+    this.#moveTo({ ...START, tip: start.tip, previous: start.tip, offset: start.offset });
+    for (const watcher of this.#watchers) watcher.next = Math.max(watcher.next, size);
+    this.#assertExpected(start.tip);
   }
 
   #decode(note: string): Checkpoint {

@@ -1,0 +1,64 @@
+// A log may be given in parts: folders of archived segments, and the ledger that is still written. An audit joins
+// them, and so checks each opening against the segments before it.
+import type { Segment } from '@actect/jep-ledger';
+import { openFile, type SizedSource } from './sources.js';
+
+interface Part {
+  readonly source: SizedSource;
+  readonly checkpoints: string;
+  readonly segments: readonly Segment[];
+}
+
+const isLive = ({ segments }: Part) => segments.some(({ end }) => end === undefined);
+const originOf = ({ checkpoints }: Part) => checkpoints.trimStart().split('\n', 1)[0]?.trim();
+
+export async function openFiles(paths: readonly string[]): Promise<SizedSource[]> {
+  const logs: Part[][] = [];
+  for (const source of await Promise.all(paths.map(openFile))) {
+    const segments = paths.length > 1 ? ((await source.readSegments?.()) ?? []) : [];
+    const part = {
+      source,
+      segments,
+      checkpoints: segments.length > 0 ? ((await source.readCheckpoints?.()) ?? '') : '',
+    };
+    // Two live segments of one log are two copies of it, and each is audited by itself.
+    const log = logs.find(
+      (parts) =>
+        originOf(part) &&
+        originOf(parts[0] as Part) === originOf(part) &&
+        !(isLive(part) && parts.some(isLive)),
+    );
+    if (log) log.push(part);
+    else logs.push([part]);
+  }
+  return logs.map((parts) => (parts.length > 1 ? joined(parts) : (parts[0] as Part).source));
+}
+
+function joined(parts: readonly Part[]): SizedSource {
+  async function readSegments() {
+    const byRange = new Map<string, Segment>();
+    for (const { source } of parts) {
+      for (const segment of (await source.readSegments?.()) ?? []) {
+        const range = `${segment.start} ${segment.end}`;
+        if (!byRange.get(range)?.read && (segment.read || !byRange.has(range))) byRange.set(range, segment);
+      }
+    }
+    return [...byRange.values()].sort((first, second) => first.start - second.start);
+  }
+  return {
+    name: parts.map(({ source }) => source.name).join(' + '),
+    size: parts.reduce((sum, { source }) => sum + (source.size ?? 0), 0),
+    readSegments,
+    // In rising order of size, since the last one is taken for the latest.
+    readCheckpoints: () =>
+      parts
+        .toSorted(
+          (first, second) => (first.segments.at(-1)?.start ?? 0) - (second.segments.at(-1)?.start ?? 0),
+        )
+        .map(({ checkpoints }) => checkpoints)
+        .join('\n'),
+    async *readArchive() {
+      for (const { read } of await readSegments()) yield* read?.() ?? [];
+    },
+  };
+}
