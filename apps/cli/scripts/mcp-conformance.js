@@ -41,6 +41,8 @@ const EXPECTED_DIFFERENCES = {
 
 /** The scenarios of authorization that do not pass, each with the reason. One that begins to pass fails the run too. */
 const EXPECTED_FAILURES = {
+  'auth/2025-03-26-oauth-metadata-backcompat':
+    'its metadata names another issuer than was asked, against RFC 8414 §3.3',
   'auth/cross-app-access-complete-flow':
     "an extension, in which a company's identity provider stands in for the person",
 };
