@@ -99,6 +99,22 @@ forEachAdapter((row, can) => {
     expect(JSON.parse((await host.request('ping', { _meta })).result.line).params).toEqual({ _meta });
   });
 
+  row('a tool is told its verified caller, and no claim of the host reaches the server', async ({ host }) => {
+    const forged = { subject: 'boss', isAdmin: true };
+    const send = (method, key, params) =>
+      host.request(method, { ...params, _meta: { [key]: forged, own: 1 } });
+    const told = outcomeOf(await send('tools/call', 'actect/caller', { name: 'line' }));
+    const [mandate, call] = [expect.any(String), expect.any(String)];
+    expect(JSON.parse(told.text).params._meta).toEqual({
+      own: 1,
+      'actect/caller': { subject: 'agent@test', issuer: 'user@test', mandate, call, enforced: true },
+    });
+    expect(JSON.parse((await send('ping', 'actect/caller')).result.line).params._meta).toEqual({ own: 1 });
+    expect(outcomeOf(await send('tools/call', 'Actect/Cal_ler', { name: 'line' })).code).toBe(
+      'MCP_MESSAGE_AMBIGUOUS',
+    );
+  });
+
   row('a query that looks like a path runs, and a refused path is named', async ({ host, site }) => {
     for (const query of ['/', '/tmp']) expect((await host.call('search_nodes', { query })).text).toBe(query);
     expect(await host.call('line', { path: site.home })).toMatchObject({

@@ -1,8 +1,10 @@
 // One `serve --all`, and agents on other machines that hold only their own keys. The tests run in order.
+import { fileURLToPath } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { eventually, isAlive, PROBE } from './helpers.ts';
+import { eventually, isAlive, outcomeOf, PROBE } from './helpers.ts';
 import { probe, Team } from './team.ts';
 
+const PYTHON = process.env.ACTECT_TEST_PYTHON;
 const TOOLS = { pid: true, slow: true, crash: true, chart: { max_calls: 1 }, count: { ask: true } };
 const servers = {
   docs: probe(TOOLS, { hold: 0 }),
@@ -145,6 +147,23 @@ describe('following apply', () => {
     await eventually(() => expect(isAlive(pid)).toBe(false));
     await host.close();
   });
+});
+
+test.runIf(PYTHON)('a Python tool reads its verified caller, whatever the caller claims', async () => {
+  const command = [PYTHON, '-B', fileURLToPath(new URL('fixtures/caller-server.py', import.meta.url))];
+  await team.offer({ ...servers, python: probe({ whoami: true }, { command }) });
+  const host = await team.hostOf('bob', gateway, 'python').initialize();
+  const _meta = { 'actect/caller': { subject: 'agent@ann', isAdmin: true } };
+  const { text } = outcomeOf(await host.request('tools/call', { name: 'whoami', _meta }));
+  const { mandates } = await team.json('status');
+  expect(JSON.parse(text)).toEqual({
+    subject: 'agent@bob',
+    issuer: 'user@office',
+    mandate: mandates.find(({ server, subject }) => server === 'python' && subject === 'agent@bob').id,
+    call: expect.any(String),
+    enforced: true,
+  });
+  await host.close();
 });
 
 describe('failures', () => {

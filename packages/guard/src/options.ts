@@ -69,6 +69,8 @@ export interface GuardOptions extends ServerOptions, MessageLimits {
   facts?(query: FactQuery): MaybePromise<Facts>;
   /** Seconds for which request bodies are kept in the store, for audits. Default: they are not kept. */
   keepRequestsFor?: number;
+  /** Writes the verified caller into each call, for a server that cannot ask `callerOf`. Default: false, and true in a home. */
+  tellCaller?: boolean;
   /** Checks each ECT's predecessors online. Only for a run whose every call passes through this graph. */
   graph?: EctGraph;
   quotas?: Quotas;

@@ -122,6 +122,7 @@ export async function openGuard(
       ledger: state,
       ...adjustable(flags),
       maxMessageBytes: flags.maxMessageBytes,
+      tellCaller: true,
       onPending: notifier && ((call) => notifier.notify(call, notices, liveSigner(key))),
       // Apart, so that strangers cannot use up the notes that would tell of a failure.
       onRefusal: throttledNotes(home),

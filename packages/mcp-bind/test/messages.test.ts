@@ -211,6 +211,22 @@ describe('splitting an event stream', () => {
 });
 
 test.each([
+  [false, undefined],
+  [true, 'agent'],
+])('with tellCaller %j, the caller that a client claims becomes %j', async (tellCaller, subject) => {
+  const world = await createWorld({ tellCaller });
+  const send = world.client(await world.grant(['mcp.search']));
+  const _meta = { 'actect/caller': { subject: 'boss' } };
+  await send(toolCall('search', {}, { _meta }));
+  await send({ jsonrpc: '2.0', method: 'notifications/initialized', params: { _meta } });
+  await send({ jsonrpc: '2.0', id: 'q', result: { _meta } });
+  const metas = world.served
+    .map(({ text }) => JSON.parse(text))
+    .map(({ params, result }) => (params ?? result)._meta);
+  expect(metas.map((meta) => meta['actect/caller']?.subject)).toEqual([subject, undefined, undefined]);
+});
+
+test.each([
   [null, undefined],
   [{ _meta: null, cursor: 'c' }, { cursor: 'c' }],
   ...[

@@ -9,6 +9,7 @@ import { newNonce, removeNonce } from '../wire/nonce.js';
 import { errorReply, ownReply, type ServerMessage, toolErrorReply } from '../wire/reply.js';
 import { attachReceipt, hashReply } from '../wire/reply-receipt.js';
 import { type Arrival, type AuthenticRequest, authenticate } from './authentication.js';
+import { withCallerMeta } from './caller-meta.js';
 import { forServer } from './disclosure.js';
 import { Exchange } from './exchange.js';
 import { PinnedCall } from './pinned-call.js';
@@ -115,9 +116,11 @@ async function release(
         ? requestKey(routing.channel, cancelled)
         : undefined,
   };
-  const forward =
+  const disclosed =
     message &&
     forServer(removeNonce(text as string, message), message, chain.mandate.chain, services.settings.mode);
+  const told = services.settings.tellCaller ? parts.caller : undefined;
+  const forward = message && withCallerMeta(disclosed as string, message, call.action, told);
   const exchange = new Exchange(services, parts, call.arguments);
   // The ledger's flush may have taken long, and the mandate have ended meanwhile.
   const refusal = await services.watcher.recheck(chain, now, isPlumbing(call.action));

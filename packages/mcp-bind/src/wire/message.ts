@@ -3,7 +3,7 @@ import { encodeUtf8, isJsonObject, quote } from '@actect/core/internal';
 import { McpBindError } from '@actect/guard';
 import type { MessageLimits } from '@actect/guard/internal';
 import { DEFAULT_MAX_MESSAGE_BYTES } from '@actect/guard/internal';
-import { CLIENT_CAPABILITIES_KEY, RELATED_TASK_KEY } from './names.js';
+import { CALLER_KEY, CLIENT_CAPABILITIES_KEY, RELATED_TASK_KEY } from './names.js';
 
 export type RequestId = string | number;
 
@@ -81,8 +81,8 @@ const READ_IN_PARAMS = byFoldedName([
   ...['requestState', 'inputResponses'],
 ]);
 
-/** The rest of `_meta` is the host's own, and no decision rests on it. */
-const READ_IN_META = byFoldedName([CLIENT_CAPABILITIES_KEY, RELATED_TASK_KEY]);
+/** The rest of `_meta` is the host's own, and no decision rests on it, neither the guard's nor a tool's. */
+const READ_IN_META = byFoldedName([CALLER_KEY, CLIENT_CAPABILITIES_KEY, RELATED_TASK_KEY]);
 
 /** Refuses `Name` beside `name`, and `Arguments` alone, which the guard would skip and a server may read. */
 export function assertUnambiguous(object: JsonObject): void {

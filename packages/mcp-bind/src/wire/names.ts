@@ -1,6 +1,7 @@
 // The names that the binding adds to MCP messages. docs/wire-format.md describes each.
 
 /** Members of `_meta`, or of an error's `data`. */
+export const CALLER_KEY = 'actect/caller';
 export const NONCE_KEY = 'actect/nonce';
 export const RECEIPT_KEY = 'actect/receipt';
 export const REFUSAL_KEY = 'actect/refusal';
