@@ -12,7 +12,8 @@ catalog:
   "@modelcontextprotocol/node": ^2.1.2
   "@modelcontextprotocol/sdk": ^1.32.0
   "@modelcontextprotocol/server": ^2.6.0
-  "@opentelemetry/api": ^1.9.0
+  # The SDK that runs on Node 20 registers 1.9, which a later copy of the API would ignore without a word.
+  "@opentelemetry/api": ~1.9.0
   "@scure/base": ^2.0.0
   commander: ^14.0.0
   jose: ^6.2.10
@@ -23,6 +24,6 @@ catalog:
 # Their install scripts only check the prebuilt binary.
 ignoredBuiltDependencies: ["@photostructure/sqlite", esbuild, fd-lock]
 
-# The OpenTelemetry SDKs that the tests use do not accept a later API yet.
+# The same for what other packages bring along.
 overrides:
   "@opentelemetry/api": ~1.9.0

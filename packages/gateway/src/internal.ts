@@ -12,6 +12,7 @@ export { type NoticeSettings, Notifier } from './notices/notifier.js';
 export type { Reporter } from './report.js';
 export { relayStdio } from './stdio/front.js';
 export { LineSplitter, OversizedLine } from './stdio/lines.js';
+export { startTelemetry, type Telemetry, type TelemetryOptions } from './telemetry/telemetry.js';
 export { assertStartable } from './upstream/child.js';
 export { type Endpoint, isLoopback, sendHttp } from './upstream/http-client.js';
 export { processUpstream } from './upstream/process.js';

@@ -87,7 +87,11 @@ test("a JSON-RPC error has its status code, and is an error unless it is the cal
     expect([span.name, span.attributes['gen_ai.prompt.name']]).toEqual(['prompts/get greet', 'greet']);
   const [{ metrics: collected }] = (await reader.collect()).resourceMetrics.scopeMetrics;
   const [found, unparsed] = collected[0].dataPoints.map(({ attributes }) => attributes);
-  const common = { 'mcp.method.name': 'prompts/get', 'network.transport': 'tcp' };
+  const common = {
+    'actect.audience': 'server',
+    'mcp.method.name': 'prompts/get',
+    'network.transport': 'tcp',
+  };
   expect([found, unparsed]).toEqual([
     { ...common, 'gen_ai.prompt.name': 'greet' },
     { ...common, 'rpc.status_code': '-32700' },

@@ -10,10 +10,11 @@ import {
   type Reporter,
   type RouteOptions,
   ServerSet,
+  type Telemetry,
 } from '@actect/gateway/internal';
 import type { Projection } from '@actect/guard/internal';
 import { followApplied, openServedGuard } from '@actect/home/internal/config/served';
-import { type AppliedServer, needsRestart } from '@actect/home/internal/config/snapshot';
+import { type AppliedServer, chainOf, needsRestart } from '@actect/home/internal/config/snapshot';
 import { openMandateEndpoints } from '@actect/home/internal/desk/mandate-endpoint';
 import { describeError, usageError } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
@@ -27,6 +28,7 @@ import type { ServerLimits } from '../relay/server-flags.js';
 interface AllOptions extends ServerLimits, Omit<BridgeLimits, 'reporter'>, RouteOptions {
   readonly maxTokenBytes: number;
   readonly drainTimeout: number;
+  readonly telemetry: Telemetry;
 }
 
 /** All the guards work on `shared`, so the connections to a database do not grow with the servers. */
@@ -54,7 +56,7 @@ export async function allServers(
     });
     return { ...guarded, backend };
   }
-  return ServerSet.open(
+  const set = await ServerSet.open(
     {
       open,
       latest: () => applied.latest(),
@@ -63,6 +65,10 @@ export async function allServers(
     },
     { ...options, publicUrl: root, note, describeError },
   );
+  options.telemetry.watchServers(() =>
+    set.servers.map(({ entry, isOpen }) => [chainOf(entry)[0].claims.aud as string, isOpen]),
+  );
+  return set;
 }
 
 /** The handler behind a server's guard. If this fails, that server alone is not served, and it is tried again. */

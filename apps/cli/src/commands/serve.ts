@@ -9,6 +9,9 @@ import {
   proxyTo,
   type RouteOptions,
   type Routes,
+  startTelemetry,
+  type Telemetry,
+  type TelemetryOptions,
 } from '@actect/gateway/internal';
 import { usageError } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
@@ -22,6 +25,7 @@ import { filesAt, openRemote } from '../relay/remote.js';
 import { programOf, reporter } from '../relay/reporter.js';
 import { assertOneServer, type ServerFlags, type ServerLimits } from '../relay/server-flags.js';
 import { exitSoon, stopSignal } from '../relay/waiting.js';
+import { VERSION } from '../version.js';
 
 interface ServeFlags
   extends Omit<GuardFlags, 'maxMessageBytes'>,
@@ -29,6 +33,7 @@ interface ServeFlags
     ServerFlags,
     Omit<BridgeLimits & GatewayOptions & RouteOptions, 'reporter' | 'desk'> {
   readonly all?: boolean;
+  readonly metrics?: TelemetryOptions['metrics'];
   readonly oversight?: boolean;
   readonly passAuthorization: boolean;
   readonly maxTokenBytes: number;
@@ -36,16 +41,27 @@ interface ServeFlags
 }
 
 export async function serve(home: Home, flags: ServeFlags, command: string[]): Promise<void> {
-  await (flags.all ? serveAll : serveOne)(home, flags, command).finally(exitSoon);
+  await closing(startTelemetry({ metrics: flags.metrics, version: VERSION, reporter }), (telemetry) =>
+    flags.all ? serveAll(home, flags, command, telemetry) : serveOne(home, flags, command),
+  ).finally(exitSoon);
 }
 
-async function serveAll(home: Home, flags: ServeFlags, command: string[]): Promise<void> {
+async function serveAll(
+  home: Home,
+  flags: ServeFlags,
+  command: string[],
+  telemetry: Telemetry,
+): Promise<void> {
   if (command.length > 0) throw usageError("--all takes each server's command from actect.yaml");
   home.assertExists();
   const stopping = stopSignal();
   const { allServers } = await import('./serve-all.js');
   await closing(openStateToGuard(home), (state) =>
-    run(home, flags, { stopping, path: '/', open: (desk) => allServers(home, state, { ...flags, desk }) }),
+    run(home, flags, {
+      stopping,
+      path: '/',
+      open: (desk) => allServers(home, state, { ...flags, desk, telemetry }),
+    }),
   );
 }
 

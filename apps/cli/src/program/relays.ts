@@ -127,6 +127,7 @@ export function defineRelayCommands(program: Command): void {
       '--oversight',
       'let approvers and operators see, answer and revoke from elsewhere, with --gateway',
     )
+    .option('--metrics <host:port>', 'serve Prometheus metrics at this other address', address)
     .option('--allow-origin <url>', 'accept requests that carry this Origin', repeated(httpUrl))
     .option('--max-sessions <n>', 'the most processes of a server', positiveCount, 64)
     .option('--max-sessions-per-agent <n>', 'the most for one agent', positiveCount, 16)

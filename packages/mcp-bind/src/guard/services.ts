@@ -10,7 +10,7 @@ import { Telemetry } from './telemetry.js';
 /** What every MCP call through one guard shares. */
 export class Services extends Gate {
   readonly intake = new Intake(this.settings.maxMessageBytes, this.settings.quotas.maxArrivingBytes);
-  readonly telemetry = new Telemetry();
+  readonly telemetry = new Telemetry(this.settings.audience);
   readonly requests = new RequestTable<Exchange>();
   readonly pins: Pins = new Pins(this);
   /** The calls whose closing event is not written yet. */
