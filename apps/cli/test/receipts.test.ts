@@ -1,6 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { appendReceipt, readReceipts } from '@actect/home/internal/receipts';
 import { beforeAll, expect, test } from 'vitest';
+import { full } from '../../../test/full.js';
 import { PROBE, Site } from './helpers.js';
 
 let site: Site;
@@ -27,7 +28,7 @@ test('wherever a line is torn, every whole receipt is read, also one that follow
     site.write('torn.txt', `${lines.join('\n')}\n${a}${b}\r\n${a.slice(0, 200)}`),
     () => {},
   );
-  expect(found).toEqual([...cuts.flatMap(() => [b, b]), a, b]);
+  expect([...found]).toEqual([...cuts.flatMap(() => [b, b]), a, b]);
 });
 
 test('a receipt after a torn one starts a line of its own', () => {
@@ -48,4 +49,14 @@ test('verify names the torn line, and checks the receipts around it', async () =
   for (const text of [`${a}\nnotes\n`, `${a.slice(0, 76)}\n${a.slice(76)}\n`, '\n']) {
     expect((await verify(text)).code).toBe(2);
   }
+});
+
+test.runIf(full)('a file of receipts is read to its end, though no string could hold it', () => {
+  const path = site.path('years.txt');
+  const blocks = Math.ceil(2 ** 29 / (10_000 * a.length));
+  for (let block = 0; block < blocks; block++) appendFileSync(path, `${a}\n`.repeat(10_000));
+  appendReceipt(path, b);
+  let [count, last] = [0, ''];
+  for (last of readReceipts(path, expect.unreachable)) count++;
+  expect([count, last]).toEqual([blocks * 10_000 + 1, b]);
 });

@@ -22,7 +22,7 @@ test('the help leads with the everyday commands', () => {
 
 test('a new home has nothing to show, and is healthy', async () => {
   const site = await ConfiguredSite.with();
-  const empty = { servers: [], mandates: [], pending: [], marks: [], problems: [] };
+  const empty = { servers: [], mandates: [], pending: [], marks: [], witnesses: [], problems: [] };
   expect(await site.json('status')).toEqual({ home: site.home, healthy: true, ...empty });
 });
 

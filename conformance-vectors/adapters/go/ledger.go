@@ -85,6 +85,20 @@ func verifyConsistency(in *ledgerInput) (any, error) {
 	return nil, nil
 }
 
+func openWith(text string, verifiers []note.Verifier) (*note.Note, error) {
+	opened, err := note.Open([]byte(text), note.VerifierList(verifiers...))
+	switch err.(type) {
+	case nil:
+		return opened, nil
+	case *note.InvalidSignatureError:
+		return nil, refusal("LEDGER_NOTE_SIGNATURE")
+	case *note.UnverifiedNoteError:
+		return nil, refusal("LEDGER_NOTE_UNKNOWN_KEY")
+	default:
+		return nil, refusal("LEDGER_NOTE_MALFORMED")
+	}
+}
+
 func openNote(text string, verifierKeys []string) (body string, signedBy []string, err error) {
 	var verifiers []note.Verifier
 	for _, key := range verifierKeys {
@@ -94,15 +108,9 @@ func openNote(text string, verifierKeys []string) (body string, signedBy []strin
 		}
 		verifiers = append(verifiers, verifier)
 	}
-	opened, err := note.Open([]byte(text), note.VerifierList(verifiers...))
-	switch err.(type) {
-	case nil:
-	case *note.InvalidSignatureError:
-		return "", nil, refusal("LEDGER_NOTE_SIGNATURE")
-	case *note.UnverifiedNoteError:
-		return "", nil, refusal("LEDGER_NOTE_UNKNOWN_KEY")
-	default:
-		return "", nil, refusal("LEDGER_NOTE_MALFORMED")
+	opened, err := openWith(text, verifiers)
+	if err != nil {
+		return "", nil, err
 	}
 	for _, v := range verifiers {
 		if slices.ContainsFunc(opened.Sigs, func(s note.Signature) bool { return s.Hash == v.KeyHash() }) {

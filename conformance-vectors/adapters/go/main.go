@@ -73,6 +73,7 @@ var suites = map[string]map[string]operation{
 		"verifyConsistency": typed(verifyConsistency),
 		"verifyNote":        typed(verifyNote),
 		"verifyCheckpoint":  typed(verifyCheckpoint),
+		"verifyWitnessed":   typed(verifyWitnessed),
 		"signCheckpoint":    typed(signCheckpoint),
 		"verifyProofFile":   typed(verifyProofFile),
 	},

@@ -3,6 +3,7 @@ import type { Recipe } from '../types.js';
 import { archiveRecipes } from './jep-ledger-archive.js';
 import { topic } from './jep-ledger-parts.js';
 import { tlogRecipes } from './jep-ledger-tlog.js';
+import { witnessRecipes } from './jep-ledger-witness.js';
 
 const encodeCase = topic('encode', 'encode', 'jep-mcp-wrapper 0.1.1, events.py');
 
@@ -30,4 +31,5 @@ export const recipes: Recipe[] = [
   encodeCase('raw-control-character', 'A tab in a string must be escaped.', 'LEDGER_INVALID_RECORD', { json: '["\t"]' }),
   ...archiveRecipes,
   ...tlogRecipes,
+  ...witnessRecipes,
 ];

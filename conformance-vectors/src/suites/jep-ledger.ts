@@ -19,7 +19,7 @@ import {
   verifyConsistency,
   verifyInclusion,
 } from '@actect/jep-ledger';
-import { decodeTlogProof, verifyNote } from '@actect/jep-ledger/tlog';
+import { decodeTlogProof, importWitnessPolicy, verifyNote, verifyWitnessed } from '@actect/jep-ledger/tlog';
 
 export interface ReplayInput extends Omit<ReplayVerifierOptions, 'keys'> {
   archive: string;
@@ -70,6 +70,18 @@ export const operations = {
   async verifyCheckpoint({ note, keys, origin }: Trust & { note: string }) {
     const checkpoint = await verifyCheckpoint(note, await importKeys(keys), { origin });
     return { origin: checkpoint.origin, size: checkpoint.size, rootHash: checkpoint.rootHash };
+  },
+
+  async verifyWitnessed({ note, policy }: { note: string; policy: string }) {
+    const { origin, size, rootHash, ...found } = await verifyWitnessed(
+      note,
+      await importWitnessPolicy(policy),
+    );
+    const cosignatures = found.cosignatures.map(({ witness, time }) => ({
+      name: witness.verifier.name,
+      time,
+    }));
+    return { origin, size, rootHash, cosignatures };
   },
 
   async signCheckpoint({ key, ...head }: TreeHead & { origin: string; key: object }) {

@@ -4,11 +4,16 @@ import type { AssumptionCode, UncheckedCode } from './result.js';
 export const plural = (count: number, noun: string) =>
   `${count.toLocaleString('en')} ${noun}${count === 1 ? '' : 's'}`;
 
+/** The evidence may give any whole number for a time, and a `Date` holds fewer. */
+export const dateOf = (time: number) => new Date(time * 1000).toJSON()?.replace('.000', '') ?? String(time);
+
 type Wording<Code extends string> = Record<Code, (count: number) => string>;
 
 export const UNCHECKED: Wording<UncheckedCode> = {
   COMPLETENESS: (count) =>
     `Whether ${plural(count, 'ledger')} ${count === 1 ? 'was' : 'were'} cut short or rewritten: that takes a checkpoint or a receipt held elsewhere.`,
+  AFTER_WITNESSING: () =>
+    "Whether the log went on after the witnessed events. Its keeper can show an older witnessed state, which only a demand for a recent cosignature exposes, and can keep events from the witnesses, which only a caller's receipts expose.",
   SELECTION: () =>
     'Whether anything was left out: a bundle is a selection, which proves presence, not completeness.',
   PERIOD: () =>
@@ -48,4 +53,6 @@ export const ASSUMPTIONS: Wording<AssumptionCode> = {
     `The dates of ${plural(count, 'signature')} by retired keys: each is only as good as the checkpoint that dates it.`,
   EARLIER_SEGMENTS: () =>
     "The guard's word for what earlier segments of the log left: revocations, spending, marks, a pause, used ECTs, and the calls and approvals still under way. Only an audit with those segments checks it.",
+  WITNESSES: () =>
+    "The witnesses, for their clocks and for cosigning only one history. If they are honest, the witnessed events existed at the times shown, and not even the log's keeper has changed or dropped one since. They see only a hash, so they do not vouch that any event is true.",
 };

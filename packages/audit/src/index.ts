@@ -14,6 +14,7 @@ export {
 } from '@actect/guard';
 export type { Facts } from '@actect/guard/internal';
 export type { ByteSource, LedgerStorage, Segment, ToolExecutionState } from '@actect/jep-ledger';
+export { importWitnessPolicy, type WitnessPolicy } from '@actect/jep-ledger/tlog';
 export { type Bundle, type ExportOptions, exportBundle } from './bundle/export.js';
 export { AuditError, type AuditErrorCode } from './errors.js';
 export type {
@@ -26,6 +27,7 @@ export type {
   FindingCode,
   SourceVerdict,
   UncheckedCode,
+  Witnessed,
 } from './result.js';
 export type {
   CallVerdict,

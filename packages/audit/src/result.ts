@@ -49,6 +49,17 @@ export interface SourceVerdict {
   sealed?: { size: number; rootHash: string; kid: string };
   /** Whether the first `size` events are all there, which only a checkpoint or receipt held elsewhere can tell. */
   complete: { status: 'complete'; size: number } | { status: 'unknown' | 'contradicted' };
+  /** Only under a witness policy, and only if its quorum was met. */
+  witnessed?: Witnessed;
+}
+
+export interface Witnessed {
+  /** A quorum of witnesses cosigned a history that begins with the log's first `size` events. */
+  size: number;
+  /** The latest time at or after which a quorum did so, by the witnesses' clocks. */
+  time: number;
+  /** Those witnesses, under the policy's names, each with its latest cosignature. */
+  by: { name: string; size: number; time: number }[];
 }
 
 export interface Finding extends Partial<SourceLine> {
@@ -99,6 +110,9 @@ export type FindingCode =
   | 'AUDIT_UNSEALED_TAIL'
   | 'AUDIT_SEAL_KEY_RETIRED'
   | 'AUDIT_CHECKPOINT_UNMATCHED'
+  | 'AUDIT_UNWITNESSED'
+  | 'AUDIT_UNWITNESSED_TAIL'
+  | 'AUDIT_WITNESS_STALE'
   | 'AUDIT_BUNDLE_MALFORMED'
   | 'AUDIT_BUNDLE_SCOPE'
   | 'AUDIT_BUNDLE_GAP'
@@ -157,6 +171,7 @@ export type FindingCode =
 
 export type UncheckedCode =
   | 'COMPLETENESS'
+  | 'AFTER_WITNESSING'
   | 'SELECTION'
   | 'PERIOD'
   | 'SHARED_BUDGETS'
@@ -175,4 +190,4 @@ export type UncheckedCode =
   | 'PLAIN_CALLS';
 
 export type AssumptionCode =
-  'GUARD_RECORDS' | 'GUARD_FACTS' | 'GATEWAY' | 'RETIRED_KEYS' | 'EARLIER_SEGMENTS';
+  'GUARD_RECORDS' | 'GUARD_FACTS' | 'GATEWAY' | 'RETIRED_KEYS' | 'EARLIER_SEGMENTS' | 'WITNESSES';

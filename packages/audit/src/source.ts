@@ -12,6 +12,8 @@ export interface Source {
   readCheckpoints?(): MaybePromise<string>;
   /** The parts that `readArchive` joins, if the log has been cut. With them, an audit can name one that is at fault. */
   readSegments?(): MaybePromise<readonly Segment[]>;
+  /** The cosigned checkpoints that the log's keeper got from its witnesses. */
+  readCosignatures?(): MaybePromise<string>;
   /** The body that came with an ECT, if it was kept. It is believed only if the ECT holds its hash. */
   readRequest?(ect: TokenId): MaybePromise<KeptRequest | undefined>;
   /** The log that this must be. It must then be sealed, whatever it holds. */

@@ -2,12 +2,15 @@ import { type RuleOptions, splitMandate as splitTokens } from '@actect/act';
 import type { Keyring } from '@actect/core';
 import { DEFAULT_CLOCK_TOLERANCE, quote, systemClock } from '@actect/core/internal';
 import type { Trust } from '@actect/guard';
+import { isQuorum } from '@actect/jep-ledger/internal';
+import type { WitnessPolicy } from '@actect/jep-ledger/tlog';
 import { Checks } from './checks/checks.js';
 import { Lookahead } from './checks/lookahead.js';
 import { Context } from './context.js';
 import { AuditError, assertAtLeast } from './errors.js';
 import { readSource } from './reading/read-source.js';
 import { readHeldCheckpoints } from './reading/seals.js';
+import { needsWitnesses } from './reading/witnessing.js';
 import { AUDIT_VERSION, type Audit } from './result.js';
 import { finishRun } from './run-builder.js';
 import type { Source } from './source.js';
@@ -26,13 +29,19 @@ export interface VerifyOptions extends RuleOptions {
   heldCheckpoints?: readonly string[];
   /** Receipts that a caller kept. Each text holds one or more, parted by white space or commas. */
   heldReceipts?: readonly string[];
+  /** The same, for more than fit in memory. Each is checked and let go before the next is taken. */
+  receiptStream?: Iterable<string>;
+  /** The witnesses that must have cosigned every event of each log, as `importWitnessPolicy` gives them. */
+  witnesses?: WitnessPolicy;
+  /** They must have done so at this time or later. In return, events from this time on may be unwitnessed. */
+  witnessedSince?: number;
   /** Whether to return the run as well as the verdict. Its size grows with the ledgers'. */
   run?: boolean;
   /** The most calls of the run that keep their tokens and arguments. Default: all. */
   maxDetailedCalls?: number;
   /** Lets a guard's ledger that no trusted key sealed pass, with the status `unsealed`. */
   seal?: 'unchecked';
-  /** Decides only which keys count as retired. Evidence is verified as of its own time. */
+  /** Decides only which keys count as retired, and which cosignatures lie in the future. Evidence is verified as of its own time. */
   now?: number;
   /** Seconds, as the guards had it. Default 30. */
   clockTolerance?: number;
@@ -76,6 +85,13 @@ export async function verifyEvidence(
   const listed = listedTrust(trusted);
   assertAtLeast(0, { clockTolerance, maxChainDepth, since: options.since, until: options.until });
   assertAtLeast(1, { maxFindingsPerCode, maxDetailedCalls, maxTokenBytes, maxLineBytes });
+  const { witnesses: policy, witnessedSince } = options;
+  assertAtLeast(0, { witnessedSince });
+  if (witnessedSince !== undefined && (!policy || isQuorum(policy.quorum, [])))
+    throw new AuditError(
+      'AUDIT_OPTIONS',
+      'a recent cosignature can be demanded only with a witness policy that has a quorum',
+    );
   const trust = withPastUse(listed, clockTolerance);
   const context = new Context(trust, {
     now,
@@ -96,22 +112,26 @@ export async function verifyEvidence(
     await readSource(checks, source, {
       held,
       period: options,
+      witnesses: policy && { policy, since: witnessedSince },
       isOnlySource: sources.length === 1,
       // What is held elsewhere may speak of any call, and so may a run.
-      maySettle: sources.length === 1 && !run && !options.heldReceipts?.length,
+      maySettle: sources.length === 1 && !run && !options.heldReceipts?.length && !options.receiptStream,
       requireSeal: options.seal !== 'unchecked',
       onBytes: (bytes, events) => options.onProgress?.({ source: index, bytes, events }),
     });
   }
+  if (policy && !context.sourceStates.some(needsWitnesses))
+    notes.error('AUDIT_UNWITNESSED', {}, 'no source is a sealed log, so none can have been witnessed');
   for (const { origin } of held.filter(({ isMatched }) => !isMatched)) {
     const problem =
       origin === undefined ? 'cannot be read' : `is of the log ${quote(origin)}, and no source is`;
     notes.error('AUDIT_CHECKPOINT_UNMATCHED', {}, `a held checkpoint ${problem}`);
   }
-  for (const [index, token] of (options.heldReceipts ?? []).flatMap(splitTokens).entries()) {
-    await checks.receipts.add(token, undefined, `held receipt ${index + 1}`);
-  }
   await checks.finish();
+  for (const texts of [options.heldReceipts, options.receiptStream]) {
+    for (const text of texts ?? [])
+      for (const token of splitTokens(text)) await checks.receipts.checkHeld(token, checks.tasks);
+  }
 
   const verdicts = context.sourceStates.map(({ verdict }) => verdict);
   const unknown = verdicts.filter(({ kind, complete }) => kind === 'ledger' && complete.status === 'unknown');

@@ -22,6 +22,7 @@ import {
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
+import { BoundedBuffer } from '@actect/core/internal';
 import { CliError, codeOf, messageOf } from './errors.js';
 import { RETYPE_QUOTES } from './quotes.js';
 
@@ -48,13 +49,12 @@ export function readTextFile(path: string, what: string, maxBytes = MAX_TEXT_BYT
 
 /** Keeps the byte order mark, for a file that is written back. */
 export function readExactText(path: string, what: string, maxBytes = MAX_TEXT_BYTES): string {
-  let bytes: Uint8Array;
-  try {
-    bytes = readUpTo(path, maxBytes + 1);
-  } catch (error) {
-    throw new CliError('CLI_FILE_UNREADABLE', `cannot read ${what} ${path}: ${systemReason(error)}`);
-  }
-  if (bytes.length > maxBytes) throw malformedFile(path, what, `it is over ${maxBytes} bytes`);
+  const whole = new BoundedBuffer(maxBytes, () => malformedFile(path, what, `it is over ${maxBytes} bytes`));
+  for (const chunk of chunksOf(path, what)) whole.append(chunk);
+  return decodeText(whole.bytes, path, what);
+}
+
+export function decodeText(bytes: Uint8Array, path: string, what: string): string {
   // UTF-16 without its byte order mark can pass for UTF-8 with a zero in every other byte.
   if (isUtf8(bytes) && !bytes.includes(0)) return utf8.decode(bytes);
   throw malformedFile(path, what, 'it is not UTF-8 text; save it as UTF-8, not as UTF-16 or a code page');
@@ -204,18 +204,18 @@ function flushFolder(folder: string): void {
   }
 }
 
-function readUpTo(path: string, maxBytes: number): Uint8Array {
-  const descriptor = path === STANDARD_STREAM ? 0 : openSync(path, 'r');
-  const chunks: Uint8Array[] = [];
+export function* chunksOf(path: string, what: string): Generator<Uint8Array> {
+  let descriptor = 0;
   try {
-    for (let total = 0; total < maxBytes; ) {
+    if (path !== STANDARD_STREAM) descriptor = openSync(path, 'r');
+    for (;;) {
       const chunk = Buffer.allocUnsafe(64 * 1024);
       const length = readSync(descriptor, chunk);
-      if (length === 0) break;
-      chunks.push(chunk.subarray(0, length));
-      total += length;
+      if (length === 0) return;
+      yield chunk.subarray(0, length);
     }
-    return Buffer.concat(chunks);
+  } catch (error) {
+    throw new CliError('CLI_FILE_UNREADABLE', `cannot read ${what} ${path}: ${systemReason(error)}`);
   } finally {
     if (descriptor !== 0) closeSync(descriptor);
   }

@@ -10,6 +10,8 @@ export interface OpenHomeOptions {
   create?: boolean;
   /** Gets what the command would say on stderr: warnings about a policy, refusals, and failures of a guard. */
   onNote?(message: string): void;
+  /** How guards reach the witnesses of the home's `witnesses.policy`, as through a proxy. Default: the global `fetch`. */
+  fetch?(url: string, init: RequestInit): Promise<Response>;
 }
 
 export interface HomeGuardOptions extends Pick<GuardOptions, 'mode' | 'publicUrl' | 'keepRequestsFor'> {

@@ -48,6 +48,8 @@ export class Home {
   readonly definitionsPath: string;
   /** The tokens for remote servers, in a file for each. */
   readonly loginsPath: string;
+  /** The witnesses that cosign the ledger's checkpoints. */
+  readonly witnessesPath: string;
   /** If set, the state and the ledger are there and not in the folder. */
   readonly postgres: { readonly url: string; readonly schema: string | undefined } | undefined;
   readonly notes: Notes;
@@ -73,6 +75,7 @@ export class Home {
     this.snapshotPath = join(this.path, 'applied.json');
     this.definitionsPath = join(this.path, 'definitions');
     this.loginsPath = join(this.path, 'logins');
+    this.witnessesPath = join(this.path, 'witnesses.policy');
     this.postgres = postgres ? { url: postgres, schema: postgresSchema } : undefined;
   }
 
@@ -111,6 +114,7 @@ export class Home {
       this.configPath,
       this.snapshotPath,
       this.receiptsPath,
+      this.witnessesPath,
     ].map(real);
     const isKey = [file, path].some((name) => real(dirname(name)) === real(this.keysPath));
     return isKey || stems.some((stem) => file.startsWith(stem));

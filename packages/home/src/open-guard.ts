@@ -176,6 +176,7 @@ function protectedPaths(home: Home, { protect = [], onPending = [] }: GuardFlags
     home.snapshotPath,
     home.definitionsPath,
     home.loginsPath,
+    home.witnessesPath,
     ...keyNames(home).map((name) => keyPath(home, name)),
   ];
   const linked = parts.filter((path) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink());

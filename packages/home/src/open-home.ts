@@ -79,7 +79,7 @@ export async function openHome(options: OpenHomeOptions = {}): Promise<OpenHome>
   };
 }
 
-async function findHome({ dir, create, onNote }: OpenHomeOptions): Promise<Home> {
+async function findHome({ dir, create, onNote, fetch }: OpenHomeOptions): Promise<Home> {
   const { env } = process;
   const note = (message: string) => onNote?.(printable(message));
   // The database counts with `dir` too, as it does with --home. Otherwise "actect revoke" would miss these guards.
@@ -90,6 +90,7 @@ async function findHome({ dir, create, onNote }: OpenHomeOptions): Promise<Home>
       postgresSchema: env[ENVIRONMENT.postgresSchema],
     },
     { note, noteError: (error) => note(describeError(error)) },
+    fetch,
   );
   if (home.exists) return home;
   if (!create) {

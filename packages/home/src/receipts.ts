@@ -1,11 +1,13 @@
 // The receipts that a caller keeps, one token a line. A full disk can take only the start of a line, which is then "torn".
 import { closeSync, fstatSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { splitMandate } from '@actect/act';
-import { malformedFile, OWNER_ONLY_FILE, readTextFile, writing } from './files.js';
+import { LineSplitter } from '@actect/jep-ledger/internal';
+import { codeOf } from './errors.js';
+import { chunksOf, decodeText, malformedFile, OWNER_ONLY_FILE, writing } from './files.js';
 
 const WHAT = 'the receipts file';
-/** Room for some 300,000 receipts, and still within what one string can hold. */
-const MAX_RECEIPTS_BYTES = 256 * 1024 * 1024;
+/** Receipts may also be pasted on one line. This is well within what one string can hold. */
+const MAX_LINE_BYTES = 256 * 1024 * 1024;
 
 /** How a guard's receipt begins: `{"typ"` in base64url. */
 const START = 'eyJ0eXAi';
@@ -29,16 +31,17 @@ export function appendReceipt(path: string, token: string): void {
   });
 }
 
-/** Gives every whole receipt, and says which lines were torn. Any other damage is an error. */
-export function readReceipts(path: string, note: (message: string) => void): string[] {
-  const receipts: string[] = [];
+/** Gives every whole receipt, and says which lines were torn. Any other damage is an error. The file may have any length. */
+export function* readReceipts(path: string, note: (message: string) => void): Generator<string> {
   const tornLines = new Set<number>();
-  for (const [index, line] of readTextFile(path, WHAT, MAX_RECEIPTS_BYTES).split('\n').entries()) {
+  let isEmpty = true;
+  for (const [number, line] of linesOf(path)) {
     for (const piece of splitMandate(line).flatMap(separate)) {
-      if (isWhole(piece)) receipts.push(piece);
-      else if (isTorn(piece)) tornLines.add(index + 1);
+      isEmpty = false;
+      if (isWhole(piece)) yield piece;
+      else if (isTorn(piece)) tornLines.add(number);
       else {
-        const problem = `line ${index + 1} is not a token; each token must stand whole on one line, with nothing around it`;
+        const problem = `line ${number} is not a token; each token must stand whole on one line, with nothing around it`;
         throw malformedFile(path, WHAT, problem);
       }
     }
@@ -47,8 +50,32 @@ export function readReceipts(path: string, note: (message: string) => void): str
   if (first !== undefined) {
     const others = tornLines.size > 1 ? `, and on ${tornLines.size - 1} more` : '';
     note(`${path}: skipped a receipt that was cut short, as by a full disk, on line ${first}${others}`);
-  } else if (receipts.length === 0) throw malformedFile(path, WHAT, 'it is empty');
-  return receipts;
+  } else if (isEmpty) throw malformedFile(path, WHAT, 'it is empty');
+}
+
+/** The receipts of several files. It starts on each at once, so that a wrong name need not wait for a long audit. */
+export function openReceipts(paths: readonly string[], note: (message: string) => void): Iterable<string> {
+  const files = paths.map((path) => readReceipts(path, note)).map((rest) => ({ first: rest.next(), rest }));
+  return (function* () {
+    for (const { first, rest } of files) {
+      if (!first.done) yield first.value;
+      yield* rest;
+    }
+  })();
+}
+
+function* linesOf(path: string): Generator<[number: number, text: string]> {
+  const splitter = new LineSplitter(MAX_LINE_BYTES);
+  try {
+    for (const chunk of chunksOf(path, WHAT)) {
+      for (const { number, bytes } of splitter.split(chunk)) yield [number, decodeText(bytes, path, WHAT)];
+    }
+  } catch (error) {
+    if (codeOf(error) !== 'LEDGER_LINE_TOO_LONG') throw error;
+    throw malformedFile(path, WHAT, `line ${splitter.lineNumber} is over ${MAX_LINE_BYTES} bytes`);
+  }
+  const last = splitter.unterminated();
+  if (last) yield [last.number, decodeText(last.bytes, path, WHAT)];
 }
 
 /** Version 0.1.0 wrote the next receipt straight after a torn one, so a line can hold several. */

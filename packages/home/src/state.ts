@@ -17,6 +17,7 @@ import {
   openStoreOrEmpty,
   type StoreOptions,
 } from './storage.js';
+import { Courier } from './witnesses/courier.js';
 
 const CAUSES: Record<RebuildCause, string> = {
   missing: 'the store is missing or was replaced',
@@ -29,7 +30,15 @@ const CAUSES: Record<RebuildCause, string> = {
 export async function openStateToGuard(home: Home, options?: FileStorageOptions): Promise<Projection> {
   assertNotRecovering(home);
   const segmentSize = await followSegmentSize(home);
-  return project(home, await openLedger(home, options), { durability: 'process-crash' }, segmentSize);
+  const state = await project(
+    home,
+    await openLedger(home, options),
+    { durability: 'process-crash' },
+    segmentSize,
+  );
+  // The courier closes last, so that the witnesses get the checkpoint with which the ledger closes.
+  const [courier, closeState] = [new Courier(home), state.close.bind(state)];
+  return Object.assign(state, { close: () => closeState().finally(() => courier.close()) });
 }
 
 export async function openState(home: Home): Promise<Projection> {

@@ -34,6 +34,9 @@ export type LedgerErrorCode =
   | 'LEDGER_CHECKPOINT_MISMATCH'
   | 'LEDGER_HELD_EVENT_MISMATCH'
   | 'LEDGER_TRUNCATED'
+  // Witnesses
+  | 'LEDGER_POLICY_MALFORMED'
+  | 'LEDGER_QUORUM_UNMET'
   // The writer and its storage
   | 'LEDGER_TAIL_CHANGED'
   | 'LEDGER_TREE_MISMATCH'

@@ -12,6 +12,7 @@ import { replaceFile, STANDARD_STREAM } from '@actect/home/internal/files';
 import type { Home } from '@actect/home/internal/home';
 import { readMandateFile } from '@actect/home/internal/mandate-file';
 import { openLedgerToAppend } from '@actect/home/internal/storage';
+import { askWitnesses } from '@actect/home/internal/witnesses/rounds';
 import { note, print, printJson } from '../output.js';
 
 interface ExportOptions {
@@ -48,6 +49,7 @@ async function sealTail(home: Home): Promise<void> {
   if (!home.postgres && !existsSync(home.ledgerPath)) return;
   try {
     await (await openLedgerToAppend(home)).close();
+    await askWitnesses(home);
   } catch (error) {
     if (!(error instanceof ActectError)) throw error;
     note(`the ledger could not be sealed first: ${error.message} (${error.code})`);

@@ -10,6 +10,7 @@ import { findKey, formatKeyFile, keyPath, requireKey } from '@actect/home/intern
 import { closing, logKeyName, openLedger } from '@actect/home/internal/storage';
 import { formatTime } from '@actect/home/internal/text';
 import { editTrust, retire } from '@actect/home/internal/trust';
+import { hasWitnesses } from '@actect/home/internal/witnesses/policy';
 import { recordPastUse } from '../audit/past-use.js';
 import { columns, note, print } from '../output.js';
 
@@ -68,6 +69,11 @@ export async function rotate(
   note(
     `other machines need "actect trust export ${old.name}" from here, and "actect trust add FILE --update ${old.owner}"`,
   );
+  if (old.name === logKeyName(home) && hasWitnesses(home)) {
+    note(
+      `the witnesses cosign nothing more until they have the new key, which "${home.command('trust', 'export', '--vkey')}" prints`,
+    );
+  }
 
   // A retired key's signatures are only as good as the checkpoint that dates them.
   const hasLedger = home.postgres !== undefined || existsSync(home.ledgerPath);

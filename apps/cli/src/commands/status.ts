@@ -1,7 +1,7 @@
 import { formatDuration } from '@actect/home/internal/durations';
 import type { Home } from '@actect/home/internal/home';
 import { type Status, statusOf } from '@actect/home/internal/status/status';
-import { formatTime } from '@actect/home/internal/text';
+import { counted, formatTime } from '@actect/home/internal/text';
 import { EXIT } from '../exit-codes.js';
 import { columns, print, printJson } from '../output.js';
 
@@ -14,9 +14,20 @@ export async function status(home: Home, { json }: { json?: boolean }): Promise<
 
 const until = (time: number) => `${formatTime(time)} (in ${formatDuration(time - Date.now() / 1000)})`;
 
+function describeWitness({ name, lag, size, time }: Status['witnesses'][number]): string[] {
+  if (size === undefined || time === undefined)
+    return [name, `${counted(lag, 'event')} behind`, 'has cosigned nothing'];
+  const age = formatDuration(Math.max(0, Date.now() / 1000 - time));
+  return [
+    name,
+    lag > 0 ? `${counted(lag, 'event')} behind` : 'up to date',
+    `cosigned ${counted(size, 'event')} at ${formatTime(time)} (${age} ago)`,
+  ];
+}
+
 function describe(
   home: Home,
-  { healthy, servers, mandates, pending, marks, pause, problems }: Status,
+  { healthy, servers, mandates, pending, marks, pause, witnesses, problems }: Status,
 ): string[] {
   const section = (title: string, rows: string[][], none = 'none') =>
     rows.length > 0
@@ -57,6 +68,7 @@ function describe(
       ]),
     ),
     '  Marks follow calls, not data, and a server that is only observed sets none.',
+    ...(witnesses.length > 0 ? section('Witnesses', witnesses.map(describeWitness)) : []),
     problems.length > 0 ? 'Needs attention:' : 'Nothing needs attention.',
     ...problems.flatMap(({ message, remedy }) => [`  - ${message}`, `    ${remedy}`]),
   ];

@@ -15,6 +15,7 @@ import { parseFile, replaceFile } from '@actect/home/internal/files';
 import type { Home } from '@actect/home/internal/home';
 import { requireIdentity } from '@actect/home/internal/identities';
 import { findKey, keyNames } from '@actect/home/internal/keys';
+import { logKeyName } from '@actect/home/internal/storage';
 import { formatTime } from '@actect/home/internal/text';
 import {
   editTrust,
@@ -24,6 +25,7 @@ import {
   retire,
   type TrustDraft,
 } from '@actect/home/internal/trust';
+import { exportVerifierKey } from '@actect/jep-ledger';
 import type { ImportedTrust } from '@actect/mcp-bind';
 import { recordPastUse } from '../audit/past-use.js';
 import { columns, note, print, printJson } from '../output.js';
@@ -59,8 +61,17 @@ export async function list(home: Home, { json }: { json?: boolean }): Promise<vo
   print(...columns([['OWNER', 'KEY', 'STATE', 'ROLES'], ...rows]));
 }
 
-export async function exportKeys(home: Home, { out }: { out: string }, names: string[]): Promise<void> {
+export async function exportKeys(
+  home: Home,
+  { out, vkey }: { out: string; vkey?: boolean },
+  names: string[],
+): Promise<void> {
   const trust = await readTrust(home);
+  if (vkey) {
+    const logs = names.length > 0 ? names : [logKeyName(home)];
+    const keys = await Promise.all(logs.map((name) => verifierKeyOf(home, trust, name)));
+    return replaceFile(out, `${keys.join('\n')}\n`);
+  }
   const chosen = names.length > 0 ? names : [...keyNames(home), ...keylessIn(trust)];
   const offered = await Promise.all(chosen.map((name) => holderNamed(home, trust, name)));
   // The ledger may rest on anyone whom this home trusts, so by default an auditor gets all of them.
@@ -71,6 +82,19 @@ export async function exportKeys(home: Home, { out }: { out: string }, names: st
   const { version, keys: all } = keyring.toJSON();
   const keys = all.map((key) => (offered.includes(key.owner) ? key : { ...key, foreign: true }));
   replaceFile(out, `${JSON.stringify({ version, ...Object.fromEntries(roles), keys }, undefined, 2)}\n`);
+}
+
+/** The key with which a log signs now, in the form that witnesses and their policies take. */
+async function verifierKeyOf(home: Home, trust: ImportedTrust, name: string): Promise<string> {
+  const log = await requireIdentity(home, trust, name);
+  const current = [...trust.keyring].findLast(
+    ({ owner, notAfter, compromised }) => owner === log && notAfter === undefined && !compromised,
+  );
+  if (!current || !trust.logs.includes(log))
+    throw usageError(
+      `${quote(log)} is no log with a key in force; "${home.command('trust', 'list')}" shows the logs`,
+    );
+  return exportVerifierKey({ name: log, key: current.key });
 }
 
 type AddOptions = { owner?: string; update?: string[] } & { [Flag in (typeof ROLE_FLAGS)[Role]]?: string[] };

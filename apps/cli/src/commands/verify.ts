@@ -21,8 +21,9 @@ import {
 import { usageError } from '@actect/home/internal/errors';
 import { parseFile, replaceFile, STANDARD_STREAM } from '@actect/home/internal/files';
 import type { Home } from '@actect/home/internal/home';
-import { readReceipts } from '@actect/home/internal/receipts';
+import { openReceipts } from '@actect/home/internal/receipts';
 import { readTrust, readTrustFile } from '@actect/home/internal/trust';
+import { readWitnessPolicy } from '@actect/home/internal/witnesses/policy';
 import { decodeCheckpoint, splitCheckpoints } from '@actect/jep-ledger';
 import { type Allowances, shortfallsOf } from '../audit/acceptance.js';
 import { progressLine } from '../audit/progress.js';
@@ -36,6 +37,8 @@ interface EvidenceOptions extends Allowances {
   readonly receipts?: readonly string[];
   readonly since?: number;
   readonly until?: number;
+  readonly witnesses?: string;
+  readonly witnessedSince?: number;
   readonly withArguments?: boolean;
   readonly maxChainDepth?: number;
   readonly maxTokenBytes?: number;
@@ -70,8 +73,8 @@ export async function report(
   options: EvidenceOptions & { out: string },
   paths: string[],
 ): Promise<number> {
-  const { out, trust, checkpoint = [], receipts = [] } = options;
-  assertNotEvidence(home, out, [...paths, trust, ...checkpoint, ...receipts]);
+  const { out, trust, witnesses, checkpoint = [], receipts = [] } = options;
+  assertNotEvidence(home, out, [...paths, trust, witnesses, ...checkpoint, ...receipts]);
   const trusted = await trustOf(home, options, paths);
   const result = await audit(home, options, paths, trusted, FOR_REPORT);
   const trustName = trust ?? (home.exists ? home.trustPath : 'no trust file');
@@ -130,15 +133,21 @@ async function audit(
   trust: ImportedTrust,
   shown: { run: boolean },
 ): Promise<Audit> {
+  const { witnessedSince } = options;
+  if (witnessedSince !== undefined && options.witnesses === undefined)
+    throw usageError('--witnessed-since needs --witnesses FILE, which says whose cosignatures count');
   const heldCheckpoints = await Promise.all((options.checkpoint ?? []).map(readCheckpoints));
-  const heldReceipts = (options.receipts ?? []).flatMap((path) => readReceipts(path, note));
+  const receiptStream = options.receipts && openReceipts(options.receipts, note);
+  const witnesses = options.witnesses === undefined ? undefined : await readWitnessPolicy(options.witnesses);
   const seal = options.allowUnsealed ? 'unchecked' : undefined;
   const { maxChainDepth, maxTokenBytes, maxLineBytes, since, until } = options;
   const check = (sources: SizedSource[]) => {
     const progress = progressLine(sources);
     return verifyEvidence(sources, trust, {
       heldCheckpoints,
-      heldReceipts,
+      receiptStream,
+      witnesses,
+      witnessedSince,
       seal,
       maxChainDepth,
       maxTokenBytes,
@@ -151,7 +160,7 @@ async function audit(
   };
   if (paths.length > 0) return check(await openFiles(paths));
 
-  if (heldCheckpoints.length === 0 && heldReceipts.length === 0) assertHasRecorded(home);
+  if (heldCheckpoints.length === 0 && !receiptStream) assertHasRecorded(home);
   const result = await withOwnEvidence(home, (source) => check([source]));
   for (const call of options.withArguments ? [] : (result.run?.calls ?? [])) call.arguments = undefined;
   return result;

@@ -22,6 +22,12 @@ function withEvidence(command: Command): Command {
     .option('--trust <file>', "the public keys and roles to trust; by default this home's")
     .option('--checkpoint <file>', 'a checkpoint held elsewhere, which exposes a cut or rewrite', repeated())
     .option('--receipts <file>', 'receipts that a caller kept, one a line, which do the same', repeated())
+    .option('--witnesses <file>', 'a witness policy, whose quorum must have cosigned every event')
+    .option(
+      '--witnessed-since <time>',
+      'it must have done so within a duration such as 2h, or since a time; later events may be unwitnessed',
+      pastTime,
+    )
     .option('--allow-unsealed', 'accept events that no trusted log key has sealed')
     .option('--allow-unenforced', 'accept calls that observe mode let run against their mandates')
     .addOption(
@@ -54,6 +60,7 @@ export function defineAuditCommands(program: Command): void {
         'actect verify --since 1d',
         'actect verify server.jsonl agent.jsonl --trust trust.json --checkpoint monday.note',
         'actect verify --receipts receipts.txt --json',
+        'actect verify --witnesses witnesses.policy --witnessed-since 2h',
       ],
       load: async () => (await import('../commands/verify.js')).verify,
     },

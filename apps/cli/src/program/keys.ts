@@ -59,9 +59,10 @@ function defineTrustCommands(parent: Command): void {
         'write public keys and their roles, for another machine or an auditor; by default all that an audit of this home needs',
       )
       .argument('[names...]')
+      .option('--vkey', "write only the log's verifier key, which a witness needs to enrol the log")
       .option('--out <file>', 'where to write them', '-'),
     {
-      examples: ['actect trust export user agent --out laptop.json'],
+      examples: ['actect trust export user agent --out laptop.json', 'actect trust export --vkey'],
       load: async () => (await trust()).exportKeys,
     },
   );

@@ -12,6 +12,7 @@ import { AuditError } from '../errors.js';
 import { checkpointFor, choosePeriod, type Period } from '../reading/period.js';
 import { openSegments, segmentsOf } from '../reading/segments.js';
 import type { Source } from '../source.js';
+import { bestWitnessed, type Seals } from './cosigned.js';
 
 /** The events of a bundle, each with its proof if it needs one. */
 export interface Proven {
@@ -27,7 +28,7 @@ export const notSealedYet = ({ name }: Source) =>
 
 export async function provePeriod(
   source: Source,
-  checkpoints: string,
+  seals: Seals,
   options: Period & { maxLineBytes?: number | undefined },
 ): Promise<Proven> {
   const damaged = () =>
@@ -37,7 +38,8 @@ export async function provePeriod(
     );
   const choice = await choosePeriod(source, await segmentsOf(source), options);
   if (!choice) throw damaged();
-  const head = checkpointFor(choice, splitCheckpoints(checkpoints));
+  const nearest = checkpointFor(choice, splitCheckpoints(seals.checkpoints));
+  const head = nearest && bestWitnessed(nearest, seals, choice.reach);
   if (!head || head.size <= choice.start) throw notSealedYet(source);
 
   const range = { start: choice.start, end: Math.min(choice.end, head.size) };

@@ -8,6 +8,7 @@ import { openBytes } from '../reading/bytes.js';
 import { checkpointsOf } from '../reading/encoding.js';
 import { isPeriod } from '../reading/period.js';
 import type { Source } from '../source.js';
+import { bestWitnessed, type Seals } from './cosigned.js';
 import { notSealedYet, type Proven, provePeriod } from './export-period.js';
 import { BUNDLE_FORMAT, BUNDLE_VERSIONS, type BundleHeader, type BundleItem } from './format.js';
 import { Selection } from './selection.js';
@@ -47,7 +48,11 @@ export async function exportBundle(source: Source, options: ExportOptions = {}):
       "a period's bundle holds every mandate's calls, so give a mandate or a period",
     );
   const prove = isPeriod(options) ? provePeriod : proveSelection;
-  const { head, events, range, unsealed } = await prove(source, await checkpointsOf(source), options);
+  const seals = {
+    cosigned: (await source.readCosignatures?.()) ?? '',
+    checkpoints: await checkpointsOf(source),
+  };
+  const { head, events, range, unsealed } = await prove(source, seals, options);
 
   const header: BundleHeader = {
     format: BUNDLE_FORMAT,
@@ -73,14 +78,18 @@ export async function exportBundle(source: Source, options: ExportOptions = {}):
   return { lines, events: events.length, calls, requests, unsealed };
 }
 
-async function proveSelection(source: Source, checkpoints: string, options: ExportOptions): Promise<Proven> {
+async function proveSelection(source: Source, seals: Seals, options: ExportOptions): Promise<Proven> {
+  const { checkpoints } = seals;
   const sequences = await select(source, checkpoints, options);
   if (sequences.length === 0) {
     const wanted = options.mandate ? `the mandate ${quote(options.mandate.jti)}` : 'any mandate';
     throw new AuditError('AUDIT_EXPORT_EMPTY', `${quote(source.name)} holds nothing under ${wanted}`);
   }
   const note = splitCheckpoints(checkpoints).at(-1);
-  const head = note === undefined ? undefined : decodeCheckpoint(note);
+  const head =
+    note === undefined
+      ? undefined
+      : bestWitnessed(decodeCheckpoint(note), seals, (sequences.at(-1) as number) + 1);
   const sealed = sequences.filter((sequence) => sequence < (head?.size ?? 0));
   if (!head || sealed.length === 0) throw notSealedYet(source);
   const { bytes } = await openBytes(source);

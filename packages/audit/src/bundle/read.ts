@@ -96,7 +96,7 @@ export async function readBundle(
 }
 
 async function checkSeal(
-  { checks, sourceState, begin }: Reading,
+  { checks, sourceState, witnessing, begin }: Reading,
   head: Checkpoint,
   line: number,
 ): Promise<void> {
@@ -112,6 +112,7 @@ async function checkSeal(
 
   const own = log.keys.length > 0 ? await verify(head.note, "the bundle's checkpoint") : undefined;
   if (own) verdict.sealed = { size: own.size, rootHash: own.rootHash, kid: own.kid };
+  const sameTree = [head.note];
   for (const note of held) {
     const other = await verify(note, 'a held checkpoint');
     if (other && other.size !== head.size) notes.caveat('HELD_CHECKPOINTS');
@@ -122,8 +123,9 @@ async function checkSeal(
         site,
         'the bundle is from another history than a checkpoint held elsewhere',
       );
-    }
+    } else if (other) sameTree.push(note);
   }
+  await witnessing?.gather(sameTree, log);
 }
 
 /** The lines that are not blank. One that is too long has no text, and is the last. */

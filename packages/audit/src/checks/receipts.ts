@@ -8,7 +8,6 @@ import {
   type Context,
   type Decision,
   type Entry,
-  obtain,
   payloadOf,
   type SourceState,
   type Task,
@@ -29,15 +28,35 @@ interface HeldReceipt extends FindingSite {
 }
 
 export class Receipts {
-  readonly #byPayload = new Map<string, HeldReceipt>();
+  /** Those in the sources, which wait until every source has been read. */
+  readonly #waiting: HeldReceipt[] = [];
+  /** Whether each receipt has been seen in a copy that was held elsewhere. */
+  readonly #payloads = new Map<string, boolean>();
+  readonly #absentLogs = new Set<string | undefined>();
   readonly #context: Context;
+  #heldCount = 0;
 
   constructor(context: Context) {
     this.#context = context;
   }
 
-  /** Without an entry to date it, a receipt is verified as of the time that it gives itself. */
-  async add(token: string, entry: Entry | undefined, name = 'the receipt'): Promise<void> {
+  async add(token: string, entry: Entry): Promise<void> {
+    const receipt = await this.#verify(token, entry, 'the receipt');
+    if (receipt) this.#waiting.push(receipt);
+  }
+
+  finish(tasks: Tasks): void {
+    for (const receipt of this.#waiting) this.#check(receipt, tasks);
+  }
+
+  /** For after `finish`. A caller may have kept millions, so only a digest of each stays. */
+  async checkHeld(token: string, tasks: Tasks): Promise<void> {
+    const receipt = await this.#verify(token, undefined, `held receipt ${++this.#heldCount}`);
+    if (receipt) this.#check(receipt, tasks);
+  }
+
+  /** Gives a receipt that is valid and new. Without an entry to date it, it is verified as of its own time. */
+  async #verify(token: string, entry: Entry | undefined, name: string): Promise<HeldReceipt | undefined> {
     const { notes, trust, settings, run } = this.#context;
     try {
       const verifyAt = (now: number, clockTolerance = settings.clockTolerance) =>
@@ -52,17 +71,20 @@ export class Receipts {
       const statement = readStatement(claims);
       const [caller, call] = [claims.aud[0], claims.pred[0]];
       if (caller === undefined || call === undefined || claims.pred.length > 1 || statement.sequence < 0) {
-        return notes.error(
+        return void notes.error(
           'AUDIT_RECEIPT_INVALID',
           entry ?? {},
           `${name} does not name one call and its event`,
         );
       }
       const payload = payloadOf(token);
+      const known = this.#payloads.get(payload);
+      if (known === undefined) notes.counts.receipts++;
       // Of two copies, the one that was held elsewhere says more.
-      const known = this.#byPayload.get(payload);
-      if (known && !this.#isHeldElsewhere(known)) this.#byPayload.delete(payload);
-      obtain(this.#byPayload, payload, () => ({
+      const isHeldElsewhere = this.#isHeldElsewhere(entry ?? {});
+      if (known || known === isHeldElsewhere) return undefined;
+      this.#payloads.set(payload, isHeldElsewhere);
+      return {
         source: entry?.source,
         line: entry?.line,
         server: claims.iss,
@@ -73,43 +95,39 @@ export class Receipts {
         outputHash: claims.out_hash,
         statement,
         token: run && token,
-      }));
+      };
     } catch (error) {
-      notes.refusal('AUDIT_RECEIPT_INVALID', entry ?? {}, `${name} does not verify`, error);
+      return void notes.refusal('AUDIT_RECEIPT_INVALID', entry ?? {}, `${name} does not verify`, error);
     }
   }
 
-  finish(tasks: Tasks): void {
+  #check(receipt: HeldReceipt, tasks: Tasks): void {
     const { notes, sourceStates, shown } = this.#context;
-    notes.counts.receipts = this.#byPayload.size;
-    const absentLogs = new Set<string | undefined>();
-    for (const receipt of this.#byPayload.values()) {
-      const task = tasks.find(receipt.caller, receipt.call);
-      if (task && !isFor(receipt, task)) {
-        const message = `a receipt from ${quote(receipt.server)} does not fit the call that it names, ${quote(task.jti)}`;
-        notes.error('AUDIT_RECEIPT_INVALID', receipt, message);
-        continue;
-      }
-      if (!coversReply(receipt.statement)) notes.caveat('UNCOVERED_REPLIES');
-      const meant = sourcesFor(receipt, task, sourceStates);
-      const compared = meant.filter((sourceState) => this.#compare(receipt, task, sourceState));
-      if (compared.length === 0) notes.caveat('RECEIPTS');
-      if (meant.length === 0) this.#checkOtherLog(receipt, task, absentLogs);
-
-      const call = task && shown.get(task.id);
-      if (!call || !receipt.token) continue;
-      call.receipt = { token: receipt.token, statement: receipt.statement };
-      if (!task.decision)
-        Object.assign(call, { outcome: receipt.statement.outcome, outputHash: receipt.outputHash });
+    const task = tasks.find(receipt.caller, receipt.call);
+    if (task && !isFor(receipt, task)) {
+      const message = `a receipt from ${quote(receipt.server)} does not fit the call that it names, ${quote(task.jti)}`;
+      notes.error('AUDIT_RECEIPT_INVALID', receipt, message);
+      return;
     }
+    if (!coversReply(receipt.statement)) notes.caveat('UNCOVERED_REPLIES');
+    const meant = sourcesFor(receipt, task, sourceStates);
+    const compared = meant.filter((sourceState) => this.#compare(receipt, task, sourceState));
+    if (compared.length === 0) notes.caveat('RECEIPTS');
+    if (meant.length === 0) this.#checkOtherLog(receipt, task);
+
+    const call = task && shown.get(task.id);
+    if (!call || !receipt.token) return;
+    call.receipt = { token: receipt.token, statement: receipt.statement };
+    if (!task.decision)
+      Object.assign(call, { outcome: receipt.statement.outcome, outputHash: receipt.outputHash });
   }
 
-  #isHeldElsewhere({ source }: HeldReceipt): boolean {
+  #isHeldElsewhere({ source }: FindingSite): boolean {
     return source === undefined || this.#context.sourceStates[source]?.heldElsewhere === true;
   }
 
   /** Whoever has two log keys could drop a call, and seal what is left under the other's name. */
-  #checkOtherLog(receipt: HeldReceipt, task: Task | undefined, reported: Set<string | undefined>): void {
+  #checkOtherLog(receipt: HeldReceipt, task: Task | undefined): void {
     const { server, call, statement } = receipt;
     const { notes, sourceStates } = this.#context;
     const hasDecisions = sourceStates.some(({ audiences }) => audiences.size > 0);
@@ -117,8 +135,8 @@ export class Receipts {
     const sourceState = sourceStates.find(({ verdict, audiences }) =>
       hasDecisions ? audiences.has(server) && verdict.kind === 'ledger' : !task && verdict.kind === 'ledger',
     );
-    if (!sourceState || reported.has(statement.log)) return;
-    reported.add(statement.log);
+    if (!sourceState || this.#absentLogs.has(statement.log)) return;
+    this.#absentLogs.add(statement.log);
     const log = statement.log === undefined ? 'an unnamed log' : `the log ${quote(statement.log)}`;
     const message = `a receipt from ${quote(server)} puts the call ${quote(call)} in ${log}, and no source is that log or holds that call (give all of the server's ledgers)`;
     notes.error('AUDIT_RECEIPT_UNMATCHED', { source: sourceState.index }, message);

@@ -1,5 +1,5 @@
 import { constants, createReadStream } from 'node:fs';
-import { access, stat } from 'node:fs/promises';
+import { access, readFile, stat } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { printable } from '@actect/core';
 import { FileStorage, type Segment } from '@actect/jep-ledger/node';
@@ -13,7 +13,7 @@ export interface FileSource extends Source {
 }
 
 /**
- * A ledger or bundle in a file, with the checkpoints and closed segments beside it, or a folder of archived segments.
+ * A ledger or bundle in a file, with the checkpoints, cosignatures and closed segments beside it, or a folder of archived segments.
  * A missing file is refused, never taken as empty.
  */
 export async function fileSource(file: string | URL): Promise<FileSource> {
@@ -53,6 +53,10 @@ export async function fileSource(file: string | URL): Promise<FileSource> {
         : createReadStream(path, { highWaterMark: 256 * 1024 }),
     readCheckpoints: async () => (storage ? checkpointsOf(path) : ''),
     readSegments,
+    readCosignatures: () =>
+      readFile(`${path}.cosignatures`, 'utf8').catch((error) =>
+        error.code === 'ENOENT' ? '' : refuse(error),
+      ),
   };
 }
 

@@ -6,6 +6,8 @@ import type { JoinedSegments } from './segments.js';
 
 interface LedgerParts {
   readonly checkpoints: string;
+  /** The checkpoints that witnesses have cosigned. */
+  readonly cosigned: string;
   readonly joined: JoinedSegments | undefined;
   /** If only a period is audited. The chain and the seal are still checked through all that is read. */
   readonly choice: PeriodChoice | undefined;
@@ -14,14 +16,16 @@ interface LedgerParts {
 const FOLLOW_FROM_A_FAULT = ['LEDGER_TRUNCATED', 'LEDGER_TORN_TAIL', 'LEDGER_OUTCOME_UNKNOWN'];
 
 export async function readLedger(
-  { checks, sourceState, begin, take }: Reading,
+  { checks, sourceState, witnessing, begin, take }: Reading,
   bytes: AsyncIterable<Uint8Array>,
-  { checkpoints, joined, choice }: LedgerParts,
+  { checkpoints, cosigned, joined, choice }: LedgerParts,
 ): Promise<void> {
   const { notes, settings } = checks.context;
   const { verdict, index: source } = sourceState;
   const stored = splitCheckpoints(checkpoints);
-  const { log, held } = begin(headOf(stored.at(-1))?.origin);
+  const { log, held: given } = begin(headOf(stored.at(-1))?.origin);
+  const witnessed = (await witnessing?.gather([...splitCheckpoints(cosigned), ...given], log)) ?? [];
+  const held = [...given, ...witnessed.filter((note) => !given.includes(note))];
   const heldSizes = held.map((note) => headOf(note)?.size ?? Number.POSITIVE_INFINITY);
   const head = choice && checkpointFor(choice, stored);
   if (choice) verdict.range = { start: choice.start, end: choice.end };

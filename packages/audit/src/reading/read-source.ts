@@ -10,9 +10,11 @@ import { readLedger } from './read-ledger.js';
 import type { Reading } from './reading.js';
 import { checkCoverage, type HeldCheckpoint, LogKeys } from './seals.js';
 import { openSegments, segmentsOf } from './segments.js';
+import { type WitnessDemand, Witnessing } from './witnessing.js';
 
 export interface ReadOptions {
   readonly held: readonly HeldCheckpoint[];
+  readonly witnesses: WitnessDemand | undefined;
   /** If so, every held checkpoint is meant for it, whatever log it now says it is. */
   readonly isOnlySource: boolean;
   /** Whether the older calls may be judged and forgotten at each new segment. */
@@ -25,6 +27,7 @@ export interface ReadOptions {
 export async function readSource(checks: Checks, source: Source, options: ReadOptions): Promise<void> {
   const { context } = checks;
   // Read first: a checkpoint signed after the events were read would make the ledger look cut.
+  const cosigned = (options.witnesses && (await source.readCosignatures?.())) || '';
   const checkpoints = await checkpointsOf(source);
   const segments = await segmentsOf(source);
   const { maxLineBytes } = context.settings;
@@ -61,9 +64,11 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
 
   const reader = new EvidenceReader(checks, sourceState, { isSelection, maySettle: options.maySettle });
   let log: LogKeys | undefined;
+  const witnessing = options.witnesses && new Witnessing(context, sourceState, options.witnesses);
   const reading: Reading = {
     checks,
     sourceState,
+    witnessing,
     begin(named) {
       const held = options.held.filter(
         ({ origin }) => options.isOnlySource || (origin && origin === (source.origin ?? named)),
@@ -75,15 +80,17 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
     },
     take(event, line, readRequest = source.readRequest?.bind(source)) {
       lines.add(event.sequence, line);
+      witnessing?.see(event);
       const pending = reader.read(event, line, readRequest);
       log?.advance(event.sequence, sourceState.latest.time);
       return pending;
     },
   };
   if (isBundle) await readBundle(reading, bytes, source);
-  else await readLedger(reading, bytes, { checkpoints, joined, choice });
+  else await readLedger(reading, bytes, { checkpoints, cosigned, joined, choice });
   reader.finish();
   log?.checkSeal(sourceState);
+  witnessing?.finish();
 
   const site = { source: sourceState.index };
   if (verdict.events === 0 && verdict.intact) {

@@ -1,6 +1,6 @@
 import { printable } from '@actect/core';
-import { plural } from '../caveats.js';
-import type { Audit, AuditStatus, Caveat, Counts, Finding, SourceVerdict } from '../result.js';
+import { dateOf, plural } from '../caveats.js';
+import type { Audit, AuditStatus, Caveat, Counts, Finding, SourceVerdict, Witnessed } from '../result.js';
 import { fileAndLine } from '../source-line.js';
 import { isFullySealed } from '../summary.js';
 
@@ -11,20 +11,20 @@ const HEADLINES: Record<AuditStatus, string> = {
   failed: 'FAILED',
 };
 
-/** A source's three verdicts in words. They are safe for a terminal; a page must still escape them. */
-export function describeSource(source: SourceVerdict): Record<'intact' | 'sealed' | 'complete', string> {
+/** A source's verdicts in words. They are safe for a terminal; a page must still escape them. */
+export function describeSource(
+  source: SourceVerdict,
+): Record<'intact' | 'sealed' | 'complete', string> & { witnessed?: string } {
   return {
     intact: describeChain(source),
     sealed: describeSeal(source),
     complete: describeCompleteness(source),
+    ...(source.witnessed && { witnessed: describeWitnesses(source, source.witnessed) }),
   };
 }
 
 const firstOf = (size: number, events: number) =>
   `the first ${size.toLocaleString('en')} of ${plural(events, 'event')}`;
-
-/** The evidence may give any whole number for a time, and a `Date` holds fewer. */
-const dateOf = (time: number) => new Date(time * 1000).toJSON()?.replace('.000', '') ?? String(time);
 
 function describeChain({ kind, intact, events, range, period }: SourceVerdict): string {
   if (!intact) return 'no';
@@ -59,6 +59,16 @@ function describeCompleteness({ kind, complete, events, intact, range }: SourceV
   return kind === 'bundle'
     ? 'unknown: a selection proves presence, not completeness'
     : 'unknown: no checkpoint or receipt held elsewhere speaks of it';
+}
+
+function describeWitnesses({ kind, events, range }: SourceVerdict, { size, by }: Witnessed): string {
+  const reach =
+    kind === 'bundle' || (range && size >= events)
+      ? `yes, through the log's first ${plural(size, 'event')}, which include these`
+      : size < events
+        ? `only through ${firstOf(size, events)}`
+        : `yes, through all ${plural(events, 'event')}`;
+  return `${reach}, by ${by.map(({ name, time }) => `${printable(name)} at ${dateOf(time)}`).join(' and ')}`;
 }
 
 /** The verdict for a terminal. */

@@ -49,6 +49,8 @@ function joined(parts: readonly Part[]): SizedSource {
     name: parts.map(({ source }) => source.name).join(' + '),
     size: parts.reduce((sum, { source }) => sum + (source.size ?? 0), 0),
     readSegments,
+    readCosignatures: async () =>
+      (await Promise.all(parts.map(({ source }) => source.readCosignatures?.()))).join('\n'),
     // In rising order of size, since the last one is taken for the latest.
     readCheckpoints: () =>
       parts

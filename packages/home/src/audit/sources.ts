@@ -9,6 +9,7 @@ import { CliError, codeOf, messageOf, usageError } from '../errors.js';
 import type { Home } from '../home.js';
 import { findKey } from '../keys.js';
 import { closing, logKeyName, openLedgerStorage, openStore } from '../storage.js';
+import { cosignaturesOf } from '../witnesses/record.js';
 
 /** `size` is in bytes, where it is known. */
 export type SizedSource = Source & { readonly size?: number };
@@ -25,13 +26,16 @@ export function withHomeLedger<Result>(
   use: (source: SizedSource) => Promise<Result>,
 ): Promise<Result> {
   return closing(openLedgerStorage(home, { create: false }), async (storage) => {
-    if (home.postgres)
-      return use(storageSource(`PostgreSQL schema ${home.postgres.schema ?? 'actect'}`, storage));
+    const readCosignatures = () => cosignaturesOf(home);
+    if (home.postgres) {
+      const name = `PostgreSQL schema ${home.postgres.schema ?? 'actect'}`;
+      return use({ ...storageSource(name, storage), readCosignatures });
+    }
     const segments = (await storage.readSegments?.()) ?? [];
     const size =
       segments.reduce((sum, { bytes = 0 }) => sum + bytes, 0) ||
       statSync(home.ledgerPath, { throwIfNoEntry: false })?.size;
-    return use({ ...storageSource(home.ledgerPath, storage), size });
+    return use({ ...storageSource(home.ledgerPath, storage), size, readCosignatures });
   });
 }
 
@@ -93,7 +97,8 @@ export function assertNotEvidence(home: Home, out: string, inputs: readonly (str
   const target = identify(out);
   const kept = [...inputs, home.ledgerPath, home.trustPath, home.statePath, home.receiptsPath];
   const isEvidence = (path: string | undefined) =>
-    path !== undefined && [path, `${path}.checkpoints`].map(identify).includes(target);
+    path !== undefined &&
+    [path, `${path}.checkpoints`, `${path}.cosignatures`].map(identify).includes(target);
   const isSegment = /^\d{12,}-\d{12,}\.(jsonl|hashes)/.test(basename(out));
   if (target !== undefined && (isSegment || kept.some(isEvidence)))
     throw usageError(`--out would overwrite ${out}, which is evidence; name another file`);

@@ -11,7 +11,11 @@ export type ProblemCode =
   | 'mandate_revoked'
   | 'mandate_unverifiable'
   | 'definition_changed'
-  | 'definition_unpinned';
+  | 'definition_unpinned'
+  | 'witness_policy_unusable'
+  | 'witness_unavailable'
+  | 'witness_unenrolled'
+  | 'witness_conflict';
 
 /** Something that needs a person. The code is stable, and the words are not. */
 export interface Problem {

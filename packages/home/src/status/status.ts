@@ -17,9 +17,11 @@ import { loginPaths } from '../remote/logins.js';
 import { restrictionsIn } from '../restrictions.js';
 import { counted, formatTime } from '../text.js';
 import { readTrust } from '../trust.js';
+import { hasWitnesses } from '../witnesses/policy.js';
 import { loginProblems } from './logins.js';
 import type { Problem } from './problem.js';
 import { configProblems, definitionProblems, mandateProblems } from './servers.js';
+import { type WitnessStatus, witnessStatus } from './witnesses.js';
 
 /** Times are Unix seconds. */
 export interface Status extends Restrictions {
@@ -36,6 +38,8 @@ export interface Status extends Restrictions {
     tool: string;
     requestedAt: number;
   }[];
+  /** Those of the home's witnesses.policy. */
+  readonly witnesses: readonly WitnessStatus[];
   readonly problems: readonly Problem[];
 }
 
@@ -100,6 +104,8 @@ export async function statusOf(home: Home): Promise<Status> {
     ...live.filter((mandate) => !isRenewed(mandate)).flatMap((mandate) => fileProblems(home, mandate, now)),
   );
   if (snapshot && state) problems.push(...((await attempt(() => configProblems(home, snapshot))) ?? []));
+  const witnessing = hasWitnesses(home) ? await attempt(() => witnessStatus(home)) : undefined;
+  problems.push(...(witnessing?.problems ?? []));
 
   return {
     home: home.path,
@@ -118,6 +124,7 @@ export async function statusOf(home: Home): Promise<Status> {
       requestedAt,
     })),
     ...restrictions,
+    witnesses: witnessing?.witnesses ?? [],
     problems: [...[...faults].map((message) => damage(home, message)), ...problems],
   };
 }

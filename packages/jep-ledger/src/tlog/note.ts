@@ -27,7 +27,8 @@ export interface VerifiedNote {
 }
 
 export const SIGNATURE_PREFIX = '\u2014 ';
-const ED25519 = 0x01;
+/** The byte before a public key that says how it signs. Both kinds of key are Ed25519 keys. */
+export const KEY_TYPES = { note: 0x01, cosignature: 0x04 } as const;
 const KEY_ID_BYTES = 4;
 const MAX_SIGNATURES = 100;
 const MAX_NOTE_LENGTH = 1024 * 1024;
@@ -91,13 +92,18 @@ export function exportVerifierKey(verifier: NoteVerifier): string {
   return `${verifier.name}+${keyId(verifier)}+${base64.encode(typedKey(verifier.key))}`;
 }
 
-export async function importVerifierKey(text: string): Promise<NoteVerifier> {
+export function importVerifierKey(text: string): Promise<NoteVerifier> {
+  return importKeyOfType(text, KEY_TYPES.note);
+}
+
+export async function importKeyOfType(text: string, type: number): Promise<NoteVerifier> {
   // Base64 may hold a plus sign too.
   const [name = '', id, ...encoded] = text.trim().split('+');
   const bytes = decodeBase64(encoded.join('+'));
-  if (bytes?.length !== 33 || bytes[0] !== ED25519) invalidKey('a verifier key must be name+id+Ed25519 key');
+  if (bytes?.length !== 33 || bytes[0] !== type)
+    invalidKey(`a verifier key must be name+id+Ed25519 key, here of type 0x0${type}`);
   const key = await importPublicKey({ kty: 'OKP', crv: 'Ed25519', x: encodeBase64url(bytes.subarray(1)) });
-  if (keyId({ name, key }) !== id) invalidKey("the verifier key's id does not match its name and key");
+  if (keyId({ name, key }, type) !== id) invalidKey("the verifier key's id does not match its name and key");
   return { name, key };
 }
 
@@ -105,14 +111,14 @@ export function isKeyName(name: string): boolean {
   return /^[^\p{White_Space}+]+$/u.test(name) && !FORBIDDEN.test(name);
 }
 
-export function keyId({ name, key }: NoteVerifier): string {
+export function keyId({ name, key }: NoteVerifier, type?: number): string {
   if (!isKeyName(name)) invalidKey('a key name or origin must be non-empty, with no space and no plus sign');
-  return sha256Hex(concatBytes([encodeUtf8(`${name}\n`), typedKey(key)])).slice(0, 2 * KEY_ID_BYTES);
+  return sha256Hex(concatBytes([encodeUtf8(`${name}\n`), typedKey(key, type)])).slice(0, 2 * KEY_ID_BYTES);
 }
 
-function typedKey({ alg, jwk }: PublicKey): Uint8Array {
+function typedKey({ alg, jwk }: PublicKey, type: number = KEY_TYPES.note): Uint8Array {
   const bytes = alg === 'EdDSA' ? decodeBase64url(jwk.x) : undefined;
-  return Uint8Array.of(ED25519, ...(bytes ?? invalidKey('a log key must be an Ed25519 key')));
+  return Uint8Array.of(type, ...(bytes ?? invalidKey('a log key must be an Ed25519 key')));
 }
 
 function malformed(reason: string): never {

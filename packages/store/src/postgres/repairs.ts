@@ -2,7 +2,7 @@
 import type { PostgresOptions } from '../options.js';
 import { Database, type Statement } from './database.js';
 
-const LEDGER_TABLES = ['ledger_head', 'ledger', 'ledger_checkpoints'];
+const LEDGER_TABLES = ['ledger_head', 'ledger', 'ledger_checkpoints', 'witness_head'];
 
 export function dropPostgresStore(url: string, options: PostgresOptions): Promise<void> {
   return change(url, options, (schema) => [

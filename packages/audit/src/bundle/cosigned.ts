@@ -1,0 +1,28 @@
+import { type Checkpoint, decodeCheckpoint, splitCheckpoints } from '@actect/jep-ledger';
+import { mergeNotes, parseNote } from '@actect/jep-ledger/internal';
+
+/** A source's checkpoints: those stored with it, and those that witnesses have cosigned. */
+export interface Seals {
+  readonly checkpoints: string;
+  readonly cosigned: string;
+}
+
+/**
+ * The checkpoint that a bundle's proofs should lead to: of the ledger's own that cover `size` events, the one with the
+ * most cosignatures, and with those on it. If there is none, it is `plain`.
+ */
+export function bestWitnessed(plain: Checkpoint, { checkpoints, cosigned }: Seals, size: number): Checkpoint {
+  if (cosigned === '') return plain;
+  const stored = splitCheckpoints(checkpoints);
+  // An earlier key of the log may have been withdrawn as compromised.
+  const currentKey = parseNote(stored.at(-1) as string).signatures[0]?.id;
+  const candidates = mergeNotes(splitCheckpoints(cosigned)).flatMap((note) => {
+    const { text, signatures } = parseNote(note);
+    const own = stored.findLast((other) => other.startsWith(`${text}\n`));
+    if (!own || parseNote(own).signatures[0]?.id !== currentKey) return [];
+    const head = decodeCheckpoint(mergeNotes([own, note])[0] as string);
+    const count = signatures.filter(({ name }) => name !== head.origin).length;
+    return head.size >= Math.min(size, plain.size) ? { head, count } : [];
+  });
+  return candidates.sort((a, b) => b.count - a.count || b.head.size - a.head.size)[0]?.head ?? plain;
+}
