@@ -110,8 +110,6 @@ describe('following apply', () => {
     const script = "fs.writeFileSync('notice.json', fs.readFileSync(0))";
     Object.assign(servers.docs, { hold: '60s', on_pending: [process.execPath, '-e', script] });
     await team.offer(servers);
-    // The hold comes with the mandate, which any request fetches.
-    await ann.request('ping');
     const held = ann.call('count');
     const notice = await eventually(() => JSON.parse(team.read('notice.json')));
     expect(notice.server).toBe('docs');
@@ -136,9 +134,11 @@ describe('following apply', () => {
     await eventually(() => expect(isAlive(before)).toBe(false));
   });
 
-  test('a server that is added is served, and one that is removed ends', async () => {
+  test('a server that is added is served, however many tools it has, and one that is removed ends', async () => {
+    const many = Array.from({ length: 200 }, (_, index) => [`one_of_many_tools_${index}`, true]);
     expect(await postTo('new/mcp')).toEqual([404, 'MCP_UPSTREAM_FAILED']);
-    await team.offer({ ...servers, new: probe({ pid: true }) });
+    await team.offer({ ...servers, new: probe({ pid: true, ...Object.fromEntries(many) }) });
+    expect(team.applied('new').mandate.length).toBeGreaterThan(8192);
     const host = await team.hostOf('ann', gateway, 'new').initialize();
     const pid = Number((await host.call('pid')).text);
     expect(isAlive(pid)).toBe(true);

@@ -98,10 +98,11 @@ describe('serve --all', () => {
   });
 });
 
-test('a collector that refuses, or a protocol that we lack, is noted and holds up no call', async () => {
+test('a collector behind a proxy that refuses, or a protocol that we lack, is noted and holds up no call', async () => {
   const collector = await startCollector(401);
   const env = {
-    OTEL_EXPORTER_OTLP_ENDPOINT: collector.url,
+    ...{ http_proxy: collector.url, no_proxy: '', NO_PROXY: '' },
+    OTEL_EXPORTER_OTLP_ENDPOINT: 'http://collector.invalid',
     OTEL_EXPORTER_OTLP_TRACES_PROTOCOL: 'grpc',
     OTEL_METRIC_EXPORT_INTERVAL: '500',
   };
@@ -110,6 +111,7 @@ test('a collector that refuses, or a protocol that we lack, is noted and holds u
   const host = await (await site.host('serve', 'm.act', PROBE)).initialize();
   expect(host.gateway.stderr).toContain('traces are NOT exported over "grpc"');
   await eventually(() => expect(collector.posts.length).toBeGreaterThan(1));
+  expect(collector.posts[0].path).toBe('http://collector.invalid/v1/metrics');
   expect(host.gateway.stderr.match(/telemetry was not exported/g)).toHaveLength(1);
   expect(await host.call('count')).toEqual({ text: '1' });
 });

@@ -34,10 +34,11 @@ export async function connect(home: Home, flags: ConnectFlags, url: URL): Promis
     note('calls are signed but not encrypted over http://, so the network can read them; use https://');
   }
 
-  const { maxMessageBytes, maxTokenBytes, maxHeaderBytes } = flags;
+  const { maxMessageBytes, maxHeaderBytes } = flags;
+  // How long its own mandates may be is for the gateway to say.
+  const maxTokenBytes = fetched ? maxHeaderBytes : flags.maxTokenBytes;
   const signedFetch = new CallSigner({
-    // `apply` revokes the mandate that it replaces, so a call under the last one that we know could be refused.
-    mandate: fetched ? () => fetched.refresh().then(agent.mandate) : agent.mandate,
+    mandate: agent.mandate,
     signer: agent.signer,
     ...receiptOptions(home, trust),
     hold: flags.hold ?? fetched?.hold,
@@ -47,7 +48,11 @@ export async function connect(home: Home, flags: ConnectFlags, url: URL): Promis
     maxHeaderBytes,
   }).fetchFor(url, { audience });
 
-  const endpoint = (init: RequestInit) => signedFetch(url, init);
+  async function endpoint(init: RequestInit): Promise<Response> {
+    // `apply` revokes the mandate that it replaces, so a call under the last one that we know could be refused.
+    await fetched?.refresh();
+    return signedFetch(url, init);
+  }
   const upstream = urlUpstream({
     endpoint,
     headers: flags.header,

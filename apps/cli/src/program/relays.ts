@@ -144,7 +144,9 @@ export function defineRelayCommands(program: Command): void {
   serve.addOption(
     new Option('--all', 'serve each server of actect.yaml at /NAME/mcp, as "apply" signed it last')
       // The file says these for each server.
-      .conflicts(settings),
+      .conflicts(settings)
+      // `apply` pins every tool, so the mandates of a large server are long.
+      .implies({ maxTokenBytes: 64 * KIB }),
   );
   define(withHeaderLimits(withGuardOptions(withUpstream(serve))), {
     examples: [

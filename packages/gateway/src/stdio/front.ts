@@ -92,12 +92,16 @@ export async function relayStdio(openUpstream: OpenUpstream, options: StdioOptio
 
   void stopping.then((signal) => Promise.all([connection.releaseHeld?.(), upstream.kill(signal)]));
   const reading = readHost();
-  // If the mandate's file is broken, the next call says so.
-  const follow = () =>
-    mandate().then(
-      (chain) => session.follow(chain).catch(reporter.noteError),
-      () => {},
-    );
+  let isLooking = false;
+  async function follow(): Promise<void> {
+    // A slow look at an old mandate must not end after a later look at its replacement.
+    if (isLooking) return;
+    isLooking = true;
+    // If the mandate's file is broken, the next call says so.
+    const chain = await mandate().catch(() => undefined);
+    isLooking = false;
+    if (chain) await session.follow(chain).catch(reporter.noteError);
+  }
   const following = setInterval(follow, MS_BETWEEN_LOOKS_AT_MANDATE).unref();
   const { reason, hasFailed } = await upstream.ended;
   clearInterval(following);

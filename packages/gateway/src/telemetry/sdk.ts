@@ -17,8 +17,9 @@ import { MeterProvider, PeriodicExportingMetricReader } from '@opentelemetry/sdk
 import { BatchSpanProcessor, NodeTracerProvider } from '@opentelemetry/sdk-trace-node';
 import { type Address, listenOn } from '../http/gateway.js';
 import type { Reporter } from '../report.js';
+import { proxyAgentFor } from '../upstream/proxies.js';
 import { within } from '../within.js';
-import type { Protocol, Telemetry, TelemetryOptions } from './telemetry.js';
+import type { Export, Telemetry, TelemetryOptions } from './telemetry.js';
 
 const EXPORTERS = {
   'http/protobuf': { Traces: ProtobufTraces, Metrics: ProtobufMetrics },
@@ -30,7 +31,7 @@ const MS_BETWEEN_NOTES = 60_000;
 
 export async function startSdk(
   { metrics: address, version, reporter }: TelemetryOptions,
-  otlp: { readonly traces?: Protocol; readonly metrics?: Protocol },
+  otlp: { readonly traces?: Export; readonly metrics?: Export },
 ): Promise<Telemetry> {
   noteFailures(reporter);
   // Without an id of its own, one replica's counters would be taken for another's.
@@ -47,7 +48,9 @@ export async function startSdk(
   const readers = [scraped?.reader, otlp.metrics && pushingReader(otlp.metrics)].filter((reader) => !!reader);
   const meters = new MeterProvider({ resource, readers });
   metrics.setGlobalMeterProvider(meters);
-  const spanProcessors = otlp.traces && [new BatchSpanProcessor(new EXPORTERS[otlp.traces].Traces())];
+  const spanProcessors = otlp.traces && [
+    new BatchSpanProcessor(new EXPORTERS[otlp.traces.protocol].Traces(wayTo(otlp.traces))),
+  ];
   const tracers = spanProcessors && new NodeTracerProvider({ resource, spanProcessors });
   tracers?.register();
 
@@ -82,14 +85,22 @@ async function serveScrapes(
 }
 
 /** The reader does not look at these two variables itself. The defaults are the standard's. */
-function pushingReader(protocol: Protocol): PeriodicExportingMetricReader {
+function pushingReader(way: Export): PeriodicExportingMetricReader {
   const milliseconds = (name: string) => Math.max(getNumberFromEnv(`OTEL_METRIC_EXPORT_${name}`) ?? 0, 0);
   const exportIntervalMillis = milliseconds('INTERVAL') || 60_000;
   return new PeriodicExportingMetricReader({
-    exporter: new EXPORTERS[protocol].Metrics(),
+    exporter: new EXPORTERS[way.protocol].Metrics(wayTo(way)),
     exportIntervalMillis,
     exportTimeoutMillis: Math.min(milliseconds('TIMEOUT') || 30_000, exportIntervalMillis),
   });
+}
+
+/** Without a proxy the exporter keeps its own agent, which reads the variables for certificates. */
+function wayTo({ endpoint }: Export) {
+  const agent = proxyAgentFor(endpoint);
+  // Each export reports a proxy that cannot be used.
+  agent?.catch(() => {});
+  return { httpAgentOptions: agent && (() => agent) };
 }
 
 /** By default the SDK loses data without a word. A collector that is down fails every export, so not each is noted. */

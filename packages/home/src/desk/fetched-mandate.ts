@@ -16,7 +16,9 @@ export class FetchedMandate {
   readonly #home: Home;
   readonly #url: URL;
   #fetched: Fetched;
-  #refreshing: Promise<void> | undefined;
+  #lastLook: Promise<void> = Promise.resolve();
+  /** The look that has not begun yet, which all who ask meanwhile share. */
+  #nextLook: Promise<void> | undefined;
   #failure: string | undefined;
 
   private constructor(home: Home, url: URL, fetched: Fetched) {
@@ -40,25 +42,26 @@ export class FetchedMandate {
   readonly isObserving = () => this.#fetched.mode === 'observe';
   readonly hold = () => this.#fetched.hold;
 
-  /** Asks the gateway again. If that fails the last mandate stays, and the guard there says whether it still holds. */
+  /** Asks the gateway again. A look that is under way does not count, since its answer may be from before an `apply`. */
   refresh(): Promise<void> {
-    this.#refreshing ??= fetchMandate(this.#home, this.#url)
-      .then(
-        (fetched) => {
-          const isSame = fetched.chain[0].token === this.value[0].token;
-          this.#fetched = isSame ? { ...fetched, chain: this.value } : fetched;
-          this.#failure = undefined;
-        },
-        (error) => {
-          const failure = describeError(error);
-          if (failure !== this.#failure) this.#home.notes.note(`the mandate stays as it was: ${failure}`);
-          this.#failure = failure;
-        },
-      )
-      .finally(() => {
-        this.#refreshing = undefined;
-      });
-    return this.#refreshing;
+    this.#nextLook ??= this.#lastLook.then(() => this.#look());
+    this.#lastLook = this.#nextLook;
+    return this.#nextLook;
+  }
+
+  /** If it fails the last mandate stays, and the gateway's guard says whether that still holds. */
+  async #look(): Promise<void> {
+    this.#nextLook = undefined;
+    try {
+      const fetched = await fetchMandate(this.#home, this.#url);
+      const isSame = fetched.chain[0].token === this.value[0].token;
+      this.#fetched = isSame ? { ...fetched, chain: this.value } : fetched;
+      this.#failure = undefined;
+    } catch (error) {
+      const failure = describeError(error);
+      if (failure !== this.#failure) this.#home.notes.note(`the mandate stays as it was: ${failure}`);
+      this.#failure = failure;
+    }
   }
 }
 
