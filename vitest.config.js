@@ -16,6 +16,7 @@ const START_PROCESSES = [
   'apps/cli/test/{authority,authority-model,config,everything,guard-server,pins,presets}.test.ts',
   'apps/cli/test/{console,console-ledger,login,relay,relays,remote,serve,servers-page,whole-host}.test.ts',
   'apps/cli/test/{segment-kills,serve-all,team-page,team-replicas,telemetry}.test.ts',
+  'apps/cli/test/report-page.test.ts',
   'apps/poc/test/commands.test.ts',
   'conformance-vectors/test/runner.test.ts',
   'packages/jep-ledger/test/durability.test.ts',

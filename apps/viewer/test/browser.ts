@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { renderReport } from '../dist/index.js';
@@ -40,7 +40,10 @@ export async function launchChromium() {
   return chromium.launch({ executablePath: CHROMIUM, args: CHROMIUM_FLAGS });
 }
 
-/** This channel drives an ordinary Firefox, over WebDriver BiDi. */
+/**
+ * This channel drives an ordinary Firefox, over WebDriver BiDi. Playwright stays at 1.64, since later ones open each
+ * page with `emulation.setMediaFeaturesOverride`, which Firefox ESR 153 does not know.
+ */
 async function launchFirefox() {
   const { firefox } = await import('playwright-core');
   return firefox.launch({
@@ -70,6 +73,9 @@ export function useBrowser() {
     onTestFinished(() => expect(page.problems.splice(0)).toEqual([]));
     await Promise.all([page.setViewportSize(viewport), page.emulateMedia({ colorScheme })]);
     await page.goto(url);
+    // A test cannot tell Firefox which colours the reader prefers.
+    if (FIREFOX)
+      await page.$eval('html', ({ style }, scheme) => style.setProperty('color-scheme', scheme), colorScheme);
     return page;
   };
 }
@@ -88,10 +94,10 @@ export function folderOf(files) {
 
 /** The text that the browser really puts on A4, without any white space, since lines break anywhere. */
 export async function printedText(page) {
-  const pdf = await page.pdf({
-    format: 'A4',
-    margin: { top: '1cm', right: '1cm', bottom: '1cm', left: '1cm' },
-  });
+  // Playwright gives Firefox inches where it expects centimetres.
+  const cm = (length) => `${length}${FIREFOX ? 'in' : 'cm'}`;
+  const margin = { top: cm(1), right: cm(1), bottom: cm(1), left: cm(1) };
+  const pdf = await page.pdf({ width: cm(21), height: cm(29.7), margin });
   const text = execFileSync('pdftotext', ['-raw', '-', '-'], { input: pdf, encoding: 'utf8' });
   return text.normalize('NFKC').replace(/\s+/g, '');
 }
@@ -117,4 +123,25 @@ export function drop(page, files) {
     for (const [name, text] of entries) dataTransfer.items.add(new File([text], name));
     document.body.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true, cancelable: true }));
   }, Object.entries(files));
+}
+
+/** Gives the page a folder's files, each with the path that a browser's folder picker would give it. */
+export function chooseFolder(page, folder) {
+  if (!FIREFOX) return page.setInputFiles('[webkitdirectory]', folder);
+  // Firefox lets no test pick a folder.
+  const files = readdirSync(folder, { recursive: true })
+    .filter((path) => statSync(join(folder, path)).isFile())
+    .map((path) => [`${basename(folder)}/${path}`, readFileSync(join(folder, path), 'latin1')]);
+  return page.$eval(
+    '[webkitdirectory]',
+    (input, entries) => {
+      const fileOf = ([path, text]) => {
+        const file = new File([Uint8Array.from(text, (byte) => byte.charCodeAt(0))], path.split('/').at(-1));
+        return Object.defineProperty(file, 'webkitRelativePath', { value: path });
+      };
+      Object.defineProperty(input, 'files', { value: entries.map(fileOf), configurable: true });
+      input.dispatchEvent(new Event('change'));
+    },
+    files,
+  );
 }

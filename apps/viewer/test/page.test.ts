@@ -217,7 +217,11 @@ describe.skipIf(!BROWSER)(`a report in ${BROWSER}`, () => {
       }
     });
     expect(stopped).toEqual(['connect-src', 'TypeError']);
-    page.problems = [];
+    // The browser logs both, some time later.
+    await expect
+      .poll(() => page.problems.join(), { timeout: 30_000 })
+      .toMatch(/connect-src.*(Trusted|trusted-types)/s);
+    page.problems.length = 0;
   });
 
   test('groups 10,000 calls, and leads to the one that was refused', async () => {
@@ -235,7 +239,7 @@ describe.skipIf(!BROWSER)(`a report in ${BROWSER}`, () => {
     expect(await page.locator('.box').count()).toBe(4);
 
     await page.getByRole('button', { name: 'search Allowed · 9,999 calls' }).click();
-    await page.getByLabel('Page').fill('9999');
+    await page.getByLabel('Page').pressSequentially('9999');
     await page.keyboard.press('Enter');
     expect(await textOf(page, '.pager [role=status]')).toBe('Showing 9,951 to 9,999 of 9,999');
 

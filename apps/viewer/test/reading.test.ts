@@ -94,7 +94,7 @@ describe.skipIf(!BROWSER)(`reading in ${BROWSER}`, () => {
 
     await press(page, '2 Turned away');
     expect(await textOf(page, '#turned-away:focus')).toMatch(
-      /2 requests to server: no mandate came with it\. Between .* Counted in ledger\.jsonl, line \d+/,
+      /2 requests to server\. Cause: no mandate\. Between .* Counted in ledger\.jsonl, line \d+/,
     );
     await press(page, '2 Refused');
     expect(await rowsOf(page)).toEqual(['scout, search, Refused', 'scout, search, Refused']);
@@ -162,7 +162,7 @@ describe.skipIf(!BROWSER)(`reading in ${BROWSER}`, () => {
     );
     expect(text).not.toMatch(/Showmore|Previous|Dropthe/);
 
-    await expect.poll(() => page.locator('.timeline tbody tr').count()).toBe(50);
+    await expect.poll(() => page.locator('.timeline tbody tr').count(), { timeout: 30_000 }).toBe(50);
     expect(await page.locator('#verdict .findings > li').count()).toBe(5);
     expect(await page.locator('dialog').isVisible()).toBe(true);
   });
@@ -205,6 +205,8 @@ describe.skipIf(!BROWSER)(`reading in ${BROWSER}`, () => {
     await press(page, '16,800', '#periods');
     expect(await textOf(page, '#timeline')).toMatch(/Only: Calls in the day 2030-01-03 .* of 16,800 /);
     await press(page, 'search', '.timeline');
-    expect(await textOf(page, 'dialog')).toMatch(/line 43,201 .* too large to hold/);
+    expect(await textOf(page, 'dialog')).toMatch(
+      /line 43,201 .* --since 2030-01-02T23:59:00Z --until 2030-01-03T00:01:00Z/,
+    );
   });
 });

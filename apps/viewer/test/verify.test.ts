@@ -1,6 +1,6 @@
 // The page's own verifier, and the files that a reader may give it.
 import { beforeAll, describe, expect, test } from 'vitest';
-import { BROWSER, drop, FIREFOX, folderOf, textOf, useBrowser } from './browser.js';
+import { BROWSER, chooseFolder, drop, FIREFOX, folderOf, textOf, useBrowser } from './browser.js';
 import { makeEvidence } from './evidence.js';
 
 describe.skipIf(!BROWSER)(`dropped files in ${BROWSER}`, () => {
@@ -147,11 +147,17 @@ describe.skipIf(!BROWSER)(`dropped files in ${BROWSER}`, () => {
     expect(await verdictOn(page)).toMatch(/^✕ Verification failed .* cut short/);
   });
 
-  const FOLDER = () => ({ ...files, 'keys/user.json': '{"kty":"EC"}', '.DS_Store': '\0\0\0\x01Bud1' });
+  /** As a Mac unpacks it. */
+  const FOLDER = () => ({
+    ...files,
+    'keys/user.json': '{"kty":"EC"}',
+    '__MACOSX/._a.jsonl': '\0\x05\x16\x07',
+    '__MACOSX/._a.jsonl.checkpoints': '\0\x05\x16\x07',
+  });
 
   test("a chosen folder verifies, and its trust file gives way to the reader's", async () => {
     const page = await open(undefined);
-    await page.setInputFiles('[webkitdirectory]', folderOf(FOLDER()));
+    await chooseFolder(page, folderOf(FOLDER()));
     expect(await verdictOn(page)).toMatch(
       /^✓ Verified .* It came inside a folder.* evidence\/keys\/user\.json/,
     );
@@ -173,7 +179,7 @@ describe.skipIf(!BROWSER)(`dropped files in ${BROWSER}`, () => {
     const page = await open(undefined);
     const { 'a.jsonl.checkpoints': checkpoints, ...rest } = files;
     await drop(page, rest);
-    await page.getByText('Now add a.jsonl.checkpoints').waitFor();
+    await page.getByText('Now add the .checkpoints file of a.jsonl,').waitFor();
     expect(await page.locator('#verdict').count()).toBe(0);
     await page.getByText('There are none').click();
     expect(await verdictOn(page)).toMatch(/^✕ Verification failed .* anyone could have written it/);
@@ -187,7 +193,7 @@ describe.skipIf(!BROWSER)(`dropped files in ${BROWSER}`, () => {
     await add(page, { 'a.jsonl': earlier.archive, 'trust.json': honest.trustFile });
     await add(page, { 'a.jsonl': honest.archive }, 'a.jsonl #2');
     await add(page, { 'a.jsonl.checkpoints': honest.checkpoints });
-    await page.getByText('Now add a.jsonl.checkpoints').waitFor();
+    await page.getByText('Now add the .checkpoints file of a.jsonl,').waitFor();
     await add(page, { 'a.jsonl.checkpoints': earlier.checkpoints }, 'a.jsonl.checkpoints #2');
     expect(await verdictOn(page)).toMatch(/^✓ Verified .* in a\.jsonl and a\.jsonl #2/);
     expect(await textOf(page, '#verify')).toContain('a.jsonl.checkpoints checkpoints of a.jsonl #2');
@@ -211,6 +217,18 @@ describe.skipIf(!BROWSER)(`dropped files in ${BROWSER}`, () => {
     expect(await textOf(page, '#comparison')).toMatch(
       /^Your check agrees with .* UTC More is listed as not checked, because the writer had the arguments[^.]*\.[^.]*\.$/,
     );
+  });
+
+  test('it agrees with a report on fewer calls only if that report had less evidence', async () => {
+    const report = structuredClone(honest.report);
+    report.run.calls.pop();
+    let page = await open(report);
+    await drop(page, files);
+    expect(await verdictOn(page)).toMatch(/does not agree .* was edited/);
+    report.sources[0].events -= 3;
+    page = await open(report);
+    await drop(page, files);
+    expect(await verdictOn(page)).toMatch(/Your check agrees .* and more besides\. The evidence differs/);
   });
 
   test('it says that a stored report was edited, or written against other keys', async () => {

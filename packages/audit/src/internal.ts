@@ -1,6 +1,7 @@
 // For the command, which depends on one exact version of this package. Not public API.
 
 export { decidingRule } from './deciding-rule.js';
+export { joinParts } from './parts.js';
 export {
   describeTrustFile,
   FOR_REPORT,

@@ -7,13 +7,13 @@ import {
   importTrust,
   verifyEvidence,
 } from '@actect/audit';
-import { describeTrustFile, FOR_REPORT, packReport } from '@actect/audit/internal';
+import { describeTrustFile, FOR_REPORT, joinParts, packReport } from '@actect/audit/internal';
 import { writersRefusal } from '@actect/home/internal/audit/continuable';
-import { openFiles } from '@actect/home/internal/audit/parts';
 import {
   assertHasRecorded,
   assertNotEvidence,
   isOwnLedger,
+  openFile,
   ownOrigin,
   type SizedSource,
   withOwnEvidence,
@@ -87,7 +87,7 @@ export async function report(
   }
   if (result.counts.calls > FOR_REPORT.maxDetailedCalls) {
     note(
-      `the page lists every call, but has tokens and arguments for only ${FOR_REPORT.maxDetailedCalls.toLocaleString('en')}; for the others, report on a bundle from "actect export --mandate"`,
+      `the page lists every call, but has tokens and arguments for only ${FOR_REPORT.maxDetailedCalls.toLocaleString('en')}; for the others, report on a period with --since and --until`,
     );
   }
   return conclude(home, result, options, paths);
@@ -158,7 +158,7 @@ async function audit(
       onProgress: progress.show,
     }).finally(progress.clear);
   };
-  if (paths.length > 0) return check(await openFiles(paths));
+  if (paths.length > 0) return check(await joinParts(await Promise.all(paths.map(openFile))));
 
   if (heldCheckpoints.length === 0 && !receiptStream) assertHasRecorded(home);
   const result = await withOwnEvidence(home, (source) => check([source]));

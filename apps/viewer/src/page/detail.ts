@@ -177,7 +177,7 @@ export class DetailPanel {
     return [
       item.kind === 'call'
         ? [
-            item.brief ? briefNote() : tokenView('Call (ECT)', item.ect.token),
+            item.brief ? briefNote(item) : tokenView('Call (ECT)', item.ect.token),
             item.receipt && tokenView("Server's receipt", item.receipt.token),
           ]
         : tokenView(titleOf(item), item.token),
@@ -196,9 +196,12 @@ function argumentsOf(call: Call): Child {
   ];
 }
 
-const briefNote = () =>
-  note(
-    "This report is too large to hold every call's own token and arguments. To see this call's, report on a bundle from ",
-    code('actect export --mandate'),
-    '.',
-  );
+function briefNote({ time }: Call): Child {
+  const flag = (seconds: number) => `${when(seconds).replace(' ', 'T')}Z`;
+  return [
+    note(
+      "This report is too large to hold every call's own token and arguments. To see this call's, report on the minutes around it:",
+    ),
+    html('pre', {}, `actect report --since ${flag(time - 60)} --until ${flag(time + 60)} --out part.html`),
+  ];
+}

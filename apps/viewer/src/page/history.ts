@@ -25,7 +25,7 @@ function revocationSteps(item: Item, story: Story): Item[] {
 export function remarkOn(item: Item, story: Story): string {
   switch (item.kind) {
     case 'mandate':
-      return (story.revocationsOf(item).length > 0 ? 'Revoked since. ' : '') + item.claims.task.purpose;
+      return (story.revocationsOf(item).length > 0 ? 'Later revoked. ' : '') + item.claims.task.purpose;
     case 'approval':
       return typeof item.claims.reason === 'string' ? `Reason: ${item.claims.reason}` : '';
     case 'revocation':
@@ -52,6 +52,6 @@ function remarkOnCall(call: Call, story: Story): string {
 function fateAfter({ claims, time }: Approval, calls: readonly Call[]): string {
   const answered = `${claims.approved ? 'Approved' : 'Denied'} by ${claims.iss} at ${when(time)} UTC.`;
   const ran = calls.find(({ verdict }) => verdict === 'allowed' || verdict === 'unenforced');
-  if (ran) return `${answered} ${sentence(outcomeOf(ran))}`;
+  if (ran) return `${answered} The call was then made again. ${sentence(outcomeOf(ran))}`;
   return claims.approved ? `${answered} The evidence does not show that it ran.` : answered;
 }

@@ -84,7 +84,7 @@ const OUTCOMES: Record<NonNullable<Call['outcome']> | 'unknown', string> = {
   failed: 'It ran and failed',
   input_required: 'It ran and asked for more input',
   refused: 'It did not run',
-  pending: 'It did not run',
+  pending: 'It did not run at this point',
   cancelled: 'It was cancelled, and may have done its work',
   interrupted: 'It was interrupted, and may have done its work',
   unknown: 'Outcome unknown: the evidence does not show its end',

@@ -141,10 +141,11 @@ export class Story {
   }
 
   place({ source, line }: Partial<SourceLine>): string {
-    const verdict = source === undefined ? undefined : this.audit.sources[source];
-    const name = source === undefined ? undefined : this.nameOf(source);
-    const at = verdict?.segments && line ? fileAndLine(verdict, line) : { name, line };
-    return [at.name, at.line && `line ${number(at.line)}`].filter(Boolean).join(', ');
+    const verdict = this.audit.sources[source ?? -1];
+    if (source === undefined || !verdict) return '';
+    if (!line) return this.nameOf(source);
+    const at = fileAndLine(verdict, line);
+    return `${verdict.segments ? baseName(at.name) : this.nameOf(source)}, line ${number(at.line)}`;
   }
 
   /** A source's name without its folders, unless they are needed to tell it from another. */

@@ -8,23 +8,23 @@ import type { Story } from './story.js';
 import { count, when } from './words.js';
 
 const BY_CODE: Record<string, string> = {
-  ACT_EXPIRED: 'the mandate had expired',
-  MCP_MANDATE_MISSING: 'no mandate came with it',
-  MCP_REPLAY: 'it was a copy of an earlier request',
+  ACT_EXPIRED: 'an expired mandate',
+  MCP_MANDATE_MISSING: 'no mandate',
+  MCP_REPLAY: 'a copy of an earlier request',
 };
 
 const BY_CLASS: Record<string, string> = {
-  message: 'the guard could not read it',
-  mandate: 'its mandate was not valid',
-  signature: 'its signature did not hold',
-  token: 'it did not prove who sent it',
-  authority: 'its sender was over a limit',
+  message: 'a message that the guard could not read',
+  mandate: 'a mandate that was not valid',
+  signature: 'a signature that did not hold',
+  token: 'no proof of who the sender was',
+  authority: 'a sender who was over a limit',
 };
 
 const reasonFor = (refusal: string) =>
   Object.hasOwn(BY_CODE, refusal)
     ? BY_CODE[refusal]
-    : (BY_CLASS[treatmentOf(refusal).class] ?? 'the guard itself was out of order');
+    : (BY_CLASS[treatmentOf(refusal).class] ?? 'a failure of the guard itself');
 
 export function turnedAwaySection(story: Story): Child {
   const { rejections = [] } = story.run;
@@ -38,7 +38,7 @@ export function turnedAwaySection(story: Story): Child {
       'turned-away',
       'Turned away',
       note(
-        'The guard turned these requests away before it judged them, so no tool ran and they are not in the timeline. It only counts them, and the counts are its own word.',
+        'The guard turned these requests away before it judged them, so no tool ran and they are not in the timeline. It only counts them, and notes who sent them only if a genuine mandate had expired.',
       ),
       growingList({ class: 'findings' }, [...causes.values()], (group) => cause(group, story)),
     )
@@ -55,7 +55,7 @@ function cause(group: Tally[], story: Story): Child {
   return html(
     'div',
     {},
-    html('p', {}, `${count(total, 'request')} to `, party(first.audience), `: ${reasonFor(refusal)}.`),
+    html('p', {}, `${count(total, 'request')} to `, party(first.audience), `. Cause: ${reasonFor(refusal)}.`),
     growingList({}, [...senders.values()], ({ subject, exp }) => [
       'The mandate of ',
       party(subject),

@@ -20,7 +20,12 @@ export function shortened(text: string, maxLength: number): string {
   return text.length > maxLength ? `${text.slice(0, maxLength - 1).replace(/\p{Cs}$/u, '')}…` : text;
 }
 
-export const baseName = (path: string) => path.replace(/^.*[\\/]/, '');
+/** An audit names a log that it was given in parts by their paths, with " + " between them. */
+export const baseName = (path: string) =>
+  path
+    .split(' + ')
+    .map((part) => part.replace(/^.*[\\/](?=.)/, ''))
+    .join(' + ');
 
 const MAX_LISTED = 4;
 

@@ -1,7 +1,7 @@
 import { sign } from '../badge.js';
 import { button, fill, html, svg } from '../dom.js';
 import { whenPrinted } from '../print.js';
-import { BOX, type Layout, layOut, type Point } from './layout.js';
+import { type Layout, layOut, type Point, type Size } from './layout.js';
 import type { Box, Diagram } from './pictures.js';
 
 const ARROWHEAD = {
@@ -14,18 +14,17 @@ const ARROWHEAD = {
   orient: 'auto',
 };
 
-/** In CSS pixels: what A4 and Letter both have between their margins. */
-const PAPER_WIDTH = 660;
+/** In CSS pixels: what A4 and Letter both have between their margins, under the section's heading. */
+const SHEET = { width: 660, height: 820 };
 
 export function draw(diagram: Diagram): HTMLElement {
-  const layout = layOut(diagram);
-  const onScreen = drawing(layout);
+  const onScreen = drawing(layOut(diagram, 'screen'));
   const scroller = html('div', { class: 'scroller' }, onScreen);
   const hint = html('p', { class: 'note hint', hidden: true }, '↔ Scroll sideways to see the whole graph.');
   new ResizeObserver(() => {
     hint.hidden = scroller.scrollWidth <= scroller.clientWidth;
   }).observe(scroller);
-  whenPrinted(scroller, (isPrinting) => fill(scroller, isPrinting ? forPaper(diagram, layout) : onScreen));
+  whenPrinted(scroller, (isPrinting) => fill(scroller, isPrinting ? forPaper(diagram) : onScreen));
   return html(
     'figure',
     {},
@@ -35,17 +34,19 @@ export function draw(diagram: Diagram): HTMLElement {
   );
 }
 
-/** Paper does not scroll sideways. A wide graph is turned if that makes it narrower, and then shrunk to fit. */
-function forPaper(diagram: Diagram, upright: Layout): HTMLElement {
-  const turned = layOut({ ...diagram, direction: diagram.direction === 'TB' ? 'LR' : 'TB' });
-  const layout = upright.width > Math.max(PAPER_WIDTH, turned.width) ? turned : upright;
+/** Paper does not scroll. The graph is turned if it fits a sheet better that way, and then shrunk to fit. */
+function forPaper(diagram: Diagram): HTMLElement {
+  const scaleOf = ({ width, height }: Size) => Math.min(1, SHEET.width / width, SHEET.height / height);
+  const upright = layOut(diagram, 'paper');
+  const turned = layOut({ ...diagram, direction: diagram.direction === 'TB' ? 'LR' : 'TB' }, 'paper');
+  const layout = scaleOf(turned) > scaleOf(upright) ? turned : upright;
   const element = drawing(layout);
-  element.style.zoom = String(Math.min(0.8, PAPER_WIDTH / layout.width));
+  element.style.zoom = String(scaleOf(layout));
   return element;
 }
 
 /** Arrows are SVG. Boxes are real buttons laid over it, so that focus, clipping and reading order come free. */
-function drawing({ width, height, boxes, arrows }: Layout): HTMLElement {
+function drawing({ width, height, boxSize, boxes, arrows }: Layout): HTMLElement {
   const marker = svg('marker', ARROWHEAD, svg('path', { d: 'M0 0L8 4L0 8z' }));
   const lines = arrows.map(({ path, dashed }) =>
     svg('path', { class: dashed ? 'arrow dashed' : 'arrow', d: path, 'marker-end': 'url(#arrowhead)' }),
@@ -54,11 +55,15 @@ function drawing({ width, height, boxes, arrows }: Layout): HTMLElement {
     'div',
     { class: 'drawing' },
     svg('svg', { width, height, 'aria-hidden': 'true' }, marker, lines),
-    boxes.map(({ box, centre }) => boxButton(box, centre)),
+    boxes.map(({ box, centre }) => boxButton(box, centre, boxSize)),
   );
 }
 
-function boxButton({ title, caption, tone, round, current, choose }: Box, { x, y }: Point): HTMLElement {
+function boxButton(
+  { title, caption, tone, round, current, choose }: Box,
+  { x, y }: Point,
+  { width, height }: Size,
+): HTMLElement {
   const attributes = {
     class: `box ${tone}${round ? ' round' : ''}`,
     'aria-current': current && 'true',
@@ -72,7 +77,6 @@ function boxButton({ title, caption, tone, round, current, choose }: Box, { x, y
     ' ',
     html('span', {}, caption),
   );
-  const { width, height } = BOX;
   Object.assign(element.style, {
     left: `${x - width / 2}px`,
     top: `${y - height / 2}px`,

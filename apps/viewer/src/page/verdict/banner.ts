@@ -5,7 +5,7 @@ import { sign } from '../badge.js';
 import { type Child, code, definitions, html, note, party } from '../dom.js';
 import type { Tone } from '../item.js';
 import type { Story } from '../story.js';
-import { count, listed, when } from '../words.js';
+import { count, listed, number, when } from '../words.js';
 import { isSealed, type Verdict } from './verdict.js';
 
 const TONES: Record<AuditStatus, Tone> = {
@@ -83,11 +83,21 @@ function whoChecked({ check }: Verdict): Child {
   ];
 }
 
-function facts({ provenance: { time, trust }, check }: Verdict, { calls }: Story): HTMLElement {
-  const [first, last] = [calls[0], calls.at(-1)];
+function partOf({ range, period }: SourceVerdict, name: string): string | undefined {
+  if (period) return `The check of ${name} covers ${when(period.since)} to ${when(period.until)} UTC.`;
+  return (
+    range &&
+    `The check of ${name} covers ${count(range.end - range.start, 'line')} of the ledger, and not the ${number(range.start)} before them.`
+  );
+}
+
+function facts({ provenance: { time, trust }, check }: Verdict, story: Story): HTMLElement {
+  const [first, last] = [story.calls[0], story.calls.at(-1)];
+  const parts = story.audit.sources.flatMap((source, index) => partOf(source, story.nameOf(index)) ?? []);
   return definitions([
     [check ? 'Checked' : 'Written', `${when(time)} UTC`],
     ['Calls made', first && last && `${when(first.time)} to ${when(last.time)} UTC`],
+    ['Only part', parts.length > 0 && html('strong', {}, parts.join(' '))],
     [
       'Trust file',
       [

@@ -12,7 +12,9 @@ const PLAINLY: Partial<Record<UncheckedCode | AssumptionCode, Wording>> = {
   COMPLETENESS: (_, story) =>
     `Whether ${filesIn(story, ({ kind, complete }) => kind === 'ledger' && complete.status === 'unknown')} had lines cut off the end, or was rewritten by its keeper. Only a checkpoint or receipt that someone else kept can show that.`,
   SELECTION: (_, story) =>
-    `Whether anything was left out. ${filesIn(story, ({ kind }) => kind === 'bundle')} holds an extract of a ledger, which proves that these calls were made, and not that there were no others.`,
+    `Whether anything was left out. ${filesIn(story, ({ kind, range }) => kind === 'bundle' && !range)} holds an extract of a ledger, which proves that these calls were made, and not that there were no others.`,
+  PERIOD: () =>
+    "Anything before or after this period, including how much of a mandate's limits had been used. Which calls fall within it is the guard's word.",
   SHARED_BUDGETS: () => "Whether calls outside the extract used up a mandate's limits.",
   ARGUMENTS: (times) =>
     `Whether the arguments of ${count(times, 'call')} kept to the mandate's rules. The arguments were not among the evidence.`,
@@ -30,6 +32,8 @@ const PLAINLY: Partial<Record<UncheckedCode | AssumptionCode, Wording>> = {
     `For ${count(times, 'call')}, the guard told the truth about what only it could see, such as which file a path led to.`,
   GATEWAY: (times) =>
     `The guard's own program signed ${count(times, 'call')} in the agent's name, so the agent has not confirmed them independently.`,
+  EARLIER_SEGMENTS: () =>
+    'The guard summed up the older part of the ledger truthfully, such as what had been revoked or used up. That part was moved to other files, which this check did not have.',
   RETIRED_KEYS: (times) =>
     `${count(times, 'signature')} by keys that are no longer in use really date from before those keys were retired.`,
 };

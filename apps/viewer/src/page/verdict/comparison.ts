@@ -2,24 +2,26 @@
 import type { Audit, SourceVerdict } from '@actect/audit';
 import { HEADLINES } from '../../shell.js';
 import { html } from '../dom.js';
-import { count, listed, when } from '../words.js';
-import type { Verdict } from './verdict.js';
+import { groupBy } from '../group-by.js';
+import { count, listed, number, when } from '../words.js';
+import { isSealed, type Verdict } from './verdict.js';
 
 const NEED_ARGUMENTS = ['ARGUMENTS', 'CAPABILITY_BUDGETS', 'APPROVED_ARGUMENTS', 'CONTINUED_ARGUMENTS'];
 
 export function comparison(stored: Verdict, checked: Verdict): HTMLElement {
-  const isSameEvidence = sameItems(stored.audit.sources.map(extentOf), checked.audit.sources.map(extentOf));
+  const [given, had] = [checked.audit.sources.map(extentOf), stored.audit.sources.map(extentOf)];
+  const isSameEvidence = given.length === had.length && includesAll(given, had);
   const isSameStatus = stored.audit.status === checked.audit.status;
-  const isSameRun = sameItems(claimsIn(stored.audit), claimsIn(checked.audit));
-  const agrees = isSameStatus && isSameRun;
-  const causes = [
-    ...(isSameEvidence ? [] : [otherEvidence(stored.audit, checked.audit)]),
-    ...otherInputs(stored, checked),
-  ];
+  // A ledger grows, so the reader may well have more than the writer had.
+  const [found, claimed] = [claimsIn(checked.audit), claimsIn(stored.audit)];
+  const isBorneOut = includesAll(found, claimed);
+  const agrees = isSameStatus && isBorneOut && (found.length === claimed.length || !isSameEvidence);
   const reasons = [
     !isSameStatus && `The stored verdict is "${HEADLINES[stored.audit.status]}".`,
-    isSameStatus && !isSameRun && 'The verdict is the same, but the calls or mandates that it shows are not.',
-    ...causes,
+    isSameStatus && !agrees && 'The verdict is the same, but the calls or mandates that it shows are not.',
+    agrees && found.length > claimed.length && 'Your files hold all that it shows, and more besides.',
+    !isSameEvidence && otherEvidence(stored.audit, checked.audit),
+    ...otherInputs(stored, checked),
     !agrees &&
       isSameEvidence &&
       'The evidence is the same. Unless something above explains the difference, the stored report was edited, or written with other options or by another release.',
@@ -41,8 +43,8 @@ export function comparison(stored: Verdict, checked: Verdict): HTMLElement {
 }
 
 /** What a source holds, whatever its file is called now. */
-const extentOf = ({ kind, events, intact, sealed }: SourceVerdict) =>
-  JSON.stringify([kind, events, intact, sealed?.rootHash]);
+const extentOf = ({ kind, events, range, intact, sealed }: SourceVerdict) =>
+  JSON.stringify([kind, events, range, intact, sealed?.rootHash]);
 
 /** What a report says happened. It has no ids or lines, which follow the order and the form of the files. */
 function claimsIn({ run }: Audit): string[] {
@@ -51,26 +53,30 @@ function claimsIn({ run }: Audit): string[] {
     ...calls.map(({ time, subject, audience, action, tool, plumbing, verdict, outcome, valid }) =>
       JSON.stringify([time, subject, audience, action, tool, plumbing, verdict, outcome, valid]),
     ),
-    ...[...mandates, ...approvals, ...revocations].map(({ claims, valid }) =>
-      JSON.stringify([claims, valid]),
-    ),
+    ...mandates.map(({ claims, grants, valid }) => JSON.stringify([claims, grants, valid])),
+    ...[...approvals, ...revocations].map(({ claims, valid }) => JSON.stringify([claims, valid])),
   ];
 }
 
-function sameItems(some: string[], others: string[]): boolean {
-  const sorted = others.toSorted();
-  return some.length === others.length && some.toSorted().every((item, index) => item === sorted[index]);
+/** An item that is there twice must be found twice. */
+function includesAll(whole: string[], part: string[]): boolean {
+  const unmatched = groupBy(whole, (item) => item);
+  return part.every((item) => unmatched.get(item)?.pop() !== undefined);
 }
 
 function otherEvidence(stored: Audit, checked: Audit): string {
-  const describe = ({ sources }: Audit) =>
-    listed(
-      sources.map(
-        ({ name, kind, events, intact, sealed }) =>
-          `${name} (a ${kind} of ${count(events, 'event')}, ${intact ? '' : 'damaged, '}${sealed ? 'sealed' : 'not sealed'})`,
-      ),
-    );
-  return `The evidence differs, or its seal does. The writer had ${describe(stored)}. You gave ${describe(checked)}.`;
+  const describe = (source: SourceVerdict) => {
+    const { range } = source;
+    const events = range
+      ? `events ${number(range.start)} to ${number(range.end - 1)}`
+      : count(source.events, 'event');
+    const state = source.intact
+      ? `of ${events}, ${isSealed(source) ? 'sealed' : 'not fully sealed'}`
+      : 'that is damaged';
+    return `${source.name} (a ${source.kind} ${state})`;
+  };
+  const [had, given] = [stored, checked].map(({ sources }) => listed(sources.map(describe)));
+  return `The evidence differs, or its seal does. The writer had ${had}. You gave ${given}.`;
 }
 
 /** What one of the two had besides the evidence, and the other lacked. */

@@ -48,6 +48,8 @@ const PLAINLY: Partial<Record<FindingCode, string>> = {
   AUDIT_UNSEALED_TAIL: 'The lines from here on are not sealed yet, so anyone could have added them.',
   AUDIT_CHECKPOINT_UNMATCHED: 'A checkpoint that was kept elsewhere belongs to none of these files.',
   AUDIT_BUNDLE_MALFORMED: 'The file is damaged or incomplete at this line.',
+  AUDIT_OPENING_MISMATCH:
+    'A later file of the ledger misstates what the earlier ones had revoked or used up.',
   AUDIT_EVIDENCE_MALFORMED: UNREADABLE,
   AUDIT_EVIDENCE_MISFIT: 'The ledger contradicts itself about this call.',
   AUDIT_MANDATE_MISSING: 'The file lacks the mandate that this line refers to.',

@@ -33,8 +33,8 @@ function useOf(given: GivenFile, { leftOut, ownCheckpoints, names }: Selection):
     return ledger ? `checkpoints of ${names.get(ledger)}` : role;
   }
   if (role === 'trust file') return 'left out: a trust file from a folder does not replace yours';
-  if (role === 'checkpoints')
-    return 'left out: checkpoints that came with none of these ledgers count only if you kept them';
+  if (role === 'checkpoints') return 'left out: it came with none of these ledgers';
   if (role === 'receipts') return 'left out: receipts count only if you kept them';
+  if (role !== 'stray') return 'left out: its segment is not here';
   return file.size === 0 ? 'left out: it is empty' : 'left out: it is not evidence';
 }

@@ -1,16 +1,33 @@
 // Tells the reader's files apart by how they begin, since names get changed on the way.
 import { importTrust } from '@actect/audit';
 import { describeTrustFile } from '@actect/audit/internal';
+import { rangeInName, segmentStartIn } from '@actect/jep-ledger/internal';
 import { decodedPart } from '../token.js';
 
+/** By the end of the name. A segment is known by its name alone, which gives the events that it must hold. */
+const SEGMENT_ROLES = {
+  '.jsonl': 'segment',
+  '.jsonl.checkpoints': 'checkpoints of a segment',
+  '.hashes': 'hashes of an archived segment',
+} as const;
+
 /** A stray file is none of the others. */
-export type Role = 'trust file' | 'ledger' | 'bundle' | 'checkpoints' | 'receipts' | 'stray';
+export type Role =
+  | 'trust file'
+  | 'ledger'
+  | 'bundle'
+  | 'checkpoints'
+  | 'receipts'
+  | (typeof SEGMENT_ROLES)[keyof typeof SEGMENT_ROLES]
+  | 'stray';
 
 export interface GivenFile {
   readonly file: File;
   /** Its name, after the folders that it was given in. */
   readonly path: string;
   role: Role;
+  /** The number of a ledger's first event, which is not 0 if it continues earlier segments. */
+  readonly start: number;
   /** Whether the reader says that they kept it themselves, out of the sender's reach. */
   isKept: boolean;
 }
@@ -18,23 +35,38 @@ export interface GivenFile {
 const HEAD_BYTES = 16 * 1024;
 const CHUNK_BYTES = 256 * 1024;
 
+/** What a browser, a file manager or a mail program adds to a name. */
+const ADDITIONS = / ?\(\d+\)| (- )?copy( \d+)?|\.txt$/gi;
+
 export async function recognize(file: File, path: string): Promise<GivenFile> {
   // Without its zeros, UTF-16 is recognised too, so that the audit can say what is wrong with it.
   const head = (await file.slice(0, HEAD_BYTES).text()).replace(/[\0\uFFFD]/g, '').trimStart();
-  return { file, path, role: roleOf(head, path), isKept: false };
+  const role = segmentRoleOf(file.name.replace(ADDITIONS, '')) ?? roleOf(head);
+  const start = role === 'ledger' ? segmentStartIn(new TextEncoder().encode(head))?.tip.size : undefined;
+  return { file, path, role, start: start ?? 0, isKept: false };
 }
 
-function roleOf(head: string, path: string): Role {
+function segmentRoleOf(name: string): Role | undefined {
+  return rangeInName(name) && SEGMENT_ROLES[name.slice(name.indexOf('.')) as keyof typeof SEGMENT_ROLES];
+}
+
+function roleOf(head: string): Role {
   if (/^\{\s*"format"\s*:\s*"actect-bundle"/.test(head)) return 'bundle';
   if (/^\{.*"(authority_scope|event_hash)"\s*:/.test(head)) return 'ledger';
   if (head.startsWith('{') && /"keys"\s*:\s*\[/.test(head)) return 'trust file';
-  if (path.endsWith('.checkpoints') || /^.+\r?\n\s*\d+\s+[\w+/]{43}=/.test(head)) return 'checkpoints';
+  if (/^.+\r?\n\s*\d+\s+[\w+/]{43}=/.test(head)) return 'checkpoints';
   // A mandate's file holds tokens too, of another type.
   const { typ } = Object(decodedPart(head.split('.', 1)[0] ?? ''));
   return typeof typ === 'string' && typ.endsWith('exec+jwt') ? 'receipts' : 'stray';
 }
 
-export const isFromFolder = ({ file, path }: GivenFile) => path !== file.name;
+/** With its closing slash. It is empty for a file that was given by itself. */
+export const folderOf = ({ path, file }: GivenFile) => path.slice(0, -file.name.length);
+
+export const isFromFolder = (given: GivenFile) => folderOf(given) !== '';
+
+/** The same for a ledger, its checkpoints, and a copy of either. */
+export const stemOf = ({ file }: GivenFile) => file.name.replace(ADDITIONS, '').replace(/\.checkpoints/i, '');
 
 export async function readTrust({ file, path }: GivenFile) {
   const trust = await importTrust(await file.text()).catch((cause: Error) => {
@@ -43,23 +75,28 @@ export async function readTrust({ file, path }: GivenFile) {
   return { trust, described: describeTrustFile(path, trust) };
 }
 
-/** Whether one adds nothing to the other. A trust file may have another name and layout. */
-export async function isCopy(given: GivenFile, other: GivenFile): Promise<boolean> {
-  if (
-    given.role === 'trust file' &&
-    other.role === 'trust file' &&
-    isFromFolder(given) === isFromFolder(other)
-  ) {
-    const fingerprintOf = async (file: GivenFile) =>
-      (await readTrust(file).catch(() => {}))?.described.fingerprint;
-    const fingerprint = await fingerprintOf(given);
-    if (fingerprint) return fingerprint === (await fingerprintOf(other));
-  }
-  const isSameName =
-    given.role === 'trust file' ? given.path === other.path : given.file.name === other.file.name;
-  if (!isSameName || given.file.size !== other.file.size) return false;
+/** Whether a file adds nothing to the others. */
+export async function hasCopy(given: GivenFile, others: readonly GivenFile[]): Promise<boolean> {
+  const { role, file } = given;
+  const isTrust = role === 'trust file';
+  const candidates = others.filter((other) =>
+    isTrust
+      ? other.role === role && isFromFolder(other) === isFromFolder(given)
+      : other.file.name === file.name && other.file.size === file.size,
+  );
+  for (const other of candidates) if (await (isTrust ? trustsSame : hasSameBytes)(given, other)) return true;
+  return false;
+}
+
+async function trustsSame(...files: GivenFile[]): Promise<boolean> {
+  const fingerprints = files.map(async (given) => (await readTrust(given)).described.fingerprint);
+  const [one, other] = await Promise.all(fingerprints).catch(() => []);
+  return one !== undefined && one === other;
+}
+
+async function hasSameBytes(one: GivenFile, other: GivenFile): Promise<boolean> {
   const others = chunksOf(other.file);
-  for await (const chunk of chunksOf(given.file)) {
+  for await (const chunk of chunksOf(one.file)) {
     const { value } = await others.next();
     if (chunk.some((byte, index) => byte !== value[index])) return false;
   }

@@ -1,7 +1,7 @@
 // The files that the reader has given, and the use that each is put to.
 import { groupBy } from '../group-by.js';
-import { type GivenFile, isCopy, isFromFolder, type Role } from './given-file.js';
-import { isNamedCheckpoints, pair, stemOf } from './pairing.js';
+import { type GivenFile, hasCopy, isFromFolder, type Role, stemOf } from './given-file.js';
+import { isNamedCheckpoints, pair } from './pairing.js';
 
 export interface Selection {
   readonly files: readonly GivenFile[];
@@ -9,7 +9,10 @@ export interface Selection {
   readonly names: ReadonlyMap<GivenFile, string>;
   /** A check needs exactly one. */
   readonly trustFiles: readonly GivenFile[];
+  /** Ledgers and bundles. */
   readonly evidence: readonly GivenFile[];
+  /** A long ledger's closed segments, with their checkpoints and hashes. */
+  readonly segmentFiles: readonly GivenFile[];
   /** By ledger. */
   readonly ownCheckpoints: ReadonlyMap<GivenFile, GivenFile>;
   /** The checkpoints and receipts that the reader says they kept. Nothing else counts as held elsewhere. */
@@ -26,21 +29,21 @@ export async function withAdded(
   added: readonly GivenFile[],
 ): Promise<GivenFile[]> {
   const files = [...present];
-  const countOf = (role: Role, stem: string) =>
-    having(files, role).filter((file) => stemOf(file) === stem).length;
+  const countOf = (wanted: Role, namesake: GivenFile) =>
+    files.filter((other) => other.role === wanted && stemOf(other) === stemOf(namesake)).length;
   for (const given of added) {
-    let isNew = true;
     // Two ledgers of one name may have the very same checkpoints.
     const isAwaited =
-      given.role === 'checkpoints' &&
-      countOf('ledger', stemOf(given)) > countOf('checkpoints', stemOf(given));
-    for (const other of isAwaited ? [] : files) isNew &&= !(await isCopy(given, other));
-    if (isNew) files.push(given);
+      given.role === 'checkpoints' && countOf('ledger', given) > countOf('checkpoints', given);
+    if (isAwaited || !(await hasCopy(given, files))) files.push(given);
   }
-  // A ledger that was emptied or overwritten must fail the check, and not slip out of it as a stray file.
-  const sealed = new Set(files.filter(isNamedCheckpoints).map(stemOf));
-  for (const given of having(files, 'stray'))
-    if (sealed.has(stemOf(given)) && countOf('ledger', stemOf(given)) === 0) given.role = 'ledger';
+  // Half of a pair that was emptied or overwritten must fail the check, and not slip out of it as a stray file.
+  for (const given of having(files, 'stray')) {
+    const [role, partner]: [Role, Role] = isNamedCheckpoints(given)
+      ? ['checkpoints', 'ledger']
+      : ['ledger', 'checkpoints'];
+    if (countOf(partner, given) > 0 && countOf(role, given) === 0) given.role = role;
+  }
   return files;
 }
 
@@ -50,9 +53,13 @@ export async function select(files: readonly GivenFile[]): Promise<Selection> {
   const own = trusts.filter((given) => !isFromFolder(given));
   const trustFiles = own.length > 0 ? own : trusts;
   const evidence = having(files, 'ledger', 'bundle');
+  const segmentFiles =
+    evidence.length + having(files, 'segment').length > 0
+      ? having(files, 'segment', 'checkpoints of a segment', 'hashes of an archived segment')
+      : [];
   const kept = having(files, 'checkpoints', 'receipts').filter(({ isKept }) => isKept);
-  const ownCheckpoints = await pair(having(files, 'ledger'), files);
-  const used = new Set([...trustFiles, ...evidence, ...kept, ...ownCheckpoints.values()]);
+  const ownCheckpoints = await pair(having(files, 'ledger'), having(files, 'checkpoints'));
+  const used = new Set([...trustFiles, ...evidence, ...segmentFiles, ...kept, ...ownCheckpoints.values()]);
   const names = new Map(
     [...groupBy(files, ({ path }) => path)].flatMap(([path, namesakes]) =>
       namesakes.map((given, index) => [given, index === 0 ? path : `${path} #${index + 1}`] as const),
@@ -63,6 +70,7 @@ export async function select(files: readonly GivenFile[]): Promise<Selection> {
     names,
     trustFiles,
     evidence,
+    segmentFiles,
     ownCheckpoints,
     kept,
     leftOut: files.filter((given) => !used.has(given)),
@@ -70,9 +78,10 @@ export async function select(files: readonly GivenFile[]): Promise<Selection> {
 }
 
 /** What the reader must still do, if anything. */
-export function missing({ trustFiles, evidence }: Selection): string | undefined {
+export function missing({ trustFiles, evidence, segmentFiles }: Selection): string | undefined {
   // Letting the later one win would let a file sent as evidence choose whom to trust.
   if (trustFiles.length > 1) return 'More than one of these is a trust file. Keep only your own.';
-  if (evidence.length === 0) return 'Now add a bundle, or a ledger with its .checkpoints file.';
+  if (evidence.length + segmentFiles.length === 0)
+    return 'Now add a bundle, a ledger with its .checkpoints file, or a folder of segments.';
   return trustFiles.length === 0 ? 'Now add your trust file.' : undefined;
 }

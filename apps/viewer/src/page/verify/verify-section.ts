@@ -15,6 +15,7 @@ export class VerifySection {
   readonly #list = html('div', { class: 'files' });
   readonly #status = html('p', { role: 'status' });
   readonly #input = html('input', { type: 'file', multiple: true });
+  readonly #reset = button({ hidden: true }, () => this.#startAgain(), 'Start again');
   readonly #onVerdict: (verdict: Verdict | undefined) => void;
   #files: readonly GivenFile[] = [];
   #shown: Verdict | undefined;
@@ -32,7 +33,7 @@ export class VerifySection {
       html(
         'span',
         { class: 'note' },
-        'The evidence is a bundle, a ledger with its .checkpoints file, or a folder of those. Add any checkpoints and receipts that you kept.',
+        'The evidence is a bundle, a ledger with its .checkpoints file, or folders of those or of archived segments. Add any checkpoints and receipts that you kept.',
       ),
       this.#input,
     );
@@ -49,7 +50,7 @@ export class VerifySection {
         'p',
         { class: 'facts files' },
         button({}, () => folderInput.click(), 'Choose a folder'),
-        button({}, () => this.#startAgain(), 'Start again'),
+        this.#reset,
         folderInput,
       ),
       this.#list,
@@ -91,6 +92,7 @@ export class VerifySection {
     this.#files = files;
     const isLatest = () => this.#files === files;
     this.#withdraw();
+    this.#reset.hidden = files.length === 0 && !this.#shown;
     this.#say(files.length > 0 && 'Verifying…');
     try {
       const selection = await select(files);
@@ -106,24 +108,22 @@ export class VerifySection {
         selection,
         (events) => isLatest() && this.#say(`Verifying… ${count(events, 'event')} read`),
       );
-      if (isLatest()) this.#conclude(verdict, selection);
+      if (isLatest()) this.#conclude(verdict);
     } catch (error) {
       if (isLatest()) this.#complain(`Nothing was verified. ${sentence((error as Error).message)}`);
     }
   }
 
-  #conclude(verdict: Verdict, selection: Selection): void {
+  #conclude(verdict: Verdict): void {
     const show = () => {
       this.#say('The report above is now about these files.');
       this.#show(verdict);
     };
-    const awaited = awaitingCheckpoints(verdict.audit, selection).map(
-      ({ file }) => `${file.name}.checkpoints`,
-    );
+    const awaited = awaitingCheckpoints(verdict.audit);
     if (awaited.length === 0) show();
     else
       this.#say(
-        `Now add ${listed(awaited)}. A ledger cannot be verified without its checkpoints. `,
+        `Now add the .checkpoints file of ${listed(awaited)}, without which a ledger cannot be verified. `,
         button({}, show, 'There are none'),
       );
   }

@@ -1,7 +1,10 @@
 // A log may be given in parts: folders of archived segments, and the ledger that is still written. An audit joins
 // them, and so checks each opening against the segments before it.
 import type { Segment } from '@actect/jep-ledger';
-import { openFile, type SizedSource } from './sources.js';
+import type { Source } from './source.js';
+
+/** `size` is in bytes, where it is known. */
+type SizedSource = Source & { readonly size?: number };
 
 interface Part {
   readonly source: SizedSource;
@@ -12,10 +15,10 @@ interface Part {
 const isLive = ({ segments }: Part) => segments.some(({ end }) => end === undefined);
 const originOf = ({ checkpoints }: Part) => checkpoints.trimStart().split('\n', 1)[0]?.trim();
 
-export async function openFiles(paths: readonly string[]): Promise<SizedSource[]> {
+export async function joinParts(sources: readonly SizedSource[]): Promise<SizedSource[]> {
   const logs: Part[][] = [];
-  for (const source of await Promise.all(paths.map(openFile))) {
-    const segments = paths.length > 1 ? ((await source.readSegments?.()) ?? []) : [];
+  for (const source of sources) {
+    const segments = sources.length > 1 ? ((await source.readSegments?.()) ?? []) : [];
     const part = {
       source,
       segments,
@@ -48,6 +51,7 @@ function joined(parts: readonly Part[]): SizedSource {
   return {
     name: parts.map(({ source }) => source.name).join(' + '),
     size: parts.reduce((sum, { source }) => sum + (source.size ?? 0), 0),
+    heldElsewhere: parts.every(({ source }) => source.heldElsewhere !== false),
     readSegments,
     readCosignatures: async () =>
       (await Promise.all(parts.map(({ source }) => source.readCosignatures?.()))).join('\n'),
