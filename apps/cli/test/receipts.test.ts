@@ -51,12 +51,16 @@ test('verify names the torn line, and checks the receipts around it', async () =
   }
 });
 
-test.runIf(full)('a file of receipts is read to its end, though no string could hold it', () => {
-  const path = site.path('years.txt');
-  const blocks = Math.ceil(2 ** 29 / (10_000 * a.length));
-  for (let block = 0; block < blocks; block++) appendFileSync(path, `${a}\n`.repeat(10_000));
-  appendReceipt(path, b);
-  let [count, last] = [0, ''];
-  for (last of readReceipts(path, expect.unreachable)) count++;
-  expect([count, last]).toEqual([blocks * 10_000 + 1, b]);
-});
+test.runIf(full)(
+  'a file of receipts is read to its end, though no string could hold it',
+  () => {
+    const path = site.path('years.txt');
+    const blocks = Math.ceil(2 ** 29 / (10_000 * a.length));
+    for (let block = 0; block < blocks; block++) appendFileSync(path, `${a}\n`.repeat(10_000));
+    appendReceipt(path, b);
+    let [count, last] = [0, ''];
+    for (last of readReceipts(path, expect.unreachable)) count++;
+    expect([count, last]).toEqual([blocks * 10_000 + 1, b]);
+  },
+  300_000,
+);

@@ -160,7 +160,12 @@ test('a lost answer, a lost record and a witness that forgot are all made good',
       return site.ok('checkpoint').finally(() => (a.answer = undefined));
     },
     () => rmSync(site.path('home/ledger.jsonl.witnesses')),
-    () => site.write('home/ledger.jsonl.witnesses', '{"version":1,'),
+    () => site.write('home/ledger.jsonl.witnesses', '{"version":1,\0\0'),
+    () =>
+      site.write(
+        'home/ledger.jsonl.witnesses',
+        site.read('home/ledger.jsonl.witnesses').replaceAll('\u2014', '-'),
+      ),
     () => (a.head = undefined),
   ];
   for (const mishap of mishaps) {
@@ -192,6 +197,8 @@ test('a witness catches up past archived segments, and each part of the log veri
   expect(b.head).toEqual(a.head);
   for (const part of [[], ['--since', '1h'], ['old', 'home/ledger.jsonl'], ['hour.bundle']])
     expect(await verdictOf(site, ...part, ...POLICY), String(part)).toEqual([0]);
+  const { counts, unchecked } = await site.json('verify', '--receipts', 'home/receipts.txt');
+  expect([counts.receipts, unchecked.find(({ code }) => code === 'RECEIPTS').count]).toEqual([5, 3]);
 });
 
 test('a rewritten or restored history is refused, shows in the status, and fails the audit', async () => {

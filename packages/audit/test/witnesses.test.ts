@@ -173,6 +173,10 @@ test('a bundle carries the cosignatures of a checkpoint that covers it', async (
   const changed = await audit(sourceOf(early.replace('mcp.echo', 'mcp.edit')), { witnesses });
   expect(changed.sources[0].witnessed).toBeUndefined();
 
+  const damaged = withNotes(tuesday, 'not a note\n');
+  expect((await exportBundle(damaged)).calls).toBe(2);
+  expect(await errorCodes(damaged, { witnesses })).toEqual(['LEDGER_NOTE_MALFORMED', 'AUDIT_UNWITNESSED']);
+
   const whole = sourceOf(await bundleOf({}));
   expect(await audit(whole)).toMatchObject({ status: 'verified', counts: { calls: 2 } });
   const held = (copy) => ({ witnesses, heldCheckpoints: [cosigned(copy, TUESDAY, a, b)] });

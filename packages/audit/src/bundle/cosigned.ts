@@ -1,5 +1,6 @@
 import { type Checkpoint, decodeCheckpoint, splitCheckpoints } from '@actect/jep-ledger';
 import { mergeNotes, parseNote } from '@actect/jep-ledger/internal';
+import { headOf } from '../reading/seals.js';
 
 /** A source's checkpoints: those stored with it, and those that witnesses have cosigned. */
 export interface Seals {
@@ -16,7 +17,7 @@ export function bestWitnessed(plain: Checkpoint, { checkpoints, cosigned }: Seal
   const stored = splitCheckpoints(checkpoints);
   // An earlier key of the log may have been withdrawn as compromised.
   const currentKey = parseNote(stored.at(-1) as string).signatures[0]?.id;
-  const candidates = mergeNotes(splitCheckpoints(cosigned)).flatMap((note) => {
+  const candidates = mergeNotes(splitCheckpoints(cosigned).filter(headOf)).flatMap((note) => {
     const { text, signatures } = parseNote(note);
     const own = stored.findLast((other) => other.startsWith(`${text}\n`));
     if (!own || parseNote(own).signatures[0]?.id !== currentKey) return [];

@@ -13,6 +13,7 @@ import {
   type Task,
 } from '../context.js';
 import type { FindingSite } from '../notes.js';
+import type { SourceVerdict } from '../result.js';
 import type { Tasks } from './tasks.js';
 
 interface HeldReceipt extends FindingSite {
@@ -49,10 +50,15 @@ export class Receipts {
     for (const receipt of this.#waiting) this.#check(receipt, tasks);
   }
 
-  /** For after `finish`. A caller may have kept millions, so only a digest of each stays. */
+  /** For after `finish`. A caller may have kept millions, so at most a digest of each stays, to tell a repeat. */
   async checkHeld(token: string, tasks: Tasks): Promise<void> {
     const receipt = await this.#verify(token, undefined, `held receipt ${++this.#heldCount}`);
-    if (receipt) this.#check(receipt, tasks);
+    if (!receipt) return;
+    this.#check(receipt, tasks);
+    // With part of a log, memory should follow that part, and not the years of receipts around it.
+    const isOfAnotherPart = ({ verdict }: SourceState) =>
+      verdict.origin === receipt.statement.log && isOutside(verdict, receipt.statement.sequence);
+    if (this.#context.sourceStates.some(isOfAnotherPart)) this.#payloads.delete(payloadOf(token));
   }
 
   /** Gives a receipt that is valid and new. Without an entry to date it, it is verified as of its own time. */
@@ -211,14 +217,15 @@ function mustHold(
   sequence: number,
   task: Task | undefined,
 ): boolean {
-  const { range, period } = verdict;
-  const isOutside =
-    range !== undefined && (sequence < range.start || (period !== undefined && sequence >= range.end));
-  if (isOutside || earlierCallEnds.has(sequence)) return false;
+  if (isOutside(verdict, sequence) || earlierCallEnds.has(sequence)) return false;
   if (verdict.kind === 'ledger') return true;
   const isInScope =
     scope === undefined || task?.chain.links.some(({ identity }) => identity === scope) === true;
   return isInScope && sequence < (verdict.sealed?.size ?? 0);
+}
+
+function isOutside({ range, period }: SourceVerdict, sequence: number): boolean {
+  return range !== undefined && (sequence < range.start || (period !== undefined && sequence >= range.end));
 }
 
 function differenceOf(

@@ -1,12 +1,12 @@
 // Where each witness stands. The record is kept with the ledger, and all the guards of a home share it.
 import { existsSync } from 'node:fs';
 import { mergeNotes } from '@actect/jep-ledger/internal';
-import { FileStorage, splitCheckpoints } from '@actect/jep-ledger/node';
+import { decodeCheckpoint, FileStorage, splitCheckpoints } from '@actect/jep-ledger/node';
 import type { Witness } from '@actect/jep-ledger/tlog';
 import type { SharedText } from '@actect/store/internal';
 import * as z from 'zod/mini';
 import { CliError, codeOf } from '../errors.js';
-import { readTextFile, replaceFile } from '../files.js';
+import { chunksOf, replaceFile } from '../files.js';
 import type { Home } from '../home.js';
 import { closing } from '../storage.js';
 import { lockFile } from '../trust.js';
@@ -15,7 +15,7 @@ const VERSION = 1;
 
 const Cosigned = z.object({
   /** The checkpoint, with the log's signature and this witness's. */
-  note: z.string(),
+  note: z.string().check(z.refine(isCheckpoint)),
   size: z.int(),
   time: z.number(),
   /** The ledger's saved tree at that checkpoint, from which the next proof starts. */
@@ -125,12 +125,24 @@ function parseOrUndefined(text: string): { version?: unknown } | undefined {
   }
 }
 
+function isCheckpoint(note: string): boolean {
+  try {
+    decodeCheckpoint(note);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+const readRecordFile = (path: string) =>
+  Buffer.concat([...chunksOf(path, 'the record of witnesses')]).toString();
+
 /** Each change also writes the notes by themselves, which is the file that goes to an auditor with the ledger. */
 function besideLedger(home: Home): SharedText {
   // The ledger may be a link, and its other files are beside the real one.
   const ledger = new FileStorage(home.ledgerPath).path;
   const path = `${ledger}.witnesses`;
-  const read = () => (existsSync(path) ? readTextFile(path, 'the record of witnesses') : '');
+  const read = () => (existsSync(path) ? readRecordFile(path) : '');
   return {
     read: async () => read(),
     update: (change) =>
