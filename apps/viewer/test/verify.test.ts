@@ -1,5 +1,7 @@
 // The page's own verifier, and the files that a reader may give it.
+import { splitCheckpoints } from '@actect/jep-ledger';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { cosigner, policyOf } from '../../../packages/jep-ledger/test/cosigner.js';
 import { BROWSER, chooseFolder, drop, FIREFOX, folderOf, textOf, useBrowser } from './browser.js';
 import { makeEvidence } from './evidence.js';
 
@@ -45,6 +47,30 @@ describe.skipIf(!BROWSER)(`dropped files in ${BROWSER}`, () => {
     );
     await page.locator('.box.stop').click();
     expect(await textOf(page, 'dialog')).toContain('They were withheld');
+  });
+
+  test("cosignatures count under the reader's witness policy, and not under the sender's", async () => {
+    const [witness, stranger] = [cosigner('<b>partner</b>'), cosigner('stranger')];
+    const note = splitCheckpoints(honest.checkpoints).at(-1);
+    const policy = { 'witnesses.policy': `# Ours\r\n${policyOf([witness])}` };
+    const page = await open(undefined);
+    await add(page, { 'trust.json': honest.trustFile });
+    const cosignatures = { 'a.jsonl.cosignatures': note + witness.cosign(note, 1_700_000_000) };
+    await chooseFolder(page, folderOf({ ...files, ...cosignatures, ...policy }));
+    await page.getByText("a witness policy from a folder may be the sender's").waitFor();
+    expect(await verdictOn(page)).not.toContain('Witnessed');
+
+    await add(page, policy);
+    expect(await verdictOn(page)).toMatch(
+      new RegExp(
+        `^✓ Verified .* Witnessed The ledger a.jsonl was witnessed through line ${note.split('\n')[1]}, by <b>partner</b> at 2023-11-14 22:13:20 UTC.* an older witnessed state.* do not confirm that any is true`,
+      ),
+    );
+
+    await add(page, { 'other.policy': policyOf([stranger]) });
+    await page.getByText('More than one of these is a witness policy').waitFor();
+    await rowOf(page, 'witnesses.policy').getByText('Remove').click();
+    expect(await verdictOn(page)).toMatch(/^✕ Verification failed .* No witness of the policy cosigned it/);
   });
 
   test('a mandate with the newer rules is verified and described in the page', async () => {

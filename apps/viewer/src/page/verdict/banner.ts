@@ -91,13 +91,33 @@ function partOf({ range, period }: SourceVerdict, name: string): string | undefi
   );
 }
 
+function witnessingOf({ kind, events, witnessed }: SourceVerdict, name: string): string | undefined {
+  if (!witnessed) return undefined;
+  const { size, by } = witnessed;
+  const rest = kind === 'ledger' && size < events ? `, and not the ${number(events - size)} after it` : '';
+  const witnesses = listed(by.map((witness) => `${witness.name} at ${when(witness.time)} UTC`));
+  return `The ledger${kind === 'bundle' ? ' behind' : ''} ${name} was witnessed through line ${number(size)}${rest}, by ${witnesses}.`;
+}
+
 function facts({ provenance: { time, trust }, check }: Verdict, story: Story): HTMLElement {
   const [first, last] = [story.calls[0], story.calls.at(-1)];
   const parts = story.audit.sources.flatMap((source, index) => partOf(source, story.nameOf(index)) ?? []);
+  const witnessed = story.audit.sources.flatMap(
+    (source, index) => witnessingOf(source, story.nameOf(index)) ?? [],
+  );
   return definitions([
     [check ? 'Checked' : 'Written', `${when(time)} UTC`],
     ['Calls made', first && last && `${when(first.time)} to ${when(last.time)} UTC`],
     ['Only part', parts.length > 0 && html('strong', {}, parts.join(' '))],
+    [
+      'Witnessed',
+      witnessed.length > 0 && [
+        html('bdi', {}, witnessed.join(' ')),
+        note(
+          "A witness is an outside server that signs a ledger only if it has grown and not changed. So those lines existed by then, and not even the ledger's keeper has changed or removed one since.",
+        ),
+      ],
+    ],
     [
       'Trust file',
       [

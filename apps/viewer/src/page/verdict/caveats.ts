@@ -11,6 +11,8 @@ type Wording = (times: number, story: Story) => string;
 const PLAINLY: Partial<Record<UncheckedCode | AssumptionCode, Wording>> = {
   COMPLETENESS: (_, story) =>
     `Whether ${filesIn(story, ({ kind, complete }) => kind === 'ledger' && complete.status === 'unknown')} had lines cut off the end, or was rewritten by its keeper. Only a checkpoint or receipt that someone else kept can show that.`,
+  AFTER_WITNESSING: () =>
+    "Whether the ledger went on after the witnessed lines. Its keeper can show you an older witnessed state, so ask for new evidence if the witnesses' times are not recent. Only a caller's receipts show a call that was kept from the witnesses.",
   SELECTION: (_, story) =>
     `Whether anything was left out. ${filesIn(story, ({ kind, range }) => kind === 'bundle' && !range)} holds an extract of a ledger, which proves that these calls were made, and not that there were no others.`,
   PERIOD: () =>
@@ -34,6 +36,8 @@ const PLAINLY: Partial<Record<UncheckedCode | AssumptionCode, Wording>> = {
     `The guard's own program signed ${count(times, 'call')} in the agent's name, so the agent has not confirmed them independently.`,
   EARLIER_SEGMENTS: () =>
     'The guard summed up the older part of the ledger truthfully, such as what had been revoked or used up. That part was moved to other files, which this check did not have.',
+  WITNESSES: () =>
+    'The witnesses are independent of the keeper, sign only one version of the ledger, and keep the right time. They see none of its lines, so they do not confirm that any is true.',
   RETIRED_KEYS: (times) =>
     `${count(times, 'signature')} by keys that are no longer in use really date from before those keys were retired.`,
 };

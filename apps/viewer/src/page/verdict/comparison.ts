@@ -86,6 +86,7 @@ function otherInputs(stored: Verdict, checked: Verdict): string[] {
     audit.unchecked.reduce((sum, caveat) => sum + (codes.includes(caveat.code) ? caveat.count : 0), 0);
   const completeEvents = ({ sources }: Audit) =>
     sources.reduce((sum, { complete }) => sum + (complete.status === 'complete' ? complete.size : 0), 0);
+  const witnessed = ({ restsOn }: Audit) => Number(restsOn.some(({ code }) => code === 'WITNESSES'));
   const isSameTrust = stored.provenance.trust.fingerprint === checked.provenance.trust.fingerprint;
   const reasons = [
     !isSameTrust &&
@@ -95,9 +96,15 @@ function otherInputs(stored: Verdict, checked: Verdict): string[] {
     lead(unchecked(NEED_ARGUMENTS)) > 0 && 'The writer lacked the arguments of more calls than you do.',
     lead(unchecked(['CUSTOM_RULES'])) < 0 &&
       "The writer could apply an application's own rules, and this page cannot.",
-    lead(completeEvents) > 0 &&
+    lead(witnessed) > 0 &&
+      'The writer found the evidence to be witnessed, and your check has not. That takes your own witness policy, and for a ledger its .cosignatures file.',
+    lead(witnessed) < 0 &&
+      'Your check found the evidence to be witnessed, and the stored report does not say so.',
+    lead(witnessed) <= 0 &&
+      lead(completeEvents) > 0 &&
       'The writer counted checkpoints, receipts or a second ledger as kept elsewhere, and so could tell more about whether lines were cut. If you kept such a file yourself, add it and say so.',
-    lead(completeEvents) < 0 &&
+    lead(witnessed) >= 0 &&
+      lead(completeEvents) < 0 &&
       'What you kept yourself shows more of the evidence to be complete than the writer could.',
   ];
   return reasons.filter((reason) => reason !== false);

@@ -47,6 +47,8 @@ const PLAINLY: Partial<Record<FindingCode, string>> = {
   AUDIT_UNSEALED: 'Nobody whom the trust file lists has sealed this file, so anyone could have written it.',
   AUDIT_UNSEALED_TAIL: 'The lines from here on are not sealed yet, so anyone could have added them.',
   AUDIT_CHECKPOINT_UNMATCHED: 'A checkpoint that was kept elsewhere belongs to none of these files.',
+  AUDIT_UNWITNESSED_TAIL:
+    'Too few witnesses have signed the lines from here on, so their keeper could have rewritten them.',
   AUDIT_BUNDLE_MALFORMED: 'The file is damaged or incomplete at this line.',
   AUDIT_OPENING_MISMATCH:
     'A later file of the ledger misstates what the earlier ones had revoked or used up.',

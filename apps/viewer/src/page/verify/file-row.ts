@@ -33,6 +33,8 @@ function useOf(given: GivenFile, { leftOut, ownCheckpoints, names }: Selection):
     return ledger ? `checkpoints of ${names.get(ledger)}` : role;
   }
   if (role === 'trust file') return 'left out: a trust file from a folder does not replace yours';
+  if (role === 'witness policy') return "left out: a witness policy from a folder may be the sender's";
+  if (role === 'cosignatures') return 'left out: cosignatures count only under your own witness policy';
   if (role === 'checkpoints') return 'left out: it came with none of these ledgers';
   if (role === 'receipts') return 'left out: receipts count only if you kept them';
   if (role !== 'stray') return 'left out: its segment is not here';

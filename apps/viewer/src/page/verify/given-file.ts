@@ -1,5 +1,5 @@
 // Tells the reader's files apart by how they begin, since names get changed on the way.
-import { importTrust } from '@actect/audit';
+import { importTrust, importWitnessPolicy } from '@actect/audit';
 import { describeTrustFile } from '@actect/audit/internal';
 import { rangeInName, segmentStartIn } from '@actect/jep-ledger/internal';
 import { decodedPart } from '../token.js';
@@ -18,6 +18,8 @@ export type Role =
   | 'bundle'
   | 'checkpoints'
   | 'receipts'
+  | 'witness policy'
+  | 'cosignatures'
   | (typeof SEGMENT_ROLES)[keyof typeof SEGMENT_ROLES]
   | 'stray';
 
@@ -41,7 +43,7 @@ const ADDITIONS = / ?\(\d+\)| (- )?copy( \d+)?|\.txt$/gi;
 export async function recognize(file: File, path: string): Promise<GivenFile> {
   // Without its zeros, UTF-16 is recognised too, so that the audit can say what is wrong with it.
   const head = (await file.slice(0, HEAD_BYTES).text()).replace(/[\0\uFFFD]/g, '').trimStart();
-  const role = segmentRoleOf(file.name.replace(ADDITIONS, '')) ?? roleOf(head);
+  const role = segmentRoleOf(file.name.replace(ADDITIONS, '')) ?? roleOf(head, file.name);
   const start = role === 'ledger' ? segmentStartIn(new TextEncoder().encode(head))?.tip.size : undefined;
   return { file, path, role, start: start ?? 0, isKept: false };
 }
@@ -50,11 +52,13 @@ function segmentRoleOf(name: string): Role | undefined {
   return rangeInName(name) && SEGMENT_ROLES[name.slice(name.indexOf('.')) as keyof typeof SEGMENT_ROLES];
 }
 
-function roleOf(head: string): Role {
+function roleOf(head: string, name: string): Role {
   if (/^\{\s*"format"\s*:\s*"actect-bundle"/.test(head)) return 'bundle';
   if (/^\{.*"(authority_scope|event_hash)"\s*:/.test(head)) return 'ledger';
   if (head.startsWith('{') && /"keys"\s*:\s*\[/.test(head)) return 'trust file';
-  if (/^.+\r?\n\s*\d+\s+[\w+/]{43}=/.test(head)) return 'checkpoints';
+  if (/^.+\r?\n\s*\d+\s+[\w+/]{43}=/.test(head))
+    return /\.cosignatures/i.test(name) ? 'cosignatures' : 'checkpoints';
+  if (/^[ \t]*witness\s+\S+\s+\S+\+[0-9a-f]{8}\+/m.test(head)) return 'witness policy';
   // A mandate's file holds tokens too, of another type.
   const { typ } = Object(decodedPart(head.split('.', 1)[0] ?? ''));
   return typeof typ === 'string' && typ.endsWith('exec+jwt') ? 'receipts' : 'stray';
@@ -69,20 +73,31 @@ export const isFromFolder = (given: GivenFile) => folderOf(given) !== '';
 export const stemOf = ({ file }: GivenFile) => file.name.replace(ADDITIONS, '').replace(/\.checkpoints/i, '');
 
 export async function readTrust({ file, path }: GivenFile) {
-  const trust = await importTrust(await file.text()).catch((cause: Error) => {
-    throw new Error(`the file ${path} cannot be used: ${cause.message}`, { cause });
-  });
+  const trust = await importTrust(await file.text()).catch(unusable(path));
   return { trust, described: describeTrustFile(path, trust) };
 }
+
+export async function readWitnessPolicy({ file, path }: GivenFile) {
+  return importWitnessPolicy(await file.text()).catch(unusable(path));
+}
+
+const unusable =
+  (path: string) =>
+  (cause: Error): never => {
+    throw new Error(`the file ${path} cannot be used: ${cause.message}`, { cause });
+  };
 
 /** Whether a file adds nothing to the others. */
 export async function hasCopy(given: GivenFile, others: readonly GivenFile[]): Promise<boolean> {
   const { role, file } = given;
   const isTrust = role === 'trust file';
+  // The reader's policy counts, though the sender's folder may hold the very same.
+  const isUsedAlike = (other: GivenFile) =>
+    role !== 'witness policy' || isFromFolder(other) === isFromFolder(given);
   const candidates = others.filter((other) =>
     isTrust
       ? other.role === role && isFromFolder(other) === isFromFolder(given)
-      : other.file.name === file.name && other.file.size === file.size,
+      : other.file.name === file.name && other.file.size === file.size && isUsedAlike(other),
   );
   for (const other of candidates) if (await (isTrust ? trustsSame : hasSameBytes)(given, other)) return true;
   return false;

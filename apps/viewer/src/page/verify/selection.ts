@@ -9,6 +9,9 @@ export interface Selection {
   readonly names: ReadonlyMap<GivenFile, string>;
   /** A check needs exactly one. */
   readonly trustFiles: readonly GivenFile[];
+  /** The reader's own. A check takes at most one, and only with one do cosignatures count. */
+  readonly witnessPolicies: readonly GivenFile[];
+  readonly cosignatures: readonly GivenFile[];
   /** Ledgers and bundles. */
   readonly evidence: readonly GivenFile[];
   /** A long ledger's closed segments, with their checkpoints and hashes. */
@@ -52,6 +55,8 @@ export async function select(files: readonly GivenFile[]): Promise<Selection> {
   // A folder of evidence may hold its sender's trust file, which must not take the place of the reader's.
   const own = trusts.filter((given) => !isFromFolder(given));
   const trustFiles = own.length > 0 ? own : trusts;
+  const witnessPolicies = having(files, 'witness policy').filter((given) => !isFromFolder(given));
+  const cosignatures = witnessPolicies.length > 0 ? having(files, 'cosignatures') : [];
   const evidence = having(files, 'ledger', 'bundle');
   const segmentFiles =
     evidence.length + having(files, 'segment').length > 0
@@ -59,7 +64,15 @@ export async function select(files: readonly GivenFile[]): Promise<Selection> {
       : [];
   const kept = having(files, 'checkpoints', 'receipts').filter(({ isKept }) => isKept);
   const ownCheckpoints = await pair(having(files, 'ledger'), having(files, 'checkpoints'));
-  const used = new Set([...trustFiles, ...evidence, ...segmentFiles, ...kept, ...ownCheckpoints.values()]);
+  const used = new Set([
+    ...trustFiles,
+    ...witnessPolicies,
+    ...cosignatures,
+    ...evidence,
+    ...segmentFiles,
+    ...kept,
+    ...ownCheckpoints.values(),
+  ]);
   const names = new Map(
     [...groupBy(files, ({ path }) => path)].flatMap(([path, namesakes]) =>
       namesakes.map((given, index) => [given, index === 0 ? path : `${path} #${index + 1}`] as const),
@@ -69,6 +82,8 @@ export async function select(files: readonly GivenFile[]): Promise<Selection> {
     files,
     names,
     trustFiles,
+    witnessPolicies,
+    cosignatures,
     evidence,
     segmentFiles,
     ownCheckpoints,
@@ -78,9 +93,15 @@ export async function select(files: readonly GivenFile[]): Promise<Selection> {
 }
 
 /** What the reader must still do, if anything. */
-export function missing({ trustFiles, evidence, segmentFiles }: Selection): string | undefined {
+export function missing({
+  trustFiles,
+  witnessPolicies,
+  evidence,
+  segmentFiles,
+}: Selection): string | undefined {
   // Letting the later one win would let a file sent as evidence choose whom to trust.
   if (trustFiles.length > 1) return 'More than one of these is a trust file. Keep only your own.';
+  if (witnessPolicies.length > 1) return 'More than one of these is a witness policy. Keep only your own.';
   if (evidence.length + segmentFiles.length === 0)
     return 'Now add a bundle, a ledger with its .checkpoints file, or a folder of segments.';
   return trustFiles.length === 0 ? 'Now add your trust file.' : undefined;

@@ -7,7 +7,13 @@ import { chunksOf, folderOf, type GivenFile, stemOf } from './given-file.js';
 import type { Selection } from './selection.js';
 
 /** A ledger and the folders that its older segments were moved to become one source. */
-export function sourcesOf({ evidence, segmentFiles, ownCheckpoints, names }: Selection): Promise<Source[]> {
+export function sourcesOf({
+  evidence,
+  segmentFiles,
+  ownCheckpoints,
+  cosignatures,
+  names,
+}: Selection): Promise<Source[]> {
   const folders = groupBy(segmentFiles, folderOf);
   // The segments in a home have no checkpoints of their own, and may have been dropped without their folder.
   const unsealed = [...folders.keys()].filter((folder) => !folders.get(folder)?.some(isCheckpoints));
@@ -27,6 +33,9 @@ export function sourcesOf({ evidence, segmentFiles, ownCheckpoints, names }: Sel
       name,
       readArchive: read,
       readCheckpoints: () => ownCheckpoints.get(given)?.file.text() ?? '',
+      // Each names its own log, and the audit passes over those of another.
+      readCosignatures: async () =>
+        (await Promise.all(cosignatures.map(({ file }) => file.text()))).join('\n'),
       readSegments: () =>
         start > 0 ? [...segments, { name, start, read: given.file.size > 0 ? read : undefined }] : [],
       heldElsewhere: given.isKept,

@@ -33,7 +33,7 @@ export class VerifySection {
       html(
         'span',
         { class: 'note' },
-        'The evidence is a bundle, a ledger with its .checkpoints file, or folders of those or of archived segments. Add any checkpoints and receipts that you kept.',
+        'The evidence is a bundle, a ledger with its .checkpoints file, or folders of those or of archived segments. Add any checkpoints and receipts that you kept, and your witness policy if you have one.',
       ),
       this.#input,
     );
