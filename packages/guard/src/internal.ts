@@ -2,7 +2,13 @@
 
 export { type CallToDecide, decideCall, type Facts, type Ruling } from './decide.js';
 export { tell } from './errors.js';
-export { OUTCOMES, type RebuildCause, type ReplyHashes, type SegmentEvidence } from './evidence/format.js';
+export {
+  EVENTS_IN_AN_ENTRY,
+  OUTCOMES,
+  type RebuildCause,
+  type ReplyHashes,
+  type SegmentEvidence,
+} from './evidence/format.js';
 export { coversReply, readStatement, signReceipt } from './evidence/receipt.js';
 export { eventsOfEntry, Recorder } from './evidence/recorder.js';
 export { checkStanding, type ProtocolStep, quotaExceeded } from './gate/admission.js';
@@ -36,6 +42,8 @@ export {
 export { mayAnswer } from './oversight/approval.js';
 export { type DirectiveClaims, verifyDirective } from './oversight/directive.js';
 export { identitiesEndedWith, renewalOf, renewedBy } from './oversight/renewal.js';
+export { REVOCATION } from './oversight/revocation.js';
+export { unverifiedClaims } from './oversight/statement.js';
 export { waitingCalls } from './oversight/waiting.js';
 export { noteUnrecorded } from './projection/anchor.js';
 export { assertLedgerIsWhole } from './projection/followed-ledger.js';

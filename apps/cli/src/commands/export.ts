@@ -10,9 +10,11 @@ import {
 } from '@actect/home/internal/audit/sources';
 import { replaceFile, STANDARD_STREAM } from '@actect/home/internal/files';
 import type { Home } from '@actect/home/internal/home';
+import { exportByIndex } from '@actect/home/internal/log/index/bundle';
 import { readMandateFile } from '@actect/home/internal/mandate-file';
 import { openLedgerToAppend } from '@actect/home/internal/storage';
 import { askWitnesses } from '@actect/home/internal/witnesses/rounds';
+import type { LedgerStorage } from '@actect/jep-ledger';
 import { note, print, printJson } from '../output.js';
 
 interface ExportOptions {
@@ -30,9 +32,13 @@ export async function exportEvidence(home: Home, options: ExportOptions, path?: 
   assertNotEvidence(home, out, [path, options.mandate]);
   const mandate =
     options.mandate === undefined ? undefined : (await readMandateFile(options.mandate))[0].claims;
-  const take = (source: SizedSource) =>
-    exportBundle(source, { mandate, since, until, withArguments, maxLineBytes });
-  const takeFrom = (source: SizedSource) => (withArguments ? withRequests(home, source, take) : take(source));
+  const choice = { mandate, since, until, withArguments, maxLineBytes };
+  function takeFrom(ledger: SizedSource, storage?: LedgerStorage) {
+    const take = async (source: SizedSource) =>
+      (storage && mandate && (await exportByIndex(home, storage, source, { ...choice, mandate }))) ??
+      exportBundle(source, choice);
+    return withArguments ? withRequests(home, ledger, take) : take(ledger);
+  }
 
   if (path === undefined) await sealTail(home);
   const bundle = await (path === undefined ? withHomeLedger(home, takeFrom) : openFile(path).then(takeFrom));

@@ -6,12 +6,14 @@ import { serverKeyName } from '@actect/home/internal/config/server-keys';
 import { usageError } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
 import { type ChainedEntry, EntryReader, isRoutine, type LogEntry } from '@actect/home/internal/log/entries';
+import { findStart, hasBounds } from '@actect/home/internal/log/index/entries';
+import { useIndex } from '@actect/home/internal/log/index/use-index';
 import { Explainer } from '@actect/home/internal/log/reasons';
 import { readMandateFile } from '@actect/home/internal/mandate-file';
 import { closing, openLedgerStorage } from '@actect/home/internal/storage';
 import { formatTime } from '@actect/home/internal/text';
 import { segmentAt } from '@actect/jep-ledger/internal';
-import { EventReader, MAX_LINE_BYTES, readOn } from '../log/events.js';
+import { EventReader, MAX_LINE_BYTES, readOn, readToEnd } from '../log/events.js';
 import { print, toJson } from '../output.js';
 import { stopSignal } from '../relay/waiting.js';
 
@@ -51,7 +53,10 @@ export async function log(home: Home, flags: LogFlags): Promise<void> {
   process.stdout.once('error', stop);
 
   await closing(openLedgerStorage(home, { create: false, readOnly: true }), async (storage) => {
-    const reader = new EntryReader();
+    const start = hasBounds(flags)
+      ? await useIndex(home, storage, (index) => findStart(index, flags, matches))
+      : undefined;
+    const reader = start?.reader ?? new EntryReader();
     const events = new EventReader();
     const lastOf = (entries: ChainedEntry[]) => (last ? entries.slice(-last) : []);
     let held: ChainedEntry[] = [];
@@ -66,8 +71,8 @@ export async function log(home: Home, flags: LogFlags): Promise<void> {
       }
     };
 
-    if (follow) events.moveTo((await segmentAt(storage, 0)).offset);
-    for await (const chunk of storage.readArchive()) {
+    if (start || follow) events.moveTo((start ?? (await segmentAt(storage, 0))).offset);
+    for await (const chunk of start ? readToEnd(storage, events) : storage.readArchive()) {
       if (isStopped) return;
       await take(chunk, hold);
     }

@@ -63,3 +63,12 @@ export async function readOn(storage: LedgerStorage, events: EventReader): Promi
   if (resumesWith) events.moveTo((await segmentAt(storage, offset)).offset);
   return bytes;
 }
+
+/** Push each chunk to the reader before asking for the next. */
+export async function* readToEnd(storage: LedgerStorage, events: EventReader): AsyncGenerator<Uint8Array> {
+  for (let length = Number.POSITIVE_INFINITY; length > MAX_LINE_BYTES; ) {
+    const chunk = await readOn(storage, events);
+    length = chunk.length;
+    yield chunk;
+  }
+}

@@ -52,8 +52,15 @@ export async function exportBundle(source: Source, options: ExportOptions = {}):
     cosigned: (await source.readCosignatures?.()) ?? '',
     checkpoints: await checkpointsOf(source),
   };
-  const { head, events, range, unsealed } = await prove(source, seals, options);
+  return bundleOf(await prove(source, seals, options), source, options);
+}
 
+export async function bundleOf(
+  { head, events, range, unsealed }: Proven,
+  source: Source,
+  options: ExportOptions,
+): Promise<Bundle> {
+  const { mandate } = options;
   const header: BundleHeader = {
     format: BUNDLE_FORMAT,
     version: range ? BUNDLE_VERSIONS.period : BUNDLE_VERSIONS.selection,

@@ -2,13 +2,10 @@
 // entries out again. One that begins at the opening takes them on trust, and says so.
 import { digestJson, type JsonValue } from '@actect/core';
 import type { EntryEvidence, Evidence } from '@actect/guard';
-import { type SegmentEvidence, SegmentState } from '@actect/guard/internal';
+import { EVENTS_IN_AN_ENTRY, type SegmentEvidence, SegmentState } from '@actect/guard/internal';
 import type { JEPEvent } from '@actect/jep-ledger';
 import type { Context, Entry, SourceState } from '../context.js';
 import { asRefusal } from '../errors.js';
-
-/** An entry is a call of three events. */
-export const EVENTS_IN_AN_ENTRY = 3;
 
 const digestOf = (evidence: object) =>
   digestJson(JSON.parse(JSON.stringify({ ...evidence, version: undefined, time: undefined })) as JsonValue);

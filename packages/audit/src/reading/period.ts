@@ -2,6 +2,7 @@
 // come the events outside it that it needs. Only the segments that reach into the period are read.
 import { quote } from '@actect/core/internal';
 import { type Evidence, readEvidence } from '@actect/guard';
+import { EVENTS_IN_AN_ENTRY } from '@actect/guard/internal';
 import { type Checkpoint, replayArchive, type Segment } from '@actect/jep-ledger';
 import { DEFAULT_MAX_LINE_BYTES, readEvents } from '@actect/jep-ledger/internal';
 import { Needs } from '../bundle/needs.js';
@@ -9,7 +10,6 @@ import { AuditError, asRefusal } from '../errors.js';
 import type { Source } from '../source.js';
 import { MAX_CLOCK_STEP, MAX_WRITE_DELAY } from '../time-limits.js';
 import { openBytes } from './bytes.js';
-import { EVENTS_IN_AN_ENTRY } from './openings.js';
 import { headOf } from './seals.js';
 import { openSegments } from './segments.js';
 

@@ -7,6 +7,9 @@ import type { Profile } from '../tokens/call-token.js';
 
 export const EVIDENCE_VERSION = 1;
 
+/** An entry is a call of its own, with the evidence on its last event. */
+export const EVENTS_IN_AN_ENTRY = 3;
+
 /** How a call ended. `cancelled` and `interrupted` leave open whether the tool did its work. */
 export const OUTCOMES = [
   'succeeded',

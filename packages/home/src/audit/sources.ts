@@ -4,6 +4,7 @@ import { existsSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { type Source, storageSource } from '@actect/audit';
 import { fileSource } from '@actect/audit/node';
+import type { LedgerStorage } from '@actect/jep-ledger';
 import { readKeptRequest } from '@actect/mcp-bind';
 import { CliError, codeOf, messageOf, usageError } from '../errors.js';
 import type { Home } from '../home.js';
@@ -23,19 +24,19 @@ export function openFile(path: string): Promise<SizedSource> {
 /** A home's ledger that has gone reads as empty, and so fails, rather than as bad usage. */
 export function withHomeLedger<Result>(
   home: Home,
-  use: (source: SizedSource) => Promise<Result>,
+  use: (source: SizedSource, storage: LedgerStorage) => Promise<Result>,
 ): Promise<Result> {
-  return closing(openLedgerStorage(home, { create: false }), async (storage) => {
+  return closing(openLedgerStorage(home, { create: false, readOnly: true }), async (storage) => {
     const readCosignatures = () => cosignaturesOf(home);
     if (home.postgres) {
       const name = `PostgreSQL schema ${home.postgres.schema ?? 'actect'}`;
-      return use({ ...storageSource(name, storage), readCosignatures });
+      return use({ ...storageSource(name, storage), readCosignatures }, storage);
     }
     const segments = (await storage.readSegments?.()) ?? [];
     const size =
       segments.reduce((sum, { bytes = 0 }) => sum + bytes, 0) ||
       statSync(home.ledgerPath, { throwIfNoEntry: false })?.size;
-    return use({ ...storageSource(home.ledgerPath, storage), size, readCosignatures });
+    return use({ ...storageSource(home.ledgerPath, storage), size, readCosignatures }, storage);
   });
 }
 

@@ -2,7 +2,7 @@
 
 import type { Mandate } from '@actect/act';
 import type { JsonValue } from '@actect/core';
-import { chainDigest, decodeHeld, identityOf } from '@actect/guard/internal';
+import { chainDigest, decodeHeld, EVENTS_IN_AN_ENTRY, identityOf } from '@actect/guard/internal';
 import type { JEPEvent } from '@actect/jep-ledger';
 import {
   type DecisionEvidence,
@@ -88,8 +88,8 @@ export class EntryReader {
       return call && { ...call, entry: this.#ended(call.entry, evidence) };
     }
 
-    // An opening, whose entries have three events each, only restates what earlier segments hold.
-    if (evidence.kind === 'segment') this.#openingEnd = sequence + 3 * evidence.entries;
+    // An opening only restates what earlier segments hold.
+    if (evidence.kind === 'segment') this.#openingEnd = sequence + EVENTS_IN_AN_ENTRY * evidence.entries;
     else if (sequence <= this.#openingEnd)
       return void (evidence.kind === 'mandate' && this.learn(evidence.chain));
     // Each guard records a mandate when it first sees it.

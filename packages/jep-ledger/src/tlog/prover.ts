@@ -1,5 +1,14 @@
 import { outOfRange } from './proofs.js';
-import { type Frontier, floorPowerOfTwo, grow, isSize, rootOf, type TreeHead } from './tree.js';
+import {
+  type Frontier,
+  floorPowerOfTwo,
+  frontierOf,
+  grow,
+  isSize,
+  rootOf,
+  type SubtreeSource,
+  type TreeHead,
+} from './tree.js';
 
 /** A subtree whose hash a proof needs. */
 interface Slot {
@@ -46,6 +55,12 @@ export class Prover {
     // A subtree that starts at zero is the first tree, whose root the verifier has.
     if (start > 0) slots.unshift(this.#slot(start, firstSize));
     return () => slots.map(({ hash }) => hash);
+  }
+
+  /** Stands in for adding every leaf and finishing, where the hashes of the perfect subtrees are stored. */
+  lookUp(subtree: SubtreeSource): void {
+    for (const [end, byStart] of this.#slots)
+      for (const [start, slot] of byStart) slot.hash = rootOf(frontierOf(end, subtree, start));
   }
 
   add(leafHash: string): void {

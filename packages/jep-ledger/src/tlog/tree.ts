@@ -114,3 +114,16 @@ export function restoreFrontier(hashes: readonly string[], size: number): Fronti
   }
   return left;
 }
+
+/** Gives the hash of the perfect subtree over the leaves from `start` up to `end`. */
+export type SubtreeSource = (start: number, end: number) => string;
+
+/** The frontier of the leaves from `start` up to `end`, from stored hashes. */
+export function frontierOf(end: number, subtree: SubtreeSource, start = 0): Frontier {
+  let left: Frontier;
+  for (let from = start; from < end; from = left.end) {
+    const to = from + floorPowerOfTwo(end - from);
+    left = { hash: subtree(from, to), start: from, end: to, left };
+  }
+  return left;
+}
