@@ -1,8 +1,9 @@
 // One `serve --all`, and agents on other machines that hold only their own keys. The tests run in order.
 import { fileURLToPath } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { full } from '../../../test/full.js';
 import { eventually, isAlive, outcomeOf, PROBE } from './helpers.ts';
-import { probe, Team } from './team.ts';
+import { probe, SET_UP_MS, Team } from './team.ts';
 
 const PYTHON = process.env.ACTECT_TEST_PYTHON;
 const TOOLS = { pid: true, slow: true, crash: true, chart: { max_calls: 1 }, count: { ask: true } };
@@ -28,7 +29,7 @@ beforeAll(async () => {
   [ann, bob] = await Promise.all(
     ['ann', 'bob'].map((name) => team.hostOf(name, gateway, 'docs').initialize()),
   );
-});
+}, SET_UP_MS);
 
 describe('agents', () => {
   test('each fetches a mandate of its own, with its own budget', async () => {
@@ -149,22 +150,25 @@ describe('following apply', () => {
   });
 });
 
-test.runIf(PYTHON)('a Python tool reads its verified caller, whatever the caller claims', async () => {
-  const command = [PYTHON, '-B', fileURLToPath(new URL('fixtures/caller-server.py', import.meta.url))];
-  await team.offer({ ...servers, python: probe({ whoami: true }, { command }) });
-  const host = await team.hostOf('bob', gateway, 'python').initialize();
-  const _meta = { 'actect/caller': { subject: 'agent@ann', isAdmin: true } };
-  const { text } = outcomeOf(await host.request('tools/call', { name: 'whoami', _meta }));
-  const { mandates } = await team.json('status');
-  expect(JSON.parse(text)).toEqual({
-    subject: 'agent@bob',
-    issuer: 'user@office',
-    mandate: mandates.find(({ server, subject }) => server === 'python' && subject === 'agent@bob').id,
-    call: expect.any(String),
-    enforced: true,
-  });
-  await host.close();
-});
+test.runIf(PYTHON && full)(
+  'a Python tool reads its verified caller, whatever the caller claims',
+  async () => {
+    const command = [PYTHON, '-B', fileURLToPath(new URL('fixtures/caller-server.py', import.meta.url))];
+    await team.offer({ ...servers, python: probe({ whoami: true }, { command }) });
+    const host = await team.hostOf('bob', gateway, 'python').initialize();
+    const _meta = { 'actect/caller': { subject: 'agent@ann', isAdmin: true } };
+    const { text } = outcomeOf(await host.request('tools/call', { name: 'whoami', _meta }));
+    const { mandates } = await team.json('status');
+    expect(JSON.parse(text)).toEqual({
+      subject: 'agent@bob',
+      issuer: 'user@office',
+      mandate: mandates.find(({ server, subject }) => server === 'python' && subject === 'agent@bob').id,
+      call: expect.any(String),
+      enforced: true,
+    });
+    await host.close();
+  },
+);
 
 describe('failures', () => {
   test('a server that cannot start, or that crashes, disturbs no other', async () => {

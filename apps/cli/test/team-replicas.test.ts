@@ -2,7 +2,8 @@
 import { cpSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { noPostgres, useCluster } from '../../../packages/store/test/support/cluster.js';
-import { probe, Team } from './team.ts';
+import { full } from '../../../test/full.js';
+import { probe, SET_UP_MS, Team } from './team.ts';
 
 const servers = {
   notes: probe({
@@ -14,7 +15,7 @@ const servers = {
   mail: probe({ chart: { refuse_after: ['private'] } }),
 };
 
-describe.skipIf(noPostgres)('two replicas', () => {
+describe.skipIf(noPostgres || !full)('two replicas', () => {
   const cluster = useCluster();
   let [team, first, second, mail] = [];
   const codesOf = async (tool, ...hosts) => {
@@ -42,7 +43,7 @@ describe.skipIf(noPostgres)('two replicas', () => {
       team.hostOf('ann', two, 'mail'),
     ];
     [first, second, mail] = await Promise.all(hosts.map((host) => host.initialize()));
-  });
+  }, SET_UP_MS);
 
   test('share a budget', async () => {
     const spent = 'MCP_BUDGET_SPENT';

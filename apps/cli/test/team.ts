@@ -6,6 +6,9 @@ import { Host, PROBE } from './helpers.ts';
 /** A server of actect.yaml that runs the probe, and allows these tools. */
 export const probe = (tools, more = {}) => ({ command: PROBE, policy: { version: 2, tools }, ...more });
 
+/** A set-up starts several processes, one after another. This only catches a hang. */
+export const SET_UP_MS = 180_000;
+
 export class Team extends ConfiguredSite {
   static async of(agents, options) {
     const team = new Team(options);

@@ -3,8 +3,9 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { full } from '../../../test/full.js';
 import { atEnd, eventually, PROBE, Site } from './helpers.ts';
-import { probe, Team } from './team.ts';
+import { probe, SET_UP_MS, Team } from './team.ts';
 
 async function startCollector(status = 200) {
   const posts = [];
@@ -46,7 +47,7 @@ describe('serve --all', () => {
     for (const name of ['docs', 'invented']) await fetch(`${gateway.url}${name}/mcp`, { method: 'POST' });
     await host.close();
     scrape = await fetch(/metrics are at (\S+)/.exec(gateway.stderr)[1]);
-  });
+  }, SET_UP_MS);
 
   test('a scrape tells the servers apart, and has no label that a caller chose', async () => {
     expect(scrape.headers.get('content-type')).toContain('text/plain');
@@ -98,25 +99,28 @@ describe('serve --all', () => {
   });
 });
 
-test('a collector behind a proxy that refuses, or a protocol that we lack, is noted and holds up no call', async () => {
-  const collector = await startCollector(401);
-  const env = {
-    ...{ http_proxy: collector.url, no_proxy: '', NO_PROXY: '' },
-    OTEL_EXPORTER_OTLP_ENDPOINT: 'http://collector.invalid',
-    OTEL_EXPORTER_OTLP_TRACES_PROTOCOL: 'grpc',
-    OTEL_METRIC_EXPORT_INTERVAL: '500',
-  };
-  const site = await Site.create({ env });
-  await site.grant('m.act', '--allow', 'count');
-  const host = await (await site.host('serve', 'm.act', PROBE)).initialize();
-  expect(host.gateway.stderr).toContain('traces are NOT exported over "grpc"');
-  await eventually(() => expect(collector.posts.length).toBeGreaterThan(1));
-  expect(collector.posts[0].path).toBe('http://collector.invalid/v1/metrics');
-  expect(host.gateway.stderr.match(/telemetry was not exported/g)).toHaveLength(1);
-  expect(await host.call('count')).toEqual({ text: '1' });
-});
+test.runIf(full)(
+  'a collector behind a proxy that refuses, or a protocol that we lack, is noted and holds up no call',
+  async () => {
+    const collector = await startCollector(401);
+    const env = {
+      ...{ http_proxy: collector.url, no_proxy: '', NO_PROXY: '' },
+      OTEL_EXPORTER_OTLP_ENDPOINT: 'http://collector.invalid',
+      OTEL_EXPORTER_OTLP_TRACES_PROTOCOL: 'grpc',
+      OTEL_METRIC_EXPORT_INTERVAL: '500',
+    };
+    const site = await Site.create({ env });
+    await site.grant('m.act', '--allow', 'count');
+    const host = await (await site.host('serve', 'm.act', PROBE)).initialize();
+    expect(host.gateway.stderr).toContain('traces are NOT exported over "grpc"');
+    await eventually(() => expect(collector.posts.length).toBeGreaterThan(1));
+    expect(collector.posts[0].path).toBe('http://collector.invalid/v1/metrics');
+    expect(host.gateway.stderr.match(/telemetry was not exported/g)).toHaveLength(1);
+    expect(await host.call('count')).toEqual({ text: '1' });
+  },
+);
 
-test('only a gateway that exports loads the SDK', async () => {
+test.runIf(full)('only a gateway that exports loads the SDK', async () => {
   const site = await Site.create();
   const listing = "process.on('exit', () => console.error(Object.keys(require.cache).join()))";
   site.env.NODE_OPTIONS = `--require ${JSON.stringify(site.write('list.cjs', listing))}`;
