@@ -16,6 +16,7 @@ import {
   wire,
 } from './mcp-bind-parts.js';
 import { statementRecipes } from './mcp-bind-statements.js';
+import { plainHttpRecipes } from './plain-http.js';
 
 /** `outcome` is an action, or the code of a refusal. */
 function action(
@@ -124,6 +125,7 @@ export const recipes: Recipe[] = [
 
   ...guardRecipes,
   ...statementRecipes,
+  ...plainHttpRecipes,
 
   stored('evidence', 'A closing event of version 1.', evidence({}), { kind: 'outcome' }),
   stored('evidence-newer', 'A reader must not guess at a later version.', evidence({ version: 2 }), 'MCP_EVIDENCE_VERSION'),

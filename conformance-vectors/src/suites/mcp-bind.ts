@@ -22,13 +22,10 @@ import {
   verifyReply,
   verifyRevocation,
 } from '@actect/mcp-bind';
+import * as plainHttp from './plain-http.js';
+import { initOf, type PlainRequest } from './plain-http.js';
 
-export interface PlainRequest {
-  method: string;
-  url: string;
-  headers: [string, string][];
-  body: string;
-}
+export type { PlainRequest };
 
 interface Party {
   trust: object;
@@ -57,7 +54,6 @@ type ApprovalInput = StatementInput & {
   salt: string;
 };
 
-const initOf = ({ method, headers, body }: PlainRequest) => ({ method, headers, body: body || undefined });
 const decodeChain = (chain: string[]) => chain.map((token) => decodeMandate(token));
 
 async function guardRequest(input: GuardInput) {
@@ -128,6 +124,7 @@ async function guardRequest(input: GuardInput) {
 }
 
 export const operations = {
+  ...plainHttp.operations,
   guardRequest,
 
   deriveAction({ body, maxMessageBytes }: { body: string; maxMessageBytes?: number }) {
@@ -175,6 +172,7 @@ export const operations = {
 };
 
 export const confirmations = {
+  ...plainHttp.confirmations,
   async signRequest(input: SignInput, { headers, body }: Pick<PlainRequest, 'headers' | 'body'>) {
     await guardRequest({ ...input, request: { ...input.request, headers, body } });
     const [asked, signed] = [input.request.body, body].map((text) => JSON.stringify(deriveCall(text)));
@@ -194,6 +192,7 @@ export const codesWithoutCase = {
   MCP_GUARD_CLOSED: OWN_FAILURE,
   MCP_GUARD_FAILED: OWN_FAILURE,
   MCP_UPSTREAM_FAILED: OWN_FAILURE,
+  MCP_LOGIN_REQUIRED: OWN_FAILURE,
   MCP_HEADERS_TOO_LARGE: SIGNER,
   MCP_REDIRECTED: 'it takes an HTTP response to a signed request',
   MCP_RECEIPT_UNCOVERED: 'a warning about a reply that is accepted, as in `receipt/unhashed`',

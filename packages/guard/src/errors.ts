@@ -10,3 +10,11 @@ export class McpBindError extends ActectError<McpBindErrorCode> {
 export function tell<News>(hook: ((news: News) => unknown) | undefined, news: News): void {
   (async () => hook?.(news))().catch(() => {});
 }
+
+export function tooLarge(maxBytes: number): McpBindError {
+  return new McpBindError('MCP_MESSAGE_TOO_LARGE', `the message is over ${maxBytes} bytes`);
+}
+
+export function malformed(detail: string): McpBindError {
+  return new McpBindError('MCP_MESSAGE_MALFORMED', detail);
+}

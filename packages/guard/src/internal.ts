@@ -1,7 +1,7 @@
 // For the bindings, the stores, the audit and the home, which depend on one exact version of this package. Not public API.
 
 export { type CallToDecide, decideCall, type Facts, type Ruling } from './decide.js';
-export { tell } from './errors.js';
+export { malformed, tell, tooLarge } from './errors.js';
 export {
   EVENTS_IN_AN_ENTRY,
   OUTCOMES,
@@ -20,12 +20,23 @@ export { Gate } from './gate/gate.js';
 export { checkOwnKey } from './gate/own-key.js';
 export { weighTerms } from './gate/terms.js';
 export { inBackground, pause } from './gate/timers.js';
-export { type Attempt, Holds, type WaitingCall, type WaitOutcome } from './hold/holds.js';
+export {
+  type Attempt,
+  Holds,
+  type WaitingCall,
+  type WaitOutcome,
+  waitOutcomeOf,
+  withdrawPatiently,
+} from './hold/holds.js';
+export { keptHttpCall } from './http/call.js';
+export { httpGuardOn } from './http/guard.js';
+export { verifyResponse } from './http/response.js';
 export {
   CALL_LIFETIME,
   DEFAULT_MAX_HEADER_TOKEN_BYTES,
   DEFAULT_MAX_MESSAGE_BYTES,
   MAX_CALL_AGE,
+  MAX_KEPT_DEPTH,
   RECEIPT_ALLOWANCE,
   SMALL_MESSAGE_BYTES,
 } from './limits.js';
@@ -51,6 +62,19 @@ export { SegmentState } from './projection/opening.js';
 export { Projection } from './projection/projection.js';
 export { openingEvents, salvage } from './projection/successor.js';
 export { treatmentOf } from './refusals.js';
+export { signRequest } from './signer/request-signing.js';
+export {
+  type Credentials,
+  checkSignerOptions,
+  type Fetch,
+  type HeldMandate,
+  type HeldOptions,
+  Run,
+  type RunCall,
+  type RunOptions,
+  type SignerOptions,
+  witOf,
+} from './signer/run.js';
 export { budgetsLeft, chargeBudget, checkBudget, isOverTotal } from './state/budgets.js';
 export { CHAIN_PREFIX, type KnownRow } from './state/known-chains.js';
 export { linkOf, standingKeys } from './state/mandate-rows.js';
@@ -81,3 +105,7 @@ export {
 } from './tokens/call-token.js';
 export { chainDigest, decodeHeld, identityOf, leafOf, rootOf, tokensOf } from './tokens/identity.js';
 export { ROLES, type Role } from './trust.js';
+export { type BodySource, bodyOf, readText, readWhole, sourceOf, streamOf } from './wire/body.js';
+export { SentCredentials } from './wire/credentials.js';
+export type { IncomingBody } from './wire/intake.js';
+export { CREDENTIAL_FIELDS, indexFields, POC } from './wire/profiles.js';

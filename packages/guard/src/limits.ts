@@ -22,3 +22,6 @@ export const PENDING_SECONDS = 24 * 3600;
 
 /** The longest that one wait request stays open. Proxies commonly cut a request that is quiet for 30 s. */
 export const MAX_WAIT_SECONDS = 20;
+
+/** The deepest nesting that is read in a kept request. */
+export const MAX_KEPT_DEPTH = 1000;

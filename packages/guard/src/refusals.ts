@@ -60,6 +60,10 @@ const OWN_CODES = {
   MCP_HTTP_METHOD: { ...MESSAGE, status: 405 },
   MCP_CONTENT_TYPE: { ...MESSAGE, status: 415 },
   MCP_HEADER_MISMATCH: MESSAGE,
+  /** Over plain HTTP, the signer read another action or other arguments in the request than the guard does. */
+  MCP_CALL_MISMATCH: MESSAGE,
+  /** Over plain HTTP a receipt covers the whole body, so a reply cannot be an event stream. */
+  MCP_REPLY_STREAMED: { ...MESSAGE, status: 406 },
 
   MCP_MANDATE_MISSING: MANDATE,
   MCP_SIGNER_MISMATCH: SIGNATURE,

@@ -1,6 +1,7 @@
 // What a program sees of a home. The comments here are what an editor shows.
 import type { Mandate, MandateChain } from '@actect/act';
 import type { Audit } from '@actect/audit';
+import type { HttpGuard, HttpSigner } from '@actect/guard/http';
 import type { CallSigner, CallSignerOptions, Guard, GuardOptions, PendingApproval } from '@actect/mcp-bind';
 
 export interface OpenHomeOptions {
@@ -20,6 +21,8 @@ export interface HomeGuardOptions extends Pick<GuardOptions, 'mode' | 'publicUrl
   /** Files and folders that no call may reach, besides the home itself. */
   protect?: readonly string[];
 }
+
+export type HomeSignerOptions = Pick<CallSignerOptions, 'fetch' | 'hold' | 'follows'>;
 
 /** A home that a program has opened. The `actect` command can work on the same home at the same time. */
 export interface OpenHome {
@@ -57,7 +60,27 @@ export interface OpenHome {
    * await client.connect(new StreamableHTTPClientTransport(url, { fetch: signer.fetchFor(url) }));
    * ```
    */
-  signer(mandate: MandateChain, options?: Pick<CallSignerOptions, 'fetch' | 'hold'>): Promise<CallSigner>;
+  signer(mandate: MandateChain, options?: HomeSignerOptions): Promise<CallSigner>;
+
+  /**
+   * As `guard`, for an API that speaks plain HTTP. A policy names its calls under `actions`.
+   *
+   * @example
+   * ```js
+   * const guarded = (await home.httpGuard()).wrap(handler, readCall);
+   * ```
+   */
+  httpGuard(options?: HomeGuardOptions): Promise<Pick<HttpGuard, 'wrap'>>;
+
+  /**
+   * As `signer`, for an API that speaks plain HTTP.
+   *
+   * @example
+   * ```js
+   * const fetch = (await home.httpSigner(mandate)).fetchFor('https://shop.example', readCall);
+   * ```
+   */
+  httpSigner(mandate: MandateChain, options?: HomeSignerOptions): Promise<HttpSigner>;
 
   /**
    * Lists the calls that wait for approval, oldest first.

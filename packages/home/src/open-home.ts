@@ -1,9 +1,12 @@
 import { type MandateChain, splitMandate } from '@actect/act';
 import { printable } from '@actect/core';
+import { HttpSigner } from '@actect/guard/http';
+import { httpGuardOn } from '@actect/guard/internal';
 import { CallSigner } from '@actect/mcp-bind';
+import { servicesOf } from '@actect/mcp-bind/internal';
 import { receiptOptions, subjectKeys } from './agent.js';
 import { CliError, describeError, usageError } from './errors.js';
-import type { OpenHome, OpenHomeOptions } from './front-door.js';
+import type { HomeGuardOptions, HomeSignerOptions, OpenHome, OpenHomeOptions } from './front-door.js';
 import { grantMandate } from './granting.js';
 import { ENVIRONMENT, Home } from './home.js';
 import { initHome } from './init.js';
@@ -31,6 +34,29 @@ export async function openHome(options: OpenHomeOptions = {}): Promise<OpenHome>
     await submitAnswer(home, call.audience, token);
   }
 
+  async function guard({
+    audience = 'server',
+    mode,
+    protect,
+    publicUrl,
+    keepRequestsFor,
+  }: HomeGuardOptions = {}) {
+    if (closed) throw usageError('the home is closed; open it again with openHome');
+    const flags = { aud: audience, observe: mode === 'observe', protect, keepRequests: keepRequestsFor };
+    const opening = serverKey(home, audience).then((key) =>
+      openGuard(home, key, flags, { command: [], publicUrl }),
+    );
+    guards.push(opening);
+    return (await opening).guard;
+  }
+
+  async function signerOptions(mandate: MandateChain, { fetch, hold, follows }: HomeSignerOptions = {}) {
+    const [chain, signer] = [chainOf(mandate), subjectKeys(home)];
+    // A missing key is reported now, and not at the first call.
+    await signer(chain[0]);
+    return { mandate: chain, signer, fetch, hold, follows, ...receiptOptions(home, await followTrust(home)) };
+  }
+
   return {
     async grant({ to, policy }) {
       // The parsers of policies, and the audit below, load only in a program that uses them.
@@ -40,27 +66,10 @@ export async function openHome(options: OpenHomeOptions = {}): Promise<OpenHome>
       await recordMandate(home, [mandate]);
       return mandate;
     },
-    async guard({ audience = 'server', mode = 'enforce', protect, publicUrl, keepRequestsFor } = {}) {
-      if (closed) throw usageError('the home is closed; open it again with openHome');
-      const flags = { aud: audience, observe: mode === 'observe', protect, keepRequests: keepRequestsFor };
-      const opening = serverKey(home, audience).then((key) =>
-        openGuard(home, key, flags, { command: [], publicUrl }),
-      );
-      guards.push(opening);
-      return (await opening).guard;
-    },
-    async signer(mandate, { fetch, hold } = {}) {
-      const [chain, signer] = [chainOf(mandate), subjectKeys(home)];
-      // A missing key is reported now, and not at the first call.
-      await signer(chain[0]);
-      return new CallSigner({
-        mandate: chain,
-        signer,
-        fetch,
-        hold,
-        ...receiptOptions(home, await followTrust(home)),
-      });
-    },
+    guard,
+    signer: async (mandate, given) => new CallSigner(await signerOptions(mandate, given)),
+    httpGuard: async (given) => httpGuardOn(servicesOf(await guard(given))),
+    httpSigner: async (mandate, given) => new HttpSigner(await signerOptions(mandate, given)),
     pending: () => pendingCalls(home),
     approve: (id) => answer(id, true),
     deny: (id) => answer(id, false),

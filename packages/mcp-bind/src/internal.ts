@@ -1,10 +1,11 @@
 // Shared with the gateway, the home and the benchmarks, which depend on one exact version of this package. Not public API.
 
+export { type BodySource, readText, sourceOf, streamOf } from '@actect/guard/internal';
 export { authenticate } from './guard/authentication.js';
 export { servicesOf } from './guard/guard.js';
 export type { Sighting } from './guard/pins.js';
-export { type BodySource, readText, sourceOf, streamOf } from './http/body.js';
 export type { HttpChecks } from './http/receive.js';
+export { keptCall } from './wire/call.js';
 export { type Definition, instructionsDefinition, toolDefinition } from './wire/definition.js';
 export { fieldOf, formatEvent, isEventStream, readEvents } from './wire/event-stream.js';
 export { WAIT } from './wire/hold.js';

@@ -1,4 +1,6 @@
 // Calls that stay open while they wait for approval, through a CallSigner and through a guard's own connection.
+
+import { signRequest } from '@actect/guard/internal';
 import { Client as Client2, StreamableHTTPClientTransport as Transport2 } from '@modelcontextprotocol/client';
 import { Client as Client1 } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport as Transport1 } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
@@ -6,8 +8,8 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { full } from '../../../test/full.js';
 import { CallSigner, eraseKeptRequests, signDirective } from '../src/index.js';
 import { CallSequence } from '../src/signer/call-sequence.js';
-import { signRequest } from '../src/signer/request-signing.js';
 import { holdCallOf } from '../src/wire/hold.js';
+import { MCP_DIALECT } from '../src/wire/names.js';
 import { SERVERS } from './sdk-servers.js';
 import {
   codeOf,
@@ -358,21 +360,21 @@ describe('the requests of a hold', () => {
       mandate: chain.map(({ token }) => token),
       signer: keys[chain[0].claims.sub],
     });
-    const call = await sequence.sign(JSON.stringify(request(method, params)), 'server', {
+    const call = await sequence.signMessage(JSON.stringify(request(method, params)), 'server', {
       callOf: holdCallOf,
     });
     const fields = new Map([
       ['content-type', 'application/json'],
       ['mcp-method', method],
     ]);
-    const limits = { maxHeaderBytes: 16_384, maxTokenBytes: 8192 };
     const headers = await signRequest(call, {
       method: 'POST',
       url: ENDPOINT,
       fields,
+      body: call.body,
       profile: 'standard',
+      dialect: MCP_DIALECT,
       audience: 'server',
-      ...limits,
     });
     return async (body = call.body) => {
       const reply = await (await world.deliver(ENDPOINT, { method: 'POST', headers, body })).json();

@@ -4,8 +4,8 @@ import { digest, digestJson, type JsonObject, parseJson } from '@actect/core';
 import { isJsonObject, quote } from '@actect/core/internal';
 import type { DecisionEvidence, KeptRequest } from '@actect/guard';
 import type { Ruling } from '@actect/guard/internal';
-import { treatmentOf } from '@actect/guard/internal';
-import { type Call, decide, deriveCall } from '../binding.js';
+import { MAX_KEPT_DEPTH, treatmentOf } from '@actect/guard/internal';
+import { type Call, decide, keptCall } from '../binding.js';
 import { type Context, type Decision, ran } from '../context.js';
 import type { Approvals } from './approvals.js';
 import { type Budgets, chargeTo } from './budgets.js';
@@ -114,13 +114,11 @@ function readBody(
   const misfit = (message: string) => void notes.error('AUDIT_BODY_MISMATCH', decision, message);
   if (digest(body) !== decision.task.inputHash)
     return misfit('the kept request is not the one that the agent signed');
-  // The guard's limits may have been higher than the defaults, and the body is in memory already.
-  const limits = { maxMessageBytes: Number.POSITIVE_INFINITY, maxJsonDepth: 1000 };
   try {
-    const call = deriveCall(body, limits);
+    const call = keptCall(body);
     if (call.action !== decision.task.action)
       misfit(`the request asks for ${quote(call.action)}, and was recorded as ${quote(evidence.action)}`);
-    if (evidence.continues !== undefined && !isContinuation(body, limits.maxJsonDepth)) {
+    if (evidence.continues !== undefined && !isContinuation(body)) {
       notes.error(
         'AUDIT_CONTINUATION_INVALID',
         decision,
@@ -138,8 +136,8 @@ function readBody(
   }
 }
 
-function isContinuation(body: string, maxDepth: number): boolean {
-  const { params } = parseJson(body, { maxDepth }) as JsonObject;
+function isContinuation(body: string): boolean {
+  const { params } = parseJson(body, { maxDepth: MAX_KEPT_DEPTH }) as JsonObject;
   return isJsonObject(params) && (params.requestState !== undefined || params.inputResponses !== undefined);
 }
 

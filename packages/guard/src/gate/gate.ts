@@ -7,6 +7,7 @@ import { type LedgerPosition, Recorder } from '../evidence/recorder.js';
 import { Waits } from '../hold/waits.js';
 import type { GuardSettings } from '../options.js';
 import { type Refusal, treatmentOf } from '../refusals.js';
+import { Intake } from '../wire/intake.js';
 import { ChainCache } from './chains.js';
 import { type LateRequest, Rejections } from './rejections.js';
 import { MandateWatcher } from './watcher.js';
@@ -20,13 +21,15 @@ function withCode(cause: unknown): ActectError {
 }
 
 /** What every call through one guard shares, whatever its protocol. A binding adds what its own protocol needs. */
-export abstract class Gate {
+export class Gate {
   readonly recorder: Recorder;
   readonly chains: ChainCache;
   readonly watcher: MandateWatcher;
   readonly waits: Waits;
+  readonly intake: Intake;
   #settings: GuardSettings;
   readonly #admissions = new Set<Promise<unknown>>();
+  readonly #calls = new Set<Promise<unknown>>();
   readonly #rejections: Rejections;
   #closed = false;
 
@@ -36,6 +39,7 @@ export abstract class Gate {
     this.chains = new ChainCache(settings);
     this.watcher = new MandateWatcher(settings, this.chains);
     this.waits = new Waits(settings, this.watcher);
+    this.intake = new Intake(settings.maxMessageBytes, settings.quotas.maxArrivingBytes);
     this.#rejections = new Rejections(settings, this.recorder);
   }
 
@@ -101,13 +105,23 @@ export abstract class Gate {
     return signReceipt(call, signer, { issuer, statement, outputHash, now: clock() });
   }
 
-  protected abstract interruptOpenCalls(refusal: Refusal): Promise<unknown>;
+  /** Makes closing wait for a call that ends by itself once the watcher tells it to. */
+  track<Result>(call: Promise<Result>): Promise<Result> {
+    this.#calls.add(call);
+    return call.finally(() => this.#calls.delete(call));
+  }
+
+  /** For a binding whose open calls do not all hear from the watcher. */
+  protected async interruptOpenCalls(_refusal: Refusal): Promise<unknown> {
+    return undefined;
+  }
 
   async close(): Promise<void> {
     this.#closed = true;
     await Promise.allSettled(this.#admissions);
     this.watcher.close(CLOSED);
     await this.interruptOpenCalls(CLOSED);
+    await Promise.allSettled(this.#calls);
     await this.#rejections.summarize();
   }
 }

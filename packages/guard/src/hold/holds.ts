@@ -1,5 +1,6 @@
 // The signer's side of a held call: it keeps the caller waiting until there is an answer, and then sends the call again.
 import { ActectError } from '@actect/core';
+import { McpBindError, tell } from '../errors.js';
 import { pause } from '../gate/timers.js';
 import { MAX_WAIT_SECONDS, PENDING_SECONDS } from '../limits.js';
 import type { WaitState } from './waits.js';
@@ -174,4 +175,31 @@ class Hold {
     clearInterval(this.#progress);
     this.#progress = undefined;
   }
+}
+
+/** What a guard's answer to a wait over HTTP means. */
+export function waitOutcomeOf(status: number, state: unknown): WaitOutcome {
+  if (status >= 500) return 'unreachable';
+  return status < 300 && (state === 'waiting' || state === 'answered' || state === 'changed')
+    ? state
+    : 'declined';
+}
+
+const WITHDRAWAL = { attempts: 3, secondsEach: 3, secondsBetween: 1 };
+
+/** Tries a few times, and then tells `onError`. It never rejects. */
+export async function withdrawPatiently(
+  approvalId: string,
+  ask: (signal: AbortSignal) => Promise<WaitOutcome>,
+  onError: ((error: ActectError) => void) | undefined,
+): Promise<void> {
+  const { attempts, secondsEach, secondsBetween } = WITHDRAWAL;
+  for (let attempt = 1; ; attempt++) {
+    const outcome = await ask(AbortSignal.timeout(secondsEach * 1000));
+    if (outcome === 'changed') return;
+    if (outcome !== 'unreachable' || attempt === attempts) break;
+    await pause(secondsBetween, new AbortController().signal);
+  }
+  const detail = `the cancelled call ${approvalId} could not be withdrawn; it is not sent again, but deny it so that no identical call runs on its approval`;
+  tell(onError, new McpBindError('MCP_UPSTREAM_FAILED', detail));
 }

@@ -4,13 +4,8 @@ import { decodeJws, decodeObject } from '@actect/core/internal';
 import type { TokenId } from '@actect/guard';
 import { JEPEvent, type LedgerStorage } from '@actect/jep-ledger';
 import { DEFAULT_MAX_LINE_BYTES, LineSplitter, lineText } from '@actect/jep-ledger/internal';
-import {
-  type Call,
-  type DecisionEvidence,
-  deriveCall,
-  readEvidence,
-  readKeptRequest,
-} from '@actect/mcp-bind';
+import { type Call, type DecisionEvidence, readEvidence, readKeptRequest } from '@actect/mcp-bind';
+import { keptCall } from '@actect/mcp-bind/internal';
 import { serverKeyName } from '../config/server-keys.js';
 import { CliError, messageOf } from '../errors.js';
 import type { Home } from '../home.js';
@@ -28,9 +23,6 @@ export interface KeptCall {
   readonly ran: boolean;
 }
 
-/** The guard's limits may have been higher than the defaults. */
-const LIMITS = { maxMessageBytes: Number.POSITIVE_INFINITY, maxJsonDepth: 1000 };
-
 /** `servers` chooses by the names of audiences. Without it, the calls to every server are given. */
 export async function* keptCalls(home: Home, servers?: readonly string[]): AsyncGenerator<KeptCall> {
   const audiences = servers && (await audiencesOf(home, servers));
@@ -42,7 +34,7 @@ export async function* keptCalls(home: Home, servers?: readonly string[]): Async
       if (audiences?.includes(decision.audience) === false) continue;
       const request = await readKeptRequest(idOf(decision.ect), store);
       const ran = decision.verdict === 'allowed' || !decision.enforced;
-      if (request) yield { call: deriveCall(request.body, LIMITS), decision, ran };
+      if (request) yield { call: keptCall(request.body), decision, ran };
     }
   } finally {
     await Promise.all([store.close(), ledger?.close()]);

@@ -3,13 +3,8 @@ import type { Mandate } from '@actect/act';
 import { decidingRule } from '@actect/audit/internal';
 import type { JsonValue } from '@actect/core';
 import { asObject } from '@actect/core/internal';
-import {
-  type DecisionEvidence,
-  decide,
-  deriveCall,
-  type GuardStore,
-  readKeptRequest,
-} from '@actect/mcp-bind';
+import { type DecisionEvidence, decide, type GuardStore, readKeptRequest } from '@actect/mcp-bind';
+import { keptCall } from '@actect/mcp-bind/internal';
 import type { Home } from '../home.js';
 import { openStoreOrEmpty } from '../storage.js';
 import { readToken } from '../tokens.js';
@@ -59,8 +54,7 @@ export async function explain(
 /** With the kept body, the call is decided again, which gives the very words that the agent got. */
 function reasonFor(evidence: DecisionEvidence, chain: readonly Mandate[], body: string | undefined): Reason {
   const { action, inputActions, definition, facts } = evidence;
-  const call =
-    body === undefined ? undefined : deriveCall(body, { maxMessageBytes: Infinity, maxJsonDepth: 1000 });
+  const call = body === undefined ? undefined : keptCall(body);
   const ruling = decide(chain, { action, inputActions, definition, ...call }, facts, {
     argumentRules: call ? undefined : 'unchecked',
   });

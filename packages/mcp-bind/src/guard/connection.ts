@@ -200,7 +200,7 @@ export class GuardedConnection {
     const { settings, chains } = this.#services;
     const { audience, clockTolerance } = settings;
     if (this.#closedFor) throw new McpBindError('MCP_UPSTREAM_FAILED', this.#closedFor.reason);
-    const signed = await this.#sequence.sign(message, audience, options);
+    const signed = await this.#sequence.signMessage(message, audience, options);
     try {
       const verdict = await receive(this.#services, {
         profile: 'standard',

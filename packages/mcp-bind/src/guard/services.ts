@@ -2,14 +2,12 @@ import type { ActectError } from '@actect/core';
 import type { Refusal } from '@actect/guard';
 import { Gate } from '@actect/guard/internal';
 import type { Exchange } from './exchange.js';
-import { Intake } from './intake.js';
 import { Pins } from './pins.js';
 import { RequestTable } from './request-table.js';
 import { Telemetry } from './telemetry.js';
 
 /** What every MCP call through one guard shares. */
 export class Services extends Gate {
-  readonly intake = new Intake(this.settings.maxMessageBytes, this.settings.quotas.maxArrivingBytes);
   readonly telemetry = new Telemetry(this.settings.audience);
   readonly requests = new RequestTable<Exchange>();
   readonly pins: Pins = new Pins(this);
@@ -28,7 +26,7 @@ export class Services extends Gate {
     return super.close();
   }
 
-  protected interruptOpenCalls(refusal: Refusal): Promise<unknown> {
+  protected override interruptOpenCalls(refusal: Refusal): Promise<unknown> {
     return Promise.all([...this.exchanges].map((exchange) => exchange.interrupt(refusal)));
   }
 }

@@ -1,10 +1,9 @@
 import type { JsonValue, MaybePromise } from '@actect/core';
 import type { Caller } from '@actect/guard/internal';
+import { bodyOf, sourceOf, streamOf } from '@actect/guard/internal';
 import { type CallerAuthInfo, withCaller } from '../guard/auth-info.js';
-import type { IncomingBody } from '../guard/intake.js';
 import type { Services } from '../guard/services.js';
 import type { HttpAnswer } from './answers.js';
-import { type BodySource, readWhole, sourceOf, streamOf } from './body.js';
 import { type HttpGuardOptions, receiveHttp } from './receive.js';
 import { ResponseRelay } from './response-relay.js';
 
@@ -88,17 +87,6 @@ export function guardHandler(
     const answer = await relay.run();
     const body = typeof answer.body === 'string' ? answer.body : streamOf(answer.body, () => relay.hangUp());
     return toResponse(answer, body, serverHeaders);
-  };
-}
-
-function bodyOf(request: Request): IncomingBody {
-  let source: BodySource | undefined;
-  return {
-    read(maxBytes, onChunk) {
-      source = sourceOf(request.body);
-      return readWhole(source, maxBytes, onChunk);
-    },
-    cancel: () => source?.cancel(),
   };
 }
 

@@ -1,9 +1,9 @@
 // The guard's own `tools/list` to an HTTP handler, in the session and with the header fields of the call that needs it.
 import type { JsonObject } from '@actect/core';
+import { readText, sourceOf } from '@actect/guard/internal';
 import type { Services } from '../guard/services.js';
 import { isEventStream, readEvents } from '../wire/event-stream.js';
 import { parseServerMessage, replyId } from '../wire/reply.js';
-import { readText, sourceOf } from './body.js';
 
 /** Reads the response to one such request. Whatever else it holds was not asked for by the client, and is dropped. */
 export async function readOwnReply(

@@ -1,10 +1,18 @@
 import type { Mandate } from '@actect/act';
 import type { JsonObject } from '@actect/core';
-import { type Caller, rowKeys, VerifiedCaller } from '@actect/guard/internal';
+import type { IncomingBody } from '@actect/guard/internal';
+import {
+  type Caller,
+  CREDENTIAL_FIELDS,
+  indexFields,
+  POC,
+  rowKeys,
+  SentCredentials,
+  VerifiedCaller,
+} from '@actect/guard/internal';
 import type { FieldLines } from '@actect/http-sig';
 import type { Arrival } from '../guard/authentication.js';
 import type { Exchange } from '../guard/exchange.js';
-import type { IncomingBody } from '../guard/intake.js';
 import { releaseOwnership } from '../guard/ownership.js';
 import { receive } from '../guard/pipeline.js';
 import type { Channel } from '../guard/request-table.js';
@@ -12,13 +20,12 @@ import type { Services } from '../guard/services.js';
 import { isHoldMethod } from '../wire/hold.js';
 import { setJson } from '../wire/json-edit.js';
 import { isRequestId, malformed, tooLarge } from '../wire/message.js';
+import { MCP_DIALECT } from '../wire/names.js';
 import { parseServerMessage } from '../wire/reply.js';
 import { type HttpAnswer, refusalAnswer, rejectionAnswer } from './answers.js';
-import { Credentials } from './credentials.js';
 import { assertHttpEnvelope, assertMirroredFields } from './envelope.js';
 import { answerHoldRequest } from './hold-requests.js';
 import { readOwnReply } from './own-listing.js';
-import { indexFields, POC, STANDARD, WIT_FIELD } from './profiles.js';
 
 export interface HttpRequest {
   readonly method: string;
@@ -58,7 +65,8 @@ export interface Admitted {
 
 /** Credentials stop at the guard. The rest describe a body that has changed, or ask for one that it cannot read. */
 const WITHHELD = [
-  ...[STANDARD.mandateField, STANDARD.ectField, POC.ectField, WIT_FIELD, 'signature', 'signature-input'],
+  ...CREDENTIAL_FIELDS,
+  POC.ectField,
   ...['content-digest', 'content-length', 'transfer-encoding', 'accept-encoding'],
 ];
 
@@ -74,7 +82,7 @@ export async function receiveHttp(
   const { maxMessageBytes, clock, publicUrl } = services.settings;
   const { method, headers } = request;
   const fields = indexFields(headers);
-  const credentials = new Credentials(services, fields);
+  const credentials = new SentCredentials(services, fields, MCP_DIALECT);
   const { profile } = credentials;
   let received: Uint8Array | undefined;
   try {

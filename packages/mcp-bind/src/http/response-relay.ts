@@ -1,5 +1,6 @@
 import { ActectError } from '@actect/core';
 import { McpBindError, type Refusal } from '@actect/guard';
+import { type BodySource, readText } from '@actect/guard/internal';
 import { context } from '@opentelemetry/api';
 import { type Exchange, NO_REPLY, type ServerLink } from '../guard/exchange.js';
 import { type RelayRoute, relayFromServer } from '../guard/relay.js';
@@ -8,7 +9,6 @@ import type { Services } from '../guard/services.js';
 import { fieldOf, formatEvent, isEventStream, readEvents, type StreamEvent } from '../wire/event-stream.js';
 import { errorReply, parseServerMessage, replyId } from '../wire/reply.js';
 import { type HttpAnswer, jsonAnswer, RELAYED_HEADERS } from './answers.js';
-import { type BodySource, readText } from './body.js';
 import type { Admitted } from './receive.js';
 
 export interface ServerResponse extends BodySource {

@@ -1,56 +1,32 @@
-import { createRecord, type Execution, type ExecutionRecord } from '@actect/act';
-import type { ActectError, KeyResolver, MaybePromise } from '@actect/core';
-import { DEFAULT_MAX_TOKEN_BYTES, quote, systemClock } from '@actect/core/internal';
-import type { SignedEct } from '@actect/guard';
-import { type Ledger, McpBindError, type Receipt } from '@actect/guard';
+import type { Execution, ExecutionRecord } from '@actect/act';
+import type { ActectError } from '@actect/core';
+import { quote } from '@actect/core/internal';
+import { McpBindError, type Profile, type Receipt, type SignedEct } from '@actect/guard';
 import {
+  checkSignerOptions,
   coversReply,
-  DEFAULT_MAX_HEADER_TOKEN_BYTES,
   DEFAULT_MAX_MESSAGE_BYTES,
+  type Fetch,
   RECEIPT_ALLOWANCE,
-  Recorder,
-  requireAmounts,
   requireOption,
+  type SignerOptions,
+  signRequest,
   tell,
+  witOf,
 } from '@actect/guard/internal';
 import { SESSION_ACTIONS, toolName } from '../wire/actions.js';
+import { MCP_DIALECT } from '../wire/names.js';
 import type { ServerMessage } from '../wire/reply.js';
 import { verifyParsedReply } from '../wire/reply-receipt.js';
-import {
-  CallSequence,
-  type CallSequenceOptions,
-  type HeldMandate,
-  type SignedCall,
-  type SignOptions,
-} from './call-sequence.js';
+import { CallSequence, type SignedCall, type SignOptions } from './call-sequence.js';
 import { HttpHolding, type PlainInit, type Sender } from './http-holding.js';
 import { refuseRedirect } from './redirects.js';
 import { ReplyChecker } from './reply-checking.js';
-import { signRequest } from './request-signing.js';
 
-export type Fetch = (input: string | URL | Request, init?: RequestInit) => Promise<Response>;
+export type { Fetch };
 
-export interface CallSignerOptions extends Omit<CallSequenceOptions, 'gateway'> {
-  /** The servers' keys, for their receipts. `'unchecked'` is for a server that gives none. */
-  keys: KeyResolver | 'unchecked';
-  /** Keeps the mandate, each ECT before it is sent, each receipt before its result is seen, and the record. */
-  ledger?: Ledger;
-  /** A Workload Identity Token that confirms the signer's key. It makes the signature the WIMSE profile's. */
-  wit?: string | (() => MaybePromise<string>);
-  /** Default: the global one. */
-  fetch?: Fetch;
-  /**
-   * Seconds for which a call that waits for approval stays open, so that it gets its result once it is approved.
-   * By default it returns as pending at once. A function is asked for each call.
-   */
-  hold?: number | (() => number);
-  /** Seconds. Default 30. */
-  clockTolerance?: number;
-  /** What the server accepts in all its headers. Default 16,384, which is Node's limit. */
-  maxHeaderBytes?: number;
-  /** The longest token in a header field. Default 8,192. */
-  maxTokenBytes?: number;
-  onReceipt?(receipt: Receipt): MaybePromise<void>;
+export interface CallSignerOptions extends SignerOptions {
+  profile?: Profile;
   /**
    * Told of a missing or wrong receipt. The call itself ends in a JSON-RPC error with the same code, except after
    * `MCP_RECEIPT_UNCOVERED`: that receipt is good but has no hash of the reply, which is passed on.
@@ -63,23 +39,16 @@ export interface CallSignerOptions extends Omit<CallSequenceOptions, 'gateway'> 
 export class CallSigner {
   readonly #options: CallSignerOptions;
   readonly #sequence: CallSequence;
-  readonly #recorder: Recorder | undefined;
   /** By endpoint, since a call may be resumed through another transport than the one that made it. */
   readonly #checkers = new Map<string, ReplyChecker>();
   #lastTool: string | undefined;
 
   constructor(options: CallSignerOptions) {
-    const { mandate, signer, keys, wit, profile, ledger } = options;
-    requireOption(mandate && signer, '"mandate" and "signer" are required');
-    requireOption(
-      keys === 'unchecked' || keys?.resolve,
-      `"keys" must hold the servers' keys, or be 'unchecked'`,
-    );
+    const { wit, profile } = options;
+    checkSignerOptions(options);
     requireOption(wit === undefined || profile !== 'poc', 'the profile "poc" has no place for a "wit"');
-    if (typeof options.hold !== 'function') requireAmounts({ hold: options.hold });
     this.#options = options;
     this.#sequence = new CallSequence({ ...options, gateway: false });
-    this.#recorder = ledger && new Recorder(ledger);
   }
 
   /**
@@ -90,13 +59,15 @@ export class CallSigner {
     const { origin, pathname } = new URL(endpoint);
     const checker = this.#checkerFor(origin + pathname);
     const { hold } = this.#options;
-    const holding = hold ? new HttpHolding({ ...this.#options, hold, now: () => this.#now() }) : undefined;
+    const holding = hold
+      ? new HttpHolding({ ...this.#options, hold, now: () => this.#sequence.now() })
+      : undefined;
     return async (input, init) => {
       const url = new URL(input instanceof Request ? input.url : input);
       if (url.origin !== origin || url.pathname !== pathname)
         return (this.#options.fetch ?? fetch)(input, init);
       const plain = await plainInit(input, init);
-      const sender = this.#senderTo(url, audience ?? (await this.#onlyAudience()), checker);
+      const sender = this.#senderTo(url, audience ?? (await this.#sequence.onlyAudience()), checker);
       return holding ? holding.send(plain, sender) : ((await sender.call(plain)).response as Response);
     };
   }
@@ -108,15 +79,8 @@ export class CallSigner {
 
   /** Closes the run with its Phase 2 record. `exec_act` defaults to the last tool that ran. */
   async finish(execution: Partial<Execution> = {}): Promise<ExecutionRecord> {
-    const held = await this.#sequence.credentials();
     const exec_act = execution.exec_act ?? this.#lastTool ?? SESSION_ACTIONS.other;
-    const record = await createRecord(held.mandate, { ...execution, exec_act }, held.signer, {
-      now: this.#now(),
-      // A record travels in no header field, so only a raised limit bears on it.
-      maxTokenBytes: Math.max(DEFAULT_MAX_TOKEN_BYTES, this.#options.maxTokenBytes ?? 0),
-    });
-    await this.#keep(held, { kind: 'record', token: record.token });
-    return record;
+    return this.#sequence.finish({ ...execution, exec_act });
   }
 
   #checkerFor(endpoint: string): ReplyChecker {
@@ -137,7 +101,7 @@ export class CallSigner {
       call: async (init, options, cancelled) => {
         const { call, wit, session, send } = await this.#sign(url, init, audience, options);
         try {
-          await this.#keep(call, { kind: 'ect', token: call.ect.token, wit });
+          await this.#sequence.keep(call, { kind: 'ect', token: call.ect.token, wit });
           if (!cancelled?.aborted)
             return { call, response: await checker.check(await send(), call, session) };
         } catch (error) {
@@ -152,20 +116,26 @@ export class CallSigner {
   }
 
   async #sign(url: URL, init: PlainInit, audience: string, options: SignOptions | undefined) {
-    const {
-      profile = 'standard',
-      maxHeaderBytes = 16_384,
-      maxTokenBytes = DEFAULT_MAX_HEADER_TOKEN_BYTES,
-    } = this.#options;
-    const wit = (
-      typeof this.#options.wit === 'function' ? await this.#options.wit() : this.#options.wit
-    )?.trim();
+    const { profile = 'standard', maxHeaderBytes, maxTokenBytes } = this.#options;
+    const wit = await witOf(this.#options);
     const { method: givenMethod = 'GET', headers: given, body, redirect: _overridden, ...passedOn } = init;
     const method = givenMethod.toUpperCase();
     const fields = new Map(given instanceof Headers ? given : new Headers(given));
-    const call = await this.#sequence.sign(body, audience, options);
+    const call = await this.#sequence.signMessage(body, audience, options);
     const target = url.origin + url.pathname + url.search;
-    const request = { method, url: target, fields, profile, audience, wit, maxHeaderBytes, maxTokenBytes };
+    const request = {
+      method,
+      url: target,
+      fields,
+      body: call.body,
+      bodySha256: call.ect.claims.inp_hash,
+      profile,
+      dialect: MCP_DIALECT,
+      audience,
+      wit,
+      maxHeaderBytes,
+      maxTokenBytes,
+    };
     const headers = await signRequest(call, request).catch((error) => {
       call.lost();
       throw error;
@@ -191,9 +161,9 @@ export class CallSigner {
     const receipt =
       keys === 'unchecked'
         ? undefined
-        : await verifyParsedReply(reply, keys, { call: claims, now: this.#now(), clockTolerance });
+        : await verifyParsedReply(reply, keys, { call: claims, now: this.#sequence.now(), clockTolerance });
     if (receipt) {
-      await this.#keep(call, { kind: 'receipt', token: receipt.token });
+      await this.#sequence.keep(call, { kind: 'receipt', token: receipt.token });
       await onReceipt?.(receipt);
       if (!coversReply(receipt.statement)) tell(onError, uncovered(receipt));
     }
@@ -201,35 +171,6 @@ export class CallSigner {
     const { outcome = 'succeeded', enforced = true } = receipt?.statement ?? {};
     const ran = enforced && outcome !== 'refused' && outcome !== 'pending';
     if (ran && toolName(claims.exec_act) !== undefined) this.#lastTool = claims.exec_act;
-  }
-
-  async #keep(
-    held: HeldMandate,
-    entry: { kind: 'ect' | 'receipt' | 'record'; token: string; wit?: string },
-  ): Promise<void> {
-    if (!this.#recorder) return;
-    const { chainDigest: chain, tokens, mandate } = held;
-    await this.#recorder.entryOnce(
-      chain,
-      mandate.claims.iss,
-      { kind: 'mandate', chain: tokens },
-      this.#now(),
-    );
-    await this.#recorder.entry(mandate.claims.sub, { ...entry, chain }, this.#now());
-  }
-
-  async #onlyAudience(): Promise<string> {
-    const { aud } = (await this.#sequence.credentials()).mandate.claims;
-    const [audience, ...others] = typeof aud === 'string' ? [aud] : aud;
-    requireOption(
-      audience && others.length === 0,
-      'the mandate has several audiences; give fetchFor the "audience"',
-    );
-    return audience;
-  }
-
-  #now(): number {
-    return Math.floor((this.#options.clock ?? systemClock)());
   }
 }
 

@@ -2,18 +2,18 @@
 import type { ActectError } from '@actect/core';
 import { asObject } from '@actect/core/internal';
 import { decodeEct, type SignedEctClaims } from '@actect/ect';
-import { McpBindError } from '@actect/guard';
 import {
   type Attempt,
   Holds,
   type MessageLimits,
-  pause,
   readStatement,
-  tell,
+  readText,
+  sourceOf,
   type WaitingCall,
   type WaitOutcome,
+  waitOutcomeOf,
+  withdrawPatiently,
 } from '@actect/guard/internal';
-import { readText, sourceOf } from '../http/body.js';
 import { callOf } from '../wire/call.js';
 import { isEventStream } from '../wire/event-stream.js';
 import {
@@ -60,7 +60,6 @@ interface Outgoing {
 }
 
 const MAX_ANSWER_BYTES = 64 * 1024;
-const WITHDRAWAL = { attempts: 3, secondsEach: 3, secondsBetween: 1 };
 
 export class HttpHolding {
   readonly #options: HoldingOptions;
@@ -128,22 +127,10 @@ export class HttpHolding {
       approvalId,
       secondsToExpiry: () => under.mandate.claims.exp - this.#options.now(),
       wait: (seconds, signal) => ask(WAIT, signal, seconds),
-      withdraw: () => this.#withdraw(approvalId, (signal) => ask(WITHDRAW, signal)),
+      withdraw: () => withdrawPatiently(approvalId, (signal) => ask(WITHDRAW, signal), this.#options.onError),
       sendAgain: (isAnswered, cancelled) =>
         this.#attempt(outgoing, isAnswered ? { under, heldFor: approvalId } : {}, cancelled),
     };
-  }
-
-  async #withdraw(approvalId: string, ask: (signal: AbortSignal) => Promise<WaitOutcome>): Promise<void> {
-    const { attempts, secondsEach, secondsBetween } = WITHDRAWAL;
-    for (let attempt = 1; ; attempt++) {
-      const outcome = await ask(AbortSignal.timeout(secondsEach * 1000));
-      if (outcome === 'changed') return;
-      if (outcome !== 'unreachable' || attempt === attempts) break;
-      await pause(secondsBetween, new AbortController().signal);
-    }
-    const detail = `the cancelled call ${approvalId} could not be withdrawn; it is not sent again, but deny it so that no identical call runs on its approval`;
-    tell(this.#options.onError, new McpBindError('MCP_UPSTREAM_FAILED', detail));
   }
 }
 
@@ -165,9 +152,7 @@ async function approvalIdIn(response: Response): Promise<string | undefined> {
 }
 
 /** A 0.1.0 guard turns the request away with 400, as a method that it does not know. */
-async function outcomeIn({ ok, status, body }: Response): Promise<WaitOutcome> {
+async function outcomeIn({ status, body }: Response): Promise<WaitOutcome> {
   const text = await readText(sourceOf(body), MAX_ANSWER_BYTES);
-  if (!ok) return status >= 500 ? 'unreachable' : 'declined';
-  const { state } = asObject(parseServerMessage(text)?.value.result);
-  return state === 'waiting' || state === 'answered' || state === 'changed' ? state : 'declined';
+  return waitOutcomeOf(status, asObject(parseServerMessage(text)?.value.result).state);
 }

@@ -1,8 +1,7 @@
 import { ActectError } from '@actect/core';
 import { McpBindError } from '@actect/guard';
-import { tell } from '@actect/guard/internal';
+import { type BodySource, readText, sourceOf, streamOf, tell } from '@actect/guard/internal';
 import QuickLRU from 'quick-lru';
-import { type BodySource, readText, sourceOf, streamOf } from '../http/body.js';
 import { fieldOf, formatEvent, isEventStream, readEvents } from '../wire/event-stream.js';
 import type { RequestId } from '../wire/message.js';
 import { errorReply, parseServerMessage, replyId, type ServerMessage } from '../wire/reply.js';

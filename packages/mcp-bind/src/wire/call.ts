@@ -1,7 +1,7 @@
 import type { JsonObject, JsonValue } from '@actect/core';
 import { asObject, isJsonObject, quote } from '@actect/core/internal';
 import { McpBindError } from '@actect/guard';
-import type { MessageLimits } from '@actect/guard/internal';
+import { keptHttpCall, MAX_KEPT_DEPTH, type MessageLimits } from '@actect/guard/internal';
 import { SESSION_ACTIONS, toolAction } from './actions.js';
 import { assertUnambiguous, type ClientMessage, foldName, malformed, parseMessage } from './message.js';
 import { RELATED_TASK_KEY } from './names.js';
@@ -129,4 +129,12 @@ export function taskIdsOf(message: ClientMessage | undefined): string[] {
     throw malformed(`a request may name up to ${MAX_TASKS_IN_A_REQUEST} tasks, each by a string`);
   }
   return all;
+}
+
+/** The call in a request that a guard has kept, of either binding. That guard's limits may have been above the defaults. */
+export function keptCall(text: string): Call {
+  return (
+    keptHttpCall(text) ??
+    deriveCall(text, { maxMessageBytes: Number.POSITIVE_INFINITY, maxJsonDepth: MAX_KEPT_DEPTH })
+  );
 }

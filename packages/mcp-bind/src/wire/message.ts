@@ -2,8 +2,10 @@ import { type JsonObject, parseJson } from '@actect/core';
 import { encodeUtf8, isJsonObject, quote } from '@actect/core/internal';
 import { McpBindError } from '@actect/guard';
 import type { MessageLimits } from '@actect/guard/internal';
-import { DEFAULT_MAX_MESSAGE_BYTES } from '@actect/guard/internal';
+import { DEFAULT_MAX_MESSAGE_BYTES, malformed, tooLarge } from '@actect/guard/internal';
 import { CALLER_KEY, CLIENT_CAPABILITIES_KEY, RELATED_TASK_KEY } from './names.js';
+
+export { malformed, tooLarge };
 
 export type RequestId = string | number;
 
@@ -37,10 +39,6 @@ export function assertMessageSize(body: Uint8Array | string, maxBytes = DEFAULT_
   // UTF-8 takes one to three bytes for each UTF-16 unit, so most text needs no encoding to be judged.
   const isUnsure = typeof body === 'string' && body.length <= maxBytes && body.length * 3 > maxBytes;
   if ((isUnsure ? encodeUtf8(body) : body).length > maxBytes) throw tooLarge(maxBytes);
-}
-
-export function tooLarge(maxBytes: number): McpBindError {
-  return new McpBindError('MCP_MESSAGE_TOO_LARGE', `the message is over ${maxBytes} bytes`);
 }
 
 export function isRequestId(value: unknown): value is RequestId {
@@ -97,10 +95,6 @@ export function assertUnambiguous(object: JsonObject): void {
 function assertSpelling(name: string, spellings: ReadonlyMap<string, string>): void {
   if ((spellings.get(foldName(name)) ?? name) !== name)
     throw new McpBindError('MCP_MESSAGE_AMBIGUOUS', `a server could take ${quote(name)} for another member`);
-}
-
-export function malformed(detail: string): McpBindError {
-  return new McpBindError('MCP_MESSAGE_MALFORMED', detail);
 }
 
 export function cancellation(requestId: RequestId): string {

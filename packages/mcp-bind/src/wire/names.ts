@@ -10,3 +10,5 @@ export const REFUSAL_KEY = 'actect/refusal';
 export const PROTOCOL_VERSION_KEY = 'io.modelcontextprotocol/protocolVersion';
 export const CLIENT_CAPABILITIES_KEY = 'io.modelcontextprotocol/clientCapabilities';
 export const RELATED_TASK_KEY = 'io.modelcontextprotocol/related-task';
+
+export const MCP_DIALECT = { tag: 'actect-mcp', fieldPrefix: 'mcp-' };

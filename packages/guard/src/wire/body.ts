@@ -1,5 +1,6 @@
 import { BoundedBuffer } from '@actect/core/internal';
-import { tooLarge } from '../wire/message.js';
+import { tooLarge } from '../errors.js';
+import type { IncomingBody } from './intake.js';
 
 /** A body, read piece by piece. After `cancel`, a pending read and every later one give `undefined`. */
 export interface BodySource {
@@ -55,4 +56,15 @@ export function streamOf(pieces: AsyncIterator<string>, onCancel: () => void): R
       onCancel();
     },
   });
+}
+
+export function bodyOf(request: Request): IncomingBody {
+  let source: BodySource | undefined;
+  return {
+    read(maxBytes, onChunk) {
+      source = sourceOf(request.body);
+      return readWhole(source, maxBytes, onChunk);
+    },
+    cancel: () => source?.cancel(),
+  };
 }

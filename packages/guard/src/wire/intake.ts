@@ -1,7 +1,9 @@
-import { McpBindError } from '@actect/guard';
-import type { Chain } from '@actect/guard/internal';
-import { inBackground, quotaExceeded, rootOf, SMALL_MESSAGE_BYTES } from '@actect/guard/internal';
-import { malformed } from '../wire/message.js';
+import { McpBindError, malformed } from '../errors.js';
+import { quotaExceeded } from '../gate/admission.js';
+import type { Chain } from '../gate/chains.js';
+import { inBackground } from '../gate/timers.js';
+import { SMALL_MESSAGE_BYTES } from '../limits.js';
+import { rootOf } from '../tokens/identity.js';
 
 /** An unfinished body must grow by this much in each period. */
 const PERIOD_SECONDS = 10;

@@ -3,21 +3,16 @@ import { type Mandate, parseActField } from '@actect/act';
 import type { KeyResolver, OwnedKey } from '@actect/core';
 import { assertKeyUsable, quote } from '@actect/core/internal';
 import { parseExecutionContext } from '@actect/ect';
-import { McpBindError, type Profile } from '@actect/guard';
-import type { Chain, ServerSettings } from '@actect/guard/internal';
-import {
-  type AuthenticEct,
-  DEFAULT_MAX_HEADER_TOKEN_BYTES,
-  decodeHeld,
-  leafOf,
-  MAX_CALL_AGE,
-  verifyCallToken,
-  workloadKeys,
-} from '@actect/guard/internal';
 import { type RequestMessage, type SignatureInfo, verifyMessage } from '@actect/http-sig';
 import { verifyWimseRequest } from '@actect/http-sig/wimse';
-import type { Services } from '../guard/services.js';
-import { POC, POC_COVERAGE, STANDARD, standardCoverage, WIT_FIELD } from './profiles.js';
+import { McpBindError } from '../errors.js';
+import type { Chain } from '../gate/chains.js';
+import type { Gate } from '../gate/gate.js';
+import { DEFAULT_MAX_HEADER_TOKEN_BYTES, MAX_CALL_AGE } from '../limits.js';
+import type { ServerSettings } from '../options.js';
+import { type AuthenticEct, type Profile, verifyCallToken, workloadKeys } from '../tokens/call-token.js';
+import { decodeHeld, leafOf } from '../tokens/identity.js';
+import { type Dialect, POC, POC_COVERAGE, STANDARD, standardCoverage, WIT_FIELD } from './profiles.js';
 
 /** More would only let a caller make the guard try signature after signature. */
 const MAX_SIGNATURES = 4;
@@ -33,15 +28,22 @@ function fieldLimits({ maxTokenBytes = DEFAULT_MAX_HEADER_TOKEN_BYTES, maxChainD
   return { maxTokenBytes, maxFieldBytes: (maxChainDepth + 1) * (maxTokenBytes + ', '.length) };
 }
 
-export class Credentials {
-  readonly #services: Services;
+export class SentCredentials {
+  readonly #gate: Gate;
   readonly #fields: ReadonlyMap<string, string>;
+  readonly #dialect: Dialect;
   readonly profile: Profile;
 
-  constructor(services: Services, fields: ReadonlyMap<string, string>) {
-    this.#services = services;
+  constructor(
+    gate: Gate,
+    fields: ReadonlyMap<string, string>,
+    dialect: Dialect,
+    profiles = gate.settings.profiles,
+  ) {
+    this.#gate = gate;
+    this.#dialect = dialect;
     this.#fields = fields;
-    this.profile = chooseProfile(services.settings.profiles, fields);
+    this.profile = chooseProfile(profiles, fields);
   }
 
   get hasWit(): boolean {
@@ -49,13 +51,13 @@ export class Credentials {
   }
 
   async verifyChain(now: number): Promise<Chain> {
-    const { chains, settings } = this.#services;
+    const { chains, settings } = this.#gate;
     return chains.verify(this.#mandateField(), (text) => parseActField(text, fieldLimits(settings)), now);
   }
 
   /** What the mandate says, for a request that `verifyChain` has found to be only late. */
   claimed(): Pick<Mandate, 'claims'> {
-    return decodeHeld(leafOf(parseActField(this.#mandateField(), fieldLimits(this.#services.settings))));
+    return decodeHeld(leafOf(parseActField(this.#mandateField(), fieldLimits(this.#gate.settings))));
   }
 
   /** The ECT and the signature. The signature's nonce needs no store: it covers the ECT, which works once. */
@@ -64,7 +66,7 @@ export class Credentials {
     subject: string,
     now: number,
   ): Promise<{ ect: AuthenticEct; wit?: string }> {
-    const { audience, clockTolerance, trust } = this.#services.settings;
+    const { audience, clockTolerance, trust } = this.#gate.settings;
     const token = this.#ectToken();
     const common = {
       now,
@@ -81,7 +83,7 @@ export class Credentials {
       const { wit, signResponse } = await verifyWimseRequest(message, workloads, {
         audience,
         ...common,
-        ...standardCoverage(this.#fields),
+        ...standardCoverage(this.#fields, this.#dialect),
       });
       if (signResponse)
         throw new McpBindError(
@@ -97,10 +99,10 @@ export class Credentials {
       this.profile === 'poc'
         ? { requiredParameters: ['keyid', 'wimse-aud'], ...common, ...POC_COVERAGE }
         : {
-            tag: STANDARD.tag,
+            tag: this.#dialect.tag,
             requiredParameters: ['expires', 'nonce', 'keyid', 'wimse-aud'],
             ...common,
-            ...standardCoverage(this.#fields),
+            ...standardCoverage(this.#fields, this.#dialect),
           };
     const findKey = async (signature: SignatureInfo) =>
       (await subjectKey(signature, { keys, ect, subject, now })).key;
@@ -123,9 +125,7 @@ export class Credentials {
 
   #ectToken(): string {
     const field = this.#fields.get((this.profile === 'poc' ? POC : STANDARD).ectField);
-    const [token, ...others] = field
-      ? parseExecutionContext(field, fieldLimits(this.#services.settings))
-      : [];
+    const [token, ...others] = field ? parseExecutionContext(field, fieldLimits(this.#gate.settings)) : [];
     if (token === undefined || others.length > 0)
       throw new McpBindError('MCP_ECT_MISSING', 'the request must carry one ECT');
     return token;

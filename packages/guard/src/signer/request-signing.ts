@@ -1,37 +1,47 @@
 import { formatActField } from '@actect/act';
-import type { Profile } from '@actect/guard';
-import { McpBindError } from '@actect/guard';
-import { CALL_LIFETIME } from '@actect/guard/internal';
 import { type CreatedSignature, signMessage } from '@actect/http-sig';
 import { signWimseRequest } from '@actect/http-sig/wimse';
-import { POC, POC_COVERAGE, STANDARD, standardCoverage } from '../http/profiles.js';
-import type { SignedCall } from './call-sequence.js';
+import { McpBindError } from '../errors.js';
+import { CALL_LIFETIME, DEFAULT_MAX_HEADER_TOKEN_BYTES } from '../limits.js';
+import type { Profile } from '../tokens/call-token.js';
+import { type Dialect, POC, POC_COVERAGE, STANDARD, standardCoverage } from '../wire/profiles.js';
+import type { RunCall } from './run.js';
 
 export interface RequestToSign {
   readonly method: string;
   readonly url: string;
   /** By lower-case name. */
   readonly fields: Map<string, string>;
+  readonly body: Uint8Array | string | undefined;
+  /** The body's digest, if the caller has it already. */
+  readonly bodySha256?: string;
   readonly profile: Profile;
+  readonly dialect: Dialect;
   readonly audience: string;
   readonly wit: string | undefined;
-  readonly maxHeaderBytes: number;
-  readonly maxTokenBytes: number;
+  readonly maxHeaderBytes?: number;
+  readonly maxTokenBytes?: number;
 }
 
 /** Room for the request line and for the fields that `fetch` and proxies add. */
 const HEADER_ALLOWANCE = 512;
+const NODE_HEADER_BYTES = 16_384;
 
 /** Gives every header line of the signed request. */
-export async function signRequest(call: SignedCall, request: RequestToSign): Promise<[string, string][]> {
-  const { fields, profile, maxTokenBytes, maxHeaderBytes } = request;
+export async function signRequest(call: RunCall, request: RequestToSign): Promise<[string, string][]> {
+  const {
+    fields,
+    profile,
+    maxTokenBytes = DEFAULT_MAX_HEADER_TOKEN_BYTES,
+    maxHeaderBytes = NODE_HEADER_BYTES,
+  } = request;
   const longest = Math.max(call.ect.token.length, ...call.tokens.map(({ length }) => length));
   if (longest > maxTokenBytes)
     throw tooLarge(`a token has ${longest} bytes, and a header field takes ${maxTokenBytes}`);
   const chain = formatActField(call.tokens, { maxTokenBytes, maxFieldBytes: Number.POSITIVE_INFINITY });
   const { mandateField, ectField } = profile === 'poc' ? POC : STANDARD;
   fields.set(mandateField, profile === 'poc' ? `Bearer ${chain}` : chain).set(ectField, call.ect.token);
-  // The body has gained a nonce since these were worked out.
+  // A binding may have changed the body since these were worked out.
   fields.delete('content-length');
   fields.delete('content-digest');
 
@@ -43,25 +53,25 @@ export async function signRequest(call: SignedCall, request: RequestToSign): Pro
 }
 
 function createSignature(
-  call: SignedCall,
+  call: RunCall,
   request: RequestToSign,
   headers: [string, string][],
 ): Promise<CreatedSignature> {
-  const { method, url, fields, profile, audience, wit } = request;
-  const { iat: now, inp_hash: bodySha256 } = call.ect.claims;
-  const message = { method, url, headers, body: call.body ?? null, bodySha256 };
+  const { method, url, fields, body, bodySha256, profile, dialect, audience, wit } = request;
+  const { iat: now } = call.ect.claims;
+  const message = { method, url, headers, body: body ?? null, bodySha256 };
   if (profile === 'poc') {
     const parameters = { created: true, keyid: true, alg: true, 'wimse-aud': audience } as const;
     return signMessage(message, call.signer, { parameters, now, ...POC_COVERAGE });
   }
-  const common = { now, lifetime: CALL_LIFETIME, ...standardCoverage(fields) };
+  const common = { now, lifetime: CALL_LIFETIME, ...standardCoverage(fields, dialect) };
   if (wit !== undefined) return signWimseRequest(message, call.signer, { wit, audience, ...common });
   const parameters = {
     created: true,
     expires: true,
     nonce: true,
     keyid: true,
-    tag: STANDARD.tag,
+    tag: dialect.tag,
     'wimse-aud': audience,
   } as const;
   return signMessage(message, call.signer, { parameters, ...common });
