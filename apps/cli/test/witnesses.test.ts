@@ -6,6 +6,7 @@ import { splitCheckpoints } from '@actect/jep-ledger';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { cosigner, policyOf } from '../../../packages/jep-ledger/test/cosigner.js';
 import { noPostgres, useCluster } from '../../../packages/store/test/support/cluster.js';
+import { full } from '../../../test/full.js';
 import { eventually, PROBE, Site } from './helpers.js';
 import {
   homeOf,
@@ -74,7 +75,7 @@ async function survivesAnOutage({ site, a, b }) {
 
 test('a witness catches up after an outage', async () => survivesAnOutage(await witnessedSite()));
 
-describe.skipIf(noPostgres)('in PostgreSQL', () => {
+describe.skipIf(noPostgres || !full)('in PostgreSQL', () => {
   const cluster = useCluster();
 
   test('a witness catches up, another machine sees it, and the record goes with a recovered log', async () => {
