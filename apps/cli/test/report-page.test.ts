@@ -1,9 +1,16 @@
 // The report's own verifier, on what the command really writes: a home, a folder of segments and a period's bundle.
 import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { basename } from 'node:path';
+import { openDesk } from '@actect/home/internal/desk/desk';
+import { Home } from '@actect/home/internal/home';
+import { closing } from '@actect/home/internal/storage';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { full } from '../../../test/full.js';
 import { BROWSER, chooseFolder, drop, textOf, useBrowser } from '../../viewer/test/browser.js';
+import { freshReport } from '../dist/console/requests.js';
 import { openSegmentSite } from './segment-site.js';
+
+const reportIn = (page) => JSON.parse(page.match(/id="audit">([^<]*)/)[1]);
 
 describe.skipIf(!BROWSER)(`segments and periods in ${BROWSER}`, () => {
   const open = useBrowser();
@@ -18,7 +25,7 @@ describe.skipIf(!BROWSER)(`segments and periods in ${BROWSER}`, () => {
       await next();
     }
     const page = await site.ok('report', 'archive', 'home/ledger.jsonl', '--out', '-');
-    stored = JSON.parse(page.match(/id="audit">([^<]*)/)[1]);
+    stored = reportIn(page);
     trust = { 'trust.json': await site.ok('trust', 'export') };
   });
 
@@ -72,3 +79,29 @@ describe.skipIf(!BROWSER)(`segments and periods in ${BROWSER}`, () => {
     );
   });
 });
+
+test.runIf(full)(
+  'the command and the console report every call of a long ledger, with the tokens of the refused and the latest',
+  async () => {
+    const site = await openSegmentSite({ size: '8MB' });
+    await site.grant('m.act', '--ttl', '1d');
+    const { call, close } = await site.guard();
+    await call('m.act', 'forbidden');
+    for (let batch = 0; batch < 202; batch++)
+      await Promise.all(Array.from({ length: 50 }, () => call('m.act')));
+    await close();
+
+    const { stderr } = await site.run('report', '--out', 'run.html');
+    expect(stderr).toContain('lists every call, but has tokens and arguments for only 10,000');
+    const fresh = await closing(openDesk(new Home({ home: site.home })), freshReport);
+    for (const { status, run } of [site.read('run.html'), fresh].map(reportIn)) {
+      expect([status, run.calls.length, run.calls.filter(({ ect }) => ect).length]).toEqual([
+        'verified',
+        10_101,
+        10_000,
+      ]);
+      expect([run.calls[0].verdict, Array.isArray(run.calls[1])]).toEqual(['refused', true]);
+    }
+  },
+  600_000,
+);

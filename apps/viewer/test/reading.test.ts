@@ -31,7 +31,7 @@ describe.skipIf(!BROWSER)(`reading in ${BROWSER}`, () => {
     expect(text).toMatch(
       /Trust file trust\.json, which accepts mandates from user\. Its fingerprint is [\w-]{16}\./,
     );
-    expect(text).toContain('Whether ledger.jsonl had lines cut off');
+    expect(text).toContain('Whether lines were cut off the end of ledger.jsonl');
     for (const word of ['Mandate A signed', 'Guard The program', 'Ledger The file', 'Sealed Covered'])
       expect(text).toContain(word);
     expect(text).not.toMatch(/\b(ECT|ACT|JEP|1 ledger|hash)\b/);
@@ -201,6 +201,9 @@ describe.skipIf(!BROWSER)(`reading in ${BROWSER}`, () => {
       /^Calls by day .* of 59,999 calls .* 2030-01-01 21,600 21,600 0 2030-01-02 21,600 21,599 1 2030-01-03 16,800 16,800 0$/,
     );
     expect(await page.locator('main *').count()).toBeLessThan(1500);
+
+    await page.getByRole('searchbox').pressSequentially('refused\n');
+    expect(await rowsOf(page)).toEqual(['scout, search, Refused']);
 
     await press(page, '16,800', '#periods');
     expect(await textOf(page, '#timeline')).toMatch(/Only: Calls in the day 2030-01-03 .* of 16,800 /);

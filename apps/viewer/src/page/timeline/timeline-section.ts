@@ -10,6 +10,8 @@ import { FilterBar } from './filter-bar.js';
 import { inOrder } from './order.js';
 
 const PAGE_SIZE = 50;
+/** Past this, a search after every key would make typing stall, so it waits for Enter. */
+const MAX_ITEMS_TO_FILTER_LIVE = 50_000;
 const MAX_CELL_LENGTH = { screen: 120, paper: 1000 };
 
 export class TimelineSection {
@@ -30,7 +32,8 @@ export class TimelineSection {
     this.#story = story;
     this.#actions = actions;
     this.#filters = new FilterBar(story, inOrder(story));
-    this.#filters.element.addEventListener('input', () => this.#filter());
+    const event = story.items.length > MAX_ITEMS_TO_FILTER_LIVE ? 'change' : 'input';
+    this.#filters.element.addEventListener(event, () => this.#filter());
     this.#page.addEventListener('change', () => this.#turn(0));
     this.#pager = html(
       'span',

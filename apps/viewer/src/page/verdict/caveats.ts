@@ -10,7 +10,7 @@ type Wording = (times: number, story: Story) => string;
 /** A code that is missing here has a plain enough message of its own. */
 const PLAINLY: Partial<Record<UncheckedCode | AssumptionCode, Wording>> = {
   COMPLETENESS: (_, story) =>
-    `Whether ${filesIn(story, ({ kind, complete }) => kind === 'ledger' && complete.status === 'unknown')} had lines cut off the end, or was rewritten by its keeper. Only a checkpoint or receipt that someone else kept can show that.`,
+    `Whether lines were cut off the end of ${filesIn(story, ({ kind, complete }) => kind === 'ledger' && complete.status === 'unknown')}, or rewritten by the keeper. Only a checkpoint or receipt that someone else kept can show that.`,
   AFTER_WITNESSING: () =>
     "Whether the ledger went on after the witnessed lines. Its keeper can show you an older witnessed state, so ask for new evidence if the witnesses' times are not recent. Only a caller's receipts show a call that was kept from the witnesses.",
   SELECTION: (_, story) =>

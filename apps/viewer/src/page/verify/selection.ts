@@ -4,6 +4,7 @@ import { type GivenFile, hasCopy, isFromFolder, type Role, stemOf } from './give
 import { isNamedCheckpoints, pair } from './pairing.js';
 
 export interface Selection {
+  /** The stray ones come last, here and in `leftOut`, so that a long list of them hides no other. */
   readonly files: readonly GivenFile[];
   /** Different for each file, even if their paths are not. */
   readonly names: ReadonlyMap<GivenFile, string>;
@@ -50,7 +51,8 @@ export async function withAdded(
   return files;
 }
 
-export async function select(files: readonly GivenFile[]): Promise<Selection> {
+export async function select(all: readonly GivenFile[]): Promise<Selection> {
+  const files = all.toSorted((a, b) => Number(a.role === 'stray') - Number(b.role === 'stray'));
   const trusts = having(files, 'trust file');
   // A folder of evidence may hold its sender's trust file, which must not take the place of the reader's.
   const own = trusts.filter((given) => !isFromFolder(given));

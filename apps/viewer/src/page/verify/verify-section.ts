@@ -139,10 +139,7 @@ export class VerifySection {
         change(this.#files.map((other) => (other === given ? { ...given, isKept } : other))),
     };
     const row = (given: GivenFile) => fileRow(given, selection, actions);
-    const strayLast = selection.files.toSorted(
-      (a, b) => Number(a.role === 'stray') - Number(b.role === 'stray'),
-    );
-    fill(this.#list, growingList({ class: 'bare' }, strayLast, row, FILES_AT_FIRST));
+    fill(this.#list, growingList({ class: 'bare' }, selection.files, row, FILES_AT_FIRST));
   }
 
   /** A failure stays until another check replaces it, or the stored verdict would return in its place. */
