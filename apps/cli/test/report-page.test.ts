@@ -6,13 +6,14 @@ import { Home } from '@actect/home/internal/home';
 import { closing } from '@actect/home/internal/storage';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { full } from '../../../test/full.js';
-import { BROWSER, chooseFolder, drop, textOf, useBrowser } from '../../viewer/test/browser.js';
+import { BROWSER, chooseFolder, drop, FIREFOX, textOf, useBrowser } from '../../viewer/test/browser.js';
 import { freshReport } from '../dist/console/requests.js';
 import { openSegmentSite } from './segment-site.js';
 
 const reportIn = (page) => JSON.parse(page.match(/id="audit">([^<]*)/)[1]);
 
-describe.skipIf(!BROWSER)(`segments and periods in ${BROWSER}`, () => {
+// These start the command a dozen times, so only .ci/full runs them, once in each browser.
+describe.runIf(BROWSER && (full || FIREFOX))(`segments and periods in ${BROWSER}`, () => {
   const open = useBrowser();
   let [site, stored, trust] = [null, null, {}];
 

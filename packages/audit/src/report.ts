@@ -6,7 +6,7 @@ import { obtain } from './context.js';
 import type { Audit } from './result.js';
 import type { Run, RunCall } from './run.js';
 
-/** How to audit for a report. A call's tokens take about 3 kB, and a browser must still open the page. */
+/** How to audit for a report. A call's tokens take about 2 kB, and a browser must still open the page. */
 export const FOR_REPORT = { run: true, maxDetailedCalls: 10_000 } as const;
 
 export interface TrustFile {
