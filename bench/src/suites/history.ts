@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { type Mandate, openHome } from '@actect/home';
+import { copyLastCall } from '../copied-calls.js';
 import { fetchThrough, makeCalls } from '../guarded-calls.js';
 import {
   bytesIn,
@@ -28,7 +29,6 @@ interface Sample {
 const ACTECT = fileURLToPath(new URL('../../../apps/cli/bin/actect.js', import.meta.url));
 const DAY_MS = 86_400_000;
 const [SHORT_DAYS, LONG_DAYS] = [10, 100];
-const BURSTS_A_DAY = 50;
 
 const REPORT_USAGE = `data:text/javascript,${encodeURIComponent(`${PEAK_MEGABYTES}
 process.on('exit', () => {
@@ -50,7 +50,7 @@ async function run(...args: string[]): Promise<Sample> {
 
 const actect = (dir: string, ...args: string[]) => run(ACTECT, '--home', dir, ...args);
 
-/** Real calls through a real guard, by a clock that begins a hundred days ago and jumps ahead after each burst. */
+/** By a clock that begins a hundred days ago. Each stretch of copied calls begins and ends with a real one. */
 async function writeHomes(folder: string, callsADay: number, segmentSize: number) {
   const [short, long, mandateFile] = ['short', 'long', 'five.act'].map((name) => join(folder, name)) as [
     string,
@@ -62,14 +62,17 @@ async function writeHomes(folder: string, callsADay: number, segmentSize: number
   Date.now = () => realNow() - lagMs;
   const began = Date.now();
 
-  async function call(mandate: Mandate, bursts: number, calls: number) {
+  async function call(mandate: Mandate, calls: number) {
     const home = await openHome({ dir: long });
-    const signer = await home.signer(mandate, { fetch: fetchThrough(await home.guard()) });
-    for (let burst = 0; burst < bursts; burst++) {
-      await makeCalls(signer, calls);
-      lagMs -= DAY_MS / BURSTS_A_DAY;
-    }
+    await makeCalls(await home.signer(mandate, { fetch: fetchThrough(await home.guard()) }), calls);
     await home.close();
+  }
+  async function callFor(mandate: Mandate, days: number) {
+    await call(mandate, 1);
+    const copying = { calls: days * callsADay - 2, secondsApart: DAY_MS / 1000 / callsADay, segmentSize };
+    const end = await copyLastCall(long, copying);
+    lagMs = realNow() - 1000 * end;
+    await call(mandate, 1);
   }
   const home = await openHome({ dir: long, create: true });
   await writeFile(join(long, 'actect.yaml'), `segment_size: ${segmentSize}\nservers:\n`);
@@ -85,10 +88,10 @@ async function writeHomes(folder: string, callsADay: number, segmentSize: number
   const [five, main] = [await home.grant({ to: 'agent', policy }), await home.grant({ to: 'agent', policy })];
   await home.close();
   await writeFile(mandateFile, five.token);
-  await call(five, 1, 5);
-  await call(main, SHORT_DAYS * BURSTS_A_DAY, callsADay / BURSTS_A_DAY);
+  await call(five, 5);
+  await callFor(main, SHORT_DAYS);
   await cp(long, short, { recursive: true });
-  await call(main, (LONG_DAYS - SHORT_DAYS) * BURSTS_A_DAY, callsADay / BURSTS_A_DAY);
+  await callFor(main, LONG_DAYS - SHORT_DAYS);
   Date.now = realNow;
   const [since, until] = [5, 6].map((day) => new Date(began + day * DAY_MS).toISOString()) as [
     string,
