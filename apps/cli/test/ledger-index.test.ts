@@ -60,7 +60,7 @@ async function answers(site) {
 async function expectSameAnswers(site) {
   const index = site.path('home/index.db');
   const indexed = await answers(site);
-  expect([existsSync(index), indexed.map(({ stderr }) => stderr).join('')]).toEqual([true, '']);
+  expect([existsSync(index), indexed.some(({ stderr }) => stderr.includes('index'))]).toEqual([true, false]);
   expect((await site.json('verify', 'run.bundle')).status).toBe('verified');
 
   cpSync(index, site.path('index.db'));

@@ -1,8 +1,20 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs';
 import { basename } from 'node:path';
+import { LedgerTail } from '@actect/home/internal/log/tail';
+import { FileStorage } from '@actect/jep-ledger/node';
 import { describe, expect, test } from 'vitest';
 import { newSchema, noPostgres, useCluster } from '../../../packages/store/test/support/cluster.js';
+import { full } from '../../../test/full.js';
 import { releasedSource } from '../../../test/released-source.js';
 import { moveClock, openSegmentSite } from './segment-site.js';
 
@@ -143,7 +155,9 @@ describe.skipIf(noPostgres)('in PostgreSQL', () => {
     return site;
   }
   const sql = (site, text) => cluster.sql(text.replaceAll('$', site.env.ACTECT_POSTGRES_SCHEMA));
-  testStorage(open, (site) => sql(site, 'DROP TABLE $.state, $.state_head'));
+  describe.runIf(full)('as in files', () =>
+    testStorage(open, (site) => sql(site, 'DROP TABLE $.state, $.state_head')),
+  );
 
   test('segments close by themselves, under a version that 0.1.0 refuses, and a lost one is named', async () => {
     const site = await open({ size: '10kB' });
@@ -339,4 +353,44 @@ test('verify, report and export take a period, also from an archive', async () =
     /events \d+ to \d+ of the log, dated 2\S+Z to 2\S+Z/,
   );
   expect((await site.run('verify', '--until', '1h')).stderr).toContain('its archived segments may');
+});
+
+test('export says what is archived, and takes the folder together with the ledger', async () => {
+  const site = await openCutSite();
+  await site.archiveAll();
+  await site.calls('m.act');
+  const flags = ['--mandate', 'm.act', '--out', 'run.bundle'];
+  expect((await site.run('export', ...flags)).stderr).toContain('are in earlier segments');
+  expect(await site.json('export', 'archive', 'home/ledger.jsonl', ...flags)).toMatchObject({ calls: 4 });
+  expect((await site.json('verify', 'run.bundle')).status).toBe('verified');
+
+  cpSync(site.path('archive'), site.path('copy'), { recursive: true });
+  truncateSync(site.segmentsIn('copy')[1], 3000);
+  expect((await site.run('verify', 'archive', 'copy')).stdout).toContain('AUDIT_SEGMENT_CUT');
+  expect((await site.run('export', 'archive', 'copy', ...flags)).code).toBe(2);
+});
+
+test('a torn line in a later segment is repaired there, before the segment is closed', async () => {
+  const site = await openCutSite();
+  await site.calls('m.act');
+  appendFileSync(site.path('home/ledger.jsonl'), '{"actor": "age');
+  await site.archiveAll();
+  expect(await site.json('verify', 'archive')).toMatchObject({
+    status: 'verified',
+    findings: [{ code: 'AUDIT_REPAIRED' }],
+  });
+});
+
+test("the console's latest calls go on past an archived segment", async () => {
+  const site = await openCutSite();
+  const tail = new LedgerTail(
+    new FileStorage(site.path('home/ledger.jsonl'), { readOnly: true }),
+    async function* () {},
+  );
+  expect((await tail.read()).calls).toHaveLength(3);
+  await site.calls('m.act');
+  await site.archiveAll();
+  await site.calls('m.act', 1, 'latest');
+  const { calls, isWhole } = await tail.read();
+  expect([calls[0].entry.tool, isWhole]).toEqual(['latest', false]);
 });

@@ -13,6 +13,12 @@ interface Part {
 }
 
 const isLive = ({ segments }: Part) => segments.some(({ end }) => end === undefined);
+const overlap = (first: Part, second: Part) => {
+  const starts = new Set(first.segments.flatMap(({ start, read }) => (read ? start : [])));
+  return (
+    (isLive(first) && isLive(second)) || second.segments.some(({ start, read }) => read && starts.has(start))
+  );
+};
 const originOf = ({ checkpoints }: Part) => checkpoints.trimStart().split('\n', 1)[0]?.trim();
 
 export async function joinParts(sources: readonly SizedSource[]): Promise<SizedSource[]> {
@@ -24,12 +30,12 @@ export async function joinParts(sources: readonly SizedSource[]): Promise<SizedS
       segments,
       checkpoints: segments.length > 0 ? ((await source.readCheckpoints?.()) ?? '') : '',
     };
-    // Two live segments of one log are two copies of it, and each is audited by itself.
+    // Parts that overlap are copies. Each is audited by itself, or a damaged one would pass unread.
     const log = logs.find(
       (parts) =>
         originOf(part) &&
         originOf(parts[0] as Part) === originOf(part) &&
-        !(isLive(part) && parts.some(isLive)),
+        !parts.some((other) => overlap(other, part)),
     );
     if (log) log.push(part);
     else logs.push([part]);

@@ -188,6 +188,25 @@ describe('a guard that forgets at a cut is found out, with the earlier segments 
   });
 });
 
+test('a call that was admitted before a revocation, and written after the next opening, is no error', async () => {
+  const log = await openLog();
+  const mandate = await log.grant(['mcp.echo']);
+  const overseeing = await log.guard();
+  const slow = {
+    origin: 'log',
+    async appendGroup(events) {
+      if (events[0].metadata?.actect.kind === 'decision') await overseeing.revoke(mandate).then(log.cut);
+      return log.ledger.appendGroup(events);
+    },
+  };
+  await log.agent(mandate).call(await log.guard({ log: { ledger: slow }, store: overseeing.store }), 'echo');
+  for (const evidence of [log.source, 1])
+    expect(await log.check(evidence)).toMatchObject({
+      status: 'verified',
+      findings: [{ code: 'AUDIT_IN_FLIGHT' }],
+    });
+});
+
 test('an opening that leaves out a revocation passes alone, and fails with the segment before it', async () => {
   const log = await openLog();
   const mandate = await log.grant(['mcp.echo']);

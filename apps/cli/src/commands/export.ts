@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { type Bundle, exportBundle } from '@actect/audit';
+import { joinParts } from '@actect/audit/internal';
 import { ActectError } from '@actect/core';
 import {
   assertNotEvidence,
@@ -8,6 +9,7 @@ import {
   withHomeLedger,
   withRequests,
 } from '@actect/home/internal/audit/sources';
+import { usageError } from '@actect/home/internal/errors';
 import { replaceFile, STANDARD_STREAM } from '@actect/home/internal/files';
 import type { Home } from '@actect/home/internal/home';
 import { exportByIndex } from '@actect/home/internal/log/index/bundle';
@@ -27,24 +29,35 @@ interface ExportOptions {
   readonly json?: boolean;
 }
 
-export async function exportEvidence(home: Home, options: ExportOptions, path?: string): Promise<void> {
+export async function exportEvidence(home: Home, options: ExportOptions, paths: string[]): Promise<void> {
   const { out, withArguments, maxLineBytes, since, until } = options;
-  assertNotEvidence(home, out, [path, options.mandate]);
+  assertNotEvidence(home, out, [...paths, options.mandate]);
   const mandate =
     options.mandate === undefined ? undefined : (await readMandateFile(options.mandate))[0].claims;
   const choice = { mandate, since, until, withArguments, maxLineBytes };
-  function takeFrom(ledger: SizedSource, storage?: LedgerStorage) {
+  async function takeFrom(ledger: SizedSource, storage?: LedgerStorage) {
+    const { start = 0 } = (await ledger.readSegments?.())?.find(({ read }) => read) ?? {};
+    if (start > 0 && since === undefined)
+      note(
+        `the events before number ${start} are in earlier segments, and are left out; to have them too, give their folder and then the ledger`,
+      );
     const take = async (source: SizedSource) =>
       (storage && mandate && (await exportByIndex(home, storage, source, { ...choice, mandate }))) ??
       exportBundle(source, choice);
     return withArguments ? withRequests(home, ledger, take) : take(ledger);
   }
 
-  if (path === undefined) await sealTail(home);
-  const bundle = await (path === undefined ? withHomeLedger(home, takeFrom) : openFile(path).then(takeFrom));
+  if (paths.length === 0) await sealTail(home);
+  const bundle = await (paths.length === 0 ? withHomeLedger(home, takeFrom) : openLog(paths).then(takeFrom));
   // A large bundle would not fit in one string.
   replaceFile(out, Buffer.concat(bundle.lines.map((line) => Buffer.from(line))));
   describe(bundle, options);
+}
+
+async function openLog(paths: readonly string[]): Promise<SizedSource> {
+  const [log, other] = await joinParts(await Promise.all(paths.map(openFile)));
+  if (log && !other) return log;
+  throw usageError('a bundle is of one log; give one ledger, and any folders of its own archived segments');
 }
 
 /**

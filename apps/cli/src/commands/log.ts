@@ -72,7 +72,7 @@ export async function log(home: Home, flags: LogFlags): Promise<void> {
     };
 
     if (start || follow) events.moveTo((start ?? (await segmentAt(storage, 0))).offset);
-    for await (const chunk of start ? readToEnd(storage, events) : storage.readArchive()) {
+    for await (const chunk of start || follow ? readToEnd(storage, events) : storage.readArchive()) {
       if (isStopped) return;
       await take(chunk, hold);
     }

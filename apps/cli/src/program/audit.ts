@@ -80,7 +80,10 @@ export function defineAuditCommands(program: Command): void {
   define(
     withPeriod(program.command('export'))
       .description("write one mandate's or one period's evidence as a bundle, with proofs and no other calls")
-      .argument('[ledger]', "a ledger or a folder of archived segments; by default this home's ledger")
+      .argument(
+        '[ledger...]',
+        "a ledger, and any folders of its archived segments; by default this home's ledger",
+      )
       .addOption(
         new Option('--mandate <file>', 'only this mandate and its descendants; by default all').conflicts([
           'since',
