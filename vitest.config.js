@@ -15,7 +15,7 @@ const CHANGE_THE_PROCESS = ['packages/core/test/**/*.test.ts', ...testsWith(/vi\
 const START_PROCESSES = [
   'apps/cli/test/{authority,authority-model,config,everything,guard-server,pins,presets}.test.ts',
   'apps/cli/test/{console,console-ledger,login,relay,relays,remote,serve,servers-page,whole-host}.test.ts',
-  'apps/cli/test/{segment-kills,serve-all,team-page,team-replicas,telemetry}.test.ts',
+  'apps/cli/test/{remote-page,segment-kills,serve-all,team-page,team-replicas,telemetry}.test.ts',
   'apps/cli/test/report-page.test.ts',
   'apps/poc/test/commands.test.ts',
   'conformance-vectors/test/runner.test.ts',

@@ -1,5 +1,6 @@
 // Parsers for the values of options.
 
+import type { HeaderLine } from '@actect/gateway/internal';
 import { DURATION_FORMS, readDuration, UNIT_SECONDS } from '@actect/home/internal/durations';
 import { usageError } from '@actect/home/internal/errors';
 import { InvalidArgumentError } from 'commander';
@@ -64,8 +65,6 @@ export function address(text: string): Address {
   if (port === undefined || Number(port) > 65_535) invalid('HOST:PORT, such as 127.0.0.1:8080');
   return { host: bracketed || plain || '127.0.0.1', port: Number(port) };
 }
-
-export type HeaderLine = [name: string, value: string];
 
 export function headerLine(text: string): HeaderLine {
   const [, name, value] = /^([\w-]+): *([ -~]*)$/.exec(text) ?? [];

@@ -114,7 +114,7 @@ test('a host connects before the login, is told what to run, and gets its tools 
   expect((await site.json('verify')).status).toBe('unenforced');
 });
 
-test('so does a host of revision 2026-07-28, which falls back to a greeting', async () => {
+test.runIf(full)('so does a host of revision 2026-07-28, which falls back to a greeting', async () => {
   const { site } = await scene();
   const client = new Client({ name: 'test', version: '1' }, { versionNegotiation: { mode: 'auto' } });
   await client.connect(site.guard('tracker', []).transport());
@@ -184,7 +184,7 @@ test('a step-up in scope is asked for at the next login, with the scopes and the
   expect((await host.call('route', { region: 'eu' })).text).toBe('eu');
 });
 
-test('with no browser here, the address is pasted; no other answer counts, and a denial is told', async () => {
+test('with no browser here, the address is pasted, and no other answer counts', async () => {
   const { authorization, site } = await scene();
   const run = await authorization.beginLogin(site, 'tracker');
   const answer = await authorization.browse(run.page);
@@ -194,7 +194,10 @@ test('with no browser here, the address is pasted; no other answer counts, and a
   run.child.stdin.write(`\r\n${forged}\r\n  ${answer}  \r\n`);
   expect(await run.exited, run.stderr).toBe(0);
   expect(run.stderr).toContain("not this login's answer");
+});
 
+test.runIf(full)('an answer from another issuer is refused, and a denial is told', async () => {
+  const { authorization, site } = await scene();
   const mixedUp = await authorization.beginLogin(site, 'tracker');
   const elsewhere = await authorization.browse(mixedUp.page);
   elsewhere.searchParams.set('iss', 'https://other.example');
@@ -212,10 +215,41 @@ test('with no browser here, the address is pasted; no other answer counts, and a
     1,
     expect.stringMatching(/access_denied.*CLI_LOGIN_FAILED/),
   ]);
-  expect(authorization.requests).toEqual(['authorization_code']);
+  expect(authorization.requests).toEqual([]);
 });
 
-test('a client proves itself with a key, also for later tokens', async () => {
+test.runIf(full)('a guard that is stopped while it renews a token saves the new one first', async () => {
+  const { authorization, site, guard } = await scene();
+  await authorization.logIn(site, 'tracker');
+  const host = await guard();
+  await host.request('ping');
+  await authorization.expire();
+  authorization.beforeToken = () => {
+    authorization.beforeToken = null;
+    host.run.child.kill();
+    // Longer than a guard otherwise lingers.
+    return new Promise((resolve) => setTimeout(resolve, 4000));
+  };
+  void host.call('count');
+  await host.run.exited;
+  await eventually(() => expect(authorization.requests).toContain('refresh_token'));
+  expect((await (await guard()).call('count')).code).toBeUndefined();
+  expect(authorization.requests).toEqual(['authorization_code', 'refresh_token']);
+});
+
+test("a client's secret goes to no other authorization server than at its first login", async () => {
+  const { authorization, site } = await scene();
+  await site.ok('login', 'tracker', ...asMachine(site));
+  const [name] = readdirSync(site.path('home/logins')).filter((file) => file.endsWith('.json'));
+  const login = JSON.parse(site.read(`home/logins/${name}`));
+  login.grant.issuer = 'https://first.test';
+  site.write(`home/logins/${name}`, JSON.stringify(login));
+  expect((await site.run('login', 'tracker', ...asMachine(site))).stderr).toMatch(/first\.test.*--issuer/);
+  expect(authorization.requests).toHaveLength(1);
+  await site.ok('login', 'tracker', ...asMachine(site), '--issuer', authorization.issuer);
+});
+
+test.runIf(full)('a client proves itself with a key, also for later tokens', async () => {
   const { authorization, site, guard } = await scene();
   const key = site.write('key.pem', MACHINE.keys.privateKey.export({ format: 'pem', type: 'sec1' }));
   await site.ok('login', 'tracker', '--client-credentials', '--client-id', 'keyed', '--client-key', key);
@@ -232,7 +266,9 @@ test('a login that cannot be right says why, and keeps no token', async () => {
     return stderr;
   };
   const impostor = await onSdk2(authorization, { resource: server.url });
-  expect(await failure(impostor.url, ...asMachine(site))).toContain(`${server.url} does not match`);
+  const mismatch = await failure(`${impostor.url}?key=hush`, ...asMachine(site));
+  expect(mismatch).toContain(`${server.url} does not match`);
+  expect(mismatch).not.toContain('hush');
   expect(await failure('tracker', ...asMachine(site), '--issuer', 'https://other.example')).toContain(
     'other.example',
   );
@@ -247,6 +283,7 @@ test('a login that cannot be right says why, and keeps no token', async () => {
   for (const [args, code] of [
     [['other'], 'CLI_NAME_UNKNOWN'],
     [['tracker', '--client-credentials'], 'CLI_USAGE'],
+    [[`${server.url}/…`], 'CLI_USAGE'],
     [['tracker', '--client-id', 'a', '--client-key', site.write('no.pem', 'hush')], 'CLI_FILE_MALFORMED'],
   ])
     expect(await site.run('login', ...args)).toMatchObject({

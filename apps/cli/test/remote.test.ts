@@ -1,6 +1,7 @@
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { SSEServerTransport } from '@modelcontextprotocol/sdk/server/sse.js';
 import { describe, expect, test } from 'vitest';
+import { full } from '../../../test/full.ts';
 import { ConfiguredSite } from './configured.ts';
 import { eventually, Host, Site, stockServer } from './helpers.ts';
 import { HostSite } from './host-site.ts';
@@ -49,6 +50,7 @@ describe('header fields', () => {
       'my key.cjs',
       `const fs = require('fs'); fs.appendFileSync('runs', '.');
        if (fs.existsSync('broken')) { console.log('hush'); console.error('hush'); process.exit(3); }
+       console.log('X-Home: ' + process.env.ACTECT_HOME);
        console.log('Authorization: Bearer key-' + fs.readFileSync('runs').length);`,
     );
     const host = await guard(
@@ -57,6 +59,7 @@ describe('header fields', () => {
       `"${process.execPath}" "${script}"`,
     ).initialize();
     expect((await host.call('count')).text).toBe('1');
+    expect(server.heard.at(-1)['x-home']).toBe('undefined');
     await host.request('ping');
     server.key = 'key-2';
     const outcomes = await Promise.all([1, 2, 3, 4].map(() => host.call('count')));
@@ -68,7 +71,9 @@ describe('header fields', () => {
 
     server.key = 'other';
     site.write('broken', '');
-    expect((await host.call('count')).text).toMatch(/--header-command ended with status 3/);
+    expect(await host.call('count')).toMatchObject(
+      refusal('MCP_LOGIN_REQUIRED', /--header-command ended with status 3/),
+    );
     expect(host.run.stdout + host.run.stderr).not.toContain('hush');
   });
 
@@ -91,6 +96,21 @@ describe('header fields', () => {
 
     site.edit('servers:\n  a:\n    command: [x]\n    url: https://tracker.invalid\n');
     expect((await site.run('apply', '--yes')).stderr).toMatch(/line 4.*"url" or a "command", not both/);
+    site.edit('servers:\n  a:\n    command: [x]\n    header_file: headers\n');
+    expect((await site.run('apply', '--yes')).stderr).toMatch(
+      /line 4.*"header_file" is for a server with a "url"/,
+    );
+  });
+
+  test("they do not follow a host's entry to another server", async () => {
+    const [other, site] = await Promise.all([withKey(), ConfiguredSite.with()]);
+    site.write('home/headers', 'Authorization: Bearer hush');
+    await site.apply({
+      tracker: { url: 'https://tracker.invalid/mcp', header_file: 'headers', mode: 'observe' },
+    });
+    site.env.ACTECT_UPSTREAM = other.url;
+    expect((await site.guard('tracker', []).call('count')).text).toBe('1');
+    expect(other.heard.filter(({ authorization }) => authorization)).toEqual([]);
   });
 });
 
@@ -174,7 +194,11 @@ describe('proxies and private authorities', () => {
     expect((await call(proxied, origin)).text).toBe('3');
     expect((await call(proxied, plain)).text).toBe('4');
     expect(proxy.asked).toEqual([`CONNECT ${new URL(origin).host}`, `POST ${new URL(plain).host}`]);
+  });
 
+  test.runIf(full)('an unknown authority, a wrong password and a SOCKS proxy are each named', async () => {
+    const { proxy, guard, origin, trusting, under } = await scene();
+    const call = (env, url) => under(env) && guard(url).call('count');
     const failures = await Promise.all([
       call({}, origin),
       call({ ...trusting, HTTPS_PROXY: proxy.address.replace(/^/, 'http://me:hush@') }, origin),
@@ -188,7 +212,7 @@ describe('proxies and private authorities', () => {
     expect(JSON.stringify(failures)).not.toContain('hush');
   });
 
-  test('so do a notice, a login, connect and oversight from elsewhere', async () => {
+  test.runIf(full)('so do a notice, a login, connect and oversight from elsewhere', async () => {
     const { server, proxy, guard, origin, trusting, under } = await scene();
     // Only the proxy can find the server by its name.
     const site = under({ HTTPS_PROXY: proxy.url, NODE_OPTIONS: NO_NAMES, ...trusting });

@@ -19,9 +19,10 @@ test.runIf(full)(
   'the steps lead to a call from a machine that holds no credential of the server',
   async () => {
     let gateway = null;
-    // It stands in for the one that provides TLS, and also takes a prefix off the path.
+    // It stands in for the one that provides TLS, takes a prefix off the path, and wants a field from agents.
     const proxy = await listen((incoming, outgoing) => {
       const { method, headers, url } = incoming;
+      if (!url.endsWith('/oversight') && headers['x-door'] !== 'open') return outgoing.writeHead(401).end();
       const passed = request(gateway.url + url.replace('/tools/', ''), { method, headers }, (response) =>
         response.pipe(outgoing.writeHead(response.statusCode, response.headers)),
       );
@@ -60,7 +61,9 @@ test.runIf(full)(
     gateway.url = gateway.stdout.trim();
 
     const { command, args } = JSON.parse(await follow(sixth, 'laptop')).mcpServers.tracker;
-    const host = await new Host(start([command, ...args], { env: {} })).initialize();
+    const host = await new Host(
+      start([command, ...args, '--header', 'X-Door: open'], { env: {} }),
+    ).initialize();
     expect((await host.call('surroundings')).text).toContain('"TRACKER_TOKEN":"hunter2"');
 
     const held = host.call('count');

@@ -3,6 +3,8 @@ import { cpSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { noPostgres, useCluster } from '../../../packages/store/test/support/cluster.js';
 import { full } from '../../../test/full.js';
+import { Authorization, MACHINE } from './remote/authorization.ts';
+import { onSdk2 } from './remote/servers.ts';
 import { probe, SET_UP_MS, Team } from './team.ts';
 
 const servers = {
@@ -17,7 +19,7 @@ const servers = {
 
 describe.skipIf(noPostgres || !full)('two replicas', () => {
   const cluster = useCluster();
-  let [team, first, second, mail] = [];
+  let [team, one, two, first, second, mail, authorization, tracker] = [];
   const codesOf = async (tool, ...hosts) => {
     const codes = [];
     for (const host of hosts) codes.push((await host.call(tool)).code);
@@ -31,12 +33,15 @@ describe.skipIf(noPostgres || !full)('two replicas', () => {
 
   beforeAll(async () => {
     team = await Team.of(['ann'], { env: { ACTECT_POSTGRES_URL: cluster.url } });
+    authorization = await Authorization.start();
+    tracker = await onSdk2(authorization);
+    servers.tracker = { url: tracker.url, policy: { version: 2, tools: { count: true } } };
     await team.offer(servers);
     const start = (replica) => {
       copyHome(replica);
       return team.serve('--all', '--home', replica);
     };
-    const [one, two] = await Promise.all(['one', 'two'].map(start));
+    [one, two] = await Promise.all(['one', 'two'].map(start));
     const hosts = [
       team.hostOf('ann', one, 'notes'),
       team.hostOf('ann', two, 'notes', '--hold', '0'),
@@ -72,6 +77,23 @@ describe.skipIf(noPostgres || !full)('two replicas', () => {
     expect(await codesOf('pid', first, second)).toEqual(['MCP_PAUSED', 'MCP_PAUSED']);
     await team.ok('resume');
     expect(await codesOf('pid', first, second)).toEqual([undefined, undefined]);
+  });
+
+  test('each has its own login', async () => {
+    const hosts = await Promise.all([one, two].map((at) => team.hostOf('ann', at, 'tracker').initialize()));
+    const secret = team.write('secret.txt', MACHINE.secret);
+    const client = ['--client-credentials', '--client-id', MACHINE.id, '--client-secret-file', secret];
+    await team.ok('login', 'tracker', ...client, '--home', 'one');
+    expect(await codesOf('count', ...hosts)).toEqual([undefined, 'MCP_LOGIN_REQUIRED']);
+    await team.ok('login', 'tracker', ...client, '--home', 'two');
+    expect(await codesOf('count', ...hosts)).toEqual([undefined, undefined]);
+    const calls = tracker.heard.filter((headers) => headers.authorization && headers['content-type']);
+    expect([...new Set(calls.map((headers) => headers.authorization))]).toEqual(
+      [0, 1].map((index) => `Bearer ${authorization.tokens[index]}`),
+    );
+    await team.ok('login', 'tracker', '--forget', '--home', 'one');
+    expect(await codesOf('count', ...hosts)).toEqual(['MCP_LOGIN_REQUIRED', undefined]);
+    await Promise.all(hosts.map((host) => host.close()));
   });
 
   test('one that lacks the latest `apply` refuses the replaced mandate, until it gets the copy', async () => {

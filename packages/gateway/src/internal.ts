@@ -1,5 +1,5 @@
 // For the command, which depends on one exact version of this package. Not public API.
-export type { Credentials, HeaderSource, Login, LoginStore } from './credentials/credentials.js';
+export type { HeaderSource, Login, LoginStore } from './credentials/credentials.js';
 export { remoteEndpoint } from './credentials/endpoint.js';
 export type { LoginOptions } from './credentials/login.js';
 export { type BridgeLimits, Bridges } from './http/bridges.js';
@@ -14,7 +14,7 @@ export { relayStdio } from './stdio/front.js';
 export { LineSplitter, OversizedLine } from './stdio/lines.js';
 export { startTelemetry, type Telemetry, type TelemetryOptions } from './telemetry/telemetry.js';
 export { assertStartable } from './upstream/child.js';
-export { type Endpoint, isLoopback, sendHttp } from './upstream/http-client.js';
+export { type Endpoint, type HeaderLine, sendHttp } from './upstream/http-client.js';
 export { processUpstream } from './upstream/process.js';
 export type { OpenUpstream } from './upstream/upstream.js';
 export { urlUpstream } from './upstream/url.js';

@@ -32,3 +32,32 @@ test('calls that meet a greeting under an older mandate get another, and keep th
     'call 3',
   ]);
 });
+
+test('a host that was greeted, but got no tools for want of a login, hears of the login', async () => {
+  const [toHost, held] = [[], [{ claims: { cap: [], exp: Infinity } }]];
+  let stamp = 0;
+  const session = new HostSession(
+    held,
+    {
+      toHost: async (text) => void toHost.push(JSON.parse(text)),
+      async toGuard() {},
+      openRequests: () => new Map(),
+    },
+    { credentialsStamp: () => String(stamp) },
+  );
+  const refusal = (id) => errorReply(id, { code: 'MCP_LOGIN_REQUIRED', reason: '' });
+  /** Says whether the host is told of the next change to the credentials. */
+  async function isToldAfter(id, method, reply) {
+    await session.fromHost(line({ id, method }));
+    await session.toHost(String(reply ?? line({ id, result: {} })));
+    stamp++;
+    await session.follow(held);
+    return toHost.at(-1).method === 'notifications/tools/list_changed';
+  }
+  expect([
+    await isToldAfter(0, 'initialize'),
+    await isToldAfter(1, 'tools/list', refusal(1)),
+    await isToldAfter(2, 'tools/list'),
+    await isToldAfter(3, 'tools/call', refusal(3)),
+  ]).toEqual([false, true, false, false]);
+});

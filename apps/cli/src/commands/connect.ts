@@ -1,6 +1,6 @@
 import { ActectError } from '@actect/core';
-import { quote, systemClock } from '@actect/core/internal';
-import { isLoopback, relayStdio, sendHttp, urlUpstream } from '@actect/gateway/internal';
+import { isLoopback, quote, systemClock } from '@actect/core/internal';
+import { type HeaderLine, relayStdio, sendHttp, urlUpstream } from '@actect/gateway/internal';
 import { Agent, receiptOptions } from '@actect/home/internal/agent';
 import { CliError, codeOf, usageError, withAdvice } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
@@ -11,7 +11,6 @@ import { CallSigner, type ImportedTrust } from '@actect/mcp-bind';
 import { note } from '../output.js';
 import { reporter, stdio } from '../relay/reporter.js';
 import { exitSoon, stopSignal } from '../relay/waiting.js';
-import type { HeaderLine } from '../values.js';
 
 interface ConnectFlags {
   readonly mandate?: string;
@@ -26,7 +25,7 @@ interface ConnectFlags {
 export async function connect(home: Home, flags: ConnectFlags, url: URL): Promise<void> {
   if (url.username || url.password) throw usageError('give credentials with --header, not in the URL');
   const trust = await followTrust(home);
-  const { agent, fetched } = await openAgent(home, url, flags.mandate);
+  const { agent, fetched } = await openAgent(home, url, flags);
   const audience = await audienceFor(home, trust.value, agent.file.value, flags.aud);
   if (agent.file.value[0].claims.exp <= systemClock())
     note(agent.explain(new ActectError('ACT_EXPIRED', 'the mandate has expired')));
@@ -73,10 +72,10 @@ export async function connect(home: Home, flags: ConnectFlags, url: URL): Promis
 }
 
 /** Without a file, the mandate is the one that the gateway has for this home's agent. */
-async function openAgent(home: Home, url: URL, file: string | undefined) {
+async function openAgent(home: Home, url: URL, { mandate: file, header }: ConnectFlags) {
   if (file !== undefined) return { agent: await Agent.open(home, file) };
   const { FetchedMandate } = await import('@actect/home/internal/desk/fetched-mandate');
-  const fetched = await FetchedMandate.open(home, url).catch((error) => {
+  const fetched = await FetchedMandate.open(home, url, header).catch((error) => {
     throw codeOf(error) === 'CLI_SERVER_FAILED'
       ? withAdvice(error, 'for any other server, give --mandate FILE')
       : error;

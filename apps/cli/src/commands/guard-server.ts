@@ -5,7 +5,7 @@ import type { Home } from '@actect/home/internal/home';
 import { headersInEnvironment, urlInEnvironment } from '@actect/home/internal/remote/headers';
 import { closing } from '@actect/home/internal/storage';
 import { notifierFor } from '../relay/notices.js';
-import { reporter, stdio } from '../relay/reporter.js';
+import { memberName, reporter, stdio } from '../relay/reporter.js';
 import type { ServerLimits } from '../relay/server-flags.js';
 import { upstreamFor } from '../relay/upstream.js';
 import { exitSoon, stopSignal } from '../relay/waiting.js';
@@ -56,6 +56,5 @@ export async function guardServer(
 
 /** Here a setting is a member of the file, and no flag. */
 function nameOf(setting: string): string {
-  const member = `"${setting.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`)}" in actect.yaml`;
-  return setting === 'command' ? `"--", or as ${member}` : member;
+  return setting === 'command' ? `"--", or as ${memberName(setting)}` : memberName(setting);
 }

@@ -12,7 +12,7 @@ import { LoginFile } from '@actect/home/internal/remote/logins';
 import { showUrl } from '@actect/home/internal/remote/urls';
 import { openInBrowser } from '../browser.js';
 import { note, print } from '../output.js';
-import { reporter } from '../relay/reporter.js';
+import { hookEnvironment, memberName, reporter } from '../relay/reporter.js';
 
 interface LoginFlags extends Pick<LoginOptions, 'clientCredentials' | 'issuer' | 'port' | 'scope'> {
   readonly open: boolean;
@@ -35,7 +35,11 @@ export async function login(home: Home, flags: LoginFlags, target: string): Prom
   }
 
   const client = await clientOf(flags);
-  const source = await openHeaders(settings, { nameOf: reporter.nameOf, folder: home.path });
+  const source = await openHeaders(settings, {
+    nameOf: memberName,
+    folder: home.path,
+    env: hookEnvironment(),
+  });
   const headers = await source.lines();
   if (headers.some(([field]) => field.toLowerCase() === 'authorization'))
     throw usageError(
@@ -48,7 +52,7 @@ export async function login(home: Home, flags: LoginFlags, target: string): Prom
     ...flags,
     client,
     headers,
-    reporter,
+    reporter: name === undefined ? reporter : { ...reporter, nameOf },
     ask,
   }).finally(() => done.abort());
   await file.update(() => ({ grant, tokens }));
@@ -58,6 +62,11 @@ export async function login(home: Home, flags: LoginFlags, target: string): Prom
     note('the authorization server gave no refresh token, so you must log in again when this one expires');
 }
 
+/** These two are in actect.yaml, and every other setting of a login is a flag. */
+function nameOf(setting: string): string {
+  return ['upstream', 'headerFile'].includes(setting) ? memberName(setting) : reporter.nameOf(setting);
+}
+
 async function serverOf(
   home: Home,
   target: string,
@@ -65,6 +74,8 @@ async function serverOf(
   const snapshot = await readSnapshot(home);
   if (/^https?:\/\//i.test(target) && !snapshot.servers.some(({ name }) => name === target)) {
     if (!URL.canParse(target)) throw usageError('that is not a valid URL');
+    if (target.includes('…'))
+      throw usageError('"…" stands for a part of the URL that may be a secret; give the whole URL');
     return { url: new URL(target), settings: {} };
   }
   const { name, settings } = requireServer(home, snapshot, target);

@@ -21,7 +21,7 @@ import type { Home } from '@actect/home/internal/home';
 import { note } from '../output.js';
 import { notifierFor } from '../relay/notices.js';
 import { openRemote } from '../relay/remote.js';
-import { reporter as byFlags, programOf } from '../relay/reporter.js';
+import { reporter as byFlags, memberName, programOf } from '../relay/reporter.js';
 import type { ServerLimits } from '../relay/server-flags.js';
 
 /** The limits are the defaults, for a server that states none. */
@@ -104,9 +104,6 @@ function reporterFor(name: string): Reporter {
     ...byFlags,
     note: (message) => note(`${name}: ${message}`),
     noteError: (error) => note(`${name}: ${describeError(error)}`),
-    nameOf: (setting) =>
-      setting.startsWith('maxSessions')
-        ? byFlags.nameOf(setting)
-        : `"${setting.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`)}" in actect.yaml`,
+    nameOf: (setting) => (setting.startsWith('maxSessions') ? byFlags.nameOf : memberName)(setting),
   };
 }

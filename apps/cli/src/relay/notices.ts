@@ -1,7 +1,6 @@
 import { Notifier, type Reporter } from '@actect/gateway/internal';
-import { reporter as byFlags, programOf } from './reporter.js';
+import { reporter as byFlags, hookEnvironment } from './reporter.js';
 
-/** A hook is started like a server, but also without the variables from which the PostgreSQL driver takes a password. */
 export function notifierFor(
   server: string,
   path?: readonly string[],
@@ -10,9 +9,6 @@ export function notifierFor(
   return new Notifier({
     server,
     reporter,
-    programOf(command) {
-      const variables = Object.entries(programOf(command, path).env);
-      return { command, env: Object.fromEntries(variables.filter(([name]) => !/^PG/i.test(name))) };
-    },
+    programOf: (command) => ({ command, env: hookEnvironment(path) }),
   });
 }

@@ -17,6 +17,13 @@ export const reporter: Reporter = {
       : `--${setting.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`,
 };
 
+/** For a server of actect.yaml, whose settings are members of that file. */
+export function memberName(setting: string): string {
+  const member =
+    setting === 'upstream' ? 'url' : setting.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+  return `"${member}" in actect.yaml`;
+}
+
 /**
  * A server's program. It does not get our variables, which name the home and may hold a database's password.
  * Its PATH ends with `folders` and with Node's own, since a desktop host's often has neither `npx` nor `node`.
@@ -29,6 +36,13 @@ export function programOf(command: readonly string[], folders: readonly string[]
   const known = (env[name] || DEFAULT_PATH).split(delimiter);
   env[name] = [...new Set([...known, ...folders, dirname(process.execPath)])].join(delimiter);
   return { command, env };
+}
+
+/** A hook or a header command gets a server's variables, less those from which the PostgreSQL driver takes a password. */
+export function hookEnvironment(folders?: readonly string[]): NodeJS.ProcessEnv {
+  return Object.fromEntries(
+    Object.entries(programOf([], folders).env).filter(([name]) => !/^PG/i.test(name)),
+  );
 }
 
 /** The host's side of `guard` and `connect`. */

@@ -8,7 +8,7 @@ import type { ServerLimits } from './server-flags.js';
 export async function upstreamFor(
   home: Home,
   server: URL | readonly string[],
-  options: ServerLimits & RemoteOptions & { readonly path?: readonly string[] },
+  options: ServerLimits & RemoteOptions,
 ): Promise<{ upstream: OpenUpstream; credentialsStamp?(): string }> {
   if (!(server instanceof URL))
     return { upstream: processUpstream(programOf(server, options.path), options) };

@@ -9,7 +9,7 @@ const warnings = vi.spyOn(console, 'warn').mockImplementation(() => {});
 const { default: Provider } = await import('oidc-provider');
 
 const pair = () => generateKeyPairSync('ec', { namedCurve: 'P-256' });
-export const MACHINE = { id: 'machine', secret: 'hush-machine-secret', keys: pair() };
+export const MACHINE = { id: 'machine', secret: 'hush+machine/secret%20=', keys: pair() };
 const SIGNING_KEY = pair().privateKey.export({ format: 'jwk' });
 const SCOPES = ['read', 'write'];
 
@@ -22,11 +22,14 @@ export class Authorization {
   lifetime = 3600;
   isAway = false;
   denies = false;
+  /** Runs before each request for a token is answered. */
+  beforeToken = null;
 
   static async start() {
     const made = new Authorization();
     made.issuer = new URL(
-      await listen((request, response) => {
+      await listen(async (request, response) => {
+        if (request.url === '/token') await made.beforeToken?.();
         if (made.isAway) return response.writeHead(503).end();
         return request.url.startsWith('/interaction/')
           ? made.#agree(request, response)
@@ -52,6 +55,7 @@ export class Authorization {
       scopes: ['offline_access', ...SCOPES],
       clients: [
         { ...machine, client_id: MACHINE.id, client_secret: MACHINE.secret },
+        { ...machine, client_id: 'python', client_secret: 'introspection' },
         {
           ...machine,
           client_id: 'keyed',

@@ -22,6 +22,7 @@ export function remoteEndpoint(
 ): Endpoint {
   const endpoint = endpointAt(url, reporter);
   const renew = sharedRenewal(logins);
+  let hasStreamed = false;
 
   return refusingOldTransport(async (init) => {
     const send = (fields: readonly HeaderLine[], { tokens }: Login) => {
@@ -30,18 +31,21 @@ export function remoteEndpoint(
       for (const [name, value] of fields) all.set(name, value);
       return endpoint({ ...init, headers: all });
     };
-    let fields = await headers.lines();
+    let fields = await headers.lines().catch(needsPerson);
     const isByField = fields.some(([name]) => name.toLowerCase() === 'authorization');
-    const stored = await logins.read();
+    const stored = await logins.read().catch(needsPerson);
     let login = isByField ? {} : stored;
     // A token that is nearly spent may still do, if the authorization server is away.
-    if (systemClock() >= (login.tokens?.staleAt ?? Infinity)) login = await renew(login).catch(() => login);
+    if (isStale(login)) login = await renew(login).catch(() => login);
 
     let response = await send(fields, login);
-    if (isRefusal(response)) {
+    // Some servers answer every GET with 401 or 403. That stream is tried again and again, and new credentials would not help.
+    const isUnproven =
+      init.method === 'GET' && !hasStreamed && !new Headers(init.headers).has('last-event-id');
+    if (isRefusal(response) && !isUnproven) {
       const [sentFields, sentToken] = [fields, login.tokens?.access];
       await unlessRead(response, async () => {
-        fields = await headers.fresh(fields);
+        fields = await headers.fresh(fields).catch(needsPerson);
         if (response.status === 401 && login.tokens) login = await renew(login);
       });
       if (!isDeepStrictEqual(fields, sentFields) || (login.tokens && login.tokens.access !== sentToken)) {
@@ -49,23 +53,57 @@ export function remoteEndpoint(
         response = await send(fields, login);
       }
     }
-    if (response.ok && stored.demand && (isByField || (stored.tokens && stored.demand.scope === undefined)))
-      await logins.update((latest) => ({ ...latest, demand: undefined }));
-    if (!isRefusal(response) || (passAuthorization && !login.grant)) return response;
+    hasStreamed ||= init.method === 'GET' && response.ok;
+    // The call has run, so its reply neither waits for this nor fails with it.
+    if (response.ok && stored.demand && (isByField || isMet(stored.demand, login, fields)))
+      logins.update((latest) => withoutDemand(latest, stored.demand)).catch(reporter.noteError);
+    if (!isRefusal(response)) return response;
 
+    const isForCaller = passAuthorization && !login.grant && !isByField;
+    if (isForCaller && fields.length === 0) return response;
+    // A refusal often quotes the key that it turns away.
     await response.body?.cancel();
+    if (isForCaller) return new Response(null, response);
     const { error, ...wanted } = (await loadOAuth()).challengeIn(response);
     const answer = `the server answered with HTTP ${response.status}`;
-    if (isByField || (headers.origin && !login.grant && !wanted.resourceMetadataUrl))
+    const isWithoutOAuth = !login.grant && !wanted.resourceMetadataUrl;
+    if (isByField || (headers.origin && isWithoutOAuth))
       throw loginRequired(`${answer} to the credentials in ${headers.origin}; give it ones that it accepts`);
-    if (response.status === 403 && error !== 'insufficient_scope')
-      throw loginRequired(`${answer}; the account that the guard is logged in with may not do this`);
+    if (response.status === 403 && error !== 'insufficient_scope') {
+      if (login.tokens)
+        throw loginRequired(`${answer}; the account that the guard is logged in with may not do this`);
+      if (isWithoutOAuth)
+        throw loginRequired(
+          `${answer}; if it takes a key, give that in ${reporter.nameOf('headerFile')}, and if it wants a login, run "${logins.command}"`,
+        );
+    }
     // A server that lets only its calls in also turns away the stream that is opened unasked.
-    if (init.method === 'POST') await noteDemand(logins, wanted);
+    if (init.method === 'POST') await noteDemand(logins, wanted).catch(reporter.noteError);
     throw loginRequired(
       `${lackOf(login, error)}; a person must run "${logins.command}" where the guard runs`,
     );
   });
+}
+
+/** Under this code a host stays connected while someone mends a file, or signs in to the program that prints a key. */
+function needsPerson({ message }: Error): never {
+  throw loginRequired(message);
+}
+
+function isStale({ tokens }: Login): boolean {
+  return systemClock() >= (tokens?.staleAt ?? Infinity);
+}
+
+/** Whether a success shows that the demand is over. Many servers let some requests in with fewer scopes, or with none. */
+function isMet(demand: Demand, { grant, tokens }: Login, fields: readonly HeaderLine[]): boolean {
+  if (!tokens) return !grant && !demand.resourceMetadataUrl && fields.length > 0;
+  const held = grant?.scope?.split(' ') ?? [];
+  return (demand.scope?.split(' ') ?? []).every((scope) => held.includes(scope));
+}
+
+/** A demand that has come meanwhile stays. */
+function withoutDemand(login: Login, met: Demand | undefined): Login {
+  return isDeepStrictEqual(login.demand, met) ? { ...login, demand: undefined } : login;
 }
 
 function isRefusal({ status }: Response): boolean {
@@ -80,11 +118,12 @@ async function unlessRead(response: Response, work: () => Promise<void>): Promis
   });
 }
 
-function lackOf({ grant, tokens }: Login, error: string | undefined): string {
-  if (!grant) return 'the server wants a login';
-  if (!tokens) return 'the login to the server has expired or was revoked';
-  return error === 'insufficient_scope'
-    ? 'the server wants a wider scope than the login has'
+function lackOf(login: Login, error: string | undefined): string {
+  if (!login.grant) return 'the server wants a login';
+  if (login.tokens && error === 'insufficient_scope')
+    return 'the server wants a wider scope than the login has';
+  return !login.tokens || isStale(login)
+    ? 'the login to the server has expired or was revoked'
     : 'the server does not accept the login';
 }
 
@@ -109,7 +148,9 @@ function sharedRenewal(logins: LoginStore): (login: Login) => Promise<Login> {
       underWay.get(used) ??
       loadOAuth()
         .then(({ renewed }) =>
-          logins.update((latest) => (latest.tokens?.access === used ? renewed(latest) : latest)),
+          logins.update((latest) =>
+            latest.tokens?.access === used ? renewed(latest, logins.command) : latest,
+          ),
         )
         .finally(() => underWay.delete(used));
     underWay.set(used, renewal);

@@ -3,6 +3,7 @@
 import type { JsonObject } from '@actect/core';
 import { quote } from '@actect/core/internal';
 import {
+  AuthorizationServerMismatchError,
   auth,
   type OAuthClientProvider,
   type OAuthDiscoveryState,
@@ -50,10 +51,9 @@ export async function logIn(
   const given = options.client ?? kept?.client;
   const type = options.clientCredentials ? 'client_credentials' : (kept?.type ?? 'authorization_code');
   const port = options.port ?? kept?.given?.port;
-  const learnt: Learnt = {
-    client: given && { ...given, issuer: options.issuer ?? kept?.issuer },
-    isGiven: !!given,
-  };
+  // Also when the client is given again, as with a new secret, the server cannot lead that elsewhere.
+  const known = earlier.grant?.client.client_id === given?.client_id ? earlier.grant?.issuer : undefined;
+  const learnt: Learnt = { client: given && { ...given, issuer: options.issuer ?? known }, isGiven: !!given };
   try {
     assertSecure(url, url);
     const challenge = await askForChallenge(url, options);
@@ -72,7 +72,7 @@ export async function logIn(
     if (error instanceof GatewayError) throw error;
     throw new GatewayError(
       'CLI_LOGIN_FAILED',
-      `the login failed: ${reasonOf(error, learnt, options.reporter)}`,
+      `the login failed: ${reasonOf(error, url, learnt, options.reporter)}`,
     );
   }
 }
@@ -182,11 +182,19 @@ function grantOf({ client, discovery, resource, scope }: Learnt): Omit<Grant, 't
   };
 }
 
-function reasonOf(error: unknown, { client, discovery, verifier }: Learnt, { nameOf }: Reporter): string {
+function reasonOf(
+  error: unknown,
+  { search, password }: URL,
+  { client, discovery, verifier, isGiven }: Learnt,
+  { nameOf }: Reporter,
+): string {
+  if (isGiven && error instanceof AuthorizationServerMismatchError)
+    return `the client belongs to ${quote(error.recordedIssuer)}, but the server now names ${quote(error.currentIssuer)}; if that is right, give the client again, with that ${nameOf('issuer')}`;
   // The SDK quotes an answer that it cannot read, and that may hold a token.
   let [reason = ''] = (error as Error).message.split(/Invalid OAuth error response|is not valid JSON/);
   if (error instanceof SyntaxError) reason = 'an answer was not JSON';
-  for (const secret of [client?.client_secret, verifier]) if (secret) reason = reason.replaceAll(secret, '…');
+  for (const secret of [client?.client_secret, verifier, search, password && `:${password}@`])
+    if (secret) reason = reason.replaceAll(secret, '…');
   reason = reason.slice(0, 400);
   if (error instanceof OAuthError) return `the authorization server answered ${quote(error.code)}: ${reason}`;
   if (!discovery || client) return reason;

@@ -1,5 +1,6 @@
 // The steps of OAuth that a running guard takes by itself, with the SDK's client code.
 import { isLoopback, systemClock } from '@actect/core/internal';
+import { McpBindError } from '@actect/mcp-bind';
 import { readText, sourceOf } from '@actect/mcp-bind/internal';
 import {
   type AddClientAuthentication,
@@ -46,18 +47,24 @@ export function scopeUnion(...lists: (string | undefined)[]): string | undefined
   return [...scopes].slice(0, MAX_SCOPES).join(' ') || undefined;
 }
 
-/** The login with new tokens, or with none if only a person can get more. It throws if a later try may work. */
-export async function renewed(login: Login): Promise<Login> {
+/**
+ * The login with new tokens, or with none if it has ended. One that has no refresh token keeps its access token, since
+ * the server's refusal may pass. It throws if a later try may work. `command` makes a new login.
+ */
+export async function renewed(login: Login, command: string): Promise<Login> {
   const { grant, tokens } = login;
   try {
     const given = grant && (await requestTokens(grant, tokens?.refresh));
-    return { ...login, tokens: given && tokensOf(given) };
+    return given ? { ...login, tokens: tokensOf(given) } : login;
   } catch (error) {
     if (error instanceof OAuthError && FINAL_ERRORS.includes(error.code))
       return { ...login, tokens: undefined };
     // The answer's own words are left out, since they may repeat what was sent.
-    const reason = error instanceof OAuthError ? 'it answered with an error' : 'it gave no usable answer';
-    throw upstreamFailed(`the token could not be renewed at ${grant?.issuer}: ${reason}; try again later`);
+    const answer = error instanceof OAuthError ? 'it answered with an error' : 'it gave no usable answer';
+    const reason = error instanceof McpBindError ? error.message : answer;
+    throw upstreamFailed(
+      `the token could not be renewed at ${grant?.issuer}: ${reason}; try again later, and if this lasts, run "${command}"`,
+    );
   }
 }
 
@@ -117,9 +124,20 @@ export function tokensOf({
 export function oauthFetch(origin: URL): FetchLike {
   return async (target, init) => {
     assertSecure(new URL(target), origin);
-    const response = await sendHttp(target, { ...init, signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const headers = withSoundBasic(new Headers(init?.headers));
+    const response = await sendHttp(target, { ...init, headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
     return new Response((await readText(sourceOf(response.body), MAX_REPLY_BYTES)) || null, response);
   };
+}
+
+/**
+ * RFC 6749 §2.3.1 has a client's id and secret form-encoded, which the SDK leaves out. Only the two characters that a
+ * server would misread are encoded here, so that other secrets also work at a server that decodes nothing.
+ */
+function withSoundBasic(headers: Headers): Headers {
+  const [, pair] = /^Basic (.*)/.exec(headers.get('authorization') ?? '') ?? [];
+  if (pair) headers.set('authorization', `Basic ${btoa(atob(pair).replace(/[%+]/g, encodeURIComponent))}`);
+  return headers;
 }
 
 /** MCP wants HTTPS for every endpoint. A party elsewhere must not lead us to a service of this machine either. */

@@ -3,10 +3,11 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { isLoopback } from '@actect/core/internal';
 import type { McpBindErrorCode, McpHandler } from '@actect/mcp-bind';
 import { errorReply, type HttpChecks, isEventStream, sourceOf, WAIT } from '@actect/mcp-bind/internal';
 import { GatewayError, type Reporter, systemReason } from '../report.js';
-import { bodyOf, headersOf, isLoopback } from '../upstream/http-client.js';
+import { bodyOf, headersOf } from '../upstream/http-client.js';
 import { within } from '../within.js';
 
 export interface Backend extends HttpChecks {

@@ -21,7 +21,7 @@ export interface ProxyOptions extends Required<UpstreamOptions> {
   readonly endpoint: Endpoint;
   /**
    * Whether the server gets the caller's `Authorization` and other fields, which MCP forbids ("Token Passthrough").
-   * Otherwise it gets only those that MCP needs.
+   * Otherwise only those that MCP needs pass, in either direction.
    */
   readonly passAuthorization?: boolean;
 }
@@ -31,6 +31,9 @@ const HOP_BY_HOP = 'connection keep-alive proxy-connection proxy-authorization t
 /** These speak of the gateway, which has checked or answered them. A cookie is for the gateway's origin. */
 const FOR_THE_GATEWAY = ['host', 'origin', 'expect', 'cookie'];
 const FOR_MCP = /^(mcp-.*|accept|content-type|last-event-id|user-agent|traceparent|tracestate)$/;
+
+/** The server's other fields may tell of the gateway's account there, or would hold for the gateway's whole origin. */
+const FROM_MCP = /^(mcp-.*|allow|content-type|retry-after|x-accel-buffering)$/;
 
 /** The URL is fixed: a caller chooses neither path nor query. */
 export function proxyTo({
@@ -97,7 +100,10 @@ export function proxyTo({
       for (const name of [...HOP_BY_HOP, ...FOR_THE_GATEWAY]) headers.delete(name);
       const body = method === 'POST' ? await request.text() : undefined;
       const response = await timed(endpoint({ method, headers, body, signal: stop.signal }));
-      for (const name of [...HOP_BY_HOP, 'set-cookie']) response.headers.delete(name);
+      const others = [...response.headers.keys()].filter(
+        (name) => !passAuthorization && !FROM_MCP.test(name),
+      );
+      for (const name of [...HOP_BY_HOP, 'set-cookie', ...others]) response.headers.delete(name);
       const { read, cancel } = sourceOf(response.body);
       const source = { read: () => timed(read()), cancel };
       const isStream = response.body && isEventStream(response.headers.get('content-type'));

@@ -60,6 +60,8 @@ export class HostSession {
   #chain: HeldChain;
   /** The latest attempt to greet the server for the host. It gives the error, if it fails. */
   #joining: Promise<JsonObject | undefined> | undefined;
+  /** The host's latest request for the tools, and whether that was refused for want of a login. */
+  #listing: { readonly id: unknown; needsLogin?: boolean } | undefined;
   #ownGreeting: { id: string; onReply(reply: JsonObject): void } | undefined;
 
   constructor(chain: HeldChain, parts: Parts, options: SessionOptions = {}) {
@@ -73,6 +75,10 @@ export class HostSession {
   async fromHost(line: Buffer): Promise<void> {
     const phase = this.#phase;
     const message = phase.name === 'connected' ? undefined : parseServerMessage(line.toString());
+    if (phase.name === 'connected' && line.includes('tools/list')) {
+      const { method, id } = parseServerMessage(line.toString())?.value ?? {};
+      if (method === 'tools/list') this.#listing = { id };
+    }
     if (phase.name === 'new' && message?.value.method === 'initialize')
       this.#phase = { name: 'new', greeting: message };
     // An answer must not wait, since the server may have asked its question in the midst of the greeting.
@@ -90,6 +96,9 @@ export class HostSession {
 
   async toHost(text: string): Promise<void> {
     const phase = this.#phase;
+    // Some servers take a greeting from anyone, and want the login only for what follows.
+    if (this.#listing && text.includes('MCP_LOGIN_REQUIRED'))
+      this.#listing.needsLogin ||= parseServerMessage(text)?.value.id === this.#listing.id;
     const reply = phase.name !== 'connected' && phase.greeting && parseServerMessage(text);
     const id = reply ? replyId(reply) : undefined;
     if (!reply || id === undefined) return this.#parts.toHost(text);
@@ -120,7 +129,8 @@ export class HostSession {
     if (this.#phase.name === 'standingIn') return void (await this.#join(this.#phase.greeting));
     // A host that asked for the list under an expired mandate got none.
     const wasExpired = before[0].claims.exp <= Date.now() / 1000;
-    if (isSameView && !wasExpired && listingOf(before) === listingOf(chain)) return;
+    const lacksList = wasExpired || this.#listing?.needsLogin;
+    if (isSameView && !lacksList && listingOf(before) === listingOf(chain)) return;
     const method = 'notifications/tools/list_changed';
     if (this.#phase.name === 'connected') await this.#parts.toHost(notification(method));
     // Revision 2026-07-28 has no session, and tells only those who have subscribed.

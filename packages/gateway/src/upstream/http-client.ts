@@ -5,8 +5,6 @@ import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { type Reporter, systemReason, upstreamFailed } from '../report.js';
 import { proxyAgentFor } from './proxies.js';
 
-export { isLoopback } from '@actect/core/internal';
-
 export type HeaderLine = [name: string, value: string];
 
 /** Sends a request with a text body to one server. Whoever makes it adds signatures or credentials. */
@@ -34,7 +32,8 @@ export async function sendHttp(
     const send = url.protocol === 'https:' ? httpsRequest : httpRequest;
     const options = {
       method,
-      headers: Object.fromEntries(new Headers(headers)),
+      // Node sends none of its own, and many firewalls refuse a request without one.
+      headers: { 'user-agent': 'actect', ...Object.fromEntries(new Headers(headers)) },
       signal: signal ?? undefined,
       agent,
     };
@@ -48,6 +47,13 @@ export async function sendHttp(
       }
     });
     request.on('error', (error) => fail(withCertificateAdvice(systemReason(error))));
+    // Node reports an abort only once there is a connection, which a silent proxy never gives.
+    const giveUp = () => fail('the proxy gave no answer in time');
+    if (agent && signal) {
+      signal.addEventListener('abort', giveUp);
+      request.once('socket', () => signal.removeEventListener('abort', giveUp));
+      request.once('error', () => signal.removeEventListener('abort', giveUp));
+    }
     // The proxy's refusal would otherwise pass for the server's answer.
     request.on('proxyConnect', ({ statusCode = 200 }: { statusCode?: number }) => {
       if (statusCode !== 200)

@@ -9,11 +9,21 @@ const agents = new Map<string, Promise<Agent>>();
 /** The agent that leads to `url` through a proxy, or nothing if the way is direct. */
 export function proxyAgentFor(url: URL): Promise<Agent> | undefined {
   // At a proxy, a loopback address would mean the proxy's own machine.
-  const proxy = isLoopback(url.hostname) ? '' : getProxyForUrl(url.href);
+  const proxy = isLoopback(url.hostname) ? '' : proxyFor(url);
   if (proxy === '') return undefined;
   const key = url.protocol + proxy;
   if (!agents.has(key)) agents.set(key, openAgent(proxy, url.protocol));
   return agents.get(key);
+}
+
+/** To curl and most programs, `HTTPS_PROXY=proxy:3128` is plain HTTP. The library gives it the scheme of `url`. */
+function proxyFor(url: URL): string {
+  const proxy = getProxyForUrl(url.href);
+  const address = proxy.replace(/^https:\/\//, '');
+  const isBare =
+    address !== proxy &&
+    Object.keys(process.env).some((name) => /_proxy$/i.test(name) && process.env[name] === address);
+  return isBare ? `http://${address}` : proxy;
 }
 
 async function openAgent(proxy: string, protocol: string): Promise<Agent> {

@@ -123,6 +123,8 @@ class ConfigReader {
     this.assertSound(path, faultIn(this.#serverSchema, stated));
     if (stated.url !== undefined && stated.command)
       throw this.#error(path, 'a server has a "url" or a "command", not both', 'url');
+    const forUrl = (['header_file', 'header_command'] as const).find((member) => stated[member]);
+    if (forUrl && stated.command) throw this.#error(path, `"${forUrl}" is for a server with a "url"`, forUrl);
     const policyError = (cause: unknown) => this.#error([...path, 'policy'], messageOf(cause));
     const { policy: given = { version: 2 } } = stated;
     if (typeof given === 'object') this.assertSound([...path, 'policy'], faultInPolicy(given));

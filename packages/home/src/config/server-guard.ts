@@ -51,7 +51,11 @@ export async function openServerGuard(
   const { agent, latestSettings } = await followServer(home, name);
   const withCommand = (stated: ServerSettings) => {
     if (given.length > 0) return { ...stated, command: given, url: undefined };
-    return url === undefined ? stated : { ...stated, command: undefined, url };
+    if (url === undefined) return stated;
+    const elsewhere = { ...stated, command: undefined, url };
+    // The file's credentials are for the file's server.
+    const isSameOrigin = new URL(stated.url ?? url).origin === new URL(url).origin;
+    return isSameOrigin ? elsewhere : { ...elsewhere, headerFile: undefined, headerCommand: undefined };
   };
   let settings = latestSettings();
   const started = withCommand(settings);

@@ -1,5 +1,6 @@
 // The mandate of an agent whose gateway runs `serve --all`, which has the one that `apply` or `renew` signed last.
 import { asObject, quote } from '@actect/core/internal';
+import type { HeaderLine } from '@actect/gateway/internal';
 import { CliError, describeError } from '../errors.js';
 import type { Home } from '../home.js';
 import { requireKey } from '../keys.js';
@@ -14,23 +15,24 @@ type Fetched = Omit<AppliedMandate, 'mandate'> & { readonly chain: HeldChain };
 
 export class FetchedMandate {
   readonly #home: Home;
-  readonly #url: URL;
+  readonly #fetch: () => Promise<Fetched>;
   #fetched: Fetched;
   #lastLook: Promise<void> = Promise.resolve();
   /** The look that has not begun yet, which all who ask meanwhile share. */
   #nextLook: Promise<void> | undefined;
   #failure: string | undefined;
 
-  private constructor(home: Home, url: URL, fetched: Fetched) {
+  private constructor(home: Home, fetch: () => Promise<Fetched>, fetched: Fetched) {
     this.#home = home;
-    this.#url = url;
+    this.#fetch = fetch;
     this.#fetched = fetched;
     setInterval(() => this.refresh(), MS_BETWEEN_IDLE_LOOKS).unref();
   }
 
   /** `url` is the server's MCP endpoint. */
-  static async open(home: Home, url: URL): Promise<FetchedMandate> {
-    return new FetchedMandate(home, url, await fetchMandate(home, url));
+  static async open(home: Home, url: URL, fields?: readonly HeaderLine[]): Promise<FetchedMandate> {
+    const fetch = () => fetchMandate(home, url, fields);
+    return new FetchedMandate(home, fetch, await fetch());
   }
 
   /** The same object until the mandate is replaced. */
@@ -53,7 +55,7 @@ export class FetchedMandate {
   async #look(): Promise<void> {
     this.#nextLook = undefined;
     try {
-      const fetched = await fetchMandate(this.#home, this.#url);
+      const fetched = await this.#fetch();
       const isSame = fetched.chain[0].token === this.value[0].token;
       this.#fetched = isSame ? { ...fetched, chain: this.value } : fetched;
       this.#failure = undefined;
@@ -65,9 +67,9 @@ export class FetchedMandate {
   }
 }
 
-async function fetchMandate(home: Home, url: URL): Promise<Fetched> {
+async function fetchMandate(home: Home, url: URL, fields?: readonly HeaderLine[]): Promise<Fetched> {
   const key = await requireKey(home, ['agent'], 'fetch its mandate');
-  const { mandate, mode, hold } = asObject(await askGateway(home, url, { ask: 'mandate' }, key));
+  const { mandate, mode, hold } = asObject(await askGateway(home, url, { ask: 'mandate' }, key, fields));
   const chain = typeof mandate === 'string' ? decodeChain([mandate]) : undefined;
   // The answer must not choose which of this home's keys signs the calls.
   if (chain?.[0].claims.sub !== key.owner || typeof hold !== 'number')

@@ -1,6 +1,7 @@
 // The desk of a gateway elsewhere. Each request is signed with a key of this home, and no private key travels.
 import { ActectError, type JsonValue } from '@actect/core';
 import { asObject } from '@actect/core/internal';
+import type { HeaderLine } from '@actect/gateway/internal';
 import type { PendingApproval } from '@actect/guard';
 import { signMessage } from '@actect/http-sig';
 import { readText, sourceOf } from '@actect/mcp-bind/internal';
@@ -42,12 +43,16 @@ export async function remoteDesk(home: Home, gateway: URL, as: string | undefine
   };
 }
 
-/** Sends one signed request to the endpoint that lies beside `gateway`, be that an MCP endpoint or only an origin. */
+/**
+ * Sends one signed request to the endpoint that lies beside `gateway`, be that an MCP endpoint or only an origin.
+ * `fields` are for a reverse proxy that wants credentials of its own.
+ */
 export async function askGateway(
   home: Home,
   gateway: URL,
   ask: DeskAsk,
   { owner: iss, key }: LocalKey,
+  fields: readonly HeaderLine[] = [],
 ): Promise<JsonValue> {
   const { path, flag, timeoutMs } = ENDPOINTS[ask.ask === 'mandate' ? 'agent' : 'overseer'];
   const url = new URL(path, gateway.origin + gateway.pathname.replace(/\/mcp\/$/, '/mcp')).href;
@@ -72,7 +77,11 @@ export async function askGateway(
     parameters,
     lifetime: REQUEST_LIFETIME,
   });
-  const headers = [...request.headers, ...signed.headers];
+  const headers = [
+    ...fields.filter(([name]) => !/^content-/i.test(name)),
+    ...request.headers,
+    ...signed.headers,
+  ];
   const response = await home
     .fetch(url, {
       method: 'POST',

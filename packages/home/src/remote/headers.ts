@@ -2,12 +2,10 @@
 import { exec } from 'node:child_process';
 import { existsSync, statSync } from 'node:fs';
 import { promisify } from 'node:util';
-import type { HeaderSource } from '@actect/gateway/internal';
+import type { HeaderLine, HeaderSource } from '@actect/gateway/internal';
 import { CliError, messageOf, usageError } from '../errors.js';
 import { absolutePath, malformedFile, readTextFile } from '../files.js';
 import { LiveFile } from '../live-file.js';
-
-export type HeaderLine = [name: string, value: string];
 
 /** The variables in which a host's entry keeps a remote server's URL and fields, since other accounts can read arguments. */
 export const UPSTREAM_VARIABLE = 'ACTECT_UPSTREAM';
@@ -18,6 +16,12 @@ export interface HeaderSettings {
   readonly headerFile?: string;
   /** A line for the shell. */
   readonly headerCommand?: string;
+}
+
+/** Where `headerCommand` runs, and with which variables. */
+interface CommandPlace {
+  readonly folder?: string;
+  readonly env: NodeJS.ProcessEnv;
 }
 
 const MAX_BYTES = 64 * 1024;
@@ -55,14 +59,14 @@ export function headersInEnvironment(): HeaderLine[] {
 /** Of two fields with one name, the later counts: the command's, then the file's, then a fixed one. */
 export async function openHeaders(
   { header = [], headerFile, headerCommand }: HeaderSettings,
-  { nameOf, folder }: { nameOf(setting: string): string; folder?: string },
+  { nameOf, ...place }: CommandPlace & { nameOf(setting: string): string },
 ): Promise<HeaderSource> {
   const path = headerFile && absolutePath(headerFile);
   const file = path ? await LiveFile.open(path, async () => readHeaderFile(path)) : undefined;
   const commandName = nameOf('headerCommand');
   let printed: Promise<HeaderLine[]> | undefined;
   function print(): Promise<HeaderLine[]> {
-    printed ??= runForHeaders(headerCommand as string, commandName, folder).catch((error) => {
+    printed ??= runForHeaders(headerCommand as string, commandName, place).catch((error) => {
       printed = undefined;
       throw error;
     });
@@ -101,11 +105,16 @@ function readHeaderFile(path: string): HeaderLine[] {
   }
 }
 
-async function runForHeaders(command: string, name: string, cwd: string | undefined): Promise<HeaderLine[]> {
+async function runForHeaders(
+  command: string,
+  name: string,
+  { folder, env }: CommandPlace,
+): Promise<HeaderLine[]> {
   const failure = (detail: string) =>
     new CliError('CLI_SERVER_FAILED', `${name} ${detail}; run it yourself to see why`);
   const options = {
-    cwd,
+    cwd: folder,
+    env,
     timeout: SECONDS_FOR_COMMAND * 1000,
     killSignal: 'SIGKILL',
     maxBuffer: MAX_BYTES,
@@ -121,7 +130,8 @@ async function runForHeaders(command: string, name: string, cwd: string | undefi
     );
   });
   try {
-    return parseHeaderLines(stdout);
+    // A key that the command takes from a file may bring that file's byte order mark.
+    return parseHeaderLines(stdout.replaceAll('\ufeff', ''));
   } catch (error) {
     throw failure(`printed something else than header fields: ${messageOf(error)}`);
   }
