@@ -237,6 +237,13 @@ test.runIf(full)('a guard that is stopped while it renews a token saves the new 
   expect(authorization.requests).toEqual(['authorization_code', 'refresh_token']);
 });
 
+test('a login tells of the scope that it got, and not of the one that it asked for', async () => {
+  const { site } = await scene();
+  expect(await site.ok('login', 'tracker', ...asMachine(site), '--scope', 'read wirte')).toContain(
+    'scope "read".',
+  );
+});
+
 test("a client's secret goes to no other authorization server than at its first login", async () => {
   const { authorization, site } = await scene();
   await site.ok('login', 'tracker', ...asMachine(site));
@@ -273,7 +280,9 @@ test('a login that cannot be right says why, and keeps no token', async () => {
     'other.example',
   );
   expect(await failure('http://tracker.invalid/mcp')).toContain('needs https://');
-  expect(await failure((await withKey('k')).url)).toMatch(/no OAuth.*--header-file/);
+  const keyed = await withKey('k');
+  for (const client of [[], asMachine(site)])
+    expect(await failure(keyed.url, ...client)).toMatch(/no OAuth.*--header-file/);
   expect(authorization.requests).toEqual([]);
   const wrong = await failure('tracker', ...asMachine(site, 'hush-wrong'));
   expect(wrong).toContain('invalid_client');

@@ -91,10 +91,12 @@ test("an authorization server's own error code keeps the login, and names the wa
   expect([message.includes('hush'), it.login.tokens.refresh]).toEqual([false, 'hush']);
 });
 
-test('a 403 to a guard that has no credentials is not blamed on an account', async () => {
+test('a 403 to a guard that has no credentials is blamed on no account, and on no key', async () => {
   const it = await scene();
   it.statuses.POST = 403;
   await expect(it.send(POST)).rejects.toMatchObject(needsLogin(/403; if it takes a key.*actect login it/));
+  it.source.origin = 'the file';
+  await expect(it.send(POST)).rejects.toMatchObject(needsLogin(/the file gives no/));
 });
 
 test("a refusal that quotes the guard's key never reaches a caller whose own token is passed on", async () => {

@@ -48,7 +48,7 @@ export async function login(home: Home, flags: LoginFlags, target: string): Prom
   const done = new AbortController();
   const ask = (page: URL) => askPerson(page, flags.open, done.signal);
   const { logIn } = await loadLogin();
-  const { grant, tokens } = await logIn(url, await file.read(), {
+  const { grant, tokens, scope } = await logIn(url, await file.read(), {
     ...flags,
     client,
     headers,
@@ -56,8 +56,8 @@ export async function login(home: Home, flags: LoginFlags, target: string): Prom
     ask,
   }).finally(() => done.abort());
   await file.update(() => ({ grant, tokens }));
-  const scope = grant.scope ? `, for the scope ${quote(grant.scope)}` : '';
-  print(`Logged in to ${shown} at ${grant.issuer}${scope}. Running guards use it from now on.`);
+  const extent = scope ? `, for the scope ${quote(scope)}` : '';
+  print(`Logged in to ${shown} at ${grant.issuer}${extent}. Running guards use it from now on.`);
   if (grant.type === 'authorization_code' && !tokens.refresh && tokens.staleAt)
     note('the authorization server gave no refresh token, so you must log in again when this one expires');
 }

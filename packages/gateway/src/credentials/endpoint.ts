@@ -67,6 +67,8 @@ export function remoteEndpoint(
     const { error, ...wanted } = (await loadOAuth()).challengeIn(response);
     const answer = `the server answered with HTTP ${response.status}`;
     const isWithoutOAuth = !login.grant && !wanted.resourceMetadataUrl;
+    if (headers.origin && isWithoutOAuth && fields.length === 0)
+      throw loginRequired(`${answer}, and ${headers.origin} gives no "Name: value" line`);
     if (isByField || (headers.origin && isWithoutOAuth))
       throw loginRequired(`${answer} to the credentials in ${headers.origin}; give it ones that it accepts`);
     if (response.status === 403 && error !== 'insufficient_scope') {

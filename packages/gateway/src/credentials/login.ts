@@ -40,13 +40,14 @@ export interface LoginOptions {
   ask(page: URL): AsyncIterable<string>;
 }
 
+interface NewLogin extends Required<Omit<Login, 'demand'>> {
+  /** What the authorization server gave, which may be less than the grant asks for (RFC 6749 §3.3). */
+  readonly scope?: string;
+}
+
 const MS_FOR_CHALLENGE = 20_000;
 
-export async function logIn(
-  url: URL,
-  earlier: Login,
-  options: LoginOptions,
-): Promise<Required<Omit<Login, 'demand'>>> {
+export async function logIn(url: URL, earlier: Login, options: LoginOptions): Promise<NewLogin> {
   const kept = !options.client && earlier.grant?.given ? earlier.grant : undefined;
   const given = options.client ?? kept?.client;
   const type = options.clientCredentials ? 'client_credentials' : (kept?.type ?? 'authorization_code');
@@ -67,7 +68,8 @@ export async function logIn(
     if (type === 'client_credentials') await auth(providerFor(learnt, machineGrant()), request);
     else await authorizeInBrowser(learnt, request, { ...options, port });
     const grant: Grant = { ...grantOf(learnt), type, given: given && { port } };
-    return { grant, tokens: tokensOf(learnt.tokens as OAuthTokens) };
+    const answer = learnt.tokens as OAuthTokens;
+    return { grant, tokens: tokensOf(answer), scope: answer.scope ?? grant.scope };
   } catch (error) {
     if (error instanceof GatewayError) throw error;
     throw new GatewayError(
@@ -196,10 +198,12 @@ function reasonOf(
   for (const secret of [client?.client_secret, verifier, search, password && `:${password}@`])
     if (secret) reason = reason.replaceAll(secret, '…');
   reason = reason.slice(0, 400);
+  // Without any metadata, the SDK tries the default paths of revision 2025-03-26 at the server itself.
+  const isGuess = discovery && !discovery.resourceMetadata && !discovery.authorizationServerMetadata;
+  if (isGuess && (!client || (error instanceof OAuthError && error.code === 'server_error')))
+    return `the server offers no OAuth; if it takes a key, give that to the guard with ${nameOf('headerFile')}`;
   if (error instanceof OAuthError) return `the authorization server answered ${quote(error.code)}: ${reason}`;
   if (!discovery || client) return reason;
-  if (!discovery.resourceMetadata && !discovery.authorizationServerMetadata)
-    return `the server offers no OAuth; if it takes a key, give that to the guard with ${nameOf('headerFile')}`;
   return /regist/i.test(reason)
     ? `${reason}; register a client there yourself, and give its ${nameOf('clientId')}`
     : reason;
