@@ -387,6 +387,9 @@ importers:
       '@scure/base':
         specifier: 'catalog:'
         version: 2.4.0
+      asn1js:
+        specifier: ^4.0.0
+        version: 4.1.0
       quick-lru:
         specifier: 'catalog:'
         version: 7.3.0
@@ -751,6 +754,12 @@ importers:
       '@actect/act':
         specifier: workspace:*
         version: link:../act
+      '@actect/ect':
+        specifier: workspace:*
+        version: link:../ect
+      '@actect/http-sig':
+        specifier: workspace:*
+        version: link:../http-sig
       '@actect/mcp-bind':
         specifier: workspace:*
         version: link:../mcp-bind

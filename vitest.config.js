@@ -17,6 +17,7 @@ const START_PROCESSES = [
   'apps/cli/test/{console,console-ledger,login,relay,relays,remote,serve,servers-page,whole-host}.test.ts',
   'apps/cli/test/{remote-page,segment-kills,serve-all,team-page,team-replicas,telemetry}.test.ts',
   'apps/cli/test/report-page.test.ts',
+  'apps/cli/test/signing-program.test.ts',
   'apps/poc/test/commands.test.ts',
   'conformance-vectors/test/runner.test.ts',
   'packages/jep-ledger/test/durability.test.ts',

@@ -16,6 +16,7 @@ const EXIT_CODES: Record<CliErrorCode, number> = {
   CLI_LISTEN_FAILED: EXIT.usage,
   CLI_CONSOLE_LOCKED: EXIT.refused,
   CLI_CONSOLE_FOREIGN: EXIT.refused,
+  CLI_SIGNER_FAILED: EXIT.refused,
   CLI_HOME_BUSY: EXIT.refused,
   CLI_NAME_TAKEN: EXIT.refused,
   CLI_LOGIN_FAILED: EXIT.refused,

@@ -2,6 +2,7 @@ export {
   ActectError,
   type Algorithm,
   combineResolvers,
+  createSigner,
   digest,
   generateKey,
   importPrivateKey,

@@ -22,6 +22,7 @@ export {
   thumbprint,
 } from './keys.js';
 export { MemoryReplayStore, type MemoryReplayStoreOptions, type ReplayStore } from './replay.js';
+export { createSigner, type SignWith } from './signer.js';
 export { printable } from './text.js';
 export type { Clock } from './time.js';
 export type {

@@ -9,12 +9,15 @@ export {
   sha256,
   sha256Hex,
 } from './bytes.js';
+export { ecdsaFromDer } from './der.js';
 export { isDigest } from './digest.js';
 export { asObject, closingQuote, isJsonObject } from './json.js';
 export { DEFAULT_MAX_TOKEN_BYTES, decodeJws, decodeObject, signChecked } from './jws.js';
 export { bytesAsText, readJwk } from './key-formats.js';
 export { assertKeyUsable, isKeyRefusal } from './key-resolver.js';
 export { inBackground } from './keys.js';
+export { pemFromDer } from './pem.js';
+export { verifiedSign } from './signer.js';
 export { isLoopback, quote } from './text.js';
 export { DEFAULT_CLOCK_TOLERANCE, systemClock } from './time.js';
 export {

@@ -35,7 +35,10 @@ export async function signChecked(message: Uint8Array, signer: Signer<string>): 
   if (!ArrayBuffer.isView(signature))
     throw new CoreError('SIGNER_OUTPUT', 'a signer must return a Uint8Array');
   if (signer.alg === 'ES256' && signature.length !== 64) {
-    throw new CoreError('SIGNER_OUTPUT', 'an ES256 signer must return the 64 bytes of r and s, not DER');
+    throw new CoreError(
+      'SIGNER_OUTPUT',
+      'an ES256 signer must return the 64 bytes of r and s, not DER; createSigner converts it',
+    );
   }
   return signature;
 }

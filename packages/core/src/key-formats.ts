@@ -1,12 +1,13 @@
-import { exportJWK } from 'jose/key/export';
-import { importPKCS8, importSPKI, importX509 } from 'jose/key/import';
 import { decodeBase64url } from './bytes.js';
 import { CoreError } from './errors.js';
 import { decodeText, isJsonObject, parseJson } from './json.js';
-import { quote } from './text.js';
+import { pemFromDer, readPem } from './pem.js';
 import type { Algorithm, JsonObject, JsonValue, PublicJwk } from './types.js';
 
-/** A JWK or a JWK Set, as an object or as JSON text, or PEM text. Text may be given as a file's bytes. */
+/**
+ * A JWK or a JWK Set, as an object or as JSON text; PEM text; DER; an extractable `CryptoKey`; or a `KeyObject`.
+ * Text may be given as a file's bytes.
+ */
 export type KeySource = string | Uint8Array | object;
 
 export const ALGORITHMS: readonly Algorithm[] = ['ES256', 'EdDSA'];
@@ -22,11 +23,16 @@ export async function readJwk(
   kid: string | undefined,
   pemAlgorithms: readonly string[] = ALGORITHMS,
 ): Promise<JsonObject> {
-  const source = keyText(given);
+  if (isCryptoKey(given)) return exportCryptoKey(given);
+  if (isKeyObject(given)) return exportKeyObject(given);
+  const source = keyText(given instanceof ArrayBuffer ? new Uint8Array(given) : given);
   if (typeof source === 'string' && source.includes('-----BEGIN ')) return readPem(source, pemAlgorithms);
   const value = typeof source === 'string' ? readJson(source) : source;
   if (!isJsonObject(value) || (value.kty === undefined && !Array.isArray(value.keys)))
-    throw new CoreError('KEY_MALFORMED', 'a key must be a JWK, a JWK Set or PEM text');
+    throw new CoreError(
+      'KEY_MALFORMED',
+      'a key must be a JWK, a JWK Set, PEM, DER, a CryptoKey or a KeyObject',
+    );
   if (!Array.isArray(value.keys)) return value;
 
   const { keys } = value;
@@ -44,9 +50,9 @@ export function bytesAsText(source: KeySource): string | object {
 
 function keyText(source: KeySource): string | object {
   try {
-    return bytesAsText(source);
+    return (source instanceof Uint8Array && pemFromDer(source)) || bytesAsText(source);
   } catch {
-    throw new CoreError('KEY_MALFORMED', 'the bytes of a key must be a PEM or JWK file in UTF-8');
+    throw new CoreError('KEY_MALFORMED', 'the bytes of a key must be DER, or a PEM or JWK file in UTF-8');
   }
 }
 
@@ -59,30 +65,36 @@ function readJson(text: string) {
   }
 }
 
-const PEM_READERS = new Map([
-  ['PRIVATE KEY', importPKCS8],
-  ['PUBLIC KEY', importSPKI],
-  ['CERTIFICATE', importX509],
-]);
+const classOf = (value: unknown) =>
+  (value as { [Symbol.toStringTag]?: string } | undefined)?.[Symbol.toStringTag];
 
-async function readPem(text: string, algorithms: readonly string[]): Promise<JsonObject> {
-  const blocks = [...text.matchAll(/-----BEGIN ([A-Z0-9 ]+)-----[^-]*-----END \1-----/g)];
-  // A server's file often holds its certificates and its key, in either order.
-  const [block, label = ''] = blocks.find(([, kind]) => kind?.endsWith('PRIVATE KEY')) ?? blocks[0] ?? [];
-  if (!block) throw new CoreError('KEY_MALFORMED', 'the PEM block is incomplete');
-  const read = PEM_READERS.get(label);
-  if (!read) {
-    throw new CoreError(
-      'KEY_UNSUPPORTED',
-      `PEM of type ${quote(label)} is not supported; convert it with "openssl pkcs8 -topk8 -nocrypt"`,
-    );
+export const isCryptoKey = (value: unknown): value is CryptoKey => classOf(value) === 'CryptoKey';
+const isKeyObject = (value: unknown): value is NodeKey => classOf(value) === 'KeyObject';
+
+/** The part of Node's `KeyObject` that is used here. */
+interface NodeKey {
+  export(options: { format: 'jwk' }): JsonObject;
+}
+
+async function exportCryptoKey(key: CryptoKey): Promise<JsonObject> {
+  // Its JWK would look like that of a signing key.
+  if (key.algorithm.name === 'ECDH') throw new CoreError('KEY_UNSUPPORTED', 'the key is not for signatures');
+  if (!key.extractable) {
+    const advice =
+      key.type === 'private'
+        ? 'sign with it through createSigner(publicKey, privateKey)'
+        : 'import it as extractable';
+    throw new CoreError('KEY_UNSUPPORTED', `the CryptoKey is not extractable; ${advice}`);
   }
-  const key = await Promise.any(algorithms.map((alg) => read(block, alg, { extractable: true }))).catch(
-    () => {
-      throw new CoreError('KEY_UNSUPPORTED', `the PEM block is not a key for ${algorithms.join(' or ')}`);
-    },
-  );
-  return (await exportJWK(key)) as JsonObject;
+  return (await crypto.subtle.exportKey('jwk', key)) as JsonObject;
+}
+
+function exportKeyObject(key: NodeKey): JsonObject {
+  try {
+    return key.export({ format: 'jwk' });
+  } catch {
+    throw new CoreError('KEY_UNSUPPORTED', 'the KeyObject is of a type that has no JWK form');
+  }
 }
 
 /** Keeps the members that define the public key, once the others agree that it is a signing key. */

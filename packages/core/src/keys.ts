@@ -31,7 +31,7 @@ export async function generateKey(alg: Algorithm = 'ES256', options?: KeyOptions
   return importPrivateKey(await exportJWK(privateKey), options);
 }
 
-/** Reads a public key from a JWK, a JWK Set, SPKI PEM or a certificate (which is not validated). */
+/** Reads a public key from any {@link KeySource}, or from a certificate, which is not validated. */
 export async function importPublicKey(source: KeySource, { kid }: KeyOptions = {}): Promise<PublicKey> {
   const jwk = await readJwk(source, kid);
   if (jwk.d !== undefined)
@@ -39,7 +39,7 @@ export async function importPublicKey(source: KeySource, { kid }: KeyOptions = {
   return toPublicKey(jwk, kid);
 }
 
-/** Reads a private key from a JWK, a JWK Set or PKCS#8 PEM. */
+/** Reads a private key from any {@link KeySource}. For one that cannot be read, there is `createSigner`. */
 export async function importPrivateKey(source: KeySource, options: KeyOptions = {}): Promise<PrivateKey> {
   const jwk = await readJwk(source, options.kid);
   if (jwk.d === undefined)

@@ -18,7 +18,7 @@ export interface Signer<Alg extends string = Algorithm> {
   readonly kid: string;
   /**
    * Signs the whole message, not a digest of it. The result has the JWS form, which for ECDSA is
-   * `r` then `s` (RFC 7518 §3.4), not the DER that most key services return.
+   * `r` then `s` (RFC 7518 §3.4), not the DER that most key services return. `createSigner` converts that.
    */
   sign(message: Uint8Array): MaybePromise<Uint8Array>;
 }

@@ -1,4 +1,4 @@
-import { createPublicKey, generateKeyPairSync } from 'node:crypto';
+import { createPublicKey, generateKeyPairSync, X509Certificate } from 'node:crypto';
 import { inspect } from 'node:util';
 import { calculateJwkThumbprint } from 'jose';
 import { describe, expect, test } from 'vitest';
@@ -10,6 +10,8 @@ const newPair = (alg) =>
 const jwkOf = (key) => key.export({ format: 'jwk' });
 const pemOf = (key, type = key.type === 'public' ? 'spki' : 'pkcs8') => key.export({ format: 'pem', type });
 
+const derOf = (key) => key.export({ format: 'der', type: key.type === 'public' ? 'spki' : 'pkcs8' });
+
 /** One key in each format, and each text as people save it. */
 function sourcesOf(key) {
   const objects = [jwkOf(key), { keys: [jwkOf(key)] }];
@@ -19,7 +21,14 @@ function sourcesOf(key) {
     `\ufeff${text.replaceAll('\n', '\r\n')}\r\n\r\n`,
     `\n${text.replace(/^/gm, '  ')}`,
   ]);
-  return [...objects, ...saved, ...saved.map((text) => Buffer.from(text)), `Bag Attributes\n${pemOf(key)}`];
+  const binary = [key, derOf(key), new Uint8Array(derOf(key)).buffer];
+  return [
+    ...objects,
+    ...binary,
+    ...saved,
+    ...saved.map((text) => Buffer.from(text)),
+    `Bag Attributes\n${pemOf(key)}`,
+  ];
 }
 
 // openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test
@@ -81,6 +90,28 @@ describe.each(platforms)('%s', (_, { generateKey, importPrivateKey, importPublic
 
   test('a certificate gives its public key', async () => {
     expect((await importPublicKey(CERTIFICATE)).jwk).toEqual(jwkOf(createPublicKey(CERTIFICATE)));
+    expect((await importPublicKey(new X509Certificate(CERTIFICATE).raw)).jwk).toEqual(
+      jwkOf(createPublicKey(CERTIFICATE)),
+    );
+  });
+
+  test('advice to convert a file is given only for a private key, which that command takes', async () => {
+    const messageFor = (source) => importPrivateKey(source).catch(({ message }) => message);
+    const cipher = { cipher: 'aes-128-cbc', passphrase: 'secret' };
+    for (const form of [
+      { format: 'pem', type: 'sec1' },
+      { format: 'der', type: 'sec1' },
+      { format: 'pem', type: 'sec1', ...cipher },
+      { format: 'pem', type: 'pkcs8', ...cipher },
+      { format: 'der', type: 'pkcs8', ...cipher },
+    ]) {
+      expect(await messageFor(privateKey.export(form))).toContain('openssl pkcs8');
+    }
+    for (const label of ['OPENSSH PRIVATE KEY', 'CERTIFICATE REQUEST', 'RSA PUBLIC KEY']) {
+      expect(await messageFor(`-----BEGIN ${label}-----\nAAAA\n-----END ${label}-----`)).not.toContain(
+        'openssl',
+      );
+    }
   });
 
   test('a private key is found before or after certificates', async () => {
@@ -109,7 +140,7 @@ describe.each(platforms)('%s', (_, { generateKey, importPrivateKey, importPublic
   test.each([
     ['KEY_MALFORMED', 'a path', './key.pem'],
     ['KEY_MALFORMED', 'nothing', undefined],
-    ['KEY_MALFORMED', 'a KeyObject', publicKey],
+    ['KEY_MALFORMED', 'half of a key in DER', derOf(publicKey).subarray(0, 60)],
     ['KEY_MALFORMED', 'an empty set', { keys: [] }],
     ['KEY_MALFORMED', 'half a PEM block', pemOf(publicKey).slice(0, 80)],
     ['KEY_MALFORMED', 'a short coordinate', { ...jwk, x: 'AAAA' }],

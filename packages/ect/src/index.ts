@@ -1,6 +1,7 @@
 export {
   ActectError,
   type Algorithm,
+  createSigner,
   digest,
   generateKey,
   importPrivateKey,

@@ -1,26 +1,69 @@
 // Makes keys, and turns the names that a user types into the identities that tokens hold.
-import { generateKey } from '@actect/core';
+import { rmSync } from 'node:fs';
+import { generateKey, thumbprint } from '@actect/core';
 import { quote } from '@actect/core/internal';
 import type { ImportedTrust } from '@actect/mcp-bind';
-import { CliError } from './errors.js';
+import { CliError, usageError } from './errors.js';
 import { createFile, createFolder } from './files.js';
 import type { Home } from './home.js';
 import { findKey, formatKeyFile, isLogKey, keyNames, keyPath, type LocalKey, readKey } from './keys.js';
-import { ownersIn, type TrustDraft } from './trust.js';
+import { installProgram } from './signing-program.js';
+import { ownersIn, readTrust, type TrustDraft } from './trust.js';
 
 export async function newKey(name: string, owner: string): Promise<LocalKey> {
   return { name, owner, key: await generateKey(isLogKey(name) ? 'EdDSA' : 'ES256') };
 }
 
+type MakeKey = typeof newKey;
+
+/**
+ * Gives `use` a way to make the key `name`: from the signing program, if there is one. The program answers before
+ * `use` takes the trust file's lock, since it may wait for a person.
+ */
+export async function withNewKey<Result>(
+  home: Home,
+  { name, program }: { name: string; program: string | undefined },
+  use: (make: MakeKey) => Promise<Result>,
+): Promise<Result> {
+  if (program === undefined) return use(newKey);
+  if (isLogKey(name))
+    throw usageError(
+      'a ledger signs while every guard waits for it, so its key takes no --program; to bind the ledger, use witnesses',
+    );
+  createFolder(home.keysPath);
+  const installed = await installProgram(home, name, program);
+  try {
+    const print = thumbprint(installed.key.publicKey);
+    const listed = [...(await readTrust(home)).keyring].find(({ key }) => thumbprint(key) === print);
+    if (listed) {
+      throw new CliError(
+        'CLI_KEY_EXISTS',
+        `the program signs with a key that ${quote(listed.owner)} has or had; give it a new key`,
+      );
+    }
+    return await use(async (_, owner) => ({ name, owner, ...installed }));
+  } catch (error) {
+    const current = await findKey(home, name).catch(() => undefined);
+    if (current?.program !== installed.program) rmSync(installed.program, { force: true });
+    throw error;
+  }
+}
+
 /** Makes a key and lists it in the trust file, with no role. */
-export async function addKey(home: Home, draft: TrustDraft, name: string, owner: string): Promise<LocalKey> {
+export async function addKey(
+  home: Home,
+  draft: TrustDraft,
+  name: string,
+  owner: string,
+  make = newKey,
+): Promise<LocalKey> {
   if (draft.keys.some((entry) => entry.owner === owner)) {
     throw new CliError(
       'CLI_NAME_TAKEN',
       `${quote(owner)} already has a key in ${home.trustPath}, and its private half is not here; choose another name`,
     );
   }
-  const local = await newKey(name, owner);
+  const local = await make(name, owner);
   createFolder(home.keysPath);
   if (!createFile(keyPath(home, name), formatKeyFile(local))) {
     throw new CliError('CLI_KEY_EXISTS', `${keyPath(home, name)} exists, and keys are never overwritten`);

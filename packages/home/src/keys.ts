@@ -1,4 +1,5 @@
-// The home's private keys: one JWK a file, which also names the identity that the key signs for.
+// The home's private keys: one JWK a file, which also names the identity that the key signs for. In place of the
+// secret, a file may name a signing program.
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { importPrivateKey, type PrivateKey, parseJson } from '@actect/core';
@@ -7,27 +8,40 @@ import { CliError } from './errors.js';
 import { parseFile } from './files.js';
 import type { Home } from './home.js';
 import { LiveFile } from './live-file.js';
+import { programSigner } from './signing-program.js';
 
-const KEY_FILE_VERSION = 1;
+/** Release 0.1.0 knows no signing programs, so a file that names one has a version that it refuses. */
+const VERSIONS = { secret: 1, program: 2 } as const;
 const EXTENSION = '.jwk';
 
 /** Two ledgers must never share an origin, so the one in PostgreSQL has a key of its own. */
 export const LOG_KEYS = { file: 'log', postgres: 'postgres-log' } as const;
 
-export interface LocalKey {
+type KeySigner = Omit<PrivateKey, 'exportJwk'>;
+
+interface KeyNames {
   /** What the user calls it: `agent`. */
   readonly name: string;
   /** What tokens call it: `agent@laptop`. */
   readonly owner: string;
-  readonly key: PrivateKey;
 }
+
+export type LocalKey = KeyNames &
+  (
+    | { readonly key: PrivateKey; readonly program?: undefined }
+    | { readonly key: KeySigner; readonly program: string }
+  );
 
 export function keyPath(home: Home, name: string): string {
   return join(home.keysPath, encodeURIComponent(name) + EXTENSION);
 }
 
-export function formatKeyFile({ owner, key }: LocalKey): string {
-  return `${JSON.stringify({ version: KEY_FILE_VERSION, owner, ...key.exportJwk() }, undefined, 2)}\n`;
+export function formatKeyFile({ owner, key, program }: LocalKey): string {
+  const file =
+    program === undefined
+      ? { version: VERSIONS.secret, owner, ...key.exportJwk() }
+      : { version: VERSIONS.program, owner, program: basename(program), ...key.publicKey.jwk, kid: key.kid };
+  return `${JSON.stringify(file, undefined, 2)}\n`;
 }
 
 export function isLogKey(name: string): boolean {
@@ -38,19 +52,29 @@ export function keyNames(home: Home): string[] {
   return keyFiles(home).map((file) => decodeURIComponent(file.slice(0, -EXTENSION.length)));
 }
 
+/** The names of the key files and the signing programs. */
+export function filesAmongKeys(home: Home): string[] {
+  return existsSync(home.keysPath) ? readdirSync(home.keysPath) : [];
+}
+
 function keyFiles(home: Home): string[] {
-  const files = existsSync(home.keysPath) ? readdirSync(home.keysPath) : [];
   // In an archive or on a foreign disk, macOS keeps the attributes of user.jwk in ._user.jwk.
-  return files.filter((file) => file.endsWith(EXTENSION) && !file.startsWith('._'));
+  return filesAmongKeys(home).filter((file) => file.endsWith(EXTENSION) && !file.startsWith('._'));
 }
 
 export function readKey(home: Home, name: string): Promise<LocalKey> {
-  return parseFile(keyPath(home, name), 'the key file', async (text) => {
+  return parseFile<LocalKey>(keyPath(home, name), 'the key file', async (text) => {
     const jwk = parseJson(text);
     if (!isJsonObject(jwk) || typeof jwk.owner !== 'string')
       throw new Error('it is not a JWK with an "owner"');
-    if (jwk.version !== KEY_FILE_VERSION) throw new Error(`its "version" must be ${KEY_FILE_VERSION}`);
-    return { name, owner: jwk.owner, key: await importPrivateKey(jwk) };
+    const { version, owner, program } = jwk;
+    if (version === VERSIONS.secret) return { name, owner, key: await importPrivateKey(jwk) };
+    if (version !== VERSIONS.program) throw new Error('its "version" must be 1, or 2 with a signing program');
+    // Anywhere else, a guarded tool might rewrite it.
+    if (typeof program !== 'string' || program !== basename(program))
+      throw new Error('its "program" must be the name of a file in the same folder');
+    const path = join(home.keysPath, program);
+    return { name, owner, program: path, key: await programSigner(path, jwk) };
   });
 }
 
@@ -84,7 +108,7 @@ export function followKey(home: Home, name: string): Promise<LiveFile<LocalKey>>
 }
 
 /** Signs with whichever key the file held at its last refresh. */
-export function liveSigner(file: LiveFile<LocalKey>): Omit<PrivateKey, 'exportJwk'> {
+export function liveSigner(file: LiveFile<LocalKey>): KeySigner {
   return {
     get alg() {
       return file.value.key.alg;

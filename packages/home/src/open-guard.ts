@@ -1,5 +1,6 @@
 // What `guard` and `serve` share: a Guard on the home's keys, trust, store and ledger.
 import { existsSync, lstatSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { systemClock } from '@actect/core/internal';
 import type { NoticeSettings, Notifier } from '@actect/gateway/internal';
 import type { Projection } from '@actect/guard/internal';
@@ -14,11 +15,10 @@ import type { Home } from './home.js';
 import { readAdoptions } from './hosts/adoptions.js';
 import { addKey } from './identities.js';
 import {
+  filesAmongKeys,
   findKey,
   followKey,
   isLogKey,
-  keyNames,
-  keyPath,
   type LocalKey,
   liveSigner,
   requireKey,
@@ -177,7 +177,7 @@ function protectedPaths(home: Home, { protect = [], onPending = [] }: GuardFlags
     home.definitionsPath,
     home.loginsPath,
     home.witnessesPath,
-    ...keyNames(home).map((name) => keyPath(home, name)),
+    ...filesAmongKeys(home).map((file) => join(keysPath, file)),
   ];
   const linked = parts.filter((path) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink());
   // On Linux this holds the guard's environment and memory.

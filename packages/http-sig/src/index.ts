@@ -18,6 +18,7 @@ export {
   type ReplayStore,
   resolveKey,
   type Signer,
+  type SignWith,
   type Verifier,
 } from '@actect/core';
 export {
@@ -43,6 +44,7 @@ export {
 export { HttpSigError, type HttpSigErrorCode } from './errors.js';
 export { type RequireSignatureOptions, requireSignature } from './gate.js';
 export {
+  createSigner,
   type HmacSecret,
   type ImportOptions,
   importSigner,

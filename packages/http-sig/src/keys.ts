@@ -6,9 +6,10 @@ import {
   type JsonObject,
   type KeySource,
   type Signer,
+  type SignWith,
   type Verifier,
 } from '@actect/core';
-import { encodeBase64url, readJwk } from '@actect/core/internal';
+import { encodeBase64url, pemFromDer, readJwk, verifiedSign } from '@actect/core/internal';
 import { calculateJwkThumbprint } from 'jose/jwk/thumbprint';
 import { ALGORITHMS, canonicalAlgorithm, definitionOf, type SignatureAlgorithm } from './algorithms.js';
 
@@ -28,7 +29,7 @@ export interface NamedVerifier extends Verifier<string> {
   readonly kid: string;
 }
 
-/** Reads a private key from a JWK or PKCS#8 PEM, or an HMAC secret. */
+/** Reads a private key from any {@link KeySource}, or an HMAC secret. */
 export async function importSigner(
   source: KeySource | HmacSecret,
   options: ImportOptions = {},
@@ -44,7 +45,7 @@ export async function importSigner(
   return { alg, kid, sign };
 }
 
-/** Reads a public key from a JWK, SPKI PEM or a certificate (not validated), or an HMAC secret. */
+/** Reads a public key from any {@link KeySource} or a certificate (not validated), or an HMAC secret. */
 export async function importVerifier(
   source: KeySource | HmacSecret,
   options: ImportOptions = {},
@@ -58,6 +59,20 @@ export async function importVerifier(
   const verify = (message: Uint8Array, signature: Uint8Array) =>
     crypto.subtle.verify(algorithm, key, signature as BufferSource, message as BufferSource);
   return { alg, kid, verify };
+}
+
+/**
+ * Makes a signer from a public key and a private `CryptoKey`, or a function that calls a key service. It checks each
+ * signature against the public key, and converts ECDSA signatures from DER.
+ */
+export async function createSigner(
+  publicSource: KeySource,
+  signWith: SignWith,
+  options: ImportOptions = {},
+): Promise<Signer<string>> {
+  const verifier = await importVerifier(publicSource, options);
+  const { alg, kid } = verifier;
+  return { alg, kid, sign: verifiedSign(verifier, signWith, definitionOf(alg)) };
 }
 
 async function readKey(source: KeySource | HmacSecret, options: ImportOptions) {
@@ -84,7 +99,7 @@ const isSecret = (source: unknown): source is HmacSecret =>
 
 function readSecret({ secret }: HmacSecret): JsonObject {
   // Anyone who has a public key could sign with it as a secret (RFC 9421 §7.3.6).
-  if (/-----BEGIN |"kty"/.test(new TextDecoder().decode(secret))) {
+  if (pemFromDer(secret) || /-----BEGIN |"kty"/.test(new TextDecoder().decode(secret))) {
     throw malformed('a key file cannot be an HMAC secret');
   }
   return { kty: 'oct', k: encodeBase64url(secret) };

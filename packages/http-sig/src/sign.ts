@@ -130,5 +130,8 @@ function serializeSignature(signature: Uint8Array, alg: string): string {
   if (signature instanceof Uint8Array && signature.length === signatureBytes) {
     return serializeBareItem(signature);
   }
-  throw new CoreError('SIGNER_OUTPUT', 'a signer must return bytes: for ECDSA, r then s, not DER');
+  throw new CoreError(
+    'SIGNER_OUTPUT',
+    'a signer must return bytes: for ECDSA, r then s, not DER; createSigner converts it',
+  );
 }

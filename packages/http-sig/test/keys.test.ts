@@ -1,7 +1,9 @@
-import { flattenedVerify } from 'jose';
+import { sign } from 'node:crypto';
+import { flattenedVerify, importPKCS8 } from 'jose';
 import { expect, test } from 'vitest';
 import { ALGORITHMS } from '../src/algorithms.js';
 import {
+  createSigner,
   generateKey,
   importSigner,
   importVerifier,
@@ -36,6 +38,10 @@ test('a key reads the same however an editor saved it', async () => {
   const sources = [
     jwk,
     Buffer.from(pem),
+    publicKey,
+    publicKey.export({ type: 'spki', format: 'der' }),
+    publicKey.export({ type: 'pkcs1', format: 'der' }),
+    `\ufeff${publicKey.export({ type: 'pkcs1', format: 'pem' }).replaceAll('\n', '\r\n')}`,
     `\ufeff${JSON.stringify(jwk)}\r\n`,
     `\ufeff\r\n${pem.replaceAll('\n', '\r\n')}`,
   ];
@@ -54,14 +60,25 @@ test.each([
     'a public key in DER, as a secret',
     publicKey.export({ type: 'spki', format: 'der' }),
     { alg: 'HS256', kid: 'k' },
-    'KEY_MALFORMED',
+    'KEY_UNSUPPORTED',
   ],
   ['bare bytes as a secret', new Uint8Array(32), { alg: 'HS256', kid: 'k' }, 'KEY_MALFORMED'],
   ['a short secret', { secret: new Uint8Array(31) }, { alg: 'HS256', kid: 'k' }, 'KEY_UNSUPPORTED'],
   ['an unnamed secret', { secret: new Uint8Array(32) }, { alg: 'HS256' }, 'KEY_MALFORMED'],
   ['a secret as text', 'correct horse', { alg: 'HS256', kid: 'k' }, 'KEY_MALFORMED'],
   ['a private key', privateKey.export({ format: 'jwk' }), { alg: 'RS256' }, 'KEY_NOT_PUBLIC'],
-  ['PKCS#1', publicKey.export({ type: 'pkcs1', format: 'pem' }), { alg: 'RS256' }, 'KEY_UNSUPPORTED'],
+  [
+    'a private key in PKCS #1',
+    privateKey.export({ type: 'pkcs1', format: 'der' }),
+    { alg: 'RS256' },
+    'KEY_NOT_PUBLIC',
+  ],
+  [
+    'a key in DER named a secret',
+    { secret: publicKey.export({ type: 'spki', format: 'der' }) },
+    { alg: 'HS256', kid: 'k' },
+    'KEY_MALFORMED',
+  ],
   [
     'a point off its curve',
     { kty: 'EC', crv: 'P-384', x: 'A'.repeat(64), y: 'A'.repeat(64) },
@@ -120,4 +137,32 @@ test.each([
   const { headers } = await signMessage(new Request('https://api.test/'), signer, { components: ['@path'] });
   expect((await handle(new Request('https://api.test/', { headers }))).status).toBe(rule ? 403 : 200);
   expect(refusals).toEqual(rule ? [['SIG_KEY_UNKNOWN', rule]] : []);
+});
+
+async function expectToVerify(signer, verifier) {
+  const { headers } = await signMessage(GET, signer, { components: ['@path'] });
+  expect((await verifyMessage(withLines(GET, headers), verifier, ANY)).key.alg).toBe(signer.alg);
+}
+
+test('an RSA private key signs from PKCS #1 and from a KeyObject', async () => {
+  const verifier = await importVerifier(jwk, { alg: 'PS512' });
+  const files = ['pem', 'der'].map((format) => privateKey.export({ type: 'pkcs1', format }));
+  for (const source of [...files, privateKey])
+    await expectToVerify(await importSigner(source, { alg: 'PS512' }), verifier);
+});
+
+test.each(['ES256', 'ES384', 'ES512', 'RS256'])(
+  '%s signs through a service that returns what OpenSSL does',
+  async (alg) => {
+    const pair = await keyPair(alg);
+    const service = (message) => sign(`sha${alg.slice(2)}`, message, pair.privateKey);
+    await expectToVerify(await createSigner(pair.publicKey, service, { alg }), pair.verifier);
+  },
+);
+
+test.each(['ES384', 'PS512', 'EdDSA'])('%s signs with a CryptoKey that is not extractable', async (alg) => {
+  const pair = await keyPair(alg);
+  const sealed = await importPKCS8(pair.privateKey.export({ type: 'pkcs8', format: 'pem' }), alg);
+  expect(sealed.extractable).toBe(false);
+  await expectToVerify(await createSigner(pair.publicKey, sealed, { alg }), pair.verifier);
 });

@@ -1,5 +1,6 @@
 export {
   ActectError,
+  createSigner,
   generateKey,
   importPrivateKey,
   importPublicKey,

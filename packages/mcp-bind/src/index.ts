@@ -10,6 +10,7 @@ export type {
 export {
   ActectError,
   type Clock,
+  createSigner,
   generateKey,
   importPrivateKey,
   importPublicKey,

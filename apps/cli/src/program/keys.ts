@@ -2,6 +2,11 @@ import type { Command } from 'commander';
 import { durationOrZero, listed } from '../values.js';
 import { define } from './define.js';
 
+const PROGRAM = [
+  '--program <file>',
+  'take the key from this signing program, and keep no secret in the home',
+] as const;
+
 export function defineKeyCommands(program: Command): void {
   const keys = () => import('../commands/keys.js');
   program.commandsGroup('Keys:');
@@ -19,9 +24,10 @@ export function defineKeyCommands(program: Command): void {
     program
       .command('keygen')
       .description('make a key for another agent, approver or server')
-      .argument('<name>'),
+      .argument('<name>')
+      .option(...PROGRAM),
     {
-      examples: ['actect keygen helper'],
+      examples: ['actect keygen helper', 'actect keygen alice --program ./sign.sh'],
       load: async () => (await keys()).keygen,
     },
   );
@@ -31,9 +37,15 @@ export function defineKeyCommands(program: Command): void {
       .description('replace a key, and retire the old one so that history still verifies')
       .argument('<name>')
       .option('--grace <duration>', 'how long the old key still counts; by default 1h', durationOrZero)
-      .option('--compromised', 'nothing that the old key signed counts any more, whatever its date'),
+      .option('--compromised', 'nothing that the old key signed counts any more, whatever its date')
+      .option(...PROGRAM)
+      .option('--no-program', 'keep the new key in a file, although a program signed for the old one'),
     {
-      examples: ['actect rotate agent', 'actect rotate user --compromised'],
+      examples: [
+        'actect rotate agent',
+        'actect rotate user --compromised',
+        'actect rotate user --program ./sign.sh',
+      ],
       load: async () => (await keys()).rotate,
     },
   );

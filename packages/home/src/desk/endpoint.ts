@@ -1,8 +1,9 @@
 // The gateway's side of a remote desk. It shows a person only what they may act on.
-import { ActectError, digest, MemoryReplayStore, type ReplayStore } from '@actect/core';
+import { ActectError, MemoryReplayStore, type ReplayStore } from '@actect/core';
 import { asObject, quote, systemClock } from '@actect/core/internal';
-import { type ImportedTrust, McpBindError, type StateTransaction } from '@actect/guard';
+import { type ImportedTrust, McpBindError } from '@actect/guard';
 import { decodeHeld, mayAnswer, treatmentOf } from '@actect/guard/internal';
+import { createReplayStore } from '@actect/store';
 import { codeOf } from '../errors.js';
 import type { Home } from '../home.js';
 import { followTrust } from '../trust.js';
@@ -65,17 +66,12 @@ function admit(asked: DeskRequest, trust: ImportedTrust, isOwnUrl: (url: string)
  * `used` outlasts a lost store.
  */
 async function useUp(desk: LocalDesk, used: ReplayStore, nonce: string): Promise<void> {
-  const [key, now] = [`v1/nonce/${digest(nonce)}`, Math.floor(systemClock())];
+  const now = Math.floor(systemClock());
   // The signer's clock may be ahead by the tolerance.
   const until = now + 3 * REQUEST_LIFETIME;
-  const claimInStore = (rows: StateTransaction) => {
-    const isNew = !rows.get(key);
-    rows.set(key, true, until);
-    return isNew;
-  };
   const isNew =
-    (await used.claim(key, until, now)) &&
-    (await desk.use((state) => state.transact([key], now, claimInStore)));
+    (await used.claim(nonce, until, now)) &&
+    (await desk.use(async (state) => createReplayStore(state).claim(`desk ${nonce}`, until, now)));
   if (!isNew) throw new McpBindError('MCP_REPLAY', 'the request has been made before');
 }
 

@@ -2,10 +2,12 @@ import { expect, test } from 'vitest';
 import { collect, get, increment, LATER, NOW, put, refuses, times } from './common.js';
 import { expectOneHistory, storeContract } from './contract.js';
 import { startProcess } from './processes.js';
+import { replayContract } from './replay-contract.js';
 
 /** What both databases add to the contract. `newPlace` gives somewhere new to open a store, and SQL on it. */
 export function sqlContract(newPlace) {
   storeContract(() => newPlace().open());
+  replayContract(newPlace);
 
   test('rows, id and order outlast the process', async () => {
     const { open, settings } = newPlace();
