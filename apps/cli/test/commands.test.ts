@@ -19,17 +19,10 @@ describe('examples', () => {
     command.configureOutput({ writeOut: (piece) => (text += piece) }).outputHelp();
     return text;
   });
-  const pages = [
-    'approvals',
-    'command',
-    'console',
-    'hosts',
-    'learning',
-    'marks',
-    'policy',
-    'deployment',
-    'servers',
-  ].map((name) => readFileSync(new URL(`../../../docs/${name}.md`, import.meta.url), 'utf8'));
+  const docs = new URL('../../../docs/', import.meta.url);
+  const pages = readdirSync(docs)
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => readFileSync(new URL(name, docs), 'utf8'));
   const lines = [...helps, ...pages].flatMap(
     (text) => text.replaceAll('\\\n', '').match(/^ *actect [a-z].*/gm) ?? [],
   );
@@ -53,12 +46,8 @@ describe('examples', () => {
     }
   });
 
-  test('the manual names every option of these commands', () => {
-    const audit = ['verify', 'export', 'report', 'erase'];
-    const commands = all(createProgram()).filter(
-      (command) => !audit.includes(command.name()) || command.parent.parent,
-    );
-    const missing = commands
+  test('the manual names every option', () => {
+    const missing = all(createProgram())
       .flatMap(({ options }) => options.map(({ long }) => long))
       .filter((flag) => !pages.join().includes(flag));
     expect(missing).toEqual([]);

@@ -2,9 +2,9 @@
 import type { Home } from '../home.js';
 import { requireKey } from '../keys.js';
 import { LiveFile } from '../live-file.js';
-import { type GuardFlags, type OpenGuardOptions, openGuard } from '../open-guard.js';
+import { type OpenGuardOptions, openGuard } from '../open-guard.js';
 import { serverKeyName } from './server-keys.js';
-import { type AppliedServer, readSnapshot, type ServerSettings } from './snapshot.js';
+import { type AppliedServer, guardFlagsOf, readSnapshot } from './snapshot.js';
 
 export type AppliedServers = LiveFile<ReadonlyMap<string, AppliedServer>>;
 
@@ -23,13 +23,8 @@ export async function openServedGuard(
   options: Omit<OpenGuardOptions, 'command'>,
 ) {
   const key = await requireKey(home, [serverKeyName(name)], 'sign receipts');
-  const flagsOf = (stated: ServerSettings): GuardFlags => ({
-    ...stated,
-    aud: key.name,
-    observe: stated.mode === 'observe',
-  });
   const command = settings.command ?? [];
-  const opened = await openGuard(home, key, flagsOf(settings), {
+  const opened = await openGuard(home, key, guardFlagsOf(settings, key.name), {
     ...options,
     command,
     diffCommand: ['apply'],
@@ -37,7 +32,7 @@ export async function openServedGuard(
   let current = settings;
   function adjust({ settings: next }: AppliedServer): void {
     if (next === current) return;
-    opened.adjust(flagsOf(next));
+    opened.adjust(guardFlagsOf(next, key.name));
     if (next.mode !== current.mode) home.notes.note(`the mode is now ${next.mode}`);
     current = next;
   }

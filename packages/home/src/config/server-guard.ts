@@ -8,12 +8,13 @@ import type { Home } from '../home.js';
 import { requireKey } from '../keys.js';
 import { LiveFile } from '../live-file.js';
 import type { HeldChain } from '../mandate-file.js';
-import { type GuardFlags, type OpenGuard, openGuard } from '../open-guard.js';
+import { type OpenGuard, openGuard } from '../open-guard.js';
 import { formatTime } from '../text.js';
 import { serverKeyName } from './server-keys.js';
 import {
   chainOf,
   DEFAULT_HOLD_SECONDS,
+  guardFlagsOf,
   needsRestart,
   readSnapshot,
   requireServer,
@@ -71,12 +72,7 @@ export async function openServerGuard(
     );
   const isOwnUrl = started.url === settings.url;
   const key = await requireKey(home, [serverKeyName(name)], 'sign receipts');
-  const flagsOf = (stated: ServerSettings): GuardFlags => ({
-    maxMessageBytes,
-    ...stated,
-    aud: key.name,
-    observe: stated.mode === 'observe',
-  });
+  const flagsOf = (stated: ServerSettings) => ({ maxMessageBytes, ...guardFlagsOf(stated, key.name) });
   const opened = await openGuard(home, key, flagsOf(settings), {
     command,
     blockingFlush,

@@ -34,6 +34,11 @@ export interface ServerSettings extends NoticeSettings {
   readonly hold?: number;
 }
 
+/** `aud` is the name of the server's key. */
+export function guardFlagsOf(settings: ServerSettings, aud: string) {
+  return { ...settings, aud, observe: settings.mode === 'observe' };
+}
+
 /** A running guard has handed these to its server's process, and cannot change them. */
 const READ_AT_START = [
   'command',
