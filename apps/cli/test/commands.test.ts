@@ -23,7 +23,7 @@ describe('examples', () => {
   const pages = readdirSync(docs)
     .filter((name) => name.endsWith('.md'))
     .map((name) => readFileSync(new URL(name, docs), 'utf8'));
-  const lines = [...helps, ...pages].flatMap(
+  const lines = [...helps, ...pages.flatMap((page) => page.match(/^ *```.*?^ *```/gms) ?? [])].flatMap(
     (text) => text.replaceAll('\\\n', '').match(/^ *actect [a-z].*/gm) ?? [],
   );
 
