@@ -194,6 +194,7 @@ export const codesWithoutCase = {
   MCP_UPSTREAM_FAILED: OWN_FAILURE,
   MCP_LOGIN_REQUIRED: OWN_FAILURE,
   MCP_HEADERS_TOO_LARGE: SIGNER,
+  MCP_WRONG_ENDPOINT: 'it is a mistake in setting up a client',
   MCP_REDIRECTED: 'it takes an HTTP response to a signed request',
   MCP_RECEIPT_UNCOVERED: 'a warning about a reply that is accepted, as in `receipt/unhashed`',
   MCP_APPROVAL_DENIED: RANDOM_ID,

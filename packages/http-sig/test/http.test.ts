@@ -176,6 +176,21 @@ describe('Express', () => {
     }
   });
 
+  test('after a parser that keeps rawBody, those bytes are verified', async () => {
+    const keeping = (change) =>
+      express.json({
+        verify: (request, _response, bytes) => Object.assign(request, { rawBody: change(bytes) }),
+      });
+    const statuses = [];
+    for (const change of [(bytes) => bytes, () => Buffer.from('[ 2]')]) {
+      const origin = await serve((own) =>
+        express().use(keeping(change), signatureMiddleware(key.publicKey, policy(own)), echo),
+      );
+      statuses.push((await send(origin, { ...JSON_POST, body: '[ 1]' })).status);
+    }
+    expect(statuses).toEqual([200, 403]);
+  });
+
   test('after a parser, the middleware fails and names the cause', async () => {
     const onError = vi.fn();
     const origin = await serve((own) =>

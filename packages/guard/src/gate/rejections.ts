@@ -21,7 +21,7 @@ export class Rejections {
   #expired = new Map<string, ExpiredCalls>();
   /** The expired mandates of which the ledger has been told. */
   readonly #told = new QuickLRU<string, true>({ maxSize: 1000 });
-  #period: { since: number; cancel(): void } | undefined;
+  #period: { since: number; dueAt: number; cancel(): void } | undefined;
 
   constructor(settings: ServerSettings, recorder: Recorder) {
     this.#settings = settings;
@@ -30,7 +30,13 @@ export class Rejections {
 
   count(code: string, times = 1, since = this.#settings.clock()): void {
     this.#counts[code] = (this.#counts[code] ?? 0) + times;
-    this.#period ??= { since, cancel: inBackground(SECONDS_BETWEEN_SUMMARIES, () => this.summarize()) };
+    this.#period ??= {
+      since,
+      dueAt: performance.now() + SECONDS_BETWEEN_SUMMARIES * 1000,
+      cancel: inBackground(SECONDS_BETWEEN_SUMMARIES, () => this.summarize()),
+    };
+    // workerd drops a timer when the request that set it ends.
+    if (performance.now() > this.#period.dueAt) void this.summarize();
   }
 
   /** Follows `count`. The operator is the one to mend this, so the first word of each mandate does not wait a minute. */

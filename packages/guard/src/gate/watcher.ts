@@ -7,6 +7,8 @@ import type { Chain, ChainCache } from './chains.js';
 import { inBackground } from './timers.js';
 
 const SECONDS_BETWEEN_CHECKS = 1;
+/** A check that has not ended by then no longer keeps the next one from beginning. */
+const MAX_SECONDS_FOR_A_CHECK = 10;
 /** A database that restarts should not cut every stream, but a revocation must not go unseen for long. */
 const MAX_SECONDS_UNCHECKED = 30;
 
@@ -18,14 +20,23 @@ const STORE_UNAVAILABLE: Refusal = {
 interface Watch {
   readonly chain: Chain;
   readonly onEnd: (refusal: Refusal) => void;
+  /** Has the watch end itself, in the context of the request that began it. */
+  readonly lapse: (refusal: Refusal) => void;
+  cancelTimer?: () => void;
 }
 
-/** Tells open streams when their mandate expires, is revoked, or loses its key. */
+/**
+ * Tells open streams when their mandate expires, is revoked, or loses its key.
+ *
+ * One check serves all watches, but each has a timer of its own and is ended through a promise of its own. That is
+ * for workerd, which drops a request's timers and reads when it ends, and lets no request touch another's streams.
+ */
 export class MandateWatcher {
   readonly #settings: ServerSettings;
   readonly #chains: ChainCache;
   readonly #watches = new Set<Watch>();
-  #cancelCheck: (() => void) | undefined;
+  /** In milliseconds of `performance.now`. */
+  #nextCheckAt = 0;
   #storeFailingSince: number | undefined;
   #closedFor: Refusal | undefined;
 
@@ -36,12 +47,15 @@ export class MandateWatcher {
 
   /** Calls `onEnd` at most once, and never before returning. Gives a way to stop watching. */
   watch(chain: Chain, onEnd: Watch['onEnd']): () => void {
-    const watch = { chain, onEnd };
-    const closedFor = this.#closedFor;
+    let lapse!: Watch['lapse'];
+    void new Promise<Refusal>((resolve) => {
+      lapse = resolve;
+    }).then((refusal) => this.#end(watch, refusal));
+    const watch: Watch = { chain, onEnd, lapse };
     this.#watches.add(watch);
-    if (closedFor) queueMicrotask(() => this.#end(watch, closedFor));
-    else this.#schedule();
-    return () => void this.#watches.delete(watch);
+    if (this.#closedFor) lapse(this.#closedFor);
+    else this.#schedule(watch);
+    return () => void this.#drop(watch);
   }
 
   /**
@@ -60,21 +74,23 @@ export class MandateWatcher {
 
   close(refusal: Refusal): void {
     this.#closedFor = refusal;
-    this.#cancelCheck?.();
     for (const watch of this.#watches) this.#end(watch, refusal);
   }
 
-  #schedule(): void {
-    this.#cancelCheck ??= inBackground(SECONDS_BETWEEN_CHECKS, async () => {
-      await this.#check();
-      this.#cancelCheck = undefined;
-      if (this.#watches.size > 0) this.#schedule();
+  #schedule(watch: Watch): void {
+    watch.cancelTimer = inBackground(SECONDS_BETWEEN_CHECKS, async () => {
+      if (performance.now() >= this.#nextCheckAt) {
+        this.#nextCheckAt = performance.now() + MAX_SECONDS_FOR_A_CHECK * 1000;
+        await this.#check();
+        // Short of a whole period, so that a timer which fires a little early does not miss its turn.
+        this.#nextCheckAt = performance.now() + SECONDS_BETWEEN_CHECKS * 900;
+      }
+      if (this.#watches.has(watch)) this.#schedule(watch);
     });
   }
 
   async #check(): Promise<void> {
     const watches = [...this.#watches];
-    if (watches.length === 0) return;
     const now = this.#settings.clock();
     const chains = new Map(watches.map(({ chain }) => [chain.digest, chain]));
     const keys = new Set([...chains.values()].flatMap((chain) => chain.keys));
@@ -91,7 +107,7 @@ export class MandateWatcher {
     }
     for (const watch of watches) {
       const refusal = refusals.get(watch.chain.digest);
-      if (refusal) this.#end(watch, refusal);
+      if (refusal) watch.lapse(refusal);
     }
   }
 
@@ -110,6 +126,11 @@ export class MandateWatcher {
   }
 
   #end(watch: Watch, refusal: Refusal): void {
-    if (this.#watches.delete(watch)) watch.onEnd(refusal);
+    if (this.#drop(watch)) watch.onEnd(refusal);
+  }
+
+  #drop(watch: Watch): boolean {
+    watch.cancelTimer?.();
+    return this.#watches.delete(watch);
   }
 }

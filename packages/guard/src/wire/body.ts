@@ -1,5 +1,5 @@
 import { BoundedBuffer } from '@actect/core/internal';
-import { tooLarge } from '../errors.js';
+import { McpBindError, tooLarge } from '../errors.js';
 import type { IncomingBody } from './intake.js';
 
 /** A body, read piece by piece. After `cancel`, a pending read and every later one give `undefined`. */
@@ -61,7 +61,13 @@ export function streamOf(pieces: AsyncIterator<string>, onCancel: () => void): R
 export function bodyOf(request: Request): IncomingBody {
   let source: BodySource | undefined;
   return {
-    read(maxBytes, onChunk) {
+    async read(maxBytes, onChunk) {
+      if (request.bodyUsed || request.body?.locked) {
+        throw new McpBindError(
+          'MCP_GUARD_FAILED',
+          'the body was read before the guard saw it; put the guard before any body parser, or let the parser read a clone',
+        );
+      }
       source = sourceOf(request.body);
       return readWhole(source, maxBytes, onChunk);
     },

@@ -2,12 +2,19 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Verifier } from '@actect/core';
 import { type Gate, type RequireSignatureOptions, signatureGate } from '../gate.js';
 import { type Problem, problem } from '../problem.js';
-import type { KeyLookup } from '../verify.js';
+import type { KeyLookup, VerifiedSignature } from '../verify.js';
 import { wimseProblem } from '../wimse/problems.js';
 import { type WimseServerOptions, wimseGate } from '../wimse/server.js';
-import type { WitSource } from '../wimse/verify.js';
+import type { VerifiedWimseRequest, WitSource } from '../wimse/verify.js';
 import { peekBody } from './body.js';
 import { fromNodeRequest } from './messages.js';
+
+declare module 'http' {
+  interface IncomingMessage {
+    /** Set by `signatureMiddleware`, with `key`, or by `wimseMiddleware`, with `wit`. Absent where neither has run. */
+    signature?: (VerifiedSignature & { wit?: undefined }) | (VerifiedWimseRequest & { key?: undefined });
+  }
+}
 
 /**
  * For Express, Connect or plain `node:http`. It calls `next` only for a verified request, whose body is

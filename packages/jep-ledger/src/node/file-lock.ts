@@ -1,13 +1,6 @@
-import { closeSync, constants, fstatSync, openSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LedgerError } from '../errors.js';
-import { OWNER_ONLY } from './files.js';
-
-interface Flock {
-  (fd: number): boolean;
-  unlock(fd: number): boolean;
-}
+import { type LockableFile, loadFlock } from './flock.js';
 
 const MAX_PAUSE_MS = 8;
 
@@ -16,11 +9,10 @@ const MAX_PAUSE_MS = 8;
  * Python's `filelock` takes it, and on Linux an fcntl lock does not exclude it.
  */
 export class FileLock {
-  // Loaded here so that a program that only reads archives needs no native code.
-  readonly #flock: Flock = createRequire(import.meta.url)('fd-lock');
+  readonly #open = loadFlock();
   readonly #path: string;
   readonly #timeoutMs: number;
-  #fd: number | undefined;
+  #file: LockableFile | undefined;
 
   constructor(path: string, timeoutMs: number) {
     this.#path = path;
@@ -45,8 +37,8 @@ export class FileLock {
   }
 
   close(): void {
-    if (this.#fd !== undefined) closeSync(this.#fd);
-    this.#fd = undefined;
+    this.#file?.close();
+    this.#file = undefined;
   }
 
   /** Yields how long to wait after each failed try, and ends with the lock held. */
@@ -62,10 +54,9 @@ export class FileLock {
   }
 
   #tryLock(): boolean {
-    // Windows locks a file only through a descriptor that may read or overwrite it.
-    this.#fd ??= openSync(this.#path, constants.O_RDWR | constants.O_CREAT, OWNER_ONLY);
-    if (!this.#flock(this.#fd)) return false;
-    if (fstatSync(this.#fd).nlink > 0) return true;
+    this.#file ??= this.#open(this.#path);
+    if (!this.#file.tryLock()) return false;
+    if (!this.#file.isRemoved()) return true;
     // Someone removed the file, so this lock would exclude nobody who comes later.
     this.close();
     return this.#tryLock();
@@ -75,7 +66,7 @@ export class FileLock {
     try {
       return work();
     } finally {
-      this.#flock.unlock(this.#fd as number);
+      this.#file?.unlock();
     }
   }
 }

@@ -33,6 +33,8 @@ export class Sealer {
   #ownNote: string | undefined;
   #last: Promise<unknown> = Promise.resolve();
   #timer: ReturnType<typeof setTimeout> | undefined;
+  /** When that timer should fire, by `performance.now`. */
+  #dueAt = 0;
   /** The archive's size when a periodic checkpoint was last tried. */
   #triedAt = 0;
   #stopped = false;
@@ -60,9 +62,12 @@ export class Sealer {
     if (this.#stopped) return;
     const { tip, checkpoint } = this.#session.follower;
     const { checkpointEvery = 10_000, checkpointInterval = 10 } = this.#options;
-    if (tip.size - Math.max(checkpoint?.size ?? 0, this.#triedAt) >= checkpointEvery) {
+    // workerd drops a timer when the request that set it ends.
+    const isOverdue = this.#timer !== undefined && performance.now() > this.#dueAt;
+    if (isOverdue || tip.size - Math.max(checkpoint?.size ?? 0, this.#triedAt) >= checkpointEvery) {
       this.#sealInBackground();
     } else if (this.#timer === undefined) {
+      this.#dueAt = performance.now() + checkpointInterval * 1000;
       this.#timer = setTimeout(
         () => this.#sealInBackground(),
         Math.min(checkpointInterval * 1000, MAX_DELAY_MS),

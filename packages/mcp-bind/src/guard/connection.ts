@@ -1,6 +1,6 @@
 import type { ActectError, JsonObject, MaybePromise } from '@actect/core';
 import { McpBindError, type Refusal } from '@actect/guard';
-import type { Chain } from '@actect/guard/internal';
+import type { Caller, Chain } from '@actect/guard/internal';
 import { verifyCallToken } from '@actect/guard/internal';
 import {
   CallSequence,
@@ -105,6 +105,11 @@ export class GuardedConnection {
       const { reply, waiting } = await this.#act(message, decided, isNeedless);
       if (!waiting || !this.#holding.hold(message, reply, waiting)) await this.#tell(reply);
     });
+  }
+
+  /** The verified caller of the request with this id, from when `toServer` gets it until its reply. */
+  callerOf(id: RequestId): Caller | undefined {
+    return this.#find(id)?.parts.caller;
   }
 
   /** @internal Returns the held calls as pending, and holds no more. It is for when the client has said its last. */

@@ -1,5 +1,5 @@
 import { checkOwnKey, type GuardOptions, guardSettings, requireOption } from '@actect/guard/internal';
-import { type GuardedHandler, guardHandler, type McpHandler } from '../http/fetch-adapter.js';
+import { type GuardedHandler, guardHandler, type HandlerIn, type McpHandler } from '../http/fetch-adapter.js';
 import type { HttpGuardOptions } from '../http/receive.js';
 import { type ConnectionOptions, GuardedConnection } from './connection.js';
 import { Services } from './services.js';
@@ -15,6 +15,8 @@ export class Guard {
   }
 
   /** Guards a `Request` handler. For node:http and Express, see `guardMiddleware` in `@actect/mcp-bind/node`. */
+  wrap(handler: McpHandler, options?: HttpGuardOptions): GuardedHandler;
+  wrap<Context>(handler: HandlerIn<Context>, options?: HttpGuardOptions): GuardedHandler;
   wrap(handler: McpHandler, options: HttpGuardOptions = {}): GuardedHandler {
     return guardHandler(servicesOf(this), handler, options);
   }

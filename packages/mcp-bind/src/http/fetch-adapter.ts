@@ -7,13 +7,26 @@ import type { HttpAnswer } from './answers.js';
 import { type HttpGuardOptions, receiveHttp } from './receive.js';
 import { ResponseRelay } from './response-relay.js';
 
-/** The shape of `createMcpHandler(…).fetch` in SDK 2, and of a web-standard transport's `handleRequest` in both. */
+/**
+ * The shape of `createMcpHandler(…).fetch` in SDK 2, and of a web-standard transport's `handleRequest` in both.
+ * `options` also has the members of the guarded handler's `context`. `request.auth` is the same as `authInfo`.
+ */
 export type McpHandler = (
   request: Request,
   options: { authInfo: CallerAuthInfo; parsedBody: JsonValue | undefined },
 ) => MaybePromise<Response>;
 
-export type GuardedHandler = (request: Request, options?: { authInfo?: CallerAuthInfo }) => Promise<Response>;
+/** A handler that also reads what its framework passes, such as a route's `params`. */
+export type HandlerIn<Context> = (
+  request: Request,
+  options: Context & Parameters<McpHandler>[1],
+) => MaybePromise<Response>;
+
+/**
+ * `context` is whatever a framework passes after the request, such as `{ params }`. What an OAuth layer has found is
+ * taken from its `authInfo`, as the SDKs pass it, or else from `request.auth`, as `mcp-handler` does.
+ */
+export type GuardedHandler = (request: Request, context?: unknown) => Promise<Response>;
 
 export function guardHandler(
   services: Services,
@@ -21,13 +34,18 @@ export function guardHandler(
   guardOptions: HttpGuardOptions,
 ): GuardedHandler {
   const endpoint = crypto.randomUUID();
-  return async (request, options) => {
+  return async (request, given) => {
     const { method, url } = request;
-    const sendAs = async (caller: Caller, init: RequestInit & { body: string | undefined }) =>
-      handler(new Request(url, init), {
-        authInfo: withCaller(caller, options?.authInfo),
+    const context = given as { authInfo?: CallerAuthInfo } | undefined;
+    const oauth = context?.authInfo ?? (request as { auth?: CallerAuthInfo }).auth;
+    const sendAs = async (caller: Caller, init: RequestInit & { body: string | undefined }) => {
+      const authInfo = withCaller(caller, oauth);
+      return handler(Object.assign(new Request(url, init), { auth: authInfo }), {
+        ...context,
+        authInfo,
         parsedBody: init.body === undefined ? undefined : JSON.parse(init.body),
       });
+    };
     /** The server's demand for a new login, if that is how it answered the guard's own listing. */
     let challenge: string | undefined;
     const admitted = await receiveHttp(

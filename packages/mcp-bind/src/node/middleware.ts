@@ -24,8 +24,8 @@ export type GuardMiddleware = (
 ) => Promise<void>;
 
 /**
- * Guards an MCP endpoint on node:http or Express. It reads the body itself, so it must come before any
- * body parser. `next` runs only for a call that is allowed and recorded.
+ * Guards an MCP endpoint on node:http or Express. It needs the body's own bytes, so put it before any body parser,
+ * or have the parser keep them as `request.rawBody`. `next` runs only for a call that is allowed and recorded.
  *
  * `next` serves one request, so the guard cannot list the tools for itself. A pinned tool is refused until the client
  * has listed it. `Guard.wrap` has no such limit.
@@ -68,19 +68,18 @@ async function read(
   maxBodyBytes: number,
   onChunk: (bytes: number) => void,
 ): Promise<Uint8Array> {
-  if (request.readableDidRead) {
-    throw new McpBindError(
-      'MCP_GUARD_FAILED',
-      'the body was read before the guard saw it; put the guard before any body parser',
-    );
-  }
+  const wasRead = request.readableDidRead;
   try {
     const reading = readBody(request, { maxBodyBytes });
     request.on('data', (chunk) => onChunk(chunk.length));
     return await reading;
   } catch (error) {
-    const isTooLarge = error instanceof HttpSigError && error.code === 'SIG_BODY_TOO_LARGE';
-    throw isTooLarge ? tooLarge(maxBodyBytes) : malformed('the body did not arrive whole');
+    if (error instanceof HttpSigError && error.code === 'SIG_BODY_TOO_LARGE') throw tooLarge(maxBodyBytes);
+    if (!wasRead) throw malformed('the body did not arrive whole');
+    throw new McpBindError(
+      'MCP_GUARD_FAILED',
+      'the body was read before the guard saw it; put the guard before any body parser, or have the parser keep the bytes as request.rawBody',
+    );
   }
 }
 

@@ -19,6 +19,7 @@ import { MCP_DIALECT } from '../wire/names.js';
 import type { ServerMessage } from '../wire/reply.js';
 import { verifyParsedReply } from '../wire/reply-receipt.js';
 import { CallSequence, type SignedCall, type SignOptions } from './call-sequence.js';
+import { sendElsewhere } from './elsewhere.js';
 import { HttpHolding, type PlainInit, type Sender } from './http-holding.js';
 import { refuseRedirect } from './redirects.js';
 import { ReplyChecker } from './reply-checking.js';
@@ -56,6 +57,7 @@ export class CallSigner {
    * alone. `audience` is needed only if the mandate names several.
    */
   fetchFor(endpoint: string | URL, { audience }: { audience?: string } = {}): Fetch {
+    requireOption(URL.canParse(endpoint), 'fetchFor needs the whole URL, such as https://example.com/mcp');
     const { origin, pathname } = new URL(endpoint);
     const checker = this.#checkerFor(origin + pathname);
     const { hold } = this.#options;
@@ -65,7 +67,7 @@ export class CallSigner {
     return async (input, init) => {
       const url = new URL(input instanceof Request ? input.url : input);
       if (url.origin !== origin || url.pathname !== pathname)
-        return (this.#options.fetch ?? fetch)(input, init);
+        return sendElsewhere(this.#options.fetch ?? fetch, input, init, origin + pathname);
       const plain = await plainInit(input, init);
       const sender = this.#senderTo(url, audience ?? (await this.#sequence.onlyAudience()), checker);
       return holding ? holding.send(plain, sender) : ((await sender.call(plain)).response as Response);

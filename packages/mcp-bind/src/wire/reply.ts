@@ -53,8 +53,24 @@ export function replyId({ value }: ServerMessage): RequestId | undefined {
     : undefined;
 }
 
-/** The guard's refusal in a tool's result, or in an error that an MCP client threw. The reason is in its text. */
+/** Causes may form a circle. */
+const MAX_WRAPPINGS = 8;
+
+/**
+ * The guard's refusal in a tool's result, or in an error that an MCP client threw. The reason is in its text.
+ * It also looks into the errors of agent frameworks, which hold either as their `result` or `cause`.
+ */
 export function refusalOf(resultOrError: unknown): Omit<Refusal, 'reason'> | undefined {
+  let inner = resultOrError;
+  for (let depth = 0; depth <= MAX_WRAPPINGS; depth++) {
+    const refusal = ownRefusalOf(inner);
+    if (refusal || !(inner instanceof Error)) return refusal;
+    inner = (inner as { result?: unknown }).result ?? inner.cause;
+  }
+  return undefined;
+}
+
+function ownRefusalOf(resultOrError: unknown): Omit<Refusal, 'reason'> | undefined {
   const given = asObject(resultOrError as JsonObject);
   const { _meta, data } = errorInHttpBody(given) ?? given;
   const refusal = asObject(asObject(_meta ?? data)[REFUSAL_KEY]);
