@@ -355,6 +355,16 @@ test('verify, report and export take a period, also from an archive', async () =
   expect((await site.run('verify', '--until', '1h')).stderr).toContain('its archived segments may');
 });
 
+test('a period from before a compromised log key was withdrawn still verifies, and can be exported', async () => {
+  const site = await openCutSite();
+  moveClock(7200);
+  await site.ok('rotate', 'log', '--compromised');
+  await site.ok('checkpoint');
+  await site.ok('export', '--until', '1h', '--out', 'old.bundle');
+  for (const args of [['--until', '1h'], ['old.bundle']])
+    expect(await site.json('verify', ...args)).toMatchObject({ status: 'verified', counts: { allowed: 3 } });
+});
+
 test('export says what is archived, and takes the folder together with the ledger', async () => {
   const site = await openCutSite();
   await site.archiveAll();

@@ -17,7 +17,7 @@ export const UNCHECKED: Wording<UncheckedCode> = {
   SELECTION: () =>
     'Whether anything was left out: a bundle is a selection, which proves presence, not completeness.',
   PERIOD: () =>
-    "The events outside the period, and what their calls had spent or marked. Which events fall within it is the guard's word.",
+    "The events outside the period, and what their calls had spent or marked. Which events fall within it is the guard's word, and a bundle can leave out a revocation or a pause from before it.",
   SHARED_BUDGETS: () =>
     'Shared budgets, and predecessors outside a bundle: only the calls in it were counted and linked.',
   HELD_CHECKPOINTS: (count) =>

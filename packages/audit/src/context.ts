@@ -28,6 +28,8 @@ export interface SourceState {
   readonly unfinished: { calls: Map<string, string>; rounds: Set<string>; approvals: Set<string> };
   /** The sequences of the events that ended those calls. */
   readonly earlierCallEnds: Set<number>;
+  /** Where the ledger ends, if only a period is audited and may reach that far, and when the period does. */
+  readonly periodEnd?: { size: number; until: number | undefined };
   /** A bundle's mandate, by identity. */
   scope?: string;
   /** Whether it is a home's ledger, all of whose guards share what it records, whatever store they name. */

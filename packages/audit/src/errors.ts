@@ -7,7 +7,8 @@ export type AuditErrorCode =
   | 'AUDIT_EXPORT_DAMAGED'
   | 'AUDIT_EXPORT_UNSEALED'
   | 'AUDIT_EXPORT_EMPTY'
-  | 'AUDIT_PERIOD_EMPTY';
+  | 'AUDIT_PERIOD_EMPTY'
+  | 'AUDIT_PERIOD_PARTIAL';
 
 export class AuditError extends ActectError<AuditErrorCode> {
   override readonly name = 'AuditError';

@@ -4,8 +4,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { signDirective } from '@actect/guard';
 import { eventsOfEntry, SegmentState } from '@actect/guard/internal';
-import { tailOf } from '@actect/jep-ledger/internal';
-import { AppendOnlyEventArchive, JEPEvent } from '@actect/jep-ledger/node';
+import { eventLeafHash, Prover, rootOf, segmentStartIn, tailOf } from '@actect/jep-ledger/internal';
+import { AppendOnlyEventArchive, JEPEvent, signCheckpoint } from '@actect/jep-ledger/node';
 import { MemoryStore } from '@actect/mcp-bind';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Segmenter } from '../../guard/dist/projection/segmenter.js';
@@ -312,6 +312,87 @@ describe('a period', () => {
         ).toMatch(/LEDGER_PREV_HASH_MISMATCH|LEDGER_ROOT_MISMATCH|AUDIT_BUNDLE_MALFORMED/);
     }
     expect(tried).toBe(header.range.end - header.range.start);
+  });
+
+  test("'s bundle fails if the sealed tree holds another event than the chain does", async () => {
+    const log = await openDays({ isCut: false });
+    const [header, ...items] = (await log.bundleOf({ since: 0 })).map((line) => JSON.parse(line));
+    const events = items.map(({ event }) => JEPEvent.fromLine(event));
+    const all = readFileSync(log.ledger.storage.path, 'utf8').trim().split('\n').map(JEPEvent.fromLine);
+    async function sealedWithout(replaced) {
+      const prover = new Prover(all.length);
+      const paths = events.map(({ sequence }) => prover.inclusion(sequence));
+      for (const { sequence, event_hash } of all)
+        prover.add(eventLeafHash(sequence === replaced ? '0'.repeat(64) : event_hash));
+      const { note } = await signCheckpoint({ origin: 'log', ...prover.finish() }, keys.log);
+      const lines = [
+        { ...header, checkpoint: note },
+        ...items.map(({ event, proof }, at) => ({ event, proof: proof && paths[at]() })),
+      ];
+      return codesOf(
+        errorsOf(await log.check(sourceOf(lines.map((line) => JSON.stringify(line)).join('\n')))),
+      );
+    }
+    const { start, end } = header.range;
+    expect(await sealedWithout(undefined)).toEqual([]);
+    for (const replaced of [start + 1, start + 9, end - 2])
+      expect(await sealedWithout(replaced)).toEqual(['LEDGER_ROOT_MISMATCH']);
+  });
+
+  test('fails if the ledger was cut within it, by its own checkpoints or by a receipt', async () => {
+    const log = await openLog();
+    const server = await log.guard();
+    const agent = log.agent(await log.grant(['mcp.echo']));
+    const since = log.clock();
+    await agent.call(server, 'echo');
+    const { note } = await log.ledger.checkpoint();
+    const text = readFileSync(log.ledger.storage.path, 'utf8');
+    log.time.now += 10;
+    await agent.call(server, 'echo');
+    await log.ledger.checkpoint();
+    const check = async (checkpoints, options) =>
+      codesOf(errorsOf(await log.check(sourceOf(text, checkpoints), { since, ...options })));
+    expect(await check(await log.ledger.storage.readCheckpoints())).toEqual(['LEDGER_TRUNCATED']);
+    expect(await check(note, { heldReceipts: log.receipts })).toEqual(['AUDIT_CALL_MISSING']);
+    expect(await check(note, { heldReceipts: log.receipts, until: since + 9 })).toEqual([]);
+  });
+
+  test('names a segment that is missing from its end, even if the next was renamed to hide that', async () => {
+    const log = await openDays();
+    const [first, lost, next, ...rest] = await log.ledger.storage.readSegments();
+    for (const [start, code] of [
+      [next.start, 'AUDIT_SEGMENT_MISSING'],
+      [lost.start, 'AUDIT_SEGMENT_MISPLACED'],
+    ]) {
+      const source = { ...log.source, readSegments: () => [first, { ...next, start }, ...rest] };
+      const readCheckpoints = async () => {
+        const { tip } = segmentStartIn(readFileSync(lost.name));
+        return (await signCheckpoint({ origin: 'log', size: tip.size, rootHash: rootOf(tip.tree) }, keys.log))
+          .note;
+      };
+      const result = await log.check({ ...source, readCheckpoints }, { until: log.times[4] });
+      expect(codesOf(errorsOf(result))).toContain(code);
+    }
+  });
+
+  test('is refused if it begins in a segment that was not given', async () => {
+    const log = await openDays();
+    const later = await log.from(1);
+    const refusal = { code: 'AUDIT_PERIOD_PARTIAL' };
+    await expect(log.check(later, { since: log.times[2] })).rejects.toMatchObject(refusal);
+    await expect(exportBundle(later, { since: log.times[2] })).rejects.toMatchObject(refusal);
+    expect((await log.check(later, { since: log.times[3] })).status).toBe('verified');
+  });
+
+  test('holds the calls after an opening that overstates its length', async () => {
+    const log = await openLog();
+    const [server, mandate] = [await log.guard(), await log.grant(['mcp.echo'])];
+    await log.agent(mandate).call(server, 'echo');
+    await log.ledger.appendGroup(
+      eventsOfEntry('actect', { kind: 'segment', entries: 99, first: '' }, log.clock()),
+    );
+    await log.agent(mandate).call(server, 'echo');
+    expect((await log.check(log.source, { since: log.clock() })).counts.allowed).toBe(2);
   });
 
   test('reads only the segments that reach into it', async () => {

@@ -18,5 +18,6 @@ export { hashToBase64 } from './tlog/base64.js';
 export { cosignaturesOn, mergeNotes } from './tlog/cosignature.js';
 export { parseNote } from './tlog/note.js';
 export { isQuorum } from './tlog/policy.js';
+export { treeBefore } from './tlog/proofs.js';
 export { Prover } from './tlog/prover.js';
 export { eventLeafHash, type Frontier, frontierOf, grow, rootOf } from './tlog/tree.js';

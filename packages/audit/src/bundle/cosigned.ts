@@ -8,6 +8,10 @@ export interface Seals {
   readonly cosigned: string;
 }
 
+/** A bundle takes only a checkpoint by the log's current key, since an earlier one may have been withdrawn as compromised. */
+export const signerOf = (note: string | undefined) =>
+  note && headOf(note) && parseNote(note).signatures[0]?.id;
+
 /**
  * The checkpoint that a bundle's proofs should lead to: of the ledger's own that cover `size` events, the one with the
  * most cosignatures, and with those on it. If there is none, it is `plain`.
@@ -15,12 +19,11 @@ export interface Seals {
 export function bestWitnessed(plain: Checkpoint, { checkpoints, cosigned }: Seals, size: number): Checkpoint {
   if (cosigned === '') return plain;
   const stored = splitCheckpoints(checkpoints);
-  // An earlier key of the log may have been withdrawn as compromised.
-  const currentKey = parseNote(stored.at(-1) as string).signatures[0]?.id;
+  const currentKey = signerOf(stored.at(-1));
   const candidates = mergeNotes(splitCheckpoints(cosigned).filter(headOf)).flatMap((note) => {
     const { text, signatures } = parseNote(note);
     const own = stored.findLast((other) => other.startsWith(`${text}\n`));
-    if (!own || parseNote(own).signatures[0]?.id !== currentKey) return [];
+    if (!own || signerOf(own) !== currentKey) return [];
     const head = decodeCheckpoint(mergeNotes([own, note])[0] as string);
     const count = signatures.filter(({ name }) => name !== head.origin).length;
     return head.size >= Math.min(size, plain.size) ? { head, count } : [];

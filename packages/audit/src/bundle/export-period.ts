@@ -1,4 +1,3 @@
-// Within a range, each event holds the hash of the one before, so the proof of the last proves them all.
 import { quote } from '@actect/core/internal';
 import { type Checkpoint, type JEPEvent, splitCheckpoints } from '@actect/jep-ledger';
 import {
@@ -12,13 +11,14 @@ import { AuditError } from '../errors.js';
 import { checkpointFor, choosePeriod, type Period } from '../reading/period.js';
 import { openSegments, segmentsOf } from '../reading/segments.js';
 import type { Source } from '../source.js';
-import { bestWitnessed, type Seals } from './cosigned.js';
+import { bestWitnessed, type Seals, signerOf } from './cosigned.js';
+import { needsProof, type Range } from './range.js';
 
 /** The events of a bundle, each with its proof if it needs one. */
 export interface Proven {
   readonly head: Checkpoint;
   readonly events: readonly { event: JEPEvent; path?: readonly string[] }[];
-  readonly range?: { start: number; end: number };
+  readonly range?: Range;
   /** How many events were left out because `head` does not cover them. */
   readonly unsealed: number;
 }
@@ -36,9 +36,11 @@ export async function provePeriod(
       'AUDIT_EXPORT_DAMAGED',
       `${quote(source.name)} is not a sound ledger; an audit names the fault`,
     );
-  const choice = await choosePeriod(source, await segmentsOf(source), options);
+  const stored = splitCheckpoints(seals.checkpoints);
+  const choice = await choosePeriod(source, await segmentsOf(source), stored, options);
   if (!choice) throw damaged();
-  const nearest = checkpointFor(choice, splitCheckpoints(seals.checkpoints));
+  const currentKey = signerOf(stored.at(-1));
+  const nearest = await checkpointFor(choice, stored, (note) => signerOf(note) === currentKey);
   const head = nearest && bestWitnessed(nearest, seals, choice.reach);
   if (!head || head.size <= choice.start) throw notSealedYet(source);
 
@@ -46,8 +48,7 @@ export async function provePeriod(
   const prover = new Prover(head.size);
   const paths = new Map<number, () => string[]>();
   for (const sequence of choice.needed) {
-    if (sequence < head.size && (sequence < range.start || sequence >= range.end - 1))
-      paths.set(sequence, prover.inclusion(sequence));
+    if (sequence < head.size && needsProof(sequence, range)) paths.set(sequence, prover.inclusion(sequence));
   }
   const { bytes, joined } = await openSegments(source, choice.segments);
   const chosen: JEPEvent[] = [];

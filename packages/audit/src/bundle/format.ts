@@ -2,6 +2,7 @@
 import { type JsonValue, parseJson } from '@actect/core';
 import { asObject, isJsonObject } from '@actect/core/internal';
 import type { KeptRequest, TokenId } from '@actect/guard';
+import type { Range } from './range.js';
 
 export const BUNDLE_FORMAT = 'actect-bundle';
 /** A period's bundle has a version of its own, since a reader of the first would find most of its proofs missing. */
@@ -16,7 +17,7 @@ export interface BundleHeader {
   version: number;
   mandate?: TokenId;
   /** For a period: it holds every event from `start` up to, and without, `end`. */
-  range?: { start: number; end: number };
+  range?: Range;
   /** How many lines follow. Nobody signs it, so it shows only an accident, such as a cut download. */
   events: number;
   checkpoint: string;
@@ -25,7 +26,7 @@ export interface BundleHeader {
 export interface BundleItem {
   /** The ledger's line as text, since the hash depends on how its numbers are spelt. */
   event: string;
-  /** Absent within a range, but for its last event. */
+  /** Absent within a range, but for its first and last event. */
   proof?: readonly string[];
   request?: KeptRequest;
 }

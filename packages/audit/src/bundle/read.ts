@@ -3,7 +3,6 @@ import {
   type Checkpoint,
   decodeCheckpoint,
   JEPEvent,
-  LedgerError,
   verifyCheckpoint,
   verifyEventProof,
 } from '@actect/jep-ledger';
@@ -12,6 +11,7 @@ import type { Reading } from '../reading/reading.js';
 import type { FindingCode } from '../result.js';
 import type { Source } from '../source.js';
 import { type BundleHeader, MAX_BUNDLE_LINE_LENGTH, NEEDS_PROOF, readHeader, readItem } from './format.js';
+import { needsProof, RangeChecker } from './range.js';
 
 /** Checks each event against the bundle's checkpoint. Unlike a chain, a bundle can be read on past a bad line. */
 export async function readBundle(
@@ -38,9 +38,8 @@ export async function readBundle(
     }
   };
 
-  let opened: { header: BundleHeader; head: Checkpoint } | undefined;
+  let opened: { header: BundleHeader; head: Checkpoint; range?: RangeChecker } | undefined;
   let [items, next, end] = [0, 0, 1];
-  let lastHash: string | undefined;
   /** Reports the events of the range that should have come before this sequence. */
   const checkGap = (sequence: number, line: number) => {
     const { start = 0, end = 0 } = opened?.header.range ?? {};
@@ -63,29 +62,27 @@ export async function readBundle(
         notes.caveat(code);
       if (!header || !head) return;
       if (header.range) sourceState.verdict.range = { start: header.range.start, end: header.range.end };
-      opened = { header, head };
+      opened = { header, head, range: header.range && new RangeChecker(header.range, head) };
       sourceState.scope = header.mandate && identityOf(header.mandate);
       await checkSeal(reading, head, line);
       continue;
     }
     items++;
-    const { head, header } = opened;
-    const { start = 0, end: rangeEnd = 0 } = header.range ?? {};
+    const { head, header, range } = opened;
     const item = attempt(line, () => readItem(text));
     const event =
       item &&
       attempt(line, () => {
         const read = JEPEvent.fromLine(item.event);
-        const { sequence } = read;
         if (item.proof) verifyEventProof({ event: read, path: item.proof }, head);
-        else if (sequence < start || sequence >= rangeEnd - 1) return NEEDS_PROOF;
-        if (sequence === next && start < sequence && sequence < rangeEnd && read.prev_hash !== lastHash)
-          damage(line, new LedgerError('LEDGER_PREV_HASH_MISMATCH', 'the event before this one was changed'));
+        else if (needsProof(read.sequence, header.range)) return NEEDS_PROOF;
         return read.sequence < next ? 'the event is repeated, or out of order' : read;
       });
     if (!event) continue;
+    const fault = range?.add(event, item.proof);
+    if (fault) damage(line, fault);
     checkGap(event.sequence, line);
-    [next, lastHash] = [event.sequence + 1, event.event_hash];
+    next = event.sequence + 1;
     sourceState.verdict.events++;
     await take(event, line, (ect) => item.request ?? source.readRequest?.(ect));
   }

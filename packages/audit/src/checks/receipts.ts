@@ -21,6 +21,7 @@ interface HeldReceipt extends FindingSite {
   readonly caller: string;
   readonly call: string;
   readonly action: string;
+  readonly time: number;
   readonly inputHash: string | undefined;
   readonly outputHash: string | undefined;
   readonly statement: ReceiptStatement;
@@ -97,6 +98,7 @@ export class Receipts {
         caller,
         call,
         action: claims.exec_act,
+        time: claims.iat,
         inputHash: claims.inp_hash,
         outputHash: claims.out_hash,
         statement,
@@ -154,7 +156,7 @@ export class Receipts {
     const { verdict, index: source } = sourceState;
     const { sequence } = receipt.statement;
     const decision = task && sourceState.decisions.get(task);
-    if (!decision?.closing && !mustHold(sourceState, sequence, task)) return false;
+    if (!decision?.closing && !mustHold(sourceState, receipt, task)) return false;
 
     const subject = `a receipt from ${quote(receipt.server)} for ${quote(receipt.action)} (call ${quote(receipt.call)})`;
     const difference = decision?.closing && differenceOf(receipt, decision);
@@ -213,10 +215,12 @@ function sourcesFor(
 
 /** A bundle owes only the calls under its mandate that its checkpoint covers. */
 function mustHold(
-  { verdict, scope, earlierCallEnds }: SourceState,
-  sequence: number,
+  { verdict, scope, earlierCallEnds, periodEnd }: SourceState,
+  { time, statement: { sequence } }: HeldReceipt,
   task: Task | undefined,
 ): boolean {
+  // A cut shortens a period's range too.
+  if (periodEnd && sequence >= periodEnd.size && time <= (periodEnd.until ?? time)) return true;
   if (isOutside(verdict, sequence) || earlierCallEnds.has(sequence)) return false;
   if (verdict.kind === 'ledger') return true;
   const isInScope =

@@ -1,7 +1,7 @@
 import { replayArchive, splitCheckpoints } from '@actect/jep-ledger';
 import { checkpointFor, type PeriodChoice } from './period.js';
 import type { Reading } from './reading.js';
-import { headOf } from './seals.js';
+import { headOf, isSignedBy } from './seals.js';
 import type { JoinedSegments } from './segments.js';
 
 interface LedgerParts {
@@ -27,7 +27,7 @@ export async function readLedger(
   const witnessed = (await witnessing?.gather([...splitCheckpoints(cosigned), ...given], log)) ?? [];
   const held = [...given, ...witnessed.filter((note) => !given.includes(note))];
   const heldSizes = held.map((note) => headOf(note)?.size ?? Number.POSITIVE_INFINITY);
-  const head = choice && checkpointFor(choice, stored);
+  const head = choice && (await checkpointFor(choice, stored, (note) => isSignedBy(note, log.keys)));
   if (choice) verdict.range = { start: choice.start, end: choice.end };
 
   let start: number | undefined;

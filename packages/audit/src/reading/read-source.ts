@@ -1,4 +1,5 @@
 // Reads one source in one pass: its chain or its proofs, its seal, and the evidence in its events.
+import { splitCheckpoints } from '@actect/jep-ledger';
 import { readBundle } from '../bundle/read.js';
 import type { Checks } from '../checks/checks.js';
 import type { SourceState } from '../context.js';
@@ -33,7 +34,7 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
   const { maxLineBytes } = context.settings;
   // A ledger that is too damaged for a period to be found in it is audited whole.
   const choice = isPeriod(options.period)
-    ? await choosePeriod(source, segments, { ...options.period, maxLineBytes })
+    ? await choosePeriod(source, segments, splitCheckpoints(checkpoints), { ...options.period, maxLineBytes })
     : undefined;
   const { isBundle, bytes, joined } = await openSegments(source, choice?.segments ?? segments, (count) =>
     options.onBytes(count, verdict.events),
@@ -52,6 +53,7 @@ export async function readSource(checks: Checks, source: Source, options: ReadOp
     },
     lineOf: (sequence) => lines.lineOf(sequence, isBundle),
     heldElsewhere: source.heldElsewhere ?? true,
+    periodEnd: choice?.size === undefined ? undefined : { size: choice.size, until: options.period.until },
     unfinished: { calls: new Map(), rounds: new Set(), approvals: new Set() },
     earlierCallEnds: new Set(),
     audiences: new Set(),

@@ -1,7 +1,7 @@
 // Which checkpoints count, and what a source's seal leaves uncovered.
 import type { OwnedKey, PublicKey } from '@actect/core';
 import { quote } from '@actect/core/internal';
-import { type Checkpoint, decodeCheckpoint, splitCheckpoints } from '@actect/jep-ledger';
+import { type Checkpoint, decodeCheckpoint, splitCheckpoints, verifyCheckpoint } from '@actect/jep-ledger';
 import { plural } from '../caveats.js';
 import type { Context, SourceState } from '../context.js';
 import { asRefusal } from '../errors.js';
@@ -19,6 +19,13 @@ export function headOf(note: string | undefined): Checkpoint | undefined {
     // Whoever verifies the note reports what is wrong with it.
     return void asRefusal(error);
   }
+}
+
+export function isSignedBy(note: string, keys: readonly PublicKey[]): Promise<boolean> {
+  return verifyCheckpoint(note, keys).then(
+    () => true,
+    (error) => !asRefusal(error),
+  );
 }
 
 export function readHeldCheckpoints(texts: readonly string[]): HeldCheckpoint[] {

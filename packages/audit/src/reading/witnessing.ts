@@ -1,13 +1,13 @@
 // How far the auditor's witnesses vouch for one source. docs/witnesses.md says what that proves.
 import { quote } from '@actect/core/internal';
-import { type Checkpoint, decodeCheckpoint, type JEPEvent, verifyCheckpoint } from '@actect/jep-ledger';
+import { type Checkpoint, decodeCheckpoint, type JEPEvent } from '@actect/jep-ledger';
 import { cosignaturesOn, isQuorum } from '@actect/jep-ledger/internal';
 import type { Cosignature, WitnessPolicy } from '@actect/jep-ledger/tlog';
 import { dateOf, plural } from '../caveats.js';
 import type { Context, SourceState } from '../context.js';
 import { asRefusal } from '../errors.js';
 import type { FindingCode, SourceVerdict, Witnessed } from '../result.js';
-import type { LogKeys } from './seals.js';
+import { isSignedBy, type LogKeys } from './seals.js';
 
 export interface WitnessDemand {
   readonly policy: WitnessPolicy;
@@ -189,10 +189,3 @@ function reachOf(
 
 const namesOf = (named: readonly { name: string }[]) =>
   [...new Set(named.map(({ name }) => quote(name)))].join(' and ');
-
-function isSignedBy(note: string, keys: LogKeys['keys']): Promise<boolean> {
-  return verifyCheckpoint(note, keys).then(
-    () => true,
-    (error) => !asRefusal(error),
-  );
-}

@@ -51,7 +51,7 @@ function describeCompleteness({ kind, complete, events, intact, range }: SourceV
     const reach =
       complete.size < events
         ? `for ${firstOf(complete.size, events)}`
-        : `yes, through all ${plural(events, 'event')}`;
+        : `yes, ${range ? 'for these events' : `through all ${plural(events, 'event')}`}`;
     return `${reach}, by evidence held elsewhere`;
   }
   if (kind === 'bundle' && range && intact)

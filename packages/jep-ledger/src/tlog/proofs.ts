@@ -1,6 +1,6 @@
 // Inclusion and consistency proofs, RFC 9162 §2.1.3 and §2.1.4.
 import { LedgerError } from '../errors.js';
-import { isHash, isSize, nodeHash, type TreeHead, treeHead } from './tree.js';
+import { type Frontier, isHash, isSize, nodeHash, restoreFrontier, type TreeHead, treeHead } from './tree.js';
 
 export interface InclusionProof {
   /** The leaf's position. For an event, its `sequence`. */
@@ -26,6 +26,13 @@ export function verifyInclusion(leafHash: string, { index, path }: InclusionProo
   });
   // Step 5.
   assertRoot(root, head);
+}
+
+/** The tree of the leaves before a proven one. Its peaks are the hashes that the path has on its left. */
+export function treeBefore({ index, path }: InclusionProof, head: TreeHead): Frontier {
+  const peaks: string[] = [];
+  climb({ fn: index, sn: head.size - 1 }, path, (hash, onLeft) => onLeft && peaks.unshift(hash));
+  return restoreFrontier(peaks, index);
 }
 
 /** Returns only if the second tree begins with the proof's first tree. RFC 9162 §2.1.4.2. */

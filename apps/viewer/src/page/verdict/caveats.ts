@@ -16,7 +16,7 @@ const PLAINLY: Partial<Record<UncheckedCode | AssumptionCode, Wording>> = {
   SELECTION: (_, story) =>
     `Whether anything was left out. ${filesIn(story, ({ kind, range }) => kind === 'bundle' && !range)} holds an extract of a ledger, which proves that these calls were made, and not that there were no others.`,
   PERIOD: () =>
-    "Anything before or after this period, including how much of a mandate's limits had been used. Which calls fall within it is the guard's word.",
+    "Anything before or after this period, including how much of a mandate's limits had been used. Which calls fall within it is the guard's word, and an extract can leave out an earlier revocation or pause.",
   SHARED_BUDGETS: () => "Whether calls outside the extract used up a mandate's limits.",
   ARGUMENTS: (times) =>
     `Whether the arguments of ${count(times, 'call')} kept to the mandate's rules. The arguments were not among the evidence.`,
