@@ -2,7 +2,7 @@
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -30,7 +30,7 @@ import { decodeJwt } from 'jose';
 import { describe, expect, it, onTestFinished } from 'vitest';
 
 const PYTHON = process.env.ACTECT_TEST_PYTHON;
-const CLIENT = fileURLToPath(new URL('../adapters/python/call_tool.py', import.meta.url));
+const inPackage = (path) => fileURLToPath(new URL(`../../clients/python/${path}`, import.meta.url));
 const JSON_TYPE = 'application/json';
 const STREAM_TYPE = 'text/event-stream';
 
@@ -122,20 +122,32 @@ async function start(wire, alter = (text) => text) {
 
   async function run(subject, chain, calls) {
     const files = {
-      mandate: `\ufeff${chain.map(({ token }) => `${token}\r\n`).join('')}`,
-      key: JSON.stringify(parties[subject].exportJwk()),
-      trust: JSON.stringify(keys),
+      'm.act': `\ufeff${chain.map(({ token }) => `${token}\r\n`).join('')}`,
+      [`keys/${subject}.jwk`]: JSON.stringify(parties[subject].exportJwk()),
+      'trust.json': JSON.stringify(keys),
     };
-    const command = ['-B', CLIENT, `http://127.0.0.1:${listener.address().port}/mcp?tenant=a%20b`];
-    command.push('--audience', 'server', '--mode', wire.revision === '2025-11-25' ? 'legacy' : 'auto');
-    for (const [name, text] of Object.entries(files)) {
-      await writeFile(join(folder, name), text);
-      command.push(`--${name}`, join(folder, name));
-    }
+    const command = [
+      '-B',
+      inPackage('examples/call_tool.py'),
+      `http://127.0.0.1:${listener.address().port}/mcp?tenant=a%20b`,
+    ];
+    command.push(
+      '--home',
+      folder,
+      '--mandate',
+      join(folder, 'm.act'),
+      '--mode',
+      wire.revision === '2025-11-25' ? 'legacy' : 'auto',
+    );
+    await mkdir(join(folder, 'keys'));
+    for (const [name, text] of Object.entries(files)) await writeFile(join(folder, name), text);
     for (const [tool, input = '{}'] of calls) command.push('--call', tool, input);
     const { status, stdout, stderr } = await new Promise((resolve) =>
-      execFile(PYTHON, command, { timeout: 50_000 }, (error, stdout, stderr) =>
-        resolve({ status: error ? error.code : 0, stdout, stderr }),
+      execFile(
+        PYTHON,
+        command,
+        { timeout: 50_000, env: { ...process.env, PYTHONPATH: inPackage('src') } },
+        (error, stdout, stderr) => resolve({ status: error ? error.code : 0, stdout, stderr }),
       ),
     );
     expect(stderr).toBe('');

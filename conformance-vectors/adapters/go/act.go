@@ -1,4 +1,4 @@
-// The act suite, with pre-shared keys.
+// The act suite.
 
 package main
 
@@ -18,7 +18,8 @@ type actInput struct {
 	Chain, Mandate, TrustedIssuers []string
 	Input, Output                  *string
 	DidKey                         bool
-	DidWeb, X509                   object
+	DidWeb                         *web
+	X509                           *pki
 	Options                        struct {
 		ClockTolerance               int64
 		MaxTokenBytes, MaxChainDepth int
@@ -35,9 +36,6 @@ func (in *actInput) setDefaults() {
 }
 
 func (in *actInput) read(text string, isRecord bool) (*act, error) {
-	if in.DidKey || in.DidWeb != nil || in.X509 != nil {
-		return nil, unsupported("keys from DIDs or certificates")
-	}
 	a := &act{token: token{text: text, prefix: "ACT"}}
 	if err := a.open([]string{actType}, in.Options.Algorithms, in.Options.MaxTokenBytes); err != nil {
 		return nil, err

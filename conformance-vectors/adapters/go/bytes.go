@@ -4,9 +4,12 @@ package main
 
 import (
 	"bytes"
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/ed25519"
+	"crypto/hmac"
 	"crypto/rand"
+	"crypto/rsa"
 	"encoding/json"
 	"math/big"
 
@@ -37,14 +40,28 @@ func signBytes(jwk *jose.JSONWebKey, message []byte) ([]byte, error) {
 	return append(r.FillBytes(make([]byte, 32)), s.FillBytes(make([]byte, 32))...), nil
 }
 
+// verifyBytes takes the algorithms of JWS, which include all those of RFC 9421 §3.3.
 func verifyBytes(jwk *jose.JSONWebKey, message, signature []byte) bool {
 	if key, ok := jwk.Key.(ed25519.PublicKey); ok {
 		return ed25519.Verify(key, message, signature)
 	}
-	key, ok := jwk.Key.(*ecdsa.PublicKey)
-	if !ok || len(signature) != 64 {
-		return false
+	hash := map[string]crypto.Hash{"256": crypto.SHA256, "384": crypto.SHA384, "512": crypto.SHA512}[jwk.Algorithm[2:]]
+	hasher := hash.New()
+	hasher.Write(message)
+	switch key := jwk.Key.(type) {
+	case []byte:
+		mac := hmac.New(hash.New, key)
+		mac.Write(message)
+		return hmac.Equal(mac.Sum(nil), signature)
+	case *rsa.PublicKey:
+		if jwk.Algorithm[0] == 'P' {
+			return rsa.VerifyPSS(key, hash, hasher.Sum(nil), signature, &rsa.PSSOptions{SaltLength: hash.Size()}) == nil
+		}
+		return rsa.VerifyPKCS1v15(key, hash, hasher.Sum(nil), signature) == nil
+	case *ecdsa.PublicKey:
+		half := len(signature) / 2
+		r, s := new(big.Int).SetBytes(signature[:half]), new(big.Int).SetBytes(signature[half:])
+		return len(signature) == (key.Params().BitSize+7)/8*2 && ecdsa.Verify(key, hasher.Sum(nil), r, s)
 	}
-	r, s := new(big.Int).SetBytes(signature[:32]), new(big.Int).SetBytes(signature[32:])
-	return ecdsa.Verify(key, digest(string(message)), r, s)
+	return false
 }

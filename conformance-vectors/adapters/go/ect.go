@@ -1,4 +1,4 @@
-// The ect suite, one token at a time.
+// The ect suite.
 
 package main
 
@@ -14,13 +14,15 @@ import (
 
 const ectType, oldEctType = "exec+jwt", "wimse-exec+jwt"
 
+var ectForm = regexp.MustCompile(`^[\w.-]+$`)
 var uuidPattern = regexp.MustCompile(`(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
 
 type ectInput struct {
 	verifier
-	Token                    string
-	Earlier, Ledger, Revoked []string
-	Options                  struct {
+	Token                           string
+	Tasks                           []*task
+	Lines, Earlier, Ledger, Revoked []string
+	Options                         struct {
 		MinLevel, MaxTokenBytes, MaxPredecessors int
 		ClockTolerance, MaxAge                   int64
 		Algorithms                               []jose.SignatureAlgorithm
@@ -53,36 +55,71 @@ type task struct {
 }
 
 func verifyEct(in *ectInput) (any, error) {
-	for _, text := range in.Earlier {
-		if _, err := in.admit(text, 1); err != nil {
-			return nil, earlierRefused(err)
-		}
-	}
-	t, err := in.admit(in.Token, in.Options.MinLevel)
+	tasks, err := in.verifyTogether([]string{in.Token})
 	if err != nil {
 		return nil, err
 	}
+	t := tasks[0]
 	return object{"level": t.level, "jti": t.Jti, "aud": append([]string{}, t.Aud...), "pred": t.Pred, "ect_ext": t.Ext}, nil
 }
 
-func (in *ectInput) admit(text string, minLevel int) (*task, error) {
-	t, err := in.read(text)
+func verifyEctField(in *ectInput) (any, error) {
+	value := strings.Join(in.Lines, ", ")
+	texts := splitField(value)
 	switch {
-	case err != nil:
-		return nil, err
-	case t.level == 1 && minLevel > 1:
-		return nil, refusal("ECT_LEVEL_TOO_LOW")
-	case t.level < minLevel:
-		return nil, refusal("ECT_NOT_RECORDED")
+	case len(value) > 16384:
+		return nil, refusal("ECT_FIELD_TOO_LARGE")
+	case len(texts) == 0:
+		return nil, refusal("ECT_FIELD_MISSING")
+	case !every(texts, func(text string) bool { return len(text) <= 8192 }):
+		return nil, refusal("ECT_TOO_LARGE")
+	case !every(texts, ectForm.MatchString):
+		return nil, refusal("ECT_FIELD_MALFORMED")
 	}
-	if err := in.checkClaims(t); err != nil {
-		return nil, err
+	tasks, err := in.verifyTogether(texts)
+	var ids []string
+	for _, t := range tasks {
+		ids = append(ids, t.Jti)
 	}
-	if err := in.checkGraph(t, minLevel); err != nil {
-		return nil, err
+	return ids, err
+}
+
+func checkTasks(in *ectInput) (any, error) {
+	for _, t := range in.Tasks {
+		t.level = 2
 	}
-	in.accepted = append(in.accepted, t)
-	return t, nil
+	return nil, in.addToGraph(in.Tasks, in.Options.MinLevel)
+}
+
+func (in *ectInput) verifyTogether(texts []string) ([]*task, error) {
+	for _, text := range in.Earlier {
+		if _, err := in.admit([]string{text}, 1); err != nil {
+			return nil, earlierRefused(err)
+		}
+	}
+	return in.admit(texts, in.Options.MinLevel)
+}
+
+func (in *ectInput) admit(texts []string, minLevel int) (tasks []*task, err error) {
+	for _, text := range texts {
+		t, err := in.read(text)
+		switch {
+		case err != nil:
+			return nil, err
+		case t.level == 1 && minLevel > 1:
+			return nil, refusal("ECT_LEVEL_TOO_LOW")
+		case t.level < minLevel:
+			return nil, refusal("ECT_NOT_RECORDED")
+		}
+		if err := in.checkClaims(t); err != nil {
+			return nil, err
+		}
+		if in.find(func(e *task) bool { return e.Iss == t.Iss && e.Jti == t.Jti }) != nil {
+			return nil, refusal("ECT_REPLAY")
+		}
+		tasks = append(tasks, t)
+	}
+	return tasks, in.addToGraph(tasks, minLevel)
 }
 
 func (in *ectInput) read(text string) (*task, error) {
@@ -170,35 +207,42 @@ func depth(value any) (levels int) {
 	return levels + 1
 }
 
-func (in *ectInput) checkGraph(t *task, minLevel int) error {
-	find := func(matches func(*task) bool) *task {
-		if index := slices.IndexFunc(in.accepted, matches); index >= 0 {
-			return in.accepted[index]
-		}
-		return nil
+func (in *ectInput) find(matches func(*task) bool) *task {
+	if index := slices.IndexFunc(in.accepted, matches); index >= 0 {
+		return in.accepted[index]
 	}
-	sharesScope := func(e *task) bool { return e.Jti == t.Jti && (e.Wid == t.Wid || e.Wid == "" || t.Wid == "") }
-	switch {
-	case find(func(e *task) bool { return e.Iss == t.Iss && e.Jti == t.Jti }) != nil:
-		return refusal("ECT_REPLAY")
-	case find(sharesScope) != nil || slices.Contains(in.Options.ExternalRoots, t.Jti):
-		return refusal("ECT_DUPLICATE")
-	}
-	for _, jti := range t.Pred {
-		linked := find(func(e *task) bool { return e.Jti == jti && e.Wid == t.Wid })
-		switch {
-		case slices.Contains(in.Options.ExternalRoots, jti):
-		case jti == t.Jti:
-			return refusal("ECT_CYCLE")
-		case find(func(e *task) bool { return e.Jti == jti }) == nil:
-			return refusal("ECT_PREDECESSOR_UNKNOWN")
-		case linked == nil:
-			return refusal("ECT_PREDECESSOR_WORKFLOW")
-		case linked.Iat > t.Iat+in.Options.ClockTolerance:
-			return refusal("ECT_PREDECESSOR_ORDER")
-		case linked.level < minLevel:
-			return refusal("ECT_PREDECESSOR_LEVEL")
+	return nil
+}
+
+func (in *ectInput) addToGraph(tasks []*task, minLevel int) error {
+	for _, t := range tasks {
+		sharesScope := func(e *task) bool { return e.Jti == t.Jti && (e.Wid == t.Wid || e.Wid == "" || t.Wid == "") }
+		if in.find(sharesScope) != nil || slices.Contains(in.Options.ExternalRoots, t.Jti) {
+			return refusal("ECT_DUPLICATE")
 		}
+		in.accepted = append(in.accepted, t)
+	}
+	links := map[*task][]*task{}
+	for _, t := range tasks {
+		for _, jti := range t.Pred {
+			linked := in.find(func(e *task) bool { return e.Jti == jti && e.Wid == t.Wid })
+			switch {
+			case slices.Contains(in.Options.ExternalRoots, jti):
+			case in.find(func(e *task) bool { return e.Jti == jti }) == nil:
+				return refusal("ECT_PREDECESSOR_UNKNOWN")
+			case linked == nil:
+				return refusal("ECT_PREDECESSOR_WORKFLOW")
+			case linked.Iat > t.Iat+in.Options.ClockTolerance:
+				return refusal("ECT_PREDECESSOR_ORDER")
+			case linked.level < minLevel:
+				return refusal("ECT_PREDECESSOR_LEVEL")
+			default:
+				links[t] = append(links[t], linked)
+			}
+		}
+	}
+	if hasCycle(links) {
+		return refusal("ECT_CYCLE")
 	}
 	return nil
 }

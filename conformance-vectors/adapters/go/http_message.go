@@ -3,9 +3,12 @@
 package main
 
 import (
+	"bytes"
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/rsa"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -47,13 +50,16 @@ type signature struct {
 	label      string
 	components []string
 	parameters object
+	input      httpsfv.InnerList
+	value      []byte
 }
 
 func (m *message) signatures(maxFieldBytes int) (found []signature, err error) {
-	if len(m.Trailers) > 0 || m.Target != "" {
-		return nil, unsupported("trailers, or a request target apart from the URL")
+	lines := m.Headers
+	if linesOf(lines, "signature-input") == nil {
+		lines = m.Trailers
 	}
-	inputLines, valueLines := m.header().Values("Signature-Input"), m.header().Values("Signature")
+	inputLines, valueLines := linesOf(lines, "signature-input"), linesOf(lines, "signature")
 	inputs, inputErr := httpsfv.UnmarshalDictionary(inputLines)
 	values, valueErr := httpsfv.UnmarshalDictionary(valueLines)
 	switch {
@@ -79,10 +85,7 @@ func (m *message) signatures(maxFieldBytes int) (found []signature, err error) {
 		} else if !isList || !isBytes {
 			return nil, refusal("SIG_FIELD_MALFORMED")
 		}
-		s := signature{label: label, parameters: object{}}
-		for _, name := range list.Params.Names() {
-			s.parameters[name], _ = list.Params.Get(name)
-		}
+		s := signature{label: label, parameters: parametersOf(list.Params), input: list, value: item.Value.([]byte)}
 		for _, component := range list.Items {
 			text, err := httpsfv.Marshal(component)
 			if err != nil {
@@ -105,6 +108,7 @@ var algorithmNames = map[string]string{
 	"RS256": "rsa-v1_5-sha256",
 }
 
+// newVerifier gives nil for an algorithm on which httpsign has no opinion.
 func newVerifier(jwk *jose.JSONWebKey) (*httpsign.Verifier, error) {
 	// httpsign would judge time by the system's clock, so the caller does that.
 	config, fields := httpsign.NewVerifyConfig().SetVerifyCreated(false).SetRejectExpired(false), httpsign.Headers()
@@ -119,16 +123,33 @@ func newVerifier(jwk *jose.JSONWebKey) (*httpsign.Verifier, error) {
 		return httpsign.NewRSAVerifier(*jwk.Key.(*rsa.PublicKey), config, fields)
 	}
 	// httpsign takes a PSS salt of any length, where RFC 9421 §3.3.1 fixes it, and no short HMAC key.
-	return nil, unsupported("the algorithm " + jwk.Algorithm)
+	return nil, nil
 }
 
-func (m *message) verify(label string, jwk *jose.JSONWebKey, answered *message) error {
-	verifier, err := newVerifier(jwk)
+func (in *baseInput) checkSignature(m *message, s signature, jwk *jose.JSONWebKey) error {
+	if named := s.parameters["alg"]; named != nil && named != algorithmNames[jwk.Algorithm] {
+		return refusal("SIG_ALGORITHM")
+	}
+	base, err := in.baseOf(m, s.input)
 	if err != nil {
 		return err
 	}
+	isValid := verifyBytes(jwk, []byte(base), s.value)
+	if err := in.compareWithLibrary(m, s.label, jwk, isValid); err != nil || isValid {
+		return err
+	}
+	return refusal("SIG_SIGNATURE")
+}
+
+// compareWithLibrary gets a second opinion, for the messages that httpsign can represent.
+func (in *baseInput) compareWithLibrary(m *message, label string, jwk *jose.JSONWebKey, isValid bool) error {
+	verifier, err := newVerifier(jwk)
+	answered := in.Request
 	if m.Status == 0 {
 		answered = m
+	}
+	if verifier == nil || answered == nil || answered.Target != "" || m.Trailers != nil || in.StructuredFields != nil {
+		return err
 	}
 	request, err := answered.request()
 	if err != nil {
@@ -140,20 +161,58 @@ func (m *message) verify(label string, jwk *jose.JSONWebKey, answered *message) 
 		response := &http.Response{StatusCode: m.Status, Header: m.header(), Body: *m.body()}
 		err = httpsign.VerifyResponse(label, *verifier, response, request)
 	}
-	// httpsign has no error codes, so its messages stand in for them. Any other message is a crash.
-	if mentions(err, "signature verification failed") || mentions(err, "signature length") {
-		return refusal("SIG_SIGNATURE")
+	if (err == nil) != isValid {
+		return fmt.Errorf("httpsign reaches another verdict: %v", err)
 	}
-	return err
+	return nil
 }
 
-func (m *message) checkDigest() error {
-	accepted := []string{httpsign.DigestSha256, httpsign.DigestSha512}
-	err := httpsign.ValidateContentDigestHeader(m.header().Values("Content-Digest"), m.body(), accepted)
-	if mentions(err, "digest mismatch") {
-		return refusal("SIG_DIGEST_MISMATCH")
+// checkDigests gives the names of the members that were checked: all known ones, or only the one.
+func checkDigests(lines []string, content string, only any) (names []string, err error) {
+	members, err := httpsfv.UnmarshalDictionary(lines)
+	if err != nil {
+		return nil, refusal("SIG_FIELD_MALFORMED")
 	}
-	return err
+	for _, name := range members.Names() {
+		hash, isKnown := map[string]crypto.Hash{"sha-256": crypto.SHA256, "sha-512": crypto.SHA512}[name]
+		if !isKnown || only != nil && only != name {
+			continue
+		}
+		member, _ := members.Get(name)
+		item, _ := member.(httpsfv.Item)
+		hasher := hash.New()
+		hasher.Write([]byte(content))
+		if value, ok := item.Value.([]byte); !ok {
+			return nil, refusal("SIG_FIELD_MALFORMED")
+		} else if !bytes.Equal(value, hasher.Sum(nil)) {
+			return nil, refusal("SIG_DIGEST_MISMATCH")
+		}
+		names = append(names, name)
+	}
+	if names == nil {
+		return nil, refusal("SIG_DIGEST_UNSUPPORTED")
+	}
+	return names, nil
+}
+
+func verifyDigest(in *struct{ Content, Value string }) (any, error) {
+	return checkDigests([]string{in.Value}, in.Content, nil)
+}
+
+func (m *message) checkContent(s signature) error {
+	isCovered := m.Body == ""
+	for _, item := range s.input.Items {
+		if parameters := parametersOf(item.Params); item.Value == "content-digest" && parameters["req"] == nil {
+			if _, err := checkDigests(m.field("content-digest", parameters), m.Body, parameters["key"]); err != nil {
+				return err
+			}
+			isCovered = true
+		}
+	}
+	if !isCovered {
+		return refusal("SIG_BODY_NOT_COVERED")
+	}
+	return nil
 }
 
 func mentions(err error, words string) bool {

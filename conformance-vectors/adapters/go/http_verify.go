@@ -5,18 +5,18 @@ package main
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/go-jose/go-jose/v4"
 )
 
+var stringParameters = []string{"nonce", "alg", "keyid", "tag"}
+
 type verifyInput struct {
-	Message, Request message
-	Earlier          []message
-	Keys             []jose.JSONWebKey
-	StructuredFields object
-	Now              int64
-	Options          struct {
+	baseInput
+	Earlier []message
+	Keys    []jose.JSONWebKey
+	Now     int64
+	Options struct {
 		Components, ComponentsIfPresent, RequiredParameters, Algorithms []string
 		Tag, Label, Replay, Content                                     string
 		MaxAge                                                          any // seconds, or "unchecked"
@@ -33,9 +33,6 @@ func (in *verifyInput) setDefaults() {
 }
 
 func verifySignature(in *verifyInput) (any, error) {
-	if in.StructuredFields != nil {
-		return nil, unsupported("field types that the application declares")
-	}
 	return in.afterEarlier(in.verify)
 }
 
@@ -69,7 +66,7 @@ func (in *verifyInput) verify(m *message) (any, error) {
 		index := slices.IndexFunc(in.Keys, func(k jose.JSONWebKey) bool { return k.KeyID == s.parameters["keyid"] })
 		if err == nil && index >= 0 {
 			if err = in.checkCryptography(m, s, &in.Keys[index]); err == nil {
-				return object{"label": s.label, "components": s.components}, in.useNonce(s)
+				return object{"label": s.label, "components": s.components}, in.useNonce(s.parameters["keyid"], s)
 			}
 		}
 		first = cmp.Or(first, err)
@@ -102,7 +99,7 @@ func (in *verifyInput) checkParameters(s signature) error {
 	isNotString := func(name string) bool { return !isAbsentOr[string](p[name]) }
 	switch {
 	case !isAbsentOr[int64](p["created"]), !isAbsentOr[int64](p["expires"]),
-		slices.ContainsFunc([]string{"nonce", "alg", "keyid", "tag"}, isNotString):
+		slices.ContainsFunc(stringParameters, isNotString):
 		return refusal("SIG_PARAMETER_TYPE")
 	case slices.ContainsFunc(o.RequiredParameters, func(name string) bool { return p[name] == nil }),
 		checksAge && !hasCreated,
@@ -122,25 +119,17 @@ func (in *verifyInput) checkParameters(s signature) error {
 }
 
 func (in *verifyInput) checkCryptography(m *message, s signature, jwk *jose.JSONWebKey) error {
-	o, named := in.Options, s.parameters["alg"]
-	if named != nil && named != algorithmNames[jwk.Algorithm] || o.Algorithms != nil && !slices.Contains(o.Algorithms, jwk.Algorithm) {
+	if allowed := in.Options.Algorithms; allowed != nil && !slices.Contains(allowed, jwk.Algorithm) {
 		return refusal("SIG_ALGORITHM")
 	}
-	switch err := m.verify(s.label, jwk, &in.Request); {
-	case err != nil || o.Content != "":
+	if err := in.checkSignature(m, s, jwk); err != nil || in.Options.Content != "" {
 		return err
-	case slices.Contains(s.components, "content-digest"):
-		return m.checkDigest()
-	case slices.ContainsFunc(s.components, func(c string) bool { return strings.HasPrefix(c, "content-digest;key=") }):
-		return unsupported("httpsign checks a digest field only as a whole")
-	case m.Body != "":
-		return refusal("SIG_BODY_NOT_COVERED")
 	}
-	return nil
+	return m.checkContent(s)
 }
 
-func (in *verifyInput) useNonce(s signature) error {
-	nonce := [2]any{s.parameters["keyid"], s.parameters["nonce"]}
+func (in *verifyInput) useNonce(sender any, s signature) error {
+	nonce := [2]any{sender, s.parameters["nonce"]}
 	if in.Options.Replay == "" && slices.Contains(in.nonces, nonce) {
 		return refusal("SIG_REPLAY")
 	}

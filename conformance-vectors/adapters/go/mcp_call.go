@@ -208,7 +208,7 @@ func signCall(in *callInput) (any, error) {
 		return nil, err
 	}
 
-	signing := signInput{Message: request, Key: in.Key, Label: "call"}
+	signing := signInput{baseInput: baseInput{Message: request}, Key: in.Key, Label: "call"}
 	signing.Components = []string{"@method", "@path", "@query", "act-mandate", "execution-context"}
 	if request.Body != "" {
 		signing.Components = append(signing.Components, "content-digest")

@@ -142,11 +142,23 @@ func (v *verifier) authenticate(t *token, owner string) (*jose.JSONWebKey, error
 	return jwk, t.verify(jwk)
 }
 
+// sameAlgorithm knows that RFC 9864 renames EdDSA.
+func sameAlgorithm(a, b string) bool {
+	return strings.Replace(a, "Ed25519", "EdDSA", 1) == strings.Replace(b, "Ed25519", "EdDSA", 1)
+}
+
 func (t *token) verify(jwk *jose.JSONWebKey) error {
-	if jwk.Algorithm != t.header["alg"] {
+	if !sameAlgorithm(jwk.Algorithm, t.header["alg"].(string)) {
 		return t.prefix + "_ALGORITHM"
 	}
-	signed, err := jose.ParseSignedCompact(t.text, []jose.SignatureAlgorithm{jose.SignatureAlgorithm(jwk.Algorithm)})
+	if dot := strings.LastIndex(t.text, "."); t.header["alg"] == "Ed25519" {
+		// go-jose lacks this name.
+		if signature, _ := decode(t.text[dot+1:]); !verifyBytes(jwk, []byte(t.text[:dot]), signature) {
+			return t.prefix + "_SIGNATURE"
+		}
+		return nil
+	}
+	signed, err := jose.ParseSignedCompact(t.text, []jose.SignatureAlgorithm{jose.SignatureAlgorithm(t.header["alg"].(string))})
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-// The http-sig suite: Workload Identity Tokens, and requests under revision -09 of the WIMSE profile.
+// The http-sig suite: Workload Identity Tokens, and revisions -03 to -09 of the WIMSE profile.
 
 package main
 
@@ -15,10 +15,9 @@ import (
 const wimseTag, witField = "wimse-workload-to-workload", "workload-identity-token"
 
 var (
-	wimseComponents = []string{"@method", "@path", "@query", witField}
-	wimseFields     = []string{"content-type", "content-digest", "authorization", "txn-token"}
-	workloadID      = regexp.MustCompile(`^[A-Za-z][\w+.-]*://([^/:@?#\s]+)(?:/[^?#\s]*)?$`)
-	witAlgorithms   = []jose.SignatureAlgorithm{
+	wimseFields   = []string{"content-type", "content-digest", "authorization", "txn-token"}
+	workloadID    = regexp.MustCompile(`^[A-Za-z][\w+.-]*://([^/:@?#\s]+)(?:/[^?#\s]*)?$`)
+	witAlgorithms = []jose.SignatureAlgorithm{
 		jose.EdDSA, "Ed25519", jose.ES256, jose.ES384, jose.ES512,
 		jose.PS256, jose.PS384, jose.PS512, jose.RS256, jose.RS384, jose.RS512,
 	}
@@ -41,9 +40,9 @@ type wimseInput struct {
 	Token        string
 	TrustDomains map[string]trustDomain
 	Options      struct {
-		Revision, Audience string
-		Components         []string
-		MaxLifetime        int64
+		Revision, Audience, Subject string
+		Components                  []string
+		MaxLifetime                 int64
 	}
 }
 
@@ -61,13 +60,10 @@ type wit struct {
 
 func (d *trustDomain) authenticate(t *token) error {
 	alg, _ := t.header["alg"].(string)
-	if alg == "Ed25519" {
-		return unsupported("go-jose lacks the algorithm name Ed25519")
-	}
 	named := slices.DeleteFunc(slices.Clone(d.Keys), func(k jose.JSONWebKey) bool {
 		return t.header["kid"] != nil && t.header["kid"] != k.KeyID
 	})
-	fitting := slices.DeleteFunc(slices.Clone(named), func(k jose.JSONWebKey) bool { return k.Algorithm != alg })
+	fitting := slices.DeleteFunc(slices.Clone(named), func(k jose.JSONWebKey) bool { return !sameAlgorithm(k.Algorithm, alg) })
 	switch {
 	case len(named) == 0 || len(fitting) > 1:
 		return refusal("WIT_KEY_UNKNOWN")
@@ -127,44 +123,89 @@ func verifyWit(in *wimseInput) (any, error) {
 }
 
 func verifyWimse(in *wimseInput) (any, error) {
-	if cmp.Or(in.Options.Revision, "09") != "09" || in.Message.Status != 0 || in.Message.Method == "CONNECT" {
-		return nil, unsupported("a WIMSE response, CONNECT, or a revision before -09")
-	}
+	in.Options.Revision = cmp.Or(in.Options.Revision, "09")
 	policy := &in.verifyInput.Options
-	policy.Components, policy.ComponentsIfPresent = slices.Concat(wimseComponents, in.Options.Components), wimseFields
-	policy.RequiredParameters = []string{"wimse-aud"}
 	policy.MaxAge, policy.MaxLifetime = "unchecked", new(cmp.Or(in.Options.MaxLifetime, 900))
-	return in.afterEarlier(in.verifyRequest)
+	return in.afterEarlier(in.verifyMessage)
 }
 
-func (in *wimseInput) verifyRequest(m *message) (any, error) {
+func (in *wimseInput) signatureOf(m *message) (signature, error) {
 	signatures, err := m.signatures(in.verifyInput.Options.MaxFieldBytes)
 	signatures = slices.DeleteFunc(signatures, func(s signature) bool { return s.parameters["tag"] != wimseTag })
+	labelled := slices.IndexFunc(signatures, func(s signature) bool { return s.label == "wimse" })
 	switch {
-	case err != nil:
-		return nil, err
-	case len(signatures) == 0:
-		return nil, refusal("SIG_NO_MATCH")
+	case err != nil || len(signatures) == 0:
+		return signature{}, cmp.Or[error](err, refusal("SIG_NO_MATCH"))
+	case in.Options.Revision < "07" && labelled >= 0:
+		return signatures[labelled], nil
 	case len(signatures) > 1:
-		return nil, refusal("WIMSE_AMBIGUOUS")
-	case m.header().Values(witField) == nil:
+		return signature{}, refusal("WIMSE_AMBIGUOUS")
+	}
+	return signatures[0], nil
+}
+
+func (in *wimseInput) targetOf(request *message) []string {
+	switch revision := in.Options.Revision; {
+	case revision < "07":
+		return []string{"@method", "@request-target"}
+	case revision >= "08" && request.Method == "CONNECT":
+		return []string{"@method", "@authority"}
+	}
+	return []string{"@method", "@path", "@query"}
+}
+
+// setPolicy gives the parameter that binds the message to its peer or its request, and the value due.
+func (in *wimseInput) setPolicy(m *message) (binding string, due any, err error) {
+	policy, revision := &in.verifyInput.Options, in.Options.Revision
+	policy.Components = append([]string{witField}, in.Options.Components...)
+	if m.Status == 0 {
+		policy.Components, policy.ComponentsIfPresent = append(policy.Components, in.targetOf(m)...), wimseFields
+		policy.RequiredParameters = []string{"wimse-aud"}
+		return "wimse-aud", in.Options.Audience, nil
+	}
+	policy.Components, policy.ComponentsIfPresent = append(policy.Components, "@status"), wimseFields[:2]
+	for _, name := range in.targetOf(in.Request) {
+		policy.Components = append(policy.Components, name+";req")
+	}
+	asked, err := in.signatureOf(in.Request)
+	if revision >= "04" && (revision != "06" || asked.parameters["wimse-sign-response"] == true) {
+		policy.RequiredParameters = []string{"wimse-req-nonce"}
+	}
+	return "wimse-req-nonce", asked.parameters["nonce"], earlierRefused(err)
+}
+
+func (in *wimseInput) verifyMessage(m *message) (any, error) {
+	s, err := in.signatureOf(m)
+	binding, due, policyErr := in.setPolicy(m)
+	if err := cmp.Or(err, policyErr); err != nil {
+		return nil, err
+	} else if m.header().Values(witField) == nil {
 		return nil, refusal("WIT_MISSING")
 	}
-	s := signatures[0]
 	w, err := in.readWit(strings.Join(m.header().Values(witField), ", "))
+	coversPath := slices.Contains(s.components, "@path") || slices.Contains(s.components, "@query")
 	switch {
 	case err != nil:
 		return nil, err
 	case s.parameters["keyid"] != nil || s.parameters["alg"] != nil:
 		return nil, refusal("WIMSE_PARAMETER_FORBIDDEN")
-	case !isAbsentOr[string](s.parameters["wimse-aud"]):
+	case !isAbsentOr[string](s.parameters[binding]):
 		return nil, refusal("SIG_PARAMETER_TYPE")
+	case coversPath && slices.Contains(in.targetOf(m), "@authority"):
+		return nil, refusal("WIMSE_COMPONENT_FORBIDDEN")
 	}
-	if err := cmp.Or(in.checkCoverage(m, s), in.checkParameters(s), in.checkCryptography(m, s, &w.key)); err != nil {
+	isBound := s.parameters[binding] == nil || s.parameters[binding] == due
+	switch err := cmp.Or(in.checkCoverage(m, s), in.checkParameters(s), in.checkCryptography(m, s, &w.key)); {
+	case err != nil:
 		return nil, err
-	}
-	if s.parameters["wimse-aud"] != in.Options.Audience {
+	case !isBound && m.Status == 0:
 		return nil, refusal("WIMSE_AUDIENCE")
+	case !isBound:
+		return nil, refusal("WIMSE_REQUEST_NONCE")
+	case m.Status != 0 && w.sub != in.Options.Subject:
+		return nil, refusal("WIMSE_SUBJECT")
+	case in.Options.Revision < "07":
+		return object{"sub": w.sub}, in.useNonce(w.sub, s)
 	}
-	return object{"sub": w.sub}, in.useNonce(s)
+	return object{"sub": w.sub}, in.useNonce(nil, s)
 }

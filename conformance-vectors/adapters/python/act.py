@@ -1,13 +1,28 @@
-"""The `act` suite, with pre-shared keys."""
+"""The `act` suite."""
 
+import re
+from graphlib import CycleError, TopologicalSorter
 from hashlib import sha256
 
 import jwt
 
-import tokens
 from act_calls import evaluate
-from act_claims import EXECUTION_CLAIMS, actions, check_claims, check_narrows
-from verdicts import Unsupported, require
+from act_keys import authenticate
+from actect import Mandate, SigningKey
+from actect._claims import (
+    actions,
+    check_claims,
+    check_shapes,
+    having,
+    is_action,
+    is_integer,
+    is_name,
+    list_of,
+)
+from actect._constraints.narrowing import check_narrows
+from actect._json import as_list, decode, encode, is_digest
+from actect._tokens import open_token
+from verdicts import refusing, require
 
 TYPE = "act+jwt"
 DEFAULTS = {
@@ -16,17 +31,31 @@ DEFAULTS = {
     "maxChainDepth": 10,
     "algorithms": ["EdDSA", "ES256"],
 }
+RECORD = {
+    "exec_act": is_action,
+    "pred": list_of(is_name),
+    "exec_ts": is_integer,
+    "status": lambda value: value in ("completed", "failed", "partial"),
+}
+RECORD_OPTIONAL = {"inp_hash": is_digest, "out_hash": is_digest, "err": having(code=is_name)}
+EXECUTION_CLAIMS = RECORD.keys() | RECORD_OPTIONAL.keys()
 
 
 def options_of(given):
-    if given.get("didKey") or "didWeb" in given or "x509" in given:
-        raise Unsupported("keys from DIDs or certificates")
     return DEFAULTS | given.get("options", {})
 
 
 def read(text, options, is_record=False):
-    token = tokens.open_token(text, "ACT", (TYPE,), options["algorithms"], options["maxTokenBytes"])
-    check_claims(token.claims, is_record)
+    token = open_token(text, "ACT", [TYPE], options["algorithms"], options["maxTokenBytes"])
+    claims = token.claims
+    require(("exec_act" in claims) == is_record, "ACT_PHASE")
+    require("par" not in claims, "ACT_CLAIM_OBSOLETE")
+    check_claims(claims)
+    if is_record:
+        check_shapes(claims, "ACT", RECORD, RECORD_OPTIONAL)
+        require("err" not in claims or claims["status"] != "completed", "ACT_CLAIM_INVALID")
+    else:
+        require(EXECUTION_CLAIMS.isdisjoint(claims), "ACT_CLAIM_INVALID")
     return token
 
 
@@ -55,7 +84,7 @@ def check_link(child, ancestors):
 
 
 def check_parties(claims, given, options):
-    require(given["audience"] in tokens.audiences(claims), "ACT_AUDIENCE")
+    require(given["audience"] in as_list(claims["aud"]), "ACT_AUDIENCE")
     require(options.get("subject", claims["sub"]) == claims["sub"], "ACT_SUBJECT")
 
 
@@ -71,9 +100,9 @@ def verify_chain(texts, given, options):
     require(chain[0].claims["iss"] in given["trustedIssuers"], "ACT_ISSUER_UNTRUSTED")
 
     for parent, token in zip([None, *chain], chain, strict=False):
-        key = jwt.PyJWK(token.authenticate(token.claims["iss"], given))
+        key = jwt.PyJWK(authenticate(token, token.claims["iss"], given))
         if parent:
-            signature = tokens.decode(entries(token.claims)[-1]["sig"]) or b""
+            signature = decode(entries(token.claims)[-1]["sig"]) or b""
             require(key.Algorithm.verify(digest(parent.text), key.key, signature), "ACT_CHAIN_SIGNATURE")
             check_narrows(token.claims, parent.claims)
     # Each link's audience lies within its parent's, so the leaf's speaks for all.
@@ -105,7 +134,7 @@ def verify_record(given):
     else:
         require(claims["iss"] in given["trustedIssuers"], "ACT_ISSUER_UNTRUSTED")
         check_parties(claims, given, options)
-    token.authenticate(claims["sub"], given)
+    authenticate(token, claims["sub"], given)
 
     require(claims["exec_act"] in actions(claims), "ACT_ACTION_NOT_GRANTED")
     require(claims["exec_ts"] + tolerance >= max(map(start_of, chain)), "ACT_RECORD_EARLY")
@@ -116,31 +145,61 @@ def verify_record(given):
     require(not (late and options.get("refuseLate")), "ACT_RECORD_LATE")
     for data, claim in (("input", "inp_hash"), ("output", "out_hash")):
         if data in given:
-            require(claims.get(claim) == tokens.encode(digest(given[data])), f"ACT_{data.upper()}_HASH")
+            require(claims.get(claim) == encode(digest(given[data])), f"ACT_{data.upper()}_HASH")
     return {"claims": claims, "late": late}
 
 
+def check_graph(given):
+    options, records = options_of(given), {record["jti"]: record for record in given["records"]}
+    require(len(records) == len(given["records"]), "ACT_DUPLICATE")
+    for record in records.values():
+        require(len(set(record["pred"])) == len(record["pred"]), "ACT_PREDECESSOR_REPEATED")
+        for earlier in map(records.get, record["pred"]):
+            require(earlier, "ACT_PREDECESSOR_UNKNOWN")
+            is_apart = options.get("sameWorkflow") and earlier.get("wid") != record.get("wid")
+            require(not is_apart, "ACT_PREDECESSOR_WORKFLOW")
+            lead = earlier["exec_ts"] - record["exec_ts"]
+            require(lead <= 0 or lead < options["clockTolerance"], "ACT_PREDECESSOR_ORDER")
+    with refusing("ACT_CYCLE", CycleError):
+        TopologicalSorter({jti: record["pred"] for jti, record in records.items()}).prepare()
+
+
+def split_field(value):
+    return [element.strip() for element in value.split(",") if element.strip()]
+
+
+def parse_field(given):
+    options = {"maxTokenBytes": 8192, "maxFieldBytes": 65536} | given.get("options", {})
+    value = ",".join(given["lines"])
+    require(len(value) <= options["maxFieldBytes"], "ACT_FIELD_TOO_LARGE")
+    for text in split_field(value):
+        require(len(text) <= options["maxTokenBytes"], "ACT_TOO_LARGE")
+        require(re.fullmatch(r"[\w-]+\.[\w-]+\.[\w-]+", text, re.ASCII), "ACT_FIELD_MALFORMED")
+    return split_field(value)
+
+
+def sign(claims, given):
+    return {"token": SigningKey(given["key"]).sign_token(claims, TYPE)}
+
+
 def issue(given):
-    return tokens.sign(given["claims"], given["key"], TYPE)
+    return sign(given["claims"], given)
 
 
 def delegate(given):
-    parent, key = read(given["chain"][0], DEFAULTS), jwt.PyJWK(given["key"])
-    signature = tokens.encode(key.Algorithm.sign(digest(parent.text), key.key))
-    entry = {"delegator": parent.claims["sub"], "jti": parent.claims["jti"], "sig": signature}
-    chain = [*entries(parent.claims), entry]
-    delegation = parent.claims["del"] | {"depth": len(chain), "chain": chain}
-    return tokens.sign(given["claims"] | {"del": delegation}, given["key"], TYPE)
+    return sign(given["claims"] | {"del": Mandate(given["chain"]).link(SigningKey(given["key"]))}, given)
 
 
 def record(given):
-    return tokens.sign(read(given["chain"][0], DEFAULTS).claims | given["execution"], given["key"], TYPE)
+    return sign(Mandate(given["chain"]).claims | given["execution"], given)
 
 
 OPERATIONS = {
     "verifyMandate": verify_mandate,
     "verifyRecord": verify_record,
     "evaluate": evaluate,
+    "checkGraph": check_graph,
+    "parseField": parse_field,
     "issue": issue,
     "delegate": delegate,
     "record": record,

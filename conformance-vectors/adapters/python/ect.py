@@ -4,8 +4,11 @@ import json
 import re
 from graphlib import CycleError, TopologicalSorter
 
-import tokens
-from tokens import is_audience, is_integer, is_name, is_object, list_of
+from act import split_field
+from actect import SigningKey
+from actect._claims import check_shapes, is_audience, is_integer, is_name, is_object, list_of
+from actect._json import as_list, encode, is_digest
+from actect._tokens import open_token, read_object
 from verdicts import accepted_earlier, refusing, require
 
 DEFAULTS = {
@@ -47,12 +50,12 @@ def depth(value):
 
 
 def check_claims(claims, options):
-    tokens.check_shapes(claims, "ECT", REQUIRED, OPTIONAL)
+    check_shapes(claims, "ECT", REQUIRED, OPTIONAL)
     require(len(claims["pred"]) <= options["maxPredecessors"], "ECT_TOO_MANY_PREDECESSORS")
     ids = [claims["jti"], claims.get("wid", claims["jti"]), *claims["pred"]]
     require(not options["requireUuids"] or all(map(UUID.fullmatch, ids)), "ECT_NOT_UUID")
     for name in claims.keys() & {"inp_hash", "out_hash"}:
-        require(tokens.is_digest(claims[name]), "ECT_HASH_FORMAT")
+        require(is_digest(claims[name]), "ECT_HASH_FORMAT")
     extension = claims.get("ect_ext", {})
     require(depth(extension) <= 5, "ECT_EXTENSION_TOO_DEEP")
     compact = json.dumps(extension, separators=(",", ":"), ensure_ascii=False)
@@ -62,23 +65,20 @@ def check_claims(claims, options):
 def read(text, given, options):
     """Every step that does not depend on other tokens. Gives the claims, with `level` among them."""
     if "." in text:
-        token = tokens.open_token(
-            text, "ECT", (TYPE, OLD_TYPE), options["algorithms"], options["maxTokenBytes"]
-        )
+        token = open_token(text, "ECT", (TYPE, OLD_TYPE), options["algorithms"], options["maxTokenBytes"])
         claims, typ, level = token.claims, token.type, 3 if text in given.get("ledger", []) else 2
-        tokens.check_shapes(claims, "ECT", {"iss": is_name, "aud": is_audience}, {})
-        require(
-            token.authenticate(claims["iss"], given)["kid"] not in given.get("revoked", []), "ECT_REVOKED"
-        )
+        check_shapes(claims, "ECT", {"iss": is_name, "aud": is_audience}, {})
+        jwk = token.authenticate(claims["iss"], given["keys"]["keys"], given["now"])
+        require(jwk["kid"] not in given.get("revoked", []), "ECT_REVOKED")
     else:
         require(len(text) <= options["maxTokenBytes"], "ECT_TOO_LARGE")
-        claims, typ, level = tokens.read_object(text, "ECT"), None, 1
+        claims, typ, level = read_object(text, "ECT"), None, 1
     require(level >= options["minLevel"], "ECT_LEVEL_TOO_LOW" if level == 1 else "ECT_NOT_RECORDED")
     upgrade(claims, typ, options)
     check_claims(claims, options)
 
     now, latest = given["now"], given["now"] + options["clockTolerance"]
-    require("aud" not in claims or given["audience"] in tokens.audiences(claims), "ECT_AUDIENCE")
+    require("aud" not in claims or given["audience"] in as_list(claims["aud"]), "ECT_AUDIENCE")
     require(now < claims["exp"], "ECT_EXPIRED")
     require(now - claims["iat"] <= options["maxAge"], "ECT_TOO_OLD")
     require(claims["iat"] <= latest, "ECT_ISSUED_IN_FUTURE")
@@ -130,13 +130,13 @@ def verify_together(texts, given):
 def verify(given):
     [task] = verify_together([given["token"]], given)
     summary = {name: task[name] for name in ("level", "jti", "pred")}
-    return summary | {"aud": tokens.audiences(task), "ect_ext": task.get("ect_ext", {})}
+    return summary | {"aud": as_list(task.get("aud", [])), "ect_ext": task.get("ect_ext", {})}
 
 
 def verify_field(given):
     value = ", ".join(given["lines"])
     require(len(value) <= 16384, "ECT_FIELD_TOO_LARGE")
-    texts = tokens.split_field(value)
+    texts = split_field(value)
     require(texts, "ECT_FIELD_MISSING")
     for text in texts:
         require(len(text) <= 8192, "ECT_TOO_LARGE")
@@ -150,8 +150,8 @@ def check_graph(given):
 
 def create(given):
     if "key" in given:
-        return tokens.sign(given["claims"], given["key"], TYPE)
-    return {"token": tokens.encode(json.dumps(given["claims"]).encode())}
+        return {"token": SigningKey(given["key"]).sign_token(given["claims"], TYPE)}
+    return {"token": encode(json.dumps(given["claims"]).encode())}
 
 
 OPERATIONS = {"verify": verify, "verifyField": verify_field, "checkGraph": check_graph, "create": create}

@@ -1,75 +1,31 @@
-"""Signature bases, algorithms and digests, on `http-message-signatures` and `http-sf`."""
+"""Signature fields, algorithms and digests, on `http-message-signatures`, `http-sf` and PyJWT."""
 
+import hashlib
 import re
 from types import SimpleNamespace
 
-import cryptography.exceptions
 import http_sf
 import jwt
-from http_message_signatures import (
-    ContentDigest,
-    HTTPMessageSignaturesException,
-    HTTPMessageSigner,
-    algorithms,
-)
+from http_message_signatures import ContentDigest, HTTPMessageSigner, algorithms
 from http_sf.compat import Dictionary, InnerList, Item
 
-from verdicts import Refusal, Unsupported, refusing, require
+from http_base import field, signature_base
+from verdicts import refusing, require
 
-ALGORITHMS = {
-    "EdDSA": algorithms.ED25519,
-    "Ed25519": algorithms.ED25519,
-    "ES256": algorithms.ECDSA_P256_SHA256,
-    "ES384": algorithms.ECDSA_P384_SHA384,
-    "HS256": algorithms.HMAC_SHA256,
-    "PS512": algorithms.RSA_PSS_SHA512,
-    "RS256": algorithms.RSA_V1_5_SHA256,
+# The names that RFC 9421 §6.2.2 registers, by JWS name.
+ALGORITHM_NAMES = {
+    "EdDSA": "ed25519",
+    "ES256": "ecdsa-p256-sha256",
+    "ES384": "ecdsa-p384-sha384",
+    "HS256": "hmac-sha256",
+    "PS512": "rsa-pss-sha512",
+    "RS256": "rsa-v1_5-sha256",
 }
-
-# The library has no error codes, so its messages stand in for them. Any other message is a crash.
-CODES = {
-    r"not found in the message|has no member": "SIG_COMPONENT_ABSENT",
-    r"with multiple values": "SIG_COMPONENT_AMBIGUOUS",
-    r"appeared multiple times": "SIG_COMPONENT_REPEATED",
-    r"newline character|control characters|non-ASCII": "SIG_COMPONENT_VALUE",
-    r"in a (request|response) signature": "SIG_COMPONENT_CONTEXT",
-    r"Unknown covered derived|not all lowercase|names must be": "SIG_COMPONENT_NAME",
-    r"Unknown parameter|Boolean flag|cannot be combined|are not supported": "SIG_COMPONENT_PARAMETER",
-    r"does not match the message body|digest length": "SIG_DIGEST_MISMATCH",
-    r"must be Structured Field byte": "SIG_FIELD_MALFORMED",
-}
-
-
-def coded(function, *arguments, **keywords):
-    try:
-        return function(*arguments, **keywords)
-    except HTTPMessageSignaturesException as error:
-        for pattern, code in CODES.items():
-            if re.search(pattern, str(error)):
-                raise Refusal(code) from error
-        raise
-
-
-def field(message, name):
-    values = [value.strip() for line_name, value in message["headers"] if line_name.lower() == name]
-    return ", ".join(values) if values else None
+DIGESTS = {"sha-256": hashlib.sha256, "sha-512": hashlib.sha512}
 
 
 def content(message):
     return (message["body"] or "").encode()
-
-
-def to_library(message, request=None):
-    if "target" in message:
-        raise Unsupported("a request target apart from the URL")
-    headers = SimpleNamespace(items=lambda: message["headers"])
-    if "status" in message:
-        if request is None:
-            raise Unsupported("a response without its request")
-        return SimpleNamespace(headers=headers, status_code=message["status"], request=to_library(request))
-    if not message["method"].isupper():
-        raise Unsupported("a method that is not in upper case")
-    return SimpleNamespace(headers=headers, method=message["method"], url=message["url"])
 
 
 def parse_component(text):
@@ -84,9 +40,8 @@ def components_of(signature_input):
 
 def signatures_of(message, max_bytes=16384):
     """Gives (label, Signature-Input member, signature) for each signature."""
-    if message.get("trailers"):
-        raise Unsupported("trailers")
-    fields = [field(message, name) for name in ("signature-input", "signature")]
+    part = "headers" if field(message, "signature-input") else "trailers"
+    fields = [field(message, name, part) for name in ("signature-input", "signature")]
     require(fields[0], "SIG_MISSING")
     require(all(len(value or "") <= max_bytes for value in fields), "SIG_FIELD_TOO_LARGE")
     inputs, signatures = (parse_labels(value) if value else {} for value in fields)
@@ -109,51 +64,57 @@ def parse_labels(value):
 
 
 def base_of(given, message, signature_input):
-    if any({"sf", "tr"} & item.params.keys() for item in signature_input) or "structuredFields" in given:
-        raise Unsupported("trailers, or field types that the application declares")
-    for item in signature_input:
-        # The library crashes on these where it should refuse.
-        require(item.value != "@signature-params", "SIG_COMPONENT_NAME")
-        if str(item.value).startswith("@"):
-            expected = {"name"} if item.value == "@query-param" else set()
-            require(item.params.keys() - {"req"} == expected, "SIG_COMPONENT_PARAMETER")
+    base = signature_base(given, message, signature_input)
+    if (other := library_base(given, message, signature_input)) not in (None, base):
+        raise RuntimeError(f"http-message-signatures builds another base: {other!r}")
+    return base
+
+
+def library_base(given, message, signature_input):
+    """A second opinion, for the messages that `http-message-signatures` can represent."""
+    request = given.get("request") if "status" in message else message
+    has_more = any({"sf", "tr"} & item.params.keys() for item in signature_input)
+    if has_more or request is None or "target" in request or not request["method"].isupper():
+        return None
+    view = SimpleNamespace(headers=headers_of(request), method=request["method"], url=request["url"])
+    if "status" in message:
+        view = SimpleNamespace(headers=headers_of(message), status_code=message["status"], request=view)
     # The public methods read the system's clock and refuse WIMSE's parameters; this is what they call.
-    base, _, _ = coded(
-        HTTPMessageSigner(signature_algorithm=algorithms.ED25519)._build_signature_base,
-        to_library(message, given.get("request")),
-        covered_component_ids=list(signature_input),
-        signature_params=signature_input.params,
+    base, _, _ = HTTPMessageSigner(signature_algorithm=algorithms.ED25519)._build_signature_base(
+        view, covered_component_ids=list(signature_input), signature_params=signature_input.params
     )
     return base
 
 
-def algorithm_of(jwk):
-    if jwk["alg"] not in ALGORITHMS:
-        raise Unsupported("a JWS algorithm that RFC 9421 does not register")
-    return ALGORITHMS[jwk["alg"]]
+def headers_of(message):
+    return SimpleNamespace(items=lambda: message["headers"])
 
 
 def key_of(jwk):
-    return jwt.PyJWK(jwk, "EdDSA" if jwk["kty"] == "OKP" else None).key
+    """Each algorithm of RFC 9421 §3.3 is that of JWS under another name."""
+    return jwt.PyJWK(jwk, jwk["alg"].replace("Ed25519", "EdDSA"))
+
+
+def check_algorithm(parameters, key):
+    name = ALGORITHM_NAMES.get(key.algorithm_name)
+    require(parameters.get("alg", name) == name, "SIG_ALGORITHM")
 
 
 def check_signature(given, message, signature_input, signature, jwk):
-    algorithm = algorithm_of(jwk)
-    require(
-        signature_input.params.get("alg", algorithm.algorithm_id) == algorithm.algorithm_id, "SIG_ALGORITHM"
-    )
+    key = key_of(jwk)
+    check_algorithm(signature_input.params, key)
     base = base_of(given, message, signature_input).encode()
-    with refusing("SIG_SIGNATURE", cryptography.exceptions.InvalidSignature, HTTPMessageSignaturesException):
-        algorithm(public_key=key_of(jwk)).verify(signature=signature, message=base)
+    require(key.Algorithm.verify(base, key.key, signature), "SIG_SIGNATURE")
 
 
 def check_digests(value, body, only=None):
-    """Gives the names of the members that were checked. The library takes no unknown member."""
+    """Gives the names of the members that were checked."""
     members = parse_labels(value)
-    names = [name for name in members if name in ("sha-256", "sha-512") and only in (None, name)]
+    names = [name for name in members if name in DIGESTS and only in (None, name)]
     require(names, "SIG_DIGEST_UNSUPPORTED")
     for name in names:
-        coded(ContentDigest.verify, str(members[name]), body, key=name)
+        require(isinstance(getattr(members[name], "value", None), bytes), "SIG_FIELD_MALFORMED")
+        require(members[name].value == DIGESTS[name](body).digest(), "SIG_DIGEST_MISMATCH")
     return names
 
 
@@ -163,7 +124,8 @@ def check_content(message, signature_input):
     ]
     require(covered or not content(message), "SIG_BODY_NOT_COVERED")
     for item in covered:
-        check_digests(field(message, "content-digest"), content(message), item.params.get("key"))
+        part = "trailers" if "tr" in item.params else "headers"
+        check_digests(field(message, "content-digest", part), content(message), item.params.get("key"))
 
 
 def sign_lines(given, message, label, components, parameters):
@@ -176,5 +138,7 @@ def sign_lines(given, message, label, components, parameters):
     with refusing("SIG_FIELD_UNSERIALIZABLE", ValueError):
         input_line = ["signature-input", str(Dictionary({label: signature_input}))]
     base = base_of(given, message | {"headers": message["headers"] + lines}, signature_input)
-    signature = algorithm_of(given["key"])(private_key=key_of(given["key"])).sign(base.encode())
+    key = key_of(given["key"])
+    check_algorithm(parameters, key)
+    signature = key.Algorithm.sign(base.encode(), key.key)
     return [*lines, input_line, ["signature", str(Dictionary({label: signature}))]]

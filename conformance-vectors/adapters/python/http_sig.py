@@ -2,10 +2,9 @@
 
 import math
 
-import http_sf
-
+import http_base
 import http_messages as messages
-from verdicts import Refusal, accepted_earlier, refusing, require
+from verdicts import Refusal, accepted_earlier, require
 
 DEFAULTS = {
     "maxAge": 300,
@@ -97,8 +96,7 @@ def after_earlier(verify):
 
 
 def reserialize(given):
-    with refusing("SIG_FIELD_MALFORMED", ValueError):
-        return http_sf.ser(http_sf.parse(given["value"].encode(), tltype=given["type"]))
+    return http_base.reserialize(given["value"], given["type"])
 
 
 def signature_base(given):
@@ -117,10 +115,24 @@ def sign(given):
     return {"headers": messages.sign_lines(given, message, label, given["components"], given["parameters"])}
 
 
+def fulfill(given):
+    requested = messages.parse_labels(given["acceptSignature"]) if given["acceptSignature"] else {}
+    require(len(requested) == 1, "SIG_CANNOT_FULFILL")
+    [(label, asked)] = requested.items()
+    times, kid = {"created": given["now"], "expires": given["now"] + 300}, given["key"]["kid"]
+    require(asked.params.keys() <= PARAMETER_TYPES.keys(), "SIG_CANNOT_FULFILL")
+    require(asked.params.get("keyid", kid) == kid, "SIG_CANNOT_FULFILL")
+    check_types(asked.params, PARAMETER_TYPES | dict.fromkeys(times, bool))
+    parameters = {name: times.get(name, value) for name, value in asked.params.items()}
+    components = messages.components_of(asked)
+    return {"headers": messages.sign_lines(given, given["message"], label, components, parameters)}
+
+
 OPERATIONS = {
     "reserialize": reserialize,
     "signatureBase": signature_base,
     "verifyDigest": verify_digest,
     "verify": after_earlier(verify_message),
     "sign": sign,
+    "fulfill": fulfill,
 }

@@ -1,17 +1,16 @@
-"""The `mcp-bind` suite: a caller's and an overseer's side, on the code of `actect_client`."""
+"""The `mcp-bind` suite: a caller's and an overseer's side."""
 
 import httpx2
 
-import actect_client
-from actect_client.actions import MAX_MESSAGE_BYTES, derive_call
-from actect_client.encoding import (
-    digest_json,
-    is_current,
-    object_at,
-    unverified_claims,
-    verify_token,
-)
-from verdicts import Refusal, require
+from actect import CallSigner, Mandate, SigningKey, _receipts, http
+from actect._actions import MAX_MESSAGE_BYTES, derive_call, with_nonce
+from actect._json import digest_json, object_at, read_loosely
+from actect._tokens import is_current, read_object, verify_statement
+from verdicts import require
+
+
+def unverified_claims(token):
+    return read_object(token.split(".")[1], "TOKEN")
 
 
 def derive_action(given):
@@ -19,31 +18,48 @@ def derive_action(given):
     return {"action": call.action, "arguments": call.arguments}
 
 
-def sign_request(given):
-    signer = actect_client.CallSigner(
-        chain=given["chain"],
-        key=given["key"],
+def signer_of(given):
+    return CallSigner(
+        Mandate(given["chain"]),
+        SigningKey(given["key"]),
+        given["trust"]["keys"],
         audience=given["audience"],
-        keys=given["trust"]["keys"],
         clock=lambda: given["now"],
     )
+
+
+def sign_request(given):
     method, url, headers, body = map(given["request"].get, ("method", "url", "headers", "body"))
-    signed = signer.sign(httpx2.Request(method, url, headers=headers, content=body)).request
+    call, sent = derive_call(body.encode()), with_nonce(object_at(read_loosely(body.encode())))
+    signed = signer_of(given).sign(httpx2.Request(method, url, headers=headers), sent, call).request
     return {"headers": signed.headers.multi_items(), "body": signed.content.decode()}
 
 
 def verify_reply(given):
-    receipt = actect_client.verify_reply(
+    receipt = _receipts.verify_reply(
         given["reply"].encode(), given["trust"]["keys"], ect=unverified_claims(given["ect"]), now=given["now"]
     )
     return {name: receipt.statement[name] for name in ("outcome", "enforced", "hashed")}
 
 
+def sign_http_request(given):
+    method, url, headers, body = map(given["request"].get, ("method", "url", "headers", "body"))
+    request = httpx2.Request(method, url, headers=headers, content=body)
+    call = http.call_of(given["call"]["action"], given["call"].get("arguments", {}))
+    return {"headers": http.sign_call(signer_of(given), request, call, None).request.headers.multi_items()}
+
+
+def verify_http_response(given):
+    status, headers, body = map(given["response"].get, ("status", "headers", "body"))
+    response, ect = httpx2.Response(status, headers=headers, content=body), unverified_claims(given["ect"])
+    return {"outcome": http.verify_response(response, given["trust"]["keys"], ect, given["now"]).outcome}
+
+
 def read_statement(given, kind):
     """Gives the statement's claims, the chain's, and whether the statement names the chain's first mandate."""
     code = f"MCP_{kind.upper()}_INVALID"
-    claims = verify_token(
-        given["token"], given["trust"]["keys"], typ=f"actect-{kind}+jwt", now=given["now"], code=code
+    claims = verify_statement(
+        given["token"], f"actect-{kind}+jwt", given["trust"]["keys"], given["now"], code
     )
     chain = [unverified_claims(token) for token in given["chain"]]
     named = object_at(claims, "mandate")
@@ -76,20 +92,12 @@ def verify_revocation(given):
     require(claims["iss"] in revokers, "MCP_REVOCATION_WRONG_REVOKER")
 
 
-def with_refusals(operation):
-    def perform(given):
-        try:
-            return operation(given)
-        except actect_client.BindError as error:
-            raise Refusal(error.code) from error
-
-    return perform
-
-
 OPERATIONS = {
-    "deriveAction": with_refusals(derive_action),
-    "signRequest": with_refusals(sign_request),
-    "verifyReply": with_refusals(verify_reply),
-    "verifyApproval": with_refusals(verify_approval),
-    "verifyRevocation": with_refusals(verify_revocation),
+    "deriveAction": derive_action,
+    "signRequest": sign_request,
+    "verifyReply": verify_reply,
+    "signHttpRequest": sign_http_request,
+    "verifyHttpResponse": verify_http_response,
+    "verifyApproval": verify_approval,
+    "verifyRevocation": verify_revocation,
 }

@@ -2,22 +2,14 @@
 
 from contextlib import contextmanager
 
+from actect._errors import ActectError as Refusal
+from actect._errors import require
 
-class Refusal(Exception):
-    """The input breaks the rule that has this code."""
-
-    def __init__(self, code):
-        super().__init__(code)
-        self.code = code
+__all__ = ["Refusal", "Unsupported", "accepted_earlier", "refusing", "require"]
 
 
 class Unsupported(Exception):
     """The input needs something that this adapter or its libraries lack."""
-
-
-def require(condition, code):
-    if not condition:
-        raise Refusal(code)
 
 
 @contextmanager

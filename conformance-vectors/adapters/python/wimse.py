@@ -1,4 +1,4 @@
-"""The `http-sig` suite: Workload Identity Tokens, and revision -09 of the WIMSE signature profile."""
+"""The `http-sig` suite: Workload Identity Tokens, and revisions -03 to -09 of the WIMSE signature profile."""
 
 import re
 import secrets
@@ -7,8 +7,8 @@ import jwt
 
 import http_messages as messages
 import http_sig
-import tokens
-from verdicts import Unsupported, refusing, require
+from actect._tokens import open_token
+from verdicts import refusing, require
 
 TAG = "wimse-workload-to-workload"
 WIT_FIELD = "workload-identity-token"
@@ -17,16 +17,15 @@ ASYMMETRIC = [
     "Ed25519",
     *(family + bits for family in ("ES", "PS", "RS") for bits in ("256", "384", "512")),
 ]
+ALIASES = {"Ed25519": "EdDSA"}
 TARGET = ["@method", "@path", "@query"]
 CONTENT_FIELDS = ["content-type", "content-digest"]
 REQUEST_FIELDS = [*CONTENT_FIELDS, "authorization", "txn-token"]
 
 
 def read_wit(text, given):
-    token = tokens.open_token(text, "WIT", ("wit+jwt",), ASYMMETRIC, 8192)
+    token = open_token(text, "WIT", ("wit+jwt",), ASYMMETRIC, 8192)
     claims, header = token.claims, token.header
-    if header["alg"] == "Ed25519":
-        raise Unsupported("PyJWT lacks the algorithm name Ed25519")
     subject = re.fullmatch(r"[A-Za-z][\w+.-]*://([^/:@?#\s]+)(/[^?#\s]*)?", str(claims.get("sub")))
     require(subject, "WIT_SUBJECT")
     name = subject[1].lower()
@@ -35,7 +34,11 @@ def read_wit(text, given):
     allowed = domain.get("algorithms", ASYMMETRIC)
 
     named = [key for key in domain["keys"] if header.get("kid") in (None, key.get("kid"))]
-    fitting = [key for key in named if key["alg"] == header["alg"]]
+    fitting = [
+        key
+        for key in named
+        if ALIASES.get(key["alg"], key["alg"]) == ALIASES.get(header["alg"], header["alg"])
+    ]
     require(named and len(fitting) <= 1, "WIT_KEY_UNKNOWN")
     require(fitting and header["alg"] in allowed, "WIT_ALGORITHM")
     token.verify(fitting[0])
@@ -46,7 +49,7 @@ def read_wit(text, given):
     require(jwk and "d" not in jwk, "WIT_CONFIRMATION_KEY")
     require(jwk.get("alg") in ASYMMETRIC and jwk["alg"] in allowed, "WIT_CONFIRMATION_ALGORITHM")
     with refusing("WIT_CONFIRMATION_KEY", jwt.PyJWTError):
-        key = jwt.PyJWK(jwk, "EdDSA" if jwk["alg"] == "Ed25519" else None)
+        key = messages.key_of(jwk)
         key.Algorithm.prepare_key(key.key)
     require(given["now"] < claims["exp"] + 30, "WIT_EXPIRED")
     require(max(claims.get("iat", 0), claims.get("nbf", 0)) <= given["now"] + 30, "WIT_NOT_YET_VALID")
@@ -58,18 +61,25 @@ def verify_wit(given):
     return {"sub": claims["sub"], "trustDomain": name}
 
 
-def select(message):
+def select(message, revision):
     tagged = [entry for entry in messages.signatures_of(message) if entry[1].params.get("tag") == TAG]
     require(tagged, "SIG_NO_MATCH")
+    if revision < 7 and len(tagged) > 1:
+        tagged = [entry for entry in tagged if entry[0] == "wimse"]
     require(len(tagged) == 1, "WIMSE_AMBIGUOUS")
     return tagged[0][1:]
 
 
+def target_of(request, revision):
+    if revision < 7:
+        return ["@method", "@request-target"]
+    return ["@method", "@authority"] if revision >= 8 and request["method"] == "CONNECT" else TARGET
+
+
 def verify_message(given, message, nonces):
     options, request = given["options"], given.get("request")
-    if options.get("revision", "09") != "09" or (request or message)["method"] == "CONNECT":
-        raise Unsupported("CONNECT, or a revision before -09")
-    signature_input, signature = select(message)
+    revision = int(options.get("revision", "09"))
+    signature_input, signature = select(message, revision)
     parameters = signature_input.params
     require(messages.field(message, WIT_FIELD), "WIT_MISSING")
     wit, _ = read_wit(messages.field(message, WIT_FIELD), given)
@@ -77,11 +87,17 @@ def verify_message(given, message, nonces):
     require(not parameters.keys() & {"keyid", "alg"}, "WIMSE_PARAMETER_FORBIDDEN")
     binding = "wimse-req-nonce" if request else "wimse-aud"
     http_sig.check_types(parameters, {binding: str})
-    own = ["@status", *(f"{name};req" for name in TARGET)] if request else TARGET
+    target, covered = target_of(request or message, revision), {item.value for item in signature_input}
+    require(
+        "@authority" not in target or covered.isdisjoint({"@path", "@query"}), "WIMSE_COMPONENT_FORBIDDEN"
+    )
+    own = ["@status", *(f"{name};req" for name in target)] if request else target
+    asked = select(request, revision)[0].params if request else {}
+    is_bound = not request or (asked.get("wimse-sign-response") if revision == 6 else revision >= 4)
     policy = {
         "components": [*own, WIT_FIELD, *options.get("components", [])],
         "componentsIfPresent": CONTENT_FIELDS if request else REQUEST_FIELDS,
-        "requiredParameters": [binding],
+        "requiredParameters": [binding] if is_bound else [],
         "maxAge": "unchecked",
         "maxLifetime": options.get("maxLifetime", 900),
     }
@@ -90,11 +106,11 @@ def verify_message(given, message, nonces):
     messages.check_content(message, signature_input)
 
     if request:
-        require(parameters[binding] == select(request)[0].params["nonce"], "WIMSE_REQUEST_NONCE")
+        require(parameters.get(binding, asked["nonce"]) == asked["nonce"], "WIMSE_REQUEST_NONCE")
         require(wit["sub"] == options["subject"], "WIMSE_SUBJECT")
     else:
         require(parameters[binding] == options["audience"], "WIMSE_AUDIENCE")
-    http_sig.use_once(parameters["nonce"], nonces)
+    http_sig.use_once((wit["sub"] if revision < 7 else None, parameters["nonce"]), nonces)
     return {"sub": wit["sub"]}
 
 

@@ -1,6 +1,6 @@
 import type { JsonObject } from '@actect/core';
 import type { Recipe } from '../types.js';
-import { constraints, type Outcome, verdict } from './act-parts.js';
+import { constraints, type Outcome, PIN, verdict } from './act-parts.js';
 
 const ACTION = 'files.read';
 const REFUSED = 'ACT_ARGUMENT_REFUSED';
@@ -56,6 +56,19 @@ const malformed = (name: string, why: string, a: object) =>
   args(`malformed-${name}`, why, 'ACT_CONSTRAINT_INVALID', { a }, { a: 1 });
 
 const rate = { calls: 2, seconds: 60 };
+const total = { argument: 'n', max: 5 };
+const counted = (amount: number, asks = false) => ({
+  budgets: [{ hop: 0, capability: 0, total: { ...total, asks }, amount }],
+});
+/** So many optional arguments, each with a pattern of size 2,048. */
+const largest = (count: number) => ({
+  args: Object.fromEntries(
+    Array.from({ length: count }, (_, index) => [
+      `a${index}`,
+      { pattern: 'a{1000}b{1000}c{42}|d*', optional: true },
+    ]),
+  ),
+});
 const only = (value: number) => ({ args: { a: { equals: value } } });
 
 // biome-ignore format: one case a line reads as a table
@@ -121,6 +134,24 @@ export const callRecipes: Recipe[] = [
   ...values('value/nullable-items-', { each: { equals: 1, nullable: true } }, { 'null-item': [1, null] }, { 'null-list': null }),
   ...values('value/fields-', { fields: { b: { range: { max: 5 } }, c: { ...ANY, optional: true } } }, { all: { b: 5, c: 1 }, 'optional-absent': { b: 5 } }, { 'breaks-rule': { b: 6 }, missing: { c: 1 }, unlisted: { b: 5, d: 1 }, text: '{"b":5}', null: null }),
   ...values('value/fields-each-', { each: { fields: { 0: { subpath: '/p' } } } }, { inside: [{ 0: '/p/a' }, { 0: '/p/b' }] }, { 'second-outside': [{ 0: '/p/a' }, { 0: '/q' }], list: [['/p/a']] }),
+
+  call('total', 'The caller must add the amount to the sum.', 'ok', [granting({ total })], { n: 1.5 }, counted(1.5)),
+  call('total-asks', 'Past the total, it must ask.', 'ok', [granting({ total, ask_over_total: true })], { n: 7 }, counted(7, true)),
+  call('total-text', 'No later capability is tried.', REFUSED, [granting({ total }, undefined)], { n: '1' }),
+  call('total-missing', 'The amount cannot be told.', 'ACT_ARGUMENT_MISSING', [granting({ total })]),
+  call('total-lookalike', 'A server may read "N" as the amount.', 'ACT_ARGUMENT_UNLISTED', [granting({ total })], { n: 1, N: 900 }),
+  call('ask-over-no-total', 'It needs a `total`.', 'ACT_CONSTRAINT_INVALID', [granting({ ask_over_total: true })]),
+  call('marks', 'The guard applies these, so alone they refuse nothing.', 'ok', [granting({ marks: ['a'], ask_after: ['a'], refuse_after: ['b'], pin: PIN })]),
+  call('marks-empty', 'A list of marks has a name or more.', 'ACT_CONSTRAINT_INVALID', [granting({ marks: [] })]),
+  call('pin-malformed', 'A pin is a digest.', 'ACT_CONSTRAINT_INVALID', [granting({ pin: 'latest' })]),
+  call('unknown-passed-over', 'The next capability is tried.', 'ok', [granting({ region: 'eu' }, undefined)]),
+  call('unknown-beside-marks', 'The next capability would set no mark.', 'ACT_CONSTRAINT_UNKNOWN', [granting(only(1), { region: 'eu', marks: ['a'] }, undefined)]),
+  call('patterns-at-limit', 'Their sizes add up to 32,768.', 'ok', [granting(largest(16))]),
+  call('patterns-past-limit', 'They add up to more.', 'ACT_CONSTRAINT_INVALID', [granting(largest(17))]),
+  call('out-of-steps', 'The match would cost 2,048 × 2,049 steps, and no later capability is tried.', REFUSED, [granting(largest(1), undefined)], { a0: 'd'.repeat(2048) }),
+  malformed('pattern-empty', 'A pattern has a piece or more.', { pattern: '' }),
+  malformed('url-host', "A base's host begins with no dot.", { url: 'https://.ok.test' }),
+  ...values('path/files-under-', { files_under: '/p' }, { 'longer-scheme': 'my-file:/q' }, { 'drive-letter': 'C:/q' }),
 
   ...values('pattern/', { pattern: '[a-z]{1,3}|\\d+' }, { letters: 'abc', digits: '2026' }, { 'too-long': 'abcd', 'at-start-only': 'a1', 'at-end-only': '-1', 'final-newline': 'abc\n', 'other-case': 'ABC', 'other-digits': '\u0663', empty: '', number: 1, list: ['a'] }),
   ...values('pattern/dot-', { pattern: 'a.b' }, { 'code-point': 'a😀b' }, { newline: 'a\nb' }),

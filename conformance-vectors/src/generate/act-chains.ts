@@ -13,6 +13,7 @@ import {
   mandateCases,
   type Outcome,
   ourReading,
+  PIN,
   signed,
 } from './act-parts.js';
 import { NOW, withNegatedS } from './fixtures.js';
@@ -45,14 +46,25 @@ const rate = (calls: number, seconds: number) => ({ rate: { calls, seconds } });
 const ANY = { any: true };
 const OPTIONAL = { any: true, optional: true };
 
-/** One argument's rules in the parent, then in a narrower child and in a wider one. */
-function rule(name: string, parent: object, narrower: object, wider: object): Recipe[] {
+/** Constraints in the parent, then in a narrower child and in a wider one. */
+function constraint(
+  name: string,
+  parent: object,
+  narrower: object,
+  wider: object,
+  grant: (stated: object) => Changes = reading,
+): Recipe[] {
   const says = (child: object) => `${JSON.stringify(child)} under ${JSON.stringify(parent)}.`;
   return [
-    narrowing(`${name}-narrower`, says(narrower), 'ok', args({ a: parent }), args({ a: narrower })),
-    narrowing(`${name}-wider`, says(wider), 'ACT_WIDENS_CONSTRAINT', args({ a: parent }), args({ a: wider })),
+    narrowing(`${name}-narrower`, says(narrower), 'ok', grant(parent), grant(narrower)),
+    narrowing(`${name}-wider`, says(wider), 'ACT_WIDENS_CONSTRAINT', grant(parent), grant(wider)),
   ];
 }
+
+/** The same for one argument's rules. */
+const rule = (name: string, parent: object, narrower: object, wider: object) =>
+  constraint(name, parent, narrower, wider, (a) => args({ a }));
+const total = (max: number, argument = 'n') => ({ total: { argument, max } });
 
 // biome-ignore format: one case a line reads as a table
 export const chainRecipes: Recipe[] = [
@@ -129,5 +141,16 @@ export const chainRecipes: Recipe[] = [
   narrowing('ask-added', 'A child may ask where its parent does not.', 'ok', reading(undefined), reading({ ask: true })),
   narrowing('ask-dropped', 'It may not stop asking.', 'ACT_WIDENS_APPROVAL', reading({ ask: true }), reading({ ask: false })),
   narrowing('ask-free-alternative', 'It may keep only the capability that does not ask.', 'ok', reading({ args: { a: { equals: 1 } } }, { ask: true }), args({ a: { equals: 1 } })),
+  ...constraint('total', total(5), total(4), total(6)),
+  ...constraint('total-argument', total(5), total(5), total(5, 'm')),
+  ...constraint('total-pointer', total(5), total(5, '/n'), total(5, '/n/0')),
+  ...constraint('total-asking', total(5), { ...total(5), ask_over_total: false }, { ...total(5), ask_over_total: true }),
+  ...constraint('total-asked', { ...total(5), ask_over_total: true }, total(5), {}),
+  ...constraint('marks', { marks: ['a', 'b'] }, { marks: ['c', 'b', 'a'] }, { marks: ['a'] }),
+  ...constraint('refuse-after', { refuse_after: ['a', 'b'] }, { refuse_after: ['b'] }, { ask_after: ['b'] }),
+  ...constraint('ask-after', { ask_after: ['a', 'b'] }, { refuse_after: ['b'] }, { ask_after: ['a', 'b', 'c'] }),
+  ...constraint('ask-after-always', { ask_after: ['a'] }, { ask: true }, { ask: false }),
+  ...constraint('pin', { pin: PIN }, { pin: PIN }, { pin: 'A'.repeat(43) }),
+  narrowing('marks-last-dropped', "Only the root's counts.", 'ok', { limits: { marks_last: 60 } }, { limits: {} }),
   ...rule('each', { each: { subpath: '/p' } }, { each: { subpath: '/p/a' } }, { each: ANY }),
 ];

@@ -104,3 +104,6 @@ export const draft = (section: string) => `draft-nennemann-act-01 §${section}`;
 export const ourReading = (section: string) => `${draft(section)} (actect's reading)`;
 
 export const constraints = (heading: string) => `actect docs/constraints.md, ${heading}`;
+
+/** The digest of a definition in docs/wire-format.md. */
+export const PIN = 'tBzkUdd8Qp4YtlNcOK9_fzpF7wEjpuwofC89pfb2pOE';

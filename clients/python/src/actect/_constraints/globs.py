@@ -1,44 +1,42 @@
 """The `glob` rule. One matcher serves values and, for narrowing, the pieces of another pattern."""
 
 import re
+from collections.abc import Iterable
 from enum import Enum
 
-from act_places import units
-from verdicts import Unsupported
+from .._json import utf16_length
 
 Wildcard = Enum("Wildcard", "ONE SEGMENT ANY FOLDERS FOLDER_END")
+Piece = Wildcard | str
 WILDCARDS = {"?": Wildcard.ONE, "*": Wildcard.SEGMENT, "**": Wildcard.ANY, "**/": Wildcard.FOLDERS}
 PIECE = re.compile(r"\\.|(?<![^/])\*\*/|\*\*|.", re.DOTALL)
-MAX_STEPS = 2**22
 
 
-def is_pattern(text):
-    return units(text) <= 1024 and {"[", "{", "\\"}.isdisjoint(PIECE.findall(text))
+def is_pattern(text: str) -> bool:
+    return utf16_length(text) <= 1024 and {"[", "{", "\\"}.isdisjoint(PIECE.findall(text))
 
 
-def pieces(pattern):
+def pieces(pattern: str) -> list[Piece]:
     return [WILDCARDS.get(piece, piece[-1]) for piece in PIECE.findall(pattern)]
 
 
-def matches(value, pattern):
+def matches(value: str, pattern: str) -> bool:
     return ".." not in value.split("/") and accepts(pattern, value)
 
 
-def is_within(child, parent):
+def is_within(child: str, parent: str) -> bool:
     return accepts(parent, pieces(child))
 
 
-def accepts(pattern, symbols):
+def accepts(pattern: str, symbols: Iterable[Piece]) -> bool:
     # `**/` becomes three states: a choice to skip the next two, `**`, and a `/` that leads back to the choice.
     states = [
         state
         for piece in pieces(pattern)
         for state in ((piece, Wildcard.ANY, Wildcard.FOLDER_END) if piece is Wildcard.FOLDERS else (piece,))
     ]
-    if len(states) * len(symbols) > MAX_STEPS:
-        raise Unsupported("a match that may run out of steps")
 
-    def with_empty_matches(reached):
+    def with_empty_matches(reached: set[int]) -> set[int]:
         for index, state in enumerate(states):
             if index in reached and state in (Wildcard.SEGMENT, Wildcard.ANY, Wildcard.FOLDERS):
                 reached |= {index + 1, index + 3} if state is Wildcard.FOLDERS else {index + 1}
@@ -51,7 +49,7 @@ def accepts(pattern, symbols):
     return len(states) in reached
 
 
-def advance(state, symbol):
+def advance(state: Piece, symbol: Piece) -> int | None:
     """How far a symbol moves the match on from a state, or None if the state does not take it."""
     stays_in_segment = symbol not in ("/", Wildcard.ANY, Wildcard.FOLDERS)
     match state:

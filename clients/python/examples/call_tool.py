@@ -4,34 +4,31 @@ import argparse
 import asyncio
 import json
 import sys
-from pathlib import Path
+from typing import Any
 
 from mcp import Client, MCPError
 
-from actect_client import CallSigner, guarded_transport
+from actect import ActectError, Home
+from actect.mcp import guarded_transport
 
 
-def read(path):
-    return Path(path).read_text(encoding="utf-8-sig")
-
-
-def parse_options():
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("url")
-    parser.add_argument("--audience", required=True, help="the server's name")
+    parser.add_argument("--home", help="the home that has the agent's key and trusts the server's")
     parser.add_argument("--mandate", required=True, help="file of the mandate, then its ancestors")
-    parser.add_argument("--key", required=True, help="file of the subject's private JWK")
-    parser.add_argument("--trust", required=True, help="trust file that holds the server's public key")
+    parser.add_argument("--audience", help="the server's name, if the mandate has several")
+    parser.add_argument("--hold", type=float, default=0, help="seconds to wait for an approval")
     parser.add_argument("--mode", default="auto", help="'legacy' for revision 2025-11-25")
     parser.add_argument("--call", required=True, nargs=2, action="append", metavar=("TOOL", "JSON"))
     return parser.parse_args()
 
 
-def report(**members):
+def report(**members: Any) -> None:
     print(json.dumps(members))
 
 
-async def call(client, tool, arguments):
+async def call(client: Client, tool: str, arguments: dict[str, Any]) -> bool:
     """Gives whether the call succeeded."""
     try:
         result = await client.call_tool(tool, arguments)
@@ -42,12 +39,11 @@ async def call(client, tool, arguments):
     return not result.is_error
 
 
-async def main(options):
-    signer = CallSigner(
-        chain=read(options.mandate).replace(",", " ").split(),
-        key=json.loads(read(options.key)),
+async def main(options: argparse.Namespace) -> int:
+    signer = Home(options.home).signer(
+        options.mandate,
         audience=options.audience,
-        keys=json.loads(read(options.trust))["keys"],
+        hold=options.hold,
         on_receipt=lambda receipt: report(receipt=receipt.token, claims=receipt.claims),
     )
     async with Client(guarded_transport(options.url, signer), mode=options.mode) as client:
@@ -56,4 +52,13 @@ async def main(options):
 
 
 if __name__ == "__main__":
-    sys.exit(asyncio.run(main(parse_options())))
+    status = 1
+    try:
+        status = asyncio.run(main(parse_options()))
+    except* (ActectError, MCPError) as group:
+        # The SDK wraps a failure to connect in a group for each of its tasks.
+        error: BaseException = group
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        print(error, file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""The constraints of docs/constraints.md, which a client needs in order to delegate."""
