@@ -1,7 +1,9 @@
 // Builds and packs the named packages (default: all) and those of ours that they need, into tarballs/.
-import { execSync } from 'node:child_process';
-import { mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { execFileSync, execSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { carryLinkedPages } from './readme-links.js';
 import { published, root } from './workspace.js';
 
 const ours = new Map(published.map((found) => [found.name, found]));
@@ -31,4 +33,29 @@ execSync(`pnpm ${filters} pack --pack-destination tarballs`, {
   cwd: root,
   stdio: ['ignore', 'ignore', 'inherit'],
 });
-for (const file of readdirSync(destination)) console.log(join(destination, file));
+
+const packed = [...wanted].sort().map((name) => {
+  const { folder, version } = ours.get(name);
+  return { name, folder, file: `${name.replace('@', '').replace('/', '-')}-${version}.tgz` };
+});
+for (const { folder, file } of packed) {
+  addManual(folder, file);
+  console.log(join(destination, file));
+}
+
+// pnpm and Yarn look in the registry for what one tarball needs of another, unless the project says where it is.
+const resolutions = packed.map(({ name, file }) => `"resolutions.${name}=file:${join(destination, file)}"`);
+console.log(`\nFor pnpm or Yarn, first run this in your project:\nnpm pkg set ${resolutions.join(' ')}`);
+
+function addManual(folder, file) {
+  const unpacked = mkdtempSync(join(tmpdir(), 'actect-tarball-'));
+  // Without the variable, the tar of macOS adds a file for each file's attributes.
+  const options = { cwd: destination, env: { ...process.env, COPYFILE_DISABLE: '1' } };
+  try {
+    execFileSync('tar', ['-xzf', file, '-C', unpacked], options);
+    carryLinkedPages(folder, join(unpacked, 'package'));
+    execFileSync('tar', ['-czf', file, '-C', unpacked, 'package'], options);
+  } finally {
+    rmSync(unpacked, { recursive: true, force: true });
+  }
+}

@@ -1,9 +1,10 @@
+import { existsSync } from 'node:fs';
 import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { entryPoints, published, root } from '../../scripts/workspace.js';
 import { runInChromium } from './browser.js';
-import { emptyProject, registryEnv } from './project.js';
+import { emptyProject, linksIn, registryEnv } from './project.js';
 import { tool } from './shell.js';
 
 const PORTABLE = ['@actect/act', '@actect/ect', '@actect/http-sig'];
@@ -35,6 +36,14 @@ describe.each(published)('$name, installed alone from the registry', (source) =>
     expect(manifest.repository).toEqual({ type: 'git', url, directory: relative(root, source.folder) });
   });
 
+  test('has a README whose links lead to files of the repository', async () => {
+    for (const link of linksIn(await project.read(name, 'README.md'))) {
+      expect(link).toMatch(/^https?:/);
+      const [, path] = /^https:\/\/git\.example\/owner\/actect\/blob\/[\da-f]{40}\/(.*)/.exec(link) ?? [];
+      if (path) expect(existsSync(join(root, path)), link).toBe(true);
+    }
+  });
+
   // The `/internal` subpaths may change in any release.
   test('needs exactly its own version of our other packages', () => {
     const needed = Object.entries(manifest.dependencies).filter(([other]) => ours.has(other));
@@ -61,6 +70,14 @@ describe.each(published)('$name, installed alone from the registry', (source) =>
     test.runIf(hasPublicApi)("runs its README's first example", async () => {
       await project.copyExample(name);
       await project.run('node', 'example.js');
+    });
+  }
+
+  if (name === '@actect/act') {
+    test('loads every entry point where no peer dependency is installed', async () => {
+      const legacy = await emptyProject(registryEnv);
+      await legacy.run('npm', 'install', '--legacy-peer-deps', name);
+      await legacy.run('node', '--input-type=module', '--eval', importsOf(entries));
     });
   }
 

@@ -1,5 +1,5 @@
 import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { inject } from 'vitest';
 import { shell } from './shell.js';
 
@@ -19,4 +19,17 @@ export async function emptyProject(env) {
     await writeFile(join(folder, 'example.js'), example[1]);
   }
   return { folder, run, read, copyExample };
+}
+
+/** Installs other people's commands, such as `npm@12`, and gives the environment in which they come first. */
+export async function withCommands(...packages) {
+  const { folder, run } = await emptyProject();
+  await run('npm', 'install', '--prefer-offline', ...packages);
+  return { PATH: join(folder, 'node_modules/.bin') + delimiter + process.env.PATH };
+}
+
+/** Where a Markdown page's links to other pages lead, less their anchors. */
+export function linksIn(markdown) {
+  const prose = markdown.replace(/```.*?```|`[^`\n]*`/gs, 'code');
+  return [...prose.matchAll(/\]\(([^)#]+)/g)].map(([, target]) => target);
 }

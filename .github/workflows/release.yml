@@ -43,6 +43,4 @@ jobs:
           title: Version the packages
         env:
           GITHUB_TOKEN: ${{ secrets.GITHUB_TOKEN }}
-          # Only for a package's first release: npm trusts a workflow only for a package that exists.
-          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
           NPM_CONFIG_PROVENANCE: "true"
