@@ -378,12 +378,15 @@ importers:
       '@actect/core':
         specifier: workspace:*
         version: link:../core
+      '@peculiar/asn1-rsa':
+        specifier: ^3.0.0
+        version: 3.1.1(@peculiar/asn1-schema@3.1.1(asn1js@4.1.0))(asn1js@4.1.0)
       '@peculiar/asn1-schema':
         specifier: ^3.0.0
         version: 3.1.1(asn1js@4.1.0)
-      '@peculiar/x509':
-        specifier: ^3.1.0
-        version: 3.1.0(@peculiar/asn1-schema@3.1.1(asn1js@4.1.0))(asn1js@4.1.0)
+      '@peculiar/asn1-x509':
+        specifier: ^3.0.0
+        version: 3.1.1(@peculiar/asn1-schema@3.1.1(asn1js@4.1.0))(asn1js@4.1.0)
       '@scure/base':
         specifier: 'catalog:'
         version: 2.4.0
@@ -396,13 +399,16 @@ importers:
       re2js:
         specifier: ^2.10.0
         version: 2.10.0
-      reflect-metadata:
-        specifier: ^0.2.2
-        version: 0.2.2
     devDependencies:
+      '@peculiar/x509':
+        specifier: ^3.1.0
+        version: 3.1.0(@peculiar/asn1-schema@3.1.1(asn1js@4.1.0))(asn1js@4.1.0)
       jose:
         specifier: 'catalog:'
         version: 6.3.1
+      reflect-metadata:
+        specifier: ^0.2.2
+        version: 0.2.2
 
   packages/audit:
     dependencies:

@@ -74,6 +74,11 @@ describe.each(published)('$name, installed alone from the registry', (source) =>
   }
 
   if (name === '@actect/act') {
+    test('brings at most a dozen other packages', async () => {
+      const { packages } = JSON.parse(await project.read('.', '.package-lock.json'));
+      expect(Object.keys(packages).length - 1, Object.keys(packages).join(' ')).toBeLessThanOrEqual(12);
+    });
+
     test('loads every entry point where no peer dependency is installed', async () => {
       const legacy = await emptyProject(registryEnv);
       await legacy.run('npm', 'install', '--legacy-peer-deps', name);

@@ -1,9 +1,13 @@
 // The rules of path validation are in the conformance vectors.
 import 'reflect-metadata/lite';
-import { BasicConstraintsExtension, X509CertificateGenerator } from '@peculiar/x509';
+import { rootCertificates } from 'node:tls';
+import { BasicConstraintsExtension, X509Certificate, X509CertificateGenerator } from '@peculiar/x509';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { full } from '../../../test/full.js';
 import { ActError, combineResolvers, Keyring, verifyMandate } from '../src/index.js';
+import { parseCertificate } from '../src/trust/certificate.js';
+import { isSignedWith } from '../src/trust/certificate-signature.js';
 import { x5cFromPem, x509Resolver } from '../src/trust/x509.js';
 import { holds, issue, NOW, trust, user } from './helpers.js';
 
@@ -47,6 +51,9 @@ const { root, leaf } = await authority(P256);
 test.each([
   ['RSA', rsa(2048)],
   ['P-384', { name: 'ECDSA', namedCurve: 'P-384', hash: 'SHA-384' }],
+  ['P-521', { name: 'ECDSA', namedCurve: 'P-521', hash: 'SHA-512' }],
+  ['P-256 with SHA-384', { ...P256, hash: 'SHA-384' }],
+  ['RSA-PSS', { ...rsa(2048), name: 'RSA-PSS', hash: 'SHA-384', saltLength: 48 }],
   ['Ed25519', { name: 'Ed25519' }],
 ])('a root may use %s', async (_name, algorithm) => {
   const other = await authority(algorithm);
@@ -56,6 +63,8 @@ test.each([
 
 test.each([
   ['a short RSA root', () => authority(rsa(1024))],
+  ['ECDSA with SHA-1', () => authority({ ...P256, hash: 'SHA-1' })],
+  ['RSA-PSS with SHA-1', () => authority({ ...rsa(2048), name: 'RSA-PSS', hash: 'SHA-1', saltLength: 32 })],
   ['a leaf on another curve', () => authority({ ...P256, namedCurve: 'P-384' }, true)],
 ])('%s is refused', async (_name, make) => {
   const other = await make();
@@ -120,4 +129,55 @@ test('a damaged certificate gives a coded error, or the same key and owner', asy
     }),
     300,
   );
+});
+
+/** Release 0.1.0 read certificates with this library, and gave `isRevoked` its spelling. */
+function expectSameAsLibrary(der) {
+  const theirs = new X509Certificate(der);
+  const { subject, issuer, serialNumber, notBefore, notAfter } = theirs;
+  const ours = parseCertificate(der);
+  expect(ours).toMatchObject({ subject, issuer, serialNumber, notBefore, notAfter });
+  return ours;
+}
+
+test("Node's roots are read as in release 0.1.0, and each verifies its own signature alone", async () => {
+  const pems = rootCertificates.filter((_, index) => full || index % 10 === 0);
+  const roots = pems.map((pem) => expectSameAsLibrary(Buffer.from(x5cFromPem(pem)[0], 'base64')));
+  for (const { subject, signature, key } of roots) {
+    expect(await isSignedWith(signature, key), subject).toBe(true);
+    expect(await isSignedWith({ ...signature, signed: signature.signed.slice(1) }, key)).toBe(false);
+  }
+});
+
+test('odd names and serial numbers are spelled as in release 0.1.0', async () => {
+  const keys = await crypto.subtle.generateKey(P256, true, ['sign', 'verify']);
+  const text = fc.string({ unit: fc.constantFrom(...' #,+"\\<>;=\r\n\taé'), minLength: 1, maxLength: 5 });
+  const type = fc.constantFrom('CN', 'SN', 'C', 'L', 'ST', 'O', 'OU', 'T', 'G', 'I', 'DC', 'E', '2.5.4.5');
+  const part = fc.dictionary(
+    type,
+    text.map((utf8String) => [{ utf8String }]),
+    { minKeys: 1, maxKeys: 2 },
+  );
+  const serial = fc
+    .uint8Array({ minLength: 1, maxLength: 3 })
+    .map((bytes) => Buffer.from(bytes).toString('hex'));
+  await holds(
+    fc.asyncProperty(fc.array(part, { minLength: 1, maxLength: 3 }), serial, async (name, serialNumber) => {
+      const made = await X509CertificateGenerator.createSelfSigned({
+        name,
+        serialNumber,
+        keys,
+        signingAlgorithm: P256,
+      });
+      expectSameAsLibrary(new Uint8Array(made.rawData));
+    }),
+    full ? 500 : 50,
+  );
+});
+
+test('bytes after a certificate are refused', async () => {
+  const longer = Buffer.concat([Buffer.from(x5cFromPem(leaf)[0], 'base64'), Buffer.of(0)]);
+  await expect(present([longer.toString('base64')], x509Resolver(root))).rejects.toMatchObject({
+    code: 'ACT_X509_MALFORMED',
+  });
 });

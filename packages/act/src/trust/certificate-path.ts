@@ -1,57 +1,14 @@
 // Path validation after RFC 5280 §6.1. What it does not implement, such as name constraints, it refuses.
-import 'reflect-metadata/lite'; // @peculiar/x509 needs this loaded first.
-import { equalBytes, quote } from '@actect/core/internal';
-import {
-  BasicConstraintsExtension,
-  ExtendedKeyUsageExtension,
-  KeyUsageFlags,
-  KeyUsagesExtension,
-  type Name,
-  SubjectAlternativeNameExtension,
-  X509Certificate,
-} from '@peculiar/x509';
+import { quote } from '@actect/core/internal';
+import { KeyUsageFlags } from '@peculiar/asn1-x509';
 import { ActError } from '../errors.js';
-
-export type Certificate = X509Certificate;
+import type { Certificate } from './certificate.js';
+import { isSignedWith } from './certificate-signature.js';
 
 const UNDERSTOOD = ['2.5.29.15', '2.5.29.17', '2.5.29.19']; // key usage, alternative names, basic constraints
 const EXTENDED_KEY_USAGE = '2.5.29.37';
 /** Name and policy constraints. To ignore one would widen what a CA may sign, critical or not. */
 const RESTRICTIONS = ['2.5.29.30', '2.5.29.36'];
-
-const USED_PARTS = [
-  'extensions',
-  'notBefore',
-  'notAfter',
-  'subject',
-  'issuer',
-  'serialNumber',
-  'publicKey',
-  'signatureAlgorithm',
-] as const;
-
-export function parseCertificate(der: Uint8Array): Certificate {
-  const malformed = (detail: string) => new ActError('ACT_X509_MALFORMED', `a certificate ${detail}`);
-  let certificate: Certificate;
-  try {
-    certificate = new X509Certificate(der as Uint8Array<ArrayBuffer>);
-    // The library parses on demand, so all that is used later is read here, where a fault gets its code.
-    for (const part of USED_PARTS) void certificate[part];
-    certificate.subjectName.toArrayBuffer();
-    certificate.issuerName.toArrayBuffer();
-  } catch {
-    throw malformed('is not well-formed DER');
-  }
-  const { extensions, notBefore, notAfter } = certificate;
-  if (new Set(extensions.map(({ type }) => type)).size < extensions.length)
-    throw malformed('repeats an extension');
-  if (!(notBefore <= notAfter)) throw malformed('has no period of validity');
-  return certificate;
-}
-
-const sameBytes = (left: ArrayBuffer, right: ArrayBuffer) =>
-  equalBytes(new Uint8Array(left), new Uint8Array(right));
-const sameName = (left: Name, right: Name) => sameBytes(left.toArrayBuffer(), right.toArrayBuffer());
 
 /** Each path from the presented leaf to a root. A renewed root gives more than one. Times are not checked. */
 export async function findPaths(
@@ -76,8 +33,7 @@ export async function findPaths(
 const untrusted = () => new ActError('ACT_X509_UNTRUSTED', 'the certificates do not lead to a trusted root');
 
 async function isIssuedBy(certificate: Certificate, issuer: Certificate): Promise<boolean> {
-  if (!sameName(certificate.issuerName, issuer.subjectName)) return false;
-  return certificate.verify({ publicKey: issuer.publicKey, signatureOnly: true }, crypto).catch(() => false);
+  return certificate.issuerId === issuer.subjectId && isSignedWith(certificate.signature, issuer.key);
 }
 
 /** Checks what each certificate of a path, leaf first, may be used for. */
@@ -89,17 +45,17 @@ export function assertPathRules(path: readonly Certificate[], purpose: string | 
     if (issuer) assertStrongSignature(certificate, issuer);
     if (index === 0) {
       assertUsage(certificate, KeyUsageFlags.digitalSignature, purpose);
-      if (purpose && !certificate.getExtension(ExtendedKeyUsageExtension)) throw wrongUsage(certificate);
+      if (purpose && !certificate.purposes) throw wrongUsage(certificate);
       continue;
     }
-    const constraints = certificate.getExtension(BasicConstraintsExtension);
-    if (!constraints?.ca) throw new ActError('ACT_X509_NOT_CA', `${quote(certificate.subject)} is not a CA`);
+    const { constraints } = certificate;
+    if (!constraints?.cA) throw new ActError('ACT_X509_NOT_CA', `${quote(certificate.subject)} is not a CA`);
     assertUsage(certificate, KeyUsageFlags.keyCertSign, purpose);
-    if (intermediates > (constraints.pathLength ?? Infinity)) {
+    if (intermediates > (constraints.pathLenConstraint ?? Infinity)) {
       throw new ActError('ACT_X509_PATH_LENGTH', `${quote(certificate.subject)} allows fewer CAs below it`);
     }
     // A CA's certificate for its own new key does not count (RFC 5280 §6.1.4 (l)).
-    if (!sameName(certificate.subjectName, certificate.issuerName)) intermediates++;
+    if (certificate.subjectId !== certificate.issuerId) intermediates++;
   }
 }
 
@@ -107,19 +63,19 @@ function assertExtensionsKnown({ extensions, subject }: Certificate, purpose: st
   const isUnderstood = (type: string) =>
     UNDERSTOOD.includes(type) || (purpose && type === EXTENDED_KEY_USAGE);
   const unknown = extensions.find(
-    ({ type, critical }) => RESTRICTIONS.includes(type) || (critical && !isUnderstood(type)),
+    ({ extnID, critical }) => RESTRICTIONS.includes(extnID) || (critical && !isUnderstood(extnID)),
   );
   if (unknown) {
     throw new ActError(
       'ACT_X509_EXTENSION',
-      `${quote(subject)} has the unsupported extension ${quote(unknown.type)}`,
+      `${quote(subject)} has the unsupported extension ${quote(unknown.extnID)}`,
     );
   }
 }
 
-function assertStrongSignature({ signatureAlgorithm, subject }: Certificate, issuer: Certificate): void {
-  const { modulusLength = Infinity } = issuer.publicKey.algorithm as Partial<RsaKeyAlgorithm>;
-  if (signatureAlgorithm.hash?.name === 'SHA-1' || modulusLength < 2048) {
+function assertStrongSignature({ signature, subject }: Certificate, issuer: Certificate): void {
+  const { rsaBits = Infinity } = issuer.key;
+  if (signature.scheme?.hash === 'SHA-1' || rsaBits < 2048) {
     throw new ActError(
       'ACT_X509_ALGORITHM',
       `${quote(subject)} is signed with SHA-1, or RSA of under 2,048 bits`,
@@ -128,17 +84,9 @@ function assertStrongSignature({ signatureAlgorithm, subject }: Certificate, iss
 }
 
 function assertUsage(certificate: Certificate, flag: KeyUsageFlags, purpose: string | undefined): void {
-  const usages = certificate.getExtension(KeyUsagesExtension)?.usages ?? flag;
-  const purposes = certificate.getExtension(ExtendedKeyUsageExtension)?.usages;
+  const { usages = flag, purposes } = certificate;
   if (!(usages & flag) || (purpose && purposes && !purposes.includes(purpose))) throw wrongUsage(certificate);
 }
 
 const wrongUsage = ({ subject }: Certificate) =>
   new ActError('ACT_X509_KEY_USAGE', `the key of ${quote(subject)} is not certified for this use`);
-
-/** The URI and DNS names; or the common name, in a certificate that has no alternative names at all. */
-export function namesOf(certificate: Certificate): string[] {
-  const alternatives = certificate.getExtension(SubjectAlternativeNameExtension)?.names.items;
-  if (!alternatives) return certificate.subjectName.getField('CN');
-  return alternatives.filter(({ type }) => type === 'url' || type === 'dns').map(({ value }) => value);
-}

@@ -11,13 +11,8 @@ import { quote } from '@actect/core/internal';
 import { base64 } from '@scure/base';
 import QuickLRU from 'quick-lru';
 import { ActError } from '../errors.js';
-import {
-  assertPathRules,
-  type Certificate,
-  findPaths,
-  namesOf,
-  parseCertificate,
-} from './certificate-path.js';
+import { type Certificate, parseCertificate } from './certificate.js';
+import { assertPathRules, findPaths } from './certificate-path.js';
 
 export interface CertificateInfo {
   readonly subject: string;
@@ -80,12 +75,12 @@ export function x509Resolver(
       const current = periods.find(({ notBefore, notAfter }) => notBefore <= now && now < notAfter);
       const { path, notBefore, notAfter } = current ?? (periods[0] as (typeof periods)[number]);
       assertPathRules(path, extendedKeyUsage);
-      for (const { subject, issuer, serialNumber, rawData } of path.slice(0, -1)) {
-        if (await isRevoked?.({ subject, issuer, serialNumber, der: new Uint8Array(rawData.slice(0)) })) {
+      for (const { subject, issuer, serialNumber, der } of path.slice(0, -1)) {
+        if (await isRevoked?.({ subject, issuer, serialNumber, der: der.slice() })) {
           throw new ActError('ACT_X509_REVOKED', `the certificate of ${quote(subject)} is revoked`);
         }
       }
-      const names = namesOf(path[0] as Certificate);
+      const { names } = path[0] as Certificate;
       return {
         owner: names.includes(owner) ? owner : (names[0] ?? ''),
         key: { ...key, kid },
@@ -106,8 +101,8 @@ function decodeCertificate(text: JsonValue): Certificate {
   return parseCertificate(der);
 }
 
-function leafKey({ publicKey }: Certificate): Promise<PublicKey> {
-  return importPublicKey(publicKey.toString('pem')).catch(() => {
+function leafKey({ key }: Certificate): Promise<PublicKey> {
+  return importPublicKey(key.spki).catch(() => {
     throw new ActError('ACT_X509_ALGORITHM', 'the certified key is neither Ed25519 nor P-256');
   });
 }
