@@ -41,7 +41,8 @@ const installable = new Map([
 ]);
 
 const isPage = (file) =>
-  basename(file) === 'README.md' || (file.endsWith('.md') && file.startsWith(join(root, 'docs', sep)));
+  ['README.md', 'SECURITY.md', 'CONTRIBUTING.md'].includes(basename(file)) ||
+  (file.endsWith('.md') && file.startsWith(join(root, 'docs', sep)));
 
 const examples = files.filter(isPage).flatMap((page) => {
   const owner = workspace.find((found) => !found.private && join(found.folder, 'README.md') === page);
