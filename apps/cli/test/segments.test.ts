@@ -210,6 +210,9 @@ describe('archive', () => {
     expect(await trusts(3, 'archive')).toBe(false);
     expect(await trusts(1, segments[1].file)).toBe(true);
     expect(await trusts(1)).toBe(true);
+    const [first, second, third] = segments.map(({ file }) => file);
+    expect(await trusts(4, third, 'home/ledger.jsonl', first, second)).toBe(false);
+    expect((await site.run('verify', first, third)).stdout).toContain('AUDIT_SEGMENT_MISSING');
     expect(await trusts(4, 'home/ledger.jsonl', 'archive', '--checkpoint', 'held.note')).toBe(false);
     expect(await site.ok('verify')).toMatch(/intact +yes, events \d+ to \d+ of the log/);
   });

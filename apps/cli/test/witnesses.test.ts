@@ -8,6 +8,7 @@ import { cosigner, policyOf } from '../../../packages/jep-ledger/test/cosigner.j
 import { noPostgres, useCluster } from '../../../packages/store/test/support/cluster.js';
 import { full } from '../../../test/full.js';
 import { eventually, PROBE, Site } from './helpers.js';
+import { moveClock } from './segment-site.js';
 import {
   homeOf,
   makeCall,
@@ -193,11 +194,14 @@ test('a witness catches up past archived segments, and each part of the log veri
 
   b.answer = undefined;
   rmSync(site.path('home/ledger.jsonl.witnesses'));
+  moveClock(7200);
   await makeCall(site);
   expect((await site.run('export', '--since', '1h', '--out', 'hour.bundle')).stderr).toBe('');
   expect(b.head).toEqual(a.head);
   for (const part of [[], ['--since', '1h'], ['old', 'home/ledger.jsonl'], ['hour.bundle']])
     expect(await verdictOf(site, ...part, ...POLICY), String(part)).toEqual([0]);
+  expect(await site.ok('verify', 'hour.bundle', ...POLICY)).toContain('lacks no event of the witnessed log');
+  expect((await site.run('verify', 'old', ...POLICY)).stdout).toContain('together with the live ledger');
   const { counts, unchecked } = await site.json('verify', '--receipts', 'home/receipts.txt');
   expect([counts.receipts, unchecked.find(({ code }) => code === 'RECEIPTS').count]).toEqual([5, 3]);
 });

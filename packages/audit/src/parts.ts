@@ -54,8 +54,9 @@ function joined(parts: readonly Part[]): SizedSource {
     }
     return [...byRange.values()].sort((first, second) => first.start - second.start);
   }
+  const names = parts.map(({ source }) => source.name);
   return {
-    name: parts.map(({ source }) => source.name).join(' + '),
+    name: (names.length > 3 ? [names[0], `${names.length - 2} more`, names.at(-1)] : names).join(' + '),
     size: parts.reduce((sum, { source }) => sum + (source.size ?? 0), 0),
     heldElsewhere: parts.every(({ source }) => source.heldElsewhere !== false),
     readSegments,

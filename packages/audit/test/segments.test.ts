@@ -419,10 +419,11 @@ describe('a period', () => {
     expect(codesOf(errorsOf(await log.check(sourceOf(lines.join('')))))).toEqual(['AUDIT_RAN_REVOKED']);
   });
 
-  test('is refused if it is empty, of a bundle, or given with a mandate', async () => {
+  test('is refused if it is empty, backwards, of a bundle, or given with a mandate', async () => {
     const log = await openDays();
     const bundle = sourceOf((await log.bundleOf({})).join(''));
     await expect(log.check(log.source, { until: 5 })).rejects.toMatchObject({ code: 'AUDIT_PERIOD_EMPTY' });
+    await expect(log.bundleOf({ since: 6, until: 5 })).rejects.toMatchObject({ code: 'AUDIT_OPTIONS' });
     await expect(log.check(bundle, { since: 5 })).rejects.toMatchObject({ code: 'AUDIT_OPTIONS' });
     await expect(log.bundleOf({ since: 5, mandate: { iss: 'user', jti: '1' } })).rejects.toMatchObject({
       code: 'AUDIT_OPTIONS',

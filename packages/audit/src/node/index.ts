@@ -1,7 +1,9 @@
 import { constants, createReadStream } from 'node:fs';
 import { access, readFile, stat } from 'node:fs/promises';
+import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { printable } from '@actect/core';
+import { rangeInName } from '@actect/jep-ledger/internal';
 import { FileStorage, type Segment } from '@actect/jep-ledger/node';
 import { segmentsIn } from '@actect/jep-ledger/node/internal';
 import { AuditError } from '../errors.js';
@@ -29,7 +31,8 @@ export async function fileSource(file: string | URL): Promise<FileSource> {
 
   if (stats.isDirectory()) {
     const segments = segmentsIn(path);
-    if (segments.length === 0) throw unreadable('it is a folder, and holds no segment of a ledger');
+    if (segments.length === 0)
+      throw unreadable('it is a folder, and holds no archived segment; for a home, give its ledger.jsonl');
     return {
       name: path,
       size: sizeOf(segments),
@@ -42,15 +45,18 @@ export async function fileSource(file: string | URL): Promise<FileSource> {
     };
   }
   const storage = stats.isFile() ? new FileStorage(path) : undefined;
-  const readSegments = async () => (await storage?.readSegments().catch(refuse)) ?? [];
+  const read = () => createReadStream(path, { highWaterMark: 256 * 1024 });
+  // Segments that are named one by one, as a shell does for a pattern, are still parts of one log.
+  const range = storage && path.endsWith('.jsonl') ? rangeInName(basename(path)) : undefined;
+  const readSegments = async () =>
+    range
+      ? [{ name: path, ...range, bytes: stats.size, read }]
+      : ((await storage?.readSegments().catch(refuse)) ?? []);
   const segments = await readSegments();
   return {
     name: path,
     size: sizeOf(segments) || stats.size,
-    readArchive: () =>
-      storage && segments.length > 0
-        ? storage.readArchive()
-        : createReadStream(path, { highWaterMark: 256 * 1024 }),
+    readArchive: () => (storage && !range && segments.length > 0 ? storage.readArchive() : read()),
     readCheckpoints: async () => (storage ? checkpointsOf(path) : ''),
     readSegments,
     readCosignatures: () =>

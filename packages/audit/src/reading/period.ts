@@ -59,6 +59,8 @@ export async function choosePeriod(
     maxLineBytes,
   }: Period & { maxLineBytes?: number | undefined },
 ): Promise<PeriodChoice | undefined> {
+  if (since > until)
+    throw new AuditError('AUDIT_OPTIONS', 'the period begins after it ends; swap its two times');
   const [first, last] = await overlapping(all, since, until);
   const { isBundle, bytes, joined } = await openSegments(source, all.slice(first, last + 1));
   if (isBundle) {

@@ -142,7 +142,10 @@ export class Witnessing {
       cosigners.length === 0
         ? 'no witness of the policy cosigned it'
         : `only ${namesOf(cosigners)} cosigned it, which is less than the policy's quorum`;
-    return [lack, ...this.#doubts].join('; ');
+    const advice =
+      'the cosignatures are in the file X.cosignatures beside a ledger X, so verify or export archived segments together with the live ledger';
+    const hasNone = cosigners.length + this.#doubts.size === 0;
+    return [lack, ...this.#doubts, ...(hasNone ? [advice] : [])].join('; ');
   }
 
   #doubt(reason: string): false {

@@ -45,7 +45,7 @@ function describeSeal(source: SourceVerdict): string {
   return `${isFullySealed(source) ? 'yes' : `only ${firstOf(sealed.size, events)}`}, ${signer}`;
 }
 
-function describeCompleteness({ kind, complete, events, intact, range }: SourceVerdict): string {
+function describeCompleteness({ kind, complete, events, intact, range, witnessed }: SourceVerdict): string {
   if (complete.status === 'contradicted') return 'no: evidence held elsewhere contradicts it';
   if (complete.status === 'complete') {
     const reach =
@@ -54,6 +54,8 @@ function describeCompleteness({ kind, complete, events, intact, range }: SourceV
         : `yes, ${range ? 'for these events' : `through all ${plural(events, 'event')}`}`;
     return `${reach}, by evidence held elsewhere`;
   }
+  if (kind === 'bundle' && range && witnessed)
+    return 'unknown: the range lacks no event of the witnessed log, but the exporter chose the range';
   if (kind === 'bundle' && range && intact)
     return 'unknown: the range lacks no event of the sealed log, but nothing held elsewhere speaks of that log';
   return kind === 'bundle'
