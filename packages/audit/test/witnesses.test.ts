@@ -101,6 +101,9 @@ test('an older witnessed state passes, unless the auditor demands a recent cosig
   const { monday } = await twoDays();
   const source = withNotes(monday, cosigned(monday, MONDAY, a), cosigned(monday, TUESDAY, b));
   expect(await errorCodes(source, { witnesses })).toEqual([]);
+  expect(describeSource((await audit(source, { witnesses })).sources[0]).complete).toBe(
+    'yes, through all 6 events, but only as far as the witnesses had been shown by 2023-11-14T22:13:20Z',
+  );
   expect(await errorCodes(source, { witnesses, witnessedSince: MONDAY })).toEqual([]);
   expect(await errorCodes(source, { witnesses, witnessedSince: MONDAY + 1 })).toEqual([
     'AUDIT_WITNESS_STALE',

@@ -52,7 +52,10 @@ function describeCompleteness({ kind, complete, events, intact, range, witnessed
       complete.size < events
         ? `for ${firstOf(complete.size, events)}`
         : `yes, ${range ? 'for these events' : `through all ${plural(events, 'event')}`}`;
-    return `${reach}, by evidence held elsewhere`;
+    // The keeper chose which cosignatures to hand over, and what to show the witnesses.
+    return witnessed?.by.some(({ size }) => size >= complete.size)
+      ? `${reach}, but only as far as the witnesses had been shown by ${dateOf(witnessed.time)}`
+      : `${reach}, by evidence held elsewhere`;
   }
   if (kind === 'bundle' && range && witnessed)
     return 'unknown: the range lacks no event of the witnessed log, but the exporter chose the range';
