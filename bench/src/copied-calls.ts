@@ -3,7 +3,8 @@
 import { createPrivateKey, randomUUID, sign } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type DecisionEvidence, type Evidence, readEvidence } from '@actect/guard';
+import { decodeMandate } from '@actect/act';
+import { type DecisionEvidence, type EntryEvidence, type Evidence, readEvidence } from '@actect/guard';
 import { eventsOfEntry, SegmentState } from '@actect/guard/internal';
 import { Home } from '@actect/home/internal/home';
 import { openLedger } from '@actect/home/internal/storage';
@@ -47,11 +48,16 @@ export async function copyLastCall(
     await ledger.appendGroup(counts.flatMap((count) => copy(decision.order + count, timeOf(count))));
     if (tail.position().offset - tail.segmentOffset() < segmentSize) continue;
     const now = timeOf(done + counts.length);
-    await tail.openSegment(() => state.opening(now).flatMap((entry) => eventsOfEntry('actect', entry, now)));
+    await tail.openSegment(() =>
+      state.opening(now).flatMap((entry) => eventsOfEntry(actorOf(entry), entry, now)),
+    );
   }
   await ledger.close();
   return timeOf(calls);
 }
+
+const actorOf = (entry: EntryEvidence) =>
+  entry.kind === 'mandate' ? decodeMandate(entry.chain[0] ?? '').claims.iss : 'actect';
 
 function copier(dir: string, decision: Evidence & DecisionEvidence, outcome: Evidence) {
   const key = createPrivateKey({
@@ -60,8 +66,9 @@ function copier(dir: string, decision: Evidence & DecisionEvidence, outcome: Evi
   });
   const [header, payload = ''] = decision.ect.split('.');
   let claims = JSON.parse(Buffer.from(payload, 'base64url').toString());
+  const [mandate] = claims.pred;
   return (order: number, time: number): NewEvent[] => {
-    claims = { ...claims, iat: time, exp: time + 60, jti: randomUUID(), pred: [claims.jti] };
+    claims = { ...claims, iat: time, exp: time + 60, jti: randomUUID(), pred: [mandate, claims.jti] };
     const signed = `${header}.${Buffer.from(JSON.stringify(claims)).toString('base64url')}`;
     const signature = sign('sha256', Buffer.from(signed), { key, dsaEncoding: 'ieee-p1363' });
     const actect = { ...decision, ect: `${signed}.${signature.toString('base64url')}`, order, time };
