@@ -1,5 +1,5 @@
 // Runs every ```js block of every README and docs/ page as a reader would: as a program of its own, in
-// an empty folder, against the built packages.
+// an empty folder, against the built packages. A ```js continued block goes on with the program before it.
 import { execFile } from 'node:child_process';
 import {
   existsSync,
@@ -67,6 +67,11 @@ describe('the runner', () => {
     expect(examples.length).toBeGreaterThan(0);
   });
 
+  test('joins a continued block to the one before it', ({ expect }) => {
+    const page = ['```js', 'a', '```', 'Then:', '```js continued', 'b', '```'];
+    expect(jsBlocks(page.join('\n'))).toEqual([{ line: 1, code: 'a\nb\n' }]);
+  });
+
   test('reports an example that throws, or imports what is not installed', async ({ expect }) => {
     expect(await failureOf('throw new Error("broken")', [])).toContain('Error: broken');
     expect(await failureOf('import "@actect/core"', ['@actect/ect'])).toContain('ERR_MODULE_NOT_FOUND');
@@ -83,12 +88,15 @@ function* filesUnder(folder) {
 
 function jsBlocks(markdown) {
   const text = markdown.replaceAll('\r\n', '\n');
-  return [...text.matchAll(/^( *)(`{3,})(\w*).*\n([\s\S]*?)^ *\2 *$/gm)]
-    .filter(([, , , language]) => language === 'js' || language === 'javascript')
-    .map(({ 1: indent, 4: body, index }) => ({
-      line: text.slice(0, index).split('\n').length,
-      code: body.replace(new RegExp(`^${indent}`, 'gm'), ''),
-    }));
+  const programs = [];
+  for (const block of text.matchAll(/^( *)(`{3,})(\w*)(.*)\n([\s\S]*?)^ *\2 *$/gm)) {
+    const [, indent, , language, remark, body] = block;
+    if (language !== 'js' && language !== 'javascript') continue;
+    const code = body.replace(new RegExp(`^${indent}`, 'gm'), '');
+    if (remark.trim() === 'continued') programs.at(-1).code += code;
+    else programs.push({ line: text.slice(0, block.index).split('\n').length, code });
+  }
+  return programs;
 }
 
 /** What went wrong, or `undefined` if the program exited with 0 by itself. */
