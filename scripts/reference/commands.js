@@ -26,10 +26,9 @@ function describe(command) {
   const help = command.createHelp();
   const usage = help.commandUsage(command);
   const examples = examplesOf(command);
-  const operands = command.registeredArguments.map((operand) => [
-    `\`${operand.name()}\``,
-    prose(help.argumentDescription(operand)),
-  ]);
+  const operands = command.registeredArguments
+    .filter((operand) => operand.description)
+    .map((operand) => [`\`${operand.name()}\``, prose(help.argumentDescription(operand))]);
   return [
     `### ${nameOf(command)}`,
     prose(command.description()),
