@@ -1,0 +1,3 @@
+import { greetThroughGuard, meet } from './parties.js';
+
+export default async () => greetThroughGuard(await meet());
