@@ -75,6 +75,7 @@ export {
   type SignerOptions,
   witOf,
 } from './signer/run.js';
+export { unlessFromGuard, wrongEndpoint } from './signer/wrong-endpoint.js';
 export { budgetsLeft, chargeBudget, checkBudget, isOverTotal } from './state/budgets.js';
 export { CHAIN_PREFIX, type KnownRow } from './state/known-chains.js';
 export { linkOf, standingKeys } from './state/mandate-rows.js';

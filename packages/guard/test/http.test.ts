@@ -170,6 +170,15 @@ test('a request that is no call, or is for another origin, goes unsigned', async
     expect(await (await fetch(url, { method: 'POST', body: 'text' })).json()).toEqual(['content-type']);
 });
 
+test('a request that reaches the guard under another origin is told so', async () => {
+  const { signer } = (await scene()).fetch;
+  await expect(signer.fetchFor(ORIGIN, readCall)('https://www.shop.test/read')).rejects.toMatchObject({
+    code: 'MCP_WRONG_ENDPOINT',
+    message: expect.stringContaining(`${ORIGIN}, but the client sends to https://www.shop.test;`),
+  });
+  expect(() => signer.fetchFor('/read', readCall)).toThrow(expect.objectContaining({ code: 'MCP_OPTIONS' }));
+});
+
 test('a replay runs nothing, and a response that was changed on the way is not believed', async () => {
   const replayed = await scene({ onWay: async (send) => (await send()) && send() });
   await expect(replayed.fetch('/read')).rejects.toMatchObject({ code: 'MCP_NOT_AUTHENTICATED' });

@@ -124,7 +124,7 @@ describe('a transport at another URL than the signer’s', () => {
       const error = await new Client({ name: 'agent', version: '1' }).connect(transport).catch((e) => e);
       expect(error.cause ?? error).toMatchObject({
         code: 'MCP_WRONG_ENDPOINT',
-        message: expect.stringContaining(`${ENDPOINT}, but the transport sends to ${url}; give`),
+        message: expect.stringContaining(`${ENDPOINT}, but the client sends to ${url}; give`),
       });
     },
   );

@@ -14,6 +14,7 @@ import {
   type SignerOptions,
   witOf,
 } from '../signer/run.js';
+import { unlessFromGuard } from '../signer/wrong-endpoint.js';
 import type { SignedEct } from '../tokens/call-token.js';
 import { readWhole, sourceOf } from '../wire/body.js';
 import { callIn, type HttpCall, inputText, type ReadCall, toRequest, type WholeRequest } from './call.js';
@@ -61,10 +62,11 @@ export class HttpSigner {
    * `audience` is needed only if the mandate names several.
    */
   fetchFor(origin: string | URL, readCall: ReadCall, { audience }: { audience?: string } = {}): Fetch {
+    requireOption(URL.canParse(origin), 'fetchFor needs a whole origin, such as https://example.com');
     const own = new URL(origin).origin;
     return async (input, given) => {
       const url = new URL(input instanceof Request ? input.url : input);
-      if (url.origin !== own) return this.#fetch(input, given);
+      if (url.origin !== own) return unlessFromGuard(await this.#fetch(input, given), url.origin, own);
       const original = new Request(input, given);
       const { method, headers, signal } = original;
       const request = { method, url, headers, body: await this.#read(original) };
