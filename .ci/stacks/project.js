@@ -59,7 +59,10 @@ export async function newProject() {
       throw new Error(`${cause.message}\n${command} printed: ${printed}`, { cause });
     } finally {
       server.kill();
+      // workerd would wait for ever for a call that was not cut off.
+      const impatience = setTimeout(() => server.kill('SIGKILL'), 30_000);
       await closed;
+      clearTimeout(impatience);
     }
   }
   return { folder, run: shell(folder, env), write, serving };

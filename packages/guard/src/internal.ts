@@ -109,4 +109,5 @@ export { ROLES, type Role } from './trust.js';
 export { type BodySource, bodyOf, readText, readWhole, sourceOf, streamOf } from './wire/body.js';
 export { SentCredentials } from './wire/credentials.js';
 export type { IncomingBody } from './wire/intake.js';
+export { keptFor } from './wire/kept-request.js';
 export { CREDENTIAL_FIELDS, indexFields, POC } from './wire/profiles.js';

@@ -5,6 +5,7 @@ import { HttpGuard, HttpSigner } from '@actect/guard/http';
 import { AppendOnlyEventArchive, MemoryStorage } from '@actect/jep-ledger';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { collectGarbage } from '../../../test/collect.js';
 
 const key = {};
 for (const name of ['user', 'agent', 'shop']) key[name] = await generateKey();
@@ -168,6 +169,19 @@ test('a request that is no call, or is for another origin, goes unsigned', async
   const fetch = fetchWith({ fetch: send }).signer.fetchFor(ORIGIN, readCall);
   for (const url of [`${ORIGIN}/public`, 'https://other.test/read'])
     expect(await (await fetch(url, { method: 'POST', body: 'text' })).json()).toEqual(['content-type']);
+});
+
+test('a handler that keeps only the signal of its request is still cut off', async () => {
+  const signals = [];
+  const { guard, served, fetch } = await scene({
+    handler: ({ signal }) => new Promise(() => signals.push(signal)),
+  });
+  const response = fetch('/read');
+  await eventually(() => expect(signals).toHaveLength(1));
+  served.mockClear();
+  await collectGarbage();
+  await guard.close();
+  expect([(await response).status, signals[0].aborted]).toEqual([503, true]);
 });
 
 test('a request that reaches the guard under another origin is told so', async () => {

@@ -4,6 +4,7 @@ import { AppendOnlyEventArchive, MemoryStorage } from '@actect/jep-ledger';
 import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
 import express from 'express';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { collectGarbage } from '../../../test/collect.js';
 import { callerOf, generateKey, refusalOf } from '../src/index.js';
 import { guardMiddleware } from '../src/node/index.js';
 import { codeOf, createWorld, ENDPOINT, keys, listen, post, toolCall } from './world.js';
@@ -188,6 +189,8 @@ describe('where a request’s timers end with it, as on workerd', () => {
     await context.run('ended', () => send(toolCall('search')));
     const calls = ['first', 'second'].map((name) => context.run(name, () => send(toolCall('wait'))));
     await vi.waitFor(() => expect(world.served).toHaveLength(3), { timeout: 20_000 });
+    // The handlers have kept their signals, but not their requests.
+    await collectGarbage();
     await world.revoke(mandate);
     expect((await Promise.all(calls)).map(codeOf)).toEqual(['MCP_MANDATE_REVOKED', 'MCP_MANDATE_REVOKED']);
     expect(abortedIn.sort()).toEqual(['first', 'second']);

@@ -6,6 +6,7 @@ import { checkOwnKey } from '../gate/own-key.js';
 import { type GuardOptions, guardSettings } from '../options.js';
 import { treatmentOf } from '../refusals.js';
 import { SentCredentials } from '../wire/credentials.js';
+import { keptFor } from '../wire/kept-request.js';
 import { type AuthenticRequest, authenticate } from './authentication.js';
 import { type ReadCall, toRequest } from './call.js';
 import { Reply, runCall } from './exchange.js';
@@ -69,9 +70,10 @@ export function httpGuardOn(gate: Gate): Pick<HttpGuard, 'wrap'> {
       (handler, readCall) =>
       (received, ...rest) =>
         gate.track(
-          answer(gate, received, readCall, ({ request }, caller) =>
-            handler(toRequest(request, AbortSignal.any([received.signal, caller.signal])), caller, ...rest),
-          ),
+          answer(gate, received, readCall, ({ request }, caller) => {
+            const signal = AbortSignal.any([received.signal, caller.signal]);
+            return handler(keptFor(caller.signal, toRequest(request, signal)), caller, ...rest);
+          }),
         ),
   };
 }

@@ -1,6 +1,6 @@
 import type { JsonValue, MaybePromise } from '@actect/core';
 import type { Caller } from '@actect/guard/internal';
-import { bodyOf, sourceOf, streamOf } from '@actect/guard/internal';
+import { bodyOf, keptFor, sourceOf, streamOf } from '@actect/guard/internal';
 import { type CallerAuthInfo, withCaller } from '../guard/auth-info.js';
 import type { Services } from '../guard/services.js';
 import type { HttpAnswer } from './answers.js';
@@ -40,7 +40,7 @@ export function guardHandler(
     const oauth = context?.authInfo ?? (request as { auth?: CallerAuthInfo }).auth;
     const sendAs = async (caller: Caller, init: RequestInit & { body: string | undefined }) => {
       const authInfo = withCaller(caller, oauth);
-      return handler(Object.assign(new Request(url, init), { auth: authInfo }), {
+      return handler(Object.assign(keptFor(init.signal, new Request(url, init)), { auth: authInfo }), {
         ...context,
         authInfo,
         parsedBody: init.body === undefined ? undefined : JSON.parse(init.body),
