@@ -2,6 +2,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import { remoteDesk } from '@actect/home/internal/desk/remote';
+import { Home } from '@actect/home/internal/home';
 import { beforeAll, expect, test, vi } from 'vitest';
 import { atEnd } from './helpers.js';
 import { Stage } from './stage.js';
@@ -67,10 +69,10 @@ test('a second home approves or denies in one step, and the agent hears the reas
 });
 
 test('a request works once, unchanged, and only at the gateway that it was made for', async () => {
-  const sending = vi.spyOn(globalThis, 'fetch');
-  await at('ann', 'pending');
+  const sending = vi.fn(fetch);
+  const home = new Home({ home: stage.site.path('ann') }, undefined, sending);
+  await (await remoteDesk(home, new URL(gateway.url), undefined)).pending();
   const [url, { signal: _, ...init }] = sending.mock.calls[0];
-  sending.mockRestore();
   const codeFor = async (sent) => (await (await fetch(url, sent)).json()).error?.code;
   expect(await codeFor(init)).toBe('MCP_REPLAY');
   expect(await codeFor({ ...init, body: init.body.replace('pending', 'mandates') })).toBe(
