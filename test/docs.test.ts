@@ -60,6 +60,19 @@ describe.concurrent('examples', () => {
   }
 });
 
+// One that begins with an import is a whole program. They are small, so they share a process.
+test('the examples in doc comments run', async ({ expect }) => {
+  const programs = files
+    .filter((file) => file.endsWith('.ts') && file.includes(`${sep}src${sep}`))
+    .flatMap((file) => jsBlocks(readFileSync(file, 'utf8').replace(/^ *\* ?/gm, '')))
+    .filter(({ code }) => /^import .* from '@actect\/(?!home)/.test(code))
+    .map(
+      ({ code }) => `{\n${code.replace(/^import (\{.*\}) from (.*);$/gm, 'const $1 = await import($2);')}}`,
+    );
+  expect(programs.length).toBeGreaterThan(0);
+  expect(await failureOf(programs.join('\n'), [...installable.keys()])).toBeUndefined();
+});
+
 describe('the runner', () => {
   test('finds js blocks, also indented or with CRLF, and no others', ({ expect }) => {
     const page = ['```ts', 'a', '```', '````md', '```js', 'b', '```', '````', '  ```js', '  c', '  ```'];

@@ -22,6 +22,17 @@ export interface DelegateOptions extends IssueOptions, ChainOptions {}
 /**
  * Makes a narrower mandate for another agent, offline. The signer must belong to the parent's `sub`.
  * The parent's signatures are not checked here; whoever accepts the chain checks them.
+ *
+ * @example
+ * ```js
+ * import { delegateMandate, generateKey, issueMandate } from '@actect/act';
+ *
+ * const [user, agent] = [await generateKey(), await generateKey()];
+ * const grant = { iss: 'user', sub: 'agent', aud: 'server', task: { purpose: 'Review' } };
+ * const root = await issueMandate({ ...grant, cap: ['read', 'write'], maxDepth: 1 }, user);
+ * const child = await delegateMandate(root, { sub: 'helper', cap: ['read'], lifetime: 60 }, agent);
+ * const chain = [child.token, root.token]; // The helper presents both.
+ * ```
  */
 export async function delegateMandate(
   parentChain: MandateChain,

@@ -34,6 +34,18 @@ export interface IssueOptions extends SignOptions, RuleOptions {}
 
 const DEFAULT_LIFETIME = 900;
 
+/**
+ * Signs a mandate: a statement by `iss` that the agent `sub` may take the actions in `cap`, until it expires.
+ *
+ * @example
+ * ```js
+ * import { generateKey, issueMandate } from '@actect/act';
+ *
+ * const grant = { iss: 'user', sub: 'agent', aud: 'server', task: { purpose: 'Review' } };
+ * const cap = [{ action: 'files.read', constraints: { args: { path: { subpath: '/docs' } } } }];
+ * const { token } = await issueMandate({ ...grant, cap }, await generateKey());
+ * ```
+ */
 export async function issueMandate(
   input: MandateInput,
   signer: Signer,

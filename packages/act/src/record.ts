@@ -47,7 +47,19 @@ export interface Execution extends ExecutionData {
   out_hash?: string;
 }
 
-/** Turns a mandate into the record of its execution, under the same `jti`. The signer must belong to `sub`. */
+/**
+ * Turns a mandate into the record of its execution, under the same `jti`. The signer must belong to `sub`.
+ *
+ * @example
+ * ```js
+ * import { createRecord, generateKey, issueMandate } from '@actect/act';
+ *
+ * const [user, agent] = [await generateKey(), await generateKey()];
+ * const grant = { iss: 'user', sub: 'agent', task: { purpose: 'Review' } };
+ * const mandate = await issueMandate({ ...grant, cap: ['search'] }, user);
+ * const { token } = await createRecord(mandate, { exec_act: 'search', input: 'query', output: 'answer' }, agent);
+ * ```
+ */
 export async function createRecord(
   mandate: MandateChain,
   execution: Execution,
@@ -102,7 +114,25 @@ const verifiedRecords = new WeakSet<object>();
 
 export const isVerifiedRecord = (record: object): boolean => verifiedRecords.has(record);
 
-/** Verifies one record. Records outlive their mandates, so `now` judges the keys but not `exp`. */
+/**
+ * Verifies one record. Records outlive their mandates, so `now` judges the keys but not `exp`.
+ *
+ * @example
+ * ```js
+ * import { createRecord, generateKey, issueMandate, Keyring, verifyRecord } from '@actect/act';
+ *
+ * const [user, agent] = [await generateKey(), await generateKey()];
+ * const grant = { iss: 'user', sub: 'agent', task: { purpose: 'Review' } };
+ * const mandate = await issueMandate({ ...grant, cap: ['search'] }, user);
+ * const { token } = await createRecord(mandate, { exec_act: 'search', input: 'query', output: 'answer' }, agent);
+ *
+ * const keys = new Keyring([
+ *   { owner: 'user', key: user.publicKey },
+ *   { owner: 'agent', key: agent.publicKey },
+ * ]);
+ * await verifyRecord(token, keys, { mandate: mandate.token, audience: 'agent', trustedIssuers: ['user'] });
+ * ```
+ */
 export async function verifyRecord(
   token: string,
   keys: KeyResolver,

@@ -42,7 +42,21 @@ export interface VerifiedMandate extends Mandate {
   readonly chain: readonly VerifiedLink[];
 }
 
-/** Verifies a mandate, or a chain given leaf first, up to a trusted issuer. */
+/**
+ * Verifies a mandate, or a chain given leaf first, up to a trusted issuer.
+ *
+ * @example
+ * ```js
+ * import { generateKey, issueMandate, Keyring, verifyMandate } from '@actect/act';
+ *
+ * const user = await generateKey();
+ * const grant = { iss: 'user', sub: 'agent', aud: 'server', task: { purpose: 'Review' } };
+ * const { token } = await issueMandate({ ...grant, cap: ['read'] }, user);
+ *
+ * const keys = new Keyring([{ owner: 'user', key: user.publicKey }]);
+ * const { chain } = await verifyMandate(token, keys, { audience: 'server', trustedIssuers: ['user'] });
+ * ```
+ */
 export async function verifyMandate(
   chain: MandateChain,
   keys: KeyResolver,

@@ -18,7 +18,16 @@ export interface JwsOptions {
 
 export const DEFAULT_MAX_TOKEN_BYTES = 64 * 1024;
 
-/** Makes a compact JWS (RFC 7515 §5.1). `alg` and `kid` always come from the signer. */
+/**
+ * Makes a compact JWS (RFC 7515 §5.1). `alg` and `kid` always come from the signer.
+ *
+ * @example
+ * ```js
+ * import { generateKey, signJws } from '@actect/core';
+ *
+ * const token = await signJws('hello', await generateKey());
+ * ```
+ */
 export async function signJws(
   payload: Uint8Array | string,
   signer: Signer<string>,
@@ -43,7 +52,18 @@ export async function signChecked(message: Uint8Array, signer: Signer<string>): 
   return signature;
 }
 
-/** Verifies a compact JWS against one key, which alone decides the algorithm (RFC 8725 §3.1). */
+/**
+ * Verifies a compact JWS against one key, which alone decides the algorithm (RFC 8725 §3.1).
+ *
+ * @example
+ * ```js
+ * import { generateKey, signJws, verifyJws } from '@actect/core';
+ *
+ * const key = await generateKey();
+ * const { payload } = await verifyJws(await signJws('hello', key), key.publicKey);
+ * console.log(new TextDecoder().decode(payload)); // hello
+ * ```
+ */
 export async function verifyJws(
   token: string,
   key: Verifier<string>,

@@ -19,7 +19,17 @@ export interface ImportKeyringOptions {
   owner?: string;
 }
 
-/** Pre-shared public keys, each bound to its owner. Being here does not make a key an issuer. */
+/**
+ * Pre-shared public keys, each bound to its owner. Being here does not make a key an issuer.
+ *
+ * @example
+ * ```js
+ * import { generateKey, Keyring } from '@actect/core';
+ *
+ * const user = await generateKey();
+ * const keys = new Keyring([{ owner: 'user', key: user.publicKey }]);
+ * ```
+ */
 export class Keyring implements KeyResolver {
   readonly #byKid = new Map<string, OwnedKey>();
   readonly #ownerByThumbprint = new Map<string, string>();

@@ -24,6 +24,17 @@ export interface KeyOptions {
   kid?: string;
 }
 
+/**
+ * Makes a new private key. Share its `publicKey`, and keep the result of `exportJwk()` secret.
+ *
+ * @example
+ * ```js
+ * import { generateKey } from '@actect/core';
+ *
+ * const key = await generateKey('EdDSA');
+ * console.log(key.kid, key.publicKey.jwk);
+ * ```
+ */
 export async function generateKey(alg: Algorithm = 'ES256', options?: KeyOptions): Promise<PrivateKey> {
   if (!ALGORITHMS.includes(alg))
     throw new CoreError('KEY_UNSUPPORTED', 'the algorithm must be ES256 or EdDSA');
@@ -31,7 +42,17 @@ export async function generateKey(alg: Algorithm = 'ES256', options?: KeyOptions
   return importPrivateKey(await exportJWK(privateKey), options);
 }
 
-/** Reads a public key from any {@link KeySource}, or from a certificate, which is not validated. */
+/**
+ * Reads a public key from any {@link KeySource}, or from a certificate, which is not validated.
+ *
+ * @example
+ * ```js
+ * import { generateKey, importPublicKey } from '@actect/core';
+ *
+ * const shared = JSON.stringify((await generateKey()).publicKey.jwk);
+ * const publicKey = await importPublicKey(shared);
+ * ```
+ */
 export async function importPublicKey(source: KeySource, { kid }: KeyOptions = {}): Promise<PublicKey> {
   const jwk = await readJwk(source, kid);
   if (jwk.d !== undefined)
@@ -39,7 +60,17 @@ export async function importPublicKey(source: KeySource, { kid }: KeyOptions = {
   return toPublicKey(jwk, kid);
 }
 
-/** Reads a private key from any {@link KeySource}. For one that cannot be read, there is `createSigner`. */
+/**
+ * Reads a private key from any {@link KeySource}. For one that cannot be read, there is `createSigner`.
+ *
+ * @example
+ * ```js
+ * import { generateKey, importPrivateKey } from '@actect/core';
+ *
+ * const saved = JSON.stringify((await generateKey()).exportJwk());
+ * const key = await importPrivateKey(saved);
+ * ```
+ */
 export async function importPrivateKey(source: KeySource, options: KeyOptions = {}): Promise<PrivateKey> {
   const jwk = await readJwk(source, options.kid);
   if (jwk.d === undefined)

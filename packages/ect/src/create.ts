@@ -51,7 +51,19 @@ export interface CreateEctOptions extends CreateUnsignedEctOptions {
   ledger?: EctRecorder;
 }
 
-/** Makes a signed token: level 2, or level 3 with a ledger. */
+/**
+ * Makes a signed token: level 2, or level 3 with a ledger.
+ *
+ * @example
+ * ```js
+ * import { createEct, digest, generateKey } from '@actect/ect';
+ *
+ * const key = await generateKey();
+ * const parties = { iss: 'agent', aud: 'server' };
+ * const plan = await createEct({ ...parties, exec_act: 'plan', inp_hash: digest('question') }, key);
+ * const search = await createEct({ ...parties, exec_act: 'search', pred: [plan.claims.jti] }, key);
+ * ```
+ */
 export async function createEct(
   input: EctInput,
   signer: Signer,

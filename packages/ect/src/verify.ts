@@ -40,6 +40,22 @@ export type VerifiedEct =
 const DEFAULT_ALGORITHMS = ['ES256'];
 const DEFAULT_MAX_AGE = 900;
 
+/**
+ * Verifies a token: its signature, claims, audience and times, that it has not been used before, and its links
+ * to the tokens before it. A token that fails is refused with an `EctError`.
+ *
+ * @example
+ * ```js
+ * import { createEct, generateKey, Keyring, MemoryEctGraph, MemoryReplayStore, verifyEct } from '@actect/ect';
+ *
+ * const key = await generateKey();
+ * const { token } = await createEct({ iss: 'agent', aud: 'server', exec_act: 'search' }, key);
+ *
+ * // Keep the replay store and the graph for all the tokens that this server verifies.
+ * const options = { audience: 'server', replay: new MemoryReplayStore(), graph: new MemoryEctGraph() };
+ * const { claims } = await verifyEct(token, new Keyring([{ owner: 'agent', key: key.publicKey }]), options);
+ * ```
+ */
 export async function verifyEct(
   token: string,
   keys: KeyResolver,

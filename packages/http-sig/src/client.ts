@@ -21,6 +21,12 @@ export interface SigningFetchOptions extends ClientOptions, Omit<SignOptions, 'n
 /**
  * A `fetch` that signs each request. It returns a redirect instead of following it, since the signature
  * would be wrong for the new target and would be handed to whoever is there.
+ *
+ * @example
+ * ```js
+ * const send = signingFetch(key, { components: ['@method', '@target-uri'] });
+ * const response = await send('https://shop.example/orders', { method: 'POST', body: '{"count":2}' });
+ * ```
  */
 export function signingFetch(signer: Signer<string>, options: SigningFetchOptions): typeof fetch {
   checkOptions(options);

@@ -39,7 +39,20 @@ export interface CreatedSignature extends SignatureInfo {
 
 const DEFAULT_PARAMETERS: ParameterTemplate = { created: true, expires: true, nonce: true, keyid: true };
 
-/** Signs a request or a response, and leaves it unchanged. */
+/**
+ * Signs a request or a response, and leaves it unchanged.
+ *
+ * @example
+ * ```js
+ * import { generateKey, signMessage } from '@actect/http-sig';
+ *
+ * const key = await generateKey();
+ * const components = ['@method', '@target-uri', 'content-digest'];
+ * const request = new Request('https://shop.example/orders', { method: 'POST', body: '{"count":2}' });
+ * const { headers } = await signMessage(request, key, { components });
+ * for (const [name, value] of headers) request.headers.append(name, value);
+ * ```
+ */
 export async function signMessage(
   message: AnyMessage,
   signer: Signer<string>,

@@ -48,6 +48,20 @@ export interface VerifiedSignature<Key extends Verifier<string> = Verifier<strin
 /**
  * Gives the first selected signature that meets every requirement. Others may be invalid, as they often
  * are behind a proxy, and nothing is proved about them (§4.3).
+ *
+ * @example
+ * ```js
+ * import { generateKey, MemoryReplayStore, signMessage, verifyMessage } from '@actect/http-sig';
+ *
+ * const key = await generateKey();
+ * const components = ['@method', '@target-uri', 'content-digest'];
+ * const request = new Request('https://shop.example/orders', { method: 'POST', body: '{"count":2}' });
+ * const { headers } = await signMessage(request, key, { components });
+ * for (const [name, value] of headers) request.headers.append(name, value);
+ *
+ * const replay = new MemoryReplayStore(); // Keep one for all requests.
+ * const { parameters } = await verifyMessage(request, key.publicKey, { components, replay });
+ * ```
  */
 export async function verifyMessage<Key extends Verifier<string>>(
   message: AnyMessage,

@@ -22,7 +22,18 @@ export interface MandateDescription {
   readonly text: string;
 }
 
-/** What one mandate grants, in plain words. They are safe for a terminal; a page must still escape them. */
+/**
+ * What one mandate grants, in plain words. They are safe for a terminal; a page must still escape them.
+ *
+ * @example
+ * ```js
+ * import { describeMandate, generateKey, issueMandate } from '@actect/act';
+ *
+ * const grant = { iss: 'user', sub: 'agent', aud: 'server', task: { purpose: 'Review' } };
+ * const mandate = await issueMandate({ ...grant, cap: ['search'] }, await generateKey());
+ * console.log(describeMandate(mandate).text);
+ * ```
+ */
 export function describeMandate(
   { claims }: { claims: MandateClaims },
   options: RuleOptions = {},

@@ -71,6 +71,18 @@ export type Evaluation = AllowedCall | RefusedCall;
 /**
  * Decides whether a verified chain, leaf first, allows a call. Every mandate in it must. Where a mandate has
  * several capabilities for the action, the first that fits is the one used. It reads no clock and keeps no count.
+ *
+ * @example
+ * ```js
+ * import { evaluateCall, generateKey, issueMandate } from '@actect/act';
+ *
+ * const grant = { iss: 'user', sub: 'agent', aud: 'server', task: { purpose: 'Review' } };
+ * const cap = [{ action: 'files.read', constraints: { args: { path: { subpath: '/docs' } } } }];
+ * const chain = [await issueMandate({ ...grant, cap }, await generateKey())]; // A server uses verifyMandate's.
+ *
+ * const call = { action: 'files.read', arguments: { path: '/etc/passwd' } };
+ * console.log(evaluateCall(chain, call).code); // ACT_ARGUMENT_REFUSED
+ * ```
  */
 export function evaluateCall(
   chain: readonly Mandate[],

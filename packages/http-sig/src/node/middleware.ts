@@ -31,7 +31,17 @@ export interface MiddlewareOptions {
   onError?(error: unknown): void;
 }
 
-/** Sets `request.signature` to what `verifyMessage` gives. */
+/**
+ * Sets `request.signature` to what `verifyMessage` gives.
+ *
+ * @example
+ * ```js
+ * const components = ['@method', '@target-uri'];
+ * const options = { origin: 'https://shop.example', components, replay: new MemoryReplayStore() };
+ * const verify = signatureMiddleware(({ parameters }) => clientKeys.get(parameters.keyid), options);
+ * createServer((req, res) => verify(req, res, () => res.end(req.signature.parameters.keyid)));
+ * ```
+ */
 export function signatureMiddleware<Key extends Verifier<string>>(
   keys: Key | KeyLookup<Key>,
   options: RequireSignatureOptions & MiddlewareOptions,

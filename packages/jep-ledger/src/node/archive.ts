@@ -10,7 +10,20 @@ export function isPath(source: unknown): source is Path {
   return typeof source === 'string' || source instanceof URL;
 }
 
-/** The archive of the root entry point, which here also takes a path. */
+/**
+ * The archive of the root entry point, which here also takes a path.
+ *
+ * @example
+ * ```js
+ * import { AppendOnlyEventArchive, generateKey } from '@actect/jep-ledger/node';
+ *
+ * const archive = await AppendOnlyEventArchive.open('events.jsonl', { key: await generateKey('EdDSA') });
+ * const call = { call_id: crypto.randomUUID(), actor: 'operator', tool_name: 'policy.changed' };
+ * const states = ['requested', 'running', 'succeeded'];
+ * await archive.appendGroup(states.map((state) => ({ ...call, execution_state: state })));
+ * await archive.close();
+ * ```
+ */
 export class AppendOnlyEventArchive extends PortableArchive {
   /** Given a path, it verifies the file at once and synchronously, as in Python. */
   constructor(source: Path | LedgerStorage, options?: FileArchiveOptions) {

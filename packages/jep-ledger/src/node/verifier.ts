@@ -9,7 +9,22 @@ import {
 import { isPath, type Path } from './archive.js';
 import { FileStorage } from './file-storage.js';
 
-/** The verifier of the root entry point, which here also takes a path. It takes no lock and writes nothing. */
+/**
+ * The verifier of the root entry point, which here also takes a path. It takes no lock and writes nothing.
+ *
+ * @example
+ * ```js
+ * import { generateKey, JEPMCPWrapper, ReplayVerifier } from '@actect/jep-ledger/node';
+ *
+ * const key = await generateKey('EdDSA');
+ * const wrapper = new JEPMCPWrapper('run.jsonl', { defaultActor: 'agent:researcher', key });
+ * await wrapper.wrapTool('greet', async () => 'Hello')();
+ * await wrapper.close();
+ *
+ * const report = await new ReplayVerifier('run.jsonl', { keys: [key.publicKey] }).verify();
+ * console.log(report.intact, report.sealed.size); // true 3
+ * ```
+ */
 export class ReplayVerifier extends PortableVerifier {
   constructor(source: Path | ReplaySource, options?: ReplayVerifierOptions) {
     super(isPath(source) ? fileSource(source, options) : source, options);

@@ -29,7 +29,20 @@ export type WrappedTool<Original extends Tool, Trace extends boolean> = Trace ex
   ? (...args: Parameters<Original>) => Traced<ReturnType<Original>, true>
   : Original;
 
-/** Records each call of a tool as `requested`, `running`, and then `succeeded` or `failed`. */
+/**
+ * Records each call of a tool as `requested`, `running`, and then `succeeded` or `failed`.
+ *
+ * @example
+ * ```js
+ * import { generateKey, JEPMCPWrapper } from '@actect/jep-ledger/node';
+ *
+ * const key = await generateKey('EdDSA'); // Keep it: the archive can be continued only with the same key.
+ * const wrapper = new JEPMCPWrapper('calls.jsonl', { defaultActor: 'agent:researcher', key });
+ * const search = wrapper.wrapTool('docs.search', async (query) => `results for ${query}`);
+ * await search('accountability');
+ * await wrapper.close();
+ * ```
+ */
 export class JEPMCPWrapper<Trace extends boolean = false> {
   readonly archive: PortableArchive;
   readonly runtime: ToolDelegationRuntime;

@@ -19,7 +19,16 @@ export function withCaller(caller: Caller, authInfo: CallerAuthInfo | undefined)
   };
 }
 
-/** The verified caller, from a handler's `extra.authInfo` (SDK 1) or `context.http.authInfo` (SDK 2). */
+/**
+ * The verified caller, from a handler's `extra.authInfo` (SDK 1) or `context.http.authInfo` (SDK 2).
+ *
+ * @example
+ * ```js
+ * tools.registerTool('greet', {}, ({ http }) => ({
+ *   content: [{ type: 'text', text: `Hello, ${callerOf(http.authInfo).subject}` }],
+ * }));
+ * ```
+ */
 export function callerOf(authInfo: Pick<CallerAuthInfo, 'extra'> | undefined): Caller | undefined {
   return authInfo?.extra?.actect as Caller | undefined;
 }

@@ -6,7 +6,19 @@ import { Services } from './services.js';
 
 const services = new WeakMap<Guard, Services>();
 
-/** Checks every MCP message against its mandate, records the decision, and signs a receipt for the reply. */
+/**
+ * Checks every MCP message against its mandate, records the decision, and signs a receipt for the reply.
+ *
+ * @example
+ * ```js
+ * // `home.guard()` of @actect/home puts these parts together for you.
+ * const store = await openSqliteStore('state.db');
+ * const ledger = await AppendOnlyEventArchive.open('ledger.jsonl', { key: logKey, origin: 'log' });
+ * const trust = { keys, issuers: ['user'] };
+ * const guard = new Guard({ audience: 'server', trust, signer: serverKey, store, ledger });
+ * const guarded = guard.wrap(createMcpHandler(createTools).fetch);
+ * ```
+ */
 export class Guard {
   constructor(options: GuardOptions) {
     const settings = guardSettings(options);

@@ -29,6 +29,12 @@ export type GuardMiddleware = (
  *
  * `next` serves one request, so the guard cannot list the tools for itself. A pinned tool is refused until the client
  * has listed it. `Guard.wrap` has no such limit.
+ *
+ * @example
+ * ```js
+ * const [guarded, serve] = [guardMiddleware(guard), toNodeHandler(createMcpHandler(createTools))];
+ * createServer((request, response) => guarded(request, response, () => serve(request, response, request.body)));
+ * ```
  */
 export function guardMiddleware(guard: Guard, options: HttpGuardOptions = {}): GuardMiddleware {
   const services = servicesOf(guard);

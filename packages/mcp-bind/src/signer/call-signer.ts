@@ -36,7 +36,16 @@ export interface CallSignerOptions extends SignerOptions {
   onError?(error: ActectError): void;
 }
 
-/** Signs an agent's MCP calls under its mandate, and verifies the receipts that come back. */
+/**
+ * Signs an agent's MCP calls under its mandate, and verifies the receipts that come back.
+ *
+ * @example
+ * ```js
+ * // `keys` holds the server's public key, with which its receipts are verified.
+ * const signer = new CallSigner({ mandate, signer: agentKey, keys });
+ * await client.connect(new StreamableHTTPClientTransport(url, { fetch: signer.fetchFor(url) }));
+ * ```
+ */
 export class CallSigner {
   readonly #options: CallSignerOptions;
   readonly #sequence: CallSequence;

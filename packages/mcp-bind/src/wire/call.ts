@@ -52,7 +52,17 @@ export const QUESTION_ACTIONS = new Map<string, string>([
   ['sampling/createMessage', SESSION_ACTIONS.sampling],
 ]);
 
-/** The call that a request body makes. An empty body is HTTP's GET stream or DELETE. */
+/**
+ * The call that a request body makes. An empty body is HTTP's GET stream or DELETE.
+ *
+ * @example
+ * ```js
+ * import { deriveCall } from '@actect/mcp-bind';
+ *
+ * const call = deriveCall('{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"search"}}');
+ * console.log(call.action); // mcp.search
+ * ```
+ */
 export function deriveCall(body: Uint8Array | string, limits?: MessageLimits): Call {
   return callOf(body.length === 0 ? undefined : parseMessage(body, limits));
 }

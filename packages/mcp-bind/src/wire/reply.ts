@@ -59,6 +59,12 @@ const MAX_WRAPPINGS = 8;
 /**
  * The guard's refusal in a tool's result, or in an error that an MCP client threw. The reason is in its text.
  * It also looks into the errors of agent frameworks, which hold either as their `result` or `cause`.
+ *
+ * @example
+ * ```js
+ * const refusal = refusalOf(await client.callTool({ name: 'refund', arguments: { amount: 200 } }));
+ * if (refusal?.code === 'MCP_APPROVAL_PENDING') console.log(`Ask someone to approve ${refusal.approvalId}`);
+ * ```
  */
 export function refusalOf(resultOrError: unknown): Omit<Refusal, 'reason'> | undefined {
   let inner = resultOrError;
