@@ -2,6 +2,7 @@ import { chmodSync, readFileSync } from 'node:fs';
 import { delimiter } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { evaluateCall, generateKey, issueMandate } from '@actect/act';
+import { Home } from '@actect/home/internal/home';
 import { capabilitiesFor, chosenActions } from '@actect/home/internal/policy/capabilities';
 import { draftPolicy } from '@actect/home/internal/policy/draft';
 import { policyFrom } from '@actect/home/internal/policy/flags';
@@ -59,7 +60,10 @@ describe('the manual', () => {
 });
 
 describe('against the real filesystem server', async () => {
-  const { tools } = await listTools({}, [...stockServer('filesystem'), site.folder]);
+  const { tools } = await listTools(new Home({ home: site.home }), {}, [
+    ...stockServer('filesystem'),
+    site.folder,
+  ]);
 
   test('the presets know every tool and argument, and confine every path', () => {
     expect(Object.keys(toolsOf('fs-write', 1)).sort()).toEqual(tools.map(({ name }) => name).sort());
