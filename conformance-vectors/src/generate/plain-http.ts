@@ -117,7 +117,7 @@ function response(
   name: string,
   why: string,
   made: Partial<Answer>,
-  arrived: Partial<Answer> & { headers?: [] },
+  arrived: Partial<Answer> & { headers?: [string, string][] },
   outcome: string | JsonObject,
   pred?: string,
 ): Recipe {
@@ -163,6 +163,9 @@ function response(
 
 const ran = ({ action }: { action: string }) => ({ action, subject: 'agent' });
 const refund = (amount: number) => ({ ...REFUND, arguments: { ...REFUND.arguments, amount } });
+const typed = (type: string, body: string): Changes => ({
+  request: { ...POST, headers: [['content-type', type]], body },
+});
 const waiting: [string, string][] = [['actect-hold', '"some-id";wait=0']];
 
 // biome-ignore format: one case a line reads as a table
@@ -175,6 +178,11 @@ export const plainHttpRecipes: Recipe[] = [
   guard('unknown', 'A request that is no call reaches no handler.', { read: null }, 'MCP_METHOD_UNKNOWN'),
   guard('reserved-action', "MCP's upkeep is granted freely, so no request may pass for it.", { call: { action: 'mcp.session.other', arguments: {} } }, 'MCP_MESSAGE_MALFORMED'),
   guard('member-twice', 'The handler may read the other one.', { request: { ...POST, body: '{"amount":12.5,"amount":900}' } }, 'JSON_DUPLICATE_MEMBER'),
+  guard('member-twice-as-text', 'JSON is checked whatever type it claims.', typed('text/plain', '{"amount":900,"amount":12.5}'), 'JSON_DUPLICATE_MEMBER'),
+  guard('json-as-form', 'A parser of forms would find another amount.', typed('application/x-www-form-urlencoded', '{"amount":12.5,"note":"&amount=900&"}'), 'MCP_CONTENT_TYPE'),
+  guard('charset', 'In UTF-7, the note ends early and another amount follows.', typed('application/json; charset=utf-7', '{"amount":12.5,"note":"+ACI-,+ACI-amount+ACI-:900,+ACI-x+ACI-:+ACI-"}'), 'MCP_CONTENT_TYPE'),
+  guard('content-coding', 'The handler would read other bytes.', { fields: [['content-encoding', 'br']] }, 'MCP_CONTENT_TYPE'),
+  guard('method-override', 'The handler may take it for the method.', { fields: [['x-http-method-override', 'DELETE']] }, 'MCP_HTTP_METHOD'),
   guard('event-stream', 'A receipt covers the whole body.', { fields: [['accept', 'text/event-stream']] }, 'MCP_REPLY_STREAMED'),
   guard('changed-query', 'The signature covers the query.', { after: { url: `${POST.url}&to=me` } }, 'SIG_SIGNATURE'),
   guard('tag-of-mcp', "One binding's signature does not serve for the other.", { tag: 'actect-mcp' }, 'SIG_NO_MATCH'),
@@ -193,4 +201,5 @@ export const plainHttpRecipes: Recipe[] = [
   response('changed-nonce', 'So is the nonce.', {}, { nonce: NONCE }, 'MCP_RECEIPT_WRONG_RESULT'),
   response('other-call', 'A receipt answers one ECT.', {}, {}, 'MCP_RECEIPT_WRONG_CALL', testUuid('another')),
   response('missing', 'No status excuses a missing receipt.', {}, { status: 404, headers: [] }, 'MCP_RECEIPT_MISSING'),
+  response('unsigned-refusal', 'Anyone on the way could have written it, so its code is not the verdict.', {}, { status: 403, headers: [['content-type', 'application/problem+json']], body: '{"status":403,"code":"MCP_APPROVAL_DENIED","detail":"denied"}' }, 'MCP_RECEIPT_MISSING'),
 ];

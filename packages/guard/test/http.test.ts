@@ -106,6 +106,7 @@ test('any method, bytes and status pass unchanged, and the handler sees its call
   await fc.assert(fc.asyncProperty(request, passes), { seed: 20, numRuns: 30 });
   const [seen, caller] = served.mock.lastCall;
   expect([...seen.headers.keys()].filter((name) => /^(act|exec|sig)/.test(name))).toEqual([]);
+  expect(seen.headers.get('accept-encoding')).toBe('identity');
   expect([caller.subject, caller.ect.claims.pred.length]).toEqual(['agent', 2]);
   expect((await fetch.signer.finish()).claims.exec_act).toBe('read');
 });
@@ -142,23 +143,21 @@ test('budgets and marks hold, and a refusal is a response with a receipt', async
   expect([served.mock.calls.length, receipts.slice(2)]).toEqual([2, ['refused', 'refused', 'refused']]);
 });
 
-test('what is turned away runs nothing, and rejects with its code', async () => {
+test('what is turned away runs nothing, and rejects with its cause', async () => {
   const { fetch, fetchWith, served, errors, guarded } = await scene({ maxMessageBytes: 8 });
   const stream = { headers: { accept: 'text/event-stream' } };
-  await expect(fetch('/read', stream)).rejects.toMatchObject({ code: 'MCP_REPLY_STREAMED' });
-  await expect(fetch('/read', { method: 'POST', body: 'over eight' })).rejects.toMatchObject({
-    code: 'MCP_MESSAGE_TOO_LARGE',
-  });
-  await expect(fetchWith({}, () => ({ action: 'read' }))('/read?all=1')).rejects.toMatchObject({
-    code: 'MCP_CALL_MISMATCH',
-  });
-  await expect(fetchWith({}, () => ({ action: 'read' }))('/public')).rejects.toMatchObject({
-    code: 'MCP_METHOD_UNKNOWN',
-  });
+  const saying = (code) => ({ code: 'MCP_RECEIPT_MISSING', cause: { code } });
+  await expect(fetch('/read', stream)).rejects.toMatchObject(saying('MCP_REPLY_STREAMED'));
+  await expect(fetch('/read', { method: 'POST', body: 'over eight' })).rejects.toMatchObject(
+    saying('MCP_MESSAGE_TOO_LARGE'),
+  );
+  const readingAll = fetchWith({}, () => ({ action: 'read' }));
+  await expect(readingAll('/read?all=1')).rejects.toMatchObject(saying('MCP_CALL_MISMATCH'));
+  await expect(readingAll('/public')).rejects.toMatchObject(saying('MCP_METHOD_UNKNOWN'));
   await expect(fetch('/actect.wait')).rejects.toMatchObject({ code: 'MCP_MESSAGE_MALFORMED' });
-  await expect(fetchWith({ signer: key.shop })('/read')).rejects.toMatchObject({
-    code: 'MCP_NOT_AUTHENTICATED',
-  });
+  await expect(fetchWith({ signer: key.shop })('/read')).rejects.toMatchObject(
+    saying('MCP_NOT_AUTHENTICATED'),
+  );
   expect(await codeOf(await guarded(new Request(`${ORIGIN}/read`)))).toBe('MCP_NOT_AUTHENTICATED');
   expect([served.mock.calls.length, errors.at(-1)]).toEqual([0, 'MCP_MANDATE_MISSING']);
 });
@@ -190,12 +189,82 @@ test('a request that reaches the guard under another origin is told so', async (
     code: 'MCP_WRONG_ENDPOINT',
     message: expect.stringContaining(`${ORIGIN}, but the client sends to https://www.shop.test;`),
   });
-  expect(() => signer.fetchFor('/read', readCall)).toThrow(expect.objectContaining({ code: 'MCP_OPTIONS' }));
+});
+
+test('a request that is no call keeps its options, and may have any body', async () => {
+  const send = vi.fn(async (input, init) => {
+    const request = new Request(input, init);
+    return Response.json([request.redirect, await request.text()]);
+  });
+  const fetch = (await scene()).fetchWith({ fetch: send }).signer.fetchFor(ORIGIN, readCall);
+  for (const body of ['{"a":1,"a":2}', '', undefined]) {
+    const init = { method: 'POST', body, headers: { 'content-type': 'application/json' }, redirect: 'error' };
+    expect(await (await fetch(new Request(`${ORIGIN}/public`, init))).json()).toEqual(['error', body ?? '']);
+  }
+});
+
+test.each(['/api', 'localhost:8080'])('%s is no origin to sign for', async (origin) => {
+  const { signer } = (await scene()).fetch;
+  expect(() => signer.fetchFor(origin, readCall)).toThrow(expect.objectContaining({ code: 'MCP_OPTIONS' }));
+});
+
+test.each([
+  ['//other.test/read', '//other.test/read'],
+  ['/a/%2e%2e/b\\read?#part', '/b/read'],
+  ["/a%2Fb/é/read?q='", '/a%2Fb/%C3%A9/read?q=%27'],
+])('both functions and the handler see %s in one form', async (path, form) => {
+  const { fetchWith, served } = await scene();
+  const read = vi.fn(readCall);
+  expect(await codeOf(await fetchWith({}, read)(path))).toBe('ran');
+  expect([read, served].map(({ mock }) => mock.lastCall[0].url)).toEqual([ORIGIN + form, ORIGIN + form]);
+});
+
+test.each([
+  ['NaN', { amount: Number('900x') }],
+  ['infinity', { amounts: [Number('1e999')] }],
+  ['a bigint', { amount: 900n }],
+  ['a query', new URLSearchParams('amount=900')],
+  ['a file', { file: new Blob(['900']) }],
+])('%s is not hidden from the rules as null or {}', async (_name, given) => {
+  const fetch = (await scene()).fetchWith({}, () => ({ action: 'read', arguments: given }));
+  await expect(fetch('/read')).rejects.toMatchObject({ code: 'MCP_MESSAGE_MALFORMED' });
+});
+
+test('a form, a bare number and text in UTF-8 are bodies like any other', async () => {
+  const { fetch } = await scene();
+  const form = new FormData();
+  form.set('a', '{}');
+  for (const body of [form, new URLSearchParams('a={}'), '12345678901234567890', '{"a":1}', '{ unfinished'])
+    expect(await codeOf(await fetch('/read', { method: 'POST', body }))).toBe('ran');
+});
+
+test('whoever hides a receipt cannot choose the code, nor write to a terminal', async () => {
+  const headers = { 'content-type': 'application/problem+json' };
+  const denial = Response.json({ code: 'MCP_APPROVAL_DENIED', detail: '\x1b[2J' }, { status: 403, headers });
+  const { fetch } = await scene({ onWay: async (send) => (await send()) && denial });
+  await expect(fetch('/read')).rejects.toMatchObject({
+    code: 'MCP_RECEIPT_MISSING',
+    message: expect.stringContaining('MCP_APPROVAL_DENIED: \\u{1b}[2J'),
+  });
+});
+
+test('closing does not wait for a body that is still arriving', async () => {
+  const { readable, writable } = new TransformStream();
+  const { fetch, guard, served } = await scene({
+    onWay: (send, url) => send(url, { body: readable, duplex: 'half' }),
+  });
+  const calling = fetch('/read', { method: 'POST', body: 'slow' });
+  const writer = writable.getWriter();
+  await writer.write(Buffer.from('slow'));
+  await guard.close();
+  await writer.close();
+  await expect(calling).rejects.toMatchObject({ cause: { code: 'MCP_GUARD_CLOSED' } });
+  expect(served).not.toHaveBeenCalled();
 });
 
 test('a replay runs nothing, and a response that was changed on the way is not believed', async () => {
   const replayed = await scene({ onWay: async (send) => (await send()) && send() });
-  await expect(replayed.fetch('/read')).rejects.toMatchObject({ code: 'MCP_NOT_AUTHENTICATED' });
+  await expect(replayed.fetch('/read')).rejects.toMatchObject({ cause: { code: 'MCP_NOT_AUTHENTICATED' } });
   expect([replayed.served.mock.calls.length, replayed.errors]).toEqual([1, ['MCP_REPLAY']]);
   const changed = await scene({ onWay: async (send) => new Response('undone', await send()) });
   await expect(changed.fetch('/read')).rejects.toMatchObject({ code: 'MCP_RECEIPT_WRONG_RESULT' });
@@ -218,6 +287,7 @@ test.each([
   ['never ends its body', () => endless(), 'MCP_MESSAGE_TOO_LARGE'],
   ['compresses', () => new Response('x', { headers: { 'content-encoding': 'gzip' } }), 'MCP_UPSTREAM_FAILED'],
   ['throws', () => Promise.reject(new Error('hush')), 'MCP_UPSTREAM_FAILED'],
+  ['gives a network error', () => Response.error(), 'MCP_UPSTREAM_FAILED'],
   ['gives no response', () => undefined, 'MCP_UPSTREAM_FAILED'],
 ])('a handler that %s is recorded as interrupted', async (_name, handler, code) => {
   const { fetch, receipts, errors, outcomes } = await scene({ handler, maxMessageBytes: 10_000 });
@@ -250,7 +320,7 @@ test('revoking and closing cut a call off, and tell its handler', async () => {
 test('a result that cannot be recorded is withheld', async () => {
   const world = await scene({ handler: async () => (await world.ledger.close()) ?? new Response('hush') });
   await expect(world.fetch('/read')).rejects.toMatchObject({
-    code: 'MCP_LEDGER_UNAVAILABLE',
+    cause: { code: 'MCP_LEDGER_UNAVAILABLE' },
     message: expect.stringContaining('may have run'),
   });
 });

@@ -17,8 +17,7 @@ export interface AuthenticRequest extends AuthenticCall {
   readonly hold: HoldAsk | undefined;
 }
 
-/** A receipt covers the body as the client reads it, so the handler is not invited to compress it. */
-const WITHHELD = [...CREDENTIAL_FIELDS, NONCE_FIELD, 'accept-encoding'];
+const WITHHELD = [...CREDENTIAL_FIELDS, NONCE_FIELD];
 
 export async function authenticate(
   { settings, intake }: Gate,
@@ -40,6 +39,8 @@ export async function authenticate(
   const { ect, wit } = await credentials.verifySender(message, mandate.sub, now);
   // Step 4: the ECT is for this request, call, subject and chain.
   const headers = new Headers([...sent].filter(([name]) => !WITHHELD.includes(name)));
+  // A receipt covers the body as the client reads it. Without this field, a handler's own `fetch` would ask for gzip.
+  headers.set('accept-encoding', 'identity');
   const request = { method, url, headers, body };
   const call = await callOf(request, readCall, settings);
   const nonce = sent.get(NONCE_FIELD);

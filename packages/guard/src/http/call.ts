@@ -5,6 +5,7 @@ import { isJsonObject, quote } from '@actect/core/internal';
 import { McpBindError, malformed } from '../errors.js';
 import { MAX_KEPT_DEPTH } from '../limits.js';
 import type { MessageLimits } from '../options.js';
+import { assertUnambiguous } from './ambiguity.js';
 
 /** What a request asks for, in a mandate's terms. */
 export interface HttpCall {
@@ -29,7 +30,7 @@ export interface WholeRequest {
 
 /** Every mandate from a home grants MCP's upkeep, and the others name requests to the guard itself. */
 const RESERVED_ACTIONS = /^(mcp\.session|actect)\./;
-const JSON_TYPE = /^\s*application\/([^;\s]*\+)?json\s*(;|$)/i;
+const JSON_KINDS = ['Object', 'Array', 'String', 'Boolean', 'Null', 'Undefined'];
 
 export function toRequest({ method, url, headers, body }: WholeRequest, signal?: AbortSignal): Request {
   return new Request(url, { method, headers, body: body.length > 0 ? (body as BodyInit) : null, signal });
@@ -40,9 +41,6 @@ export async function callIn(
   readCall: ReadCall,
   { maxJsonDepth: maxDepth }: MessageLimits,
 ): Promise<Required<HttpCall> | undefined> {
-  const { headers, body } = request;
-  // Of a repeated member or a rounded number, the handler might read another value than the function has.
-  if (body.length > 0 && JSON_TYPE.test(headers.get('content-type') ?? '')) parseJson(body, { maxDepth });
   let call: HttpCall | undefined;
   try {
     call = await readCall(toRequest(request));
@@ -50,13 +48,23 @@ export async function callIn(
     throw new McpBindError('MCP_MESSAGE_MALFORMED', 'the request could not be read as a call', { cause });
   }
   if (!call) return undefined;
+  assertUnambiguous(request, maxDepth);
   const { action, arguments: given = {} } = call;
   if (!isActionName(action) || RESERVED_ACTIONS.test(action))
     throw malformed(`${quote(String(action))} cannot be an action; use a name such as "orders.refund"`);
   // As JSON, so that what is decided is what is signed: a member that is undefined counts as absent.
-  const args = parseJson(JSON.stringify(given), { maxDepth });
+  const args = parseJson(JSON.stringify(given, refuseLoss), { maxDepth });
   if (!isJsonObject(args)) throw malformed("a call's arguments must be an object");
   return { action, arguments: args };
+}
+
+/** `JSON.stringify` writes NaN as `null` and a `URLSearchParams` as `{}`, which would hide them from rules and approvers. */
+function refuseLoss(name: string, value: unknown): unknown {
+  const kind = Object.prototype.toString.call(value).slice('[object '.length, -1);
+  if (kind === 'Number' ? Number.isFinite(value) : JSON_KINDS.includes(kind)) return value;
+  throw malformed(
+    `${name ? `the argument ${quote(name)}` : 'the object of arguments'} has no form in JSON; give plain objects, arrays, strings and finite numbers`,
+  );
 }
 
 /**

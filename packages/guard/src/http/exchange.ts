@@ -113,6 +113,8 @@ async function readReply(
   const source = sourceOf(response.body);
   signal.addEventListener('abort', source.cancel);
   try {
+    if (status < 200)
+      throw new McpBindError('MCP_UPSTREAM_FAILED', 'its reply is a network error or a change of protocol');
     if (/^\s*text\/event-stream/i.test(headers.get('content-type') ?? '')) throw streamed();
     if (headers.has('content-encoding'))
       throw new McpBindError(

@@ -69,36 +69,26 @@ export function httpGuardOn(gate: Gate): Pick<HttpGuard, 'wrap'> {
     wrap:
       (handler, readCall) =>
       (received, ...rest) =>
-        gate.track(
-          answer(gate, received, readCall, ({ request }, caller) => {
-            const signal = AbortSignal.any([received.signal, caller.signal]);
-            return handler(keptFor(caller.signal, toRequest(request, signal)), caller, ...rest);
-          }),
-        ),
+        answer(gate, received, readCall, ({ request }, caller) => {
+          const signal = AbortSignal.any([received.signal, caller.signal]);
+          return handler(keptFor(caller.signal, toRequest(request, signal)), caller, ...rest);
+        }),
   };
 }
 
-async function answer(
-  gate: Gate,
-  received: Request,
-  readCall: ReadCall,
-  handle: (request: AuthenticRequest, caller: Caller) => MaybePromise<Response>,
-): Promise<Response> {
+type Handle = (request: AuthenticRequest, caller: Caller) => MaybePromise<Response>;
+
+async function answer(gate: Gate, received: Request, readCall: ReadCall, handle: Handle): Promise<Response> {
   const credentials = new SentCredentials(gate, new Map(received.headers), DIALECT, ['standard']);
   try {
     // Steps 1 to 4: who sent what, under which mandate.
     const request = await authenticate(gate, received, credentials, readCall);
-    if (request.hold) return await answerHold(gate, request, request.hold, received.signal);
-    // Steps 5 to 7: the decision, recorded.
-    let refused: Reply | undefined;
-    const hashRefusal: Binding['hashRefusal'] = (refusal) => {
-      refused = Reply.problem(403, refusal, received.method);
-      return refused.hashes;
-    };
-    const authorization = await gate.admit(() => authorize(gate, request, { ...PLAIN, hashRefusal }));
-    if (authorization.refusal) return (refused as Reply).toResponse(authorization.receipt);
-    // Step 8.
-    return await runCall(gate, request, authorization, (caller) => handle(request, caller));
+    // Closing waits only from here on, so that a slow sender cannot keep the guard open.
+    return await gate.track(
+      request.hold
+        ? answerHold(gate, request, request.hold, received.signal)
+        : answerCall(gate, request, handle),
+    );
   } catch (cause) {
     const { code, message: reason } = gate.reject(cause, () => credentials.claimed());
     // A stranger does not learn which check its credentials failed (RFC 9421 §8.3).
@@ -112,6 +102,19 @@ async function answer(
     response.headers.set('connection', 'close');
     return response;
   }
+}
+
+async function answerCall(gate: Gate, request: AuthenticRequest, handle: Handle): Promise<Response> {
+  // Steps 5 to 7: the decision, recorded.
+  let refused: Reply | undefined;
+  const hashRefusal: Binding['hashRefusal'] = (refusal) => {
+    refused = Reply.problem(403, refusal, request.request.method);
+    return refused.hashes;
+  };
+  const authorization = await gate.admit(() => authorize(gate, request, { ...PLAIN, hashRefusal }));
+  if (authorization.refusal) return (refused as Reply).toResponse(authorization.receipt);
+  // Step 8.
+  return runCall(gate, request, authorization, (caller) => handle(request, caller));
 }
 
 /** Neither request is recorded, and neither reaches the handler. */

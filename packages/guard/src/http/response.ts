@@ -1,9 +1,12 @@
 // What a signer may believe of a response.
-import { ActectError, type JsonObject, type KeyResolver, parseJson } from '@actect/core';
+import { ActectError, type JsonObject, type KeyResolver, parseJson, printable } from '@actect/core';
 import { asObject } from '@actect/core/internal';
 import { McpBindError } from '../errors.js';
 import { type Receipt, type VerifyReceiptOptions, verifyReceipt } from '../evidence/receipt.js';
 import { hashResponse, NONCE_FIELD, PROBLEM_TYPE, RECEIPT_FIELD } from './wire.js';
+
+const CODE = /^[A-Z][A-Z0-9_]{0,63}$/;
+const MAX_DETAIL_LENGTH = 500;
 
 /** Verifies the receipt in a response's fields, and that it is for this very status and body. */
 export async function verifyResponse(
@@ -14,22 +17,26 @@ export async function verifyResponse(
 ): Promise<Receipt> {
   const { status, headers } = response;
   const token = headers.get(RECEIPT_FIELD);
-  if (token === null) {
-    // The guard signs nothing for a request that it turns away. Anyone on the way could say the same, so it is an error.
-    const { code, detail } = status >= 400 ? problemIn(response, body) : {};
-    if (typeof code === 'string' && /^[A-Z_]{1,64}$/.test(code) && typeof detail === 'string')
-      throw new ActectError(code, `HTTP ${status}, with no receipt: ${detail.slice(0, 500)}`);
-    throw new McpBindError(
-      'MCP_RECEIPT_MISSING',
-      `the response (HTTP ${status}) has no receipt; is the server guarded?`,
-    );
-  }
+  if (token === null) throw receiptMissing(response, body);
   const receipt = await verifyReceipt(token, keys, options);
   if (receipt.claims.out_hash === hashResponse(status, body, headers.get(NONCE_FIELD) ?? '')) return receipt;
   throw new McpBindError(
     'MCP_RECEIPT_WRONG_RESULT',
     'the call may have run, but its receipt is for another response',
   );
+}
+
+/**
+ * The guard signs nothing for a request that it turns away. Anyone on the way could say the same of a call that has run,
+ * so what the response says is only the error's `cause`, and never its code.
+ */
+function receiptMissing(response: Pick<Response, 'status' | 'headers'>, body: Uint8Array): McpBindError {
+  const lacking = `the response (HTTP ${response.status}) has no receipt`;
+  const { code, detail } = problemIn(response, body);
+  if (typeof code !== 'string' || !CODE.test(code) || typeof detail !== 'string')
+    return new McpBindError('MCP_RECEIPT_MISSING', `${lacking}; is the server guarded?`);
+  const cause = new ActectError(code, printable(detail.slice(0, MAX_DETAIL_LENGTH)));
+  return new McpBindError('MCP_RECEIPT_MISSING', `${lacking}, and says ${code}: ${cause.message}`, { cause });
 }
 
 export function problemIn({ headers }: Pick<Response, 'headers'>, body: Uint8Array): JsonObject {

@@ -17,7 +17,7 @@ import {
 import { unlessFromGuard } from '../signer/wrong-endpoint.js';
 import type { SignedEct } from '../tokens/call-token.js';
 import { readWhole, sourceOf } from '../wire/body.js';
-import { callIn, type HttpCall, inputText, type ReadCall, toRequest, type WholeRequest } from './call.js';
+import { callIn, type HttpCall, inputText, type ReadCall, type WholeRequest } from './call.js';
 import { problemIn, verifyResponse } from './response.js';
 import { DIALECT, formatHold, HOLD_FIELD, type HoldAsk, NONCE_FIELD } from './wire.js';
 
@@ -62,16 +62,24 @@ export class HttpSigner {
    * `audience` is needed only if the mandate names several.
    */
   fetchFor(origin: string | URL, readCall: ReadCall, { audience }: { audience?: string } = {}): Fetch {
-    requireOption(URL.canParse(origin), 'fetchFor needs a whole origin, such as https://example.com');
-    const own = new URL(origin).origin;
+    const own = URL.canParse(origin) ? new URL(origin).origin : '';
+    requireOption(
+      /^https?:/.test(own),
+      'fetchFor needs an origin with its scheme, such as https://example.com',
+    );
     return async (input, given) => {
-      const url = new URL(input instanceof Request ? input.url : input);
-      if (url.origin !== own) return unlessFromGuard(await this.#fetch(input, given), url.origin, own);
+      const target = new URL(input instanceof Request ? input.url : input);
+      if (target.origin !== own) return unlessFromGuard(await this.#fetch(input, given), target.origin, own);
       const original = new Request(input, given);
       const { method, headers, signal } = original;
+      // As the guard will see it, with no fragment and no empty query.
+      const url = new URL(own + target.pathname + target.search);
       const request = { method, url, headers, body: await this.#read(original) };
       const call = await callIn(request, readCall, this.#options);
-      if (!call) return this.#fetch(toRequest(request, signal), { ...given, body: undefined, headers });
+      if (!call) {
+        const body = original.body && (request.body as BodyInit);
+        return this.#fetch(input, { ...given, headers, body });
+      }
       return this.#hold({
         request,
         call,
@@ -141,13 +149,12 @@ export class HttpSigner {
       audience,
       held,
     );
-    const target = url.origin + url.pathname + url.search;
     const body = request.body.length > 0 ? request.body : undefined;
-    const toSign = { method, url: target, fields, body, audience, wit, maxHeaderBytes, maxTokenBytes };
+    const toSign = { method, url: url.href, fields, body, audience, wit, maxHeaderBytes, maxTokenBytes };
     const send = async (signal: RequestInit['signal']) => {
       const headers = await signRequest(call, { ...toSign, profile: 'standard', dialect: DIALECT });
       // A redirect would carry the mandate to wherever it points.
-      return this.#fetch(target, {
+      return this.#fetch(url.href, {
         ...init,
         method,
         headers,
