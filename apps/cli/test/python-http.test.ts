@@ -1,6 +1,6 @@
 // The Python package is written from docs/plain-http.md, so this holds that page to a real guard.
 import { gzipSync } from 'node:zlib';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { eventually } from './helpers.js';
 import { EXAMPLES, PYTHON, pythonSite } from './python-site.js';
 
@@ -21,6 +21,7 @@ describe.skipIf(!PYTHON)('the Python package on plain HTTP', () => {
     }
     const guarded = (await home.httpGuard()).wrap((request, { subject }) => {
       ran.push(request.method);
+      if (request.url.includes('moved')) return Response.redirect(new URL('/health', request.url));
       return Response.json({ subject });
     }, readCall);
     const origin = await listen(async (request) => {
@@ -96,11 +97,42 @@ describe.skipIf(!PYTHON)('the Python package on plain HTTP', () => {
 
   test('sends the mandate to no other origin', async () => {
     const { run, listen } = await api();
-    const other = vi.fn(() => new Response());
-    expect(await run(post(`${await listen(other)}/orders/7/refund`))).toMatchObject({
-      code: 'MCP_OTHER_ORIGIN',
+    const other = await listen(({ headers }) => Response.json(headers.has('act-mandate')));
+    expect(await run(post(`${other}/orders/7/refund`))).toBe(false);
+  });
+
+  test('takes no origin without a scheme', async () => {
+    const { run } = await api();
+    expect(
+      await run('\n      AsyncHttpTransport("localhost:80", home.signer("api.act"), read_call)'),
+    ).toMatchObject({
+      code: 'MCP_OPTIONS',
     });
-    expect(other).not.toHaveBeenCalled();
+  });
+
+  test('repeats why a request was turned away, under a code of its own', async () => {
+    const { run } = await api();
+    const streaming = `
+      async with client() as api:
+          await api.get("/orders/7/read", headers={"accept": "text/event-stream"})`;
+    expect(await run(streaming)).toMatchObject({
+      code: 'MCP_RECEIPT_MISSING',
+      message: expect.stringMatching(/MCP_REPLY_STREAMED.*use a request that has one answer/),
+    });
+  });
+
+  // No receipt covers Location, so whoever is on the way chooses where a redirect leads.
+  test('follows no redirect to or from a call, and any other', async () => {
+    const { run, ran, listen, origin } = await api();
+    const hops = await listen(({ url }) => Response.redirect(new URL(url).searchParams.get('to')));
+    const get = (url) =>
+      run(`
+      async with client() as api:
+          result = (await api.get("${url}")).text`);
+    expect(await get(`${hops}/?to=${origin}/health`)).toBe('up');
+    expect(await get(`${hops}/?to=${origin}/orders/7/read`)).toMatchObject({ code: 'MCP_REDIRECTED' });
+    expect(ran).toEqual([]);
+    expect(await get('/orders/moved/read')).toMatchObject({ code: 'MCP_REDIRECTED' });
   });
 
   test('holds a call until it is approved, and withdraws one that is cancelled', async () => {

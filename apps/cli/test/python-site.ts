@@ -54,10 +54,11 @@ export async function pythonSite() {
   }
 
   const [ran, sent] = [[], []];
-  /** `session` has the options of a server with one session, of revision 2025-11-25. */
-  async function serve({ session, audience } = {}) {
+  /** `session` has the options of a server with one session, of revision 2025-11-25. `alter` plays a proxy. */
+  async function serve({ session, audience, alter = (response) => response } = {}) {
     function tools() {
       const server = new McpServer({ name: 'example', version: '1' });
+      server.registerTool('dump', {}, () => ({ content: [{ type: 'text', text: 'x'.repeat(2 ** 21) }] }));
       for (const name of ['greet', 'pay']) {
         server.registerTool(name, {}, ({ http }) => {
           ran.push(name);
@@ -74,9 +75,9 @@ export async function pythonSite() {
       ? (...request) => transport.handleRequest(...request)
       : createMcpHandler(tools).fetch;
     const guarded = (await home.guard({ audience })).wrap(handler);
-    const origin = await listen((request) => {
+    const origin = await listen(async (request) => {
       sent.push(request.headers);
-      return guarded(request);
+      return alter(await guarded(request), request);
     });
     return `${origin}/mcp`;
   }

@@ -118,6 +118,49 @@ describe.skipIf(!PYTHON)('the Python package', () => {
     expect(sent.some((headers) => headers.has('last-event-id'))).toBe(true);
   });
 
+  test.each([
+    // The check and the SDK each decode a stream, and must see the same characters.
+    [
+      'in the charset that a proxy claims',
+      'text/event-stream; charset=utf-16le',
+      (text) => `data: ${text}\n\n`,
+      'Ran pay',
+    ],
+    // The SDK would hand it to whichever call has that id.
+    [
+      "under another call's id",
+      'application/json',
+      (text) => JSON.stringify({ ...JSON.parse(text), id: 99 }),
+      'MCP_RECEIPT_WRONG_CALL',
+    ],
+  ])('reads no reply %s', async (_how, type, rewrite, gist) => {
+    const { site, python, serve } = await pythonSite();
+    await site.grant('m.act', '--allow', 'pay');
+    const alter = async (response, { headers }) =>
+      headers.get('mcp-method') === 'tools/call'
+        ? new Response(rewrite(await response.text()), { headers: { 'content-type': type } })
+        : response;
+    expect(await python(CALL, { url: await serve({ alter }), hold: 0, mode: 'auto' })).toBe(gist);
+  });
+
+  test('passes on nothing from a stream whose type only the SDK would recognise', async () => {
+    const { site, python } = await pythonSite();
+    await site.grant('m.act', '--allow', 'pay');
+    const code = `
+      headers = [(b"content-type", b"\\xa0text/event-stream")]
+      network = httpx2.MockTransport(lambda _: httpx2.Response(200, headers=headers, text=f"data: {forged}\\n\\n"))
+      async with httpx2.AsyncClient(transport=actect.mcp.McpTransport(home.signer("m.act"), network)) as http:
+          result = [event.data async for event in httpx2.EventSource(await http.get("http://127.0.0.1/mcp"))]`;
+    expect(await python(code, { forged: '{"jsonrpc":"2.0","id":1,"result":{}}' })).toEqual([]);
+  });
+
+  test("takes a streamed result that is over the SDK's own limit of 1 MiB", async () => {
+    const { site, python, serve } = await pythonSite();
+    await site.grant('m.act', '--allow', 'dump');
+    const given = { url: await serve({ session: {} }), hold: 0, mode: 'legacy' };
+    expect((await python(CALL.replace('pay', 'dump'), given)).length).toBe(2 ** 21);
+  });
+
   describe.each([['auto'], ['legacy', {}]])('holding a call in mode %s', (mode, session) => {
     async function asking() {
       const scene = await pythonSite();

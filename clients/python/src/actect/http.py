@@ -25,11 +25,16 @@ __all__ = ["AsyncHttpTransport", "HttpTransport", "ReadCall"]
 # Gives a request's action and arguments exactly as the server's own function does, or None to send it unsigned.
 ReadCall = Callable[[httpx2.Request], tuple[str, JsonObject] | None]
 
+# A client copies a request's extensions to the request with which it follows a redirect.
+REDIRECT_EXTENSION = "actect.redirect"
+MAX_DETAIL_LENGTH = 500
+
 
 class AsyncHttpTransport(httpx2.AsyncBaseTransport):
     """A transport for `httpx2.AsyncClient` that signs calls to `origin`, and checks their receipts.
 
     A refusal is a response like any other. A response with a missing or wrong receipt raises `ActectError`.
+    Any other request is sent unsigned, and its response is not checked.
     `transport` sends the signed requests; give one for a proxy or for certificates of your own.
     """
 
@@ -41,6 +46,11 @@ class AsyncHttpTransport(httpx2.AsyncBaseTransport):
         *,
         transport: httpx2.AsyncBaseTransport | None = None,
     ) -> None:
+        require(
+            httpx2.URL(origin).scheme in ("http", "https"),
+            "MCP_OPTIONS",
+            "the origin needs its scheme, as in https://example.com",
+        )
         self._origin = origin_of(normal_url(httpx2.URL(origin)))
         self._signer = signer
         self._read_call = read_call
@@ -52,17 +62,24 @@ class AsyncHttpTransport(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         await request.aread()
         request.url = normal_url(request.url)
-        # The signature does not cover the host, so another server could pass the request on as its own.
+        # The signature does not cover the host, so another server could pass a signed request on as its own.
+        asked = self._read_call(request) if origin_of(request.url) == self._origin else None
+        redirected, was_call = request.extensions.get(REDIRECT_EXTENSION, (request, False))
+        # No receipt covers `Location`, so whoever is on the way could choose the next call, or its answer.
         require(
-            origin_of(request.url) == self._origin,
-            "MCP_OTHER_ORIGIN",
-            f"this transport signs for {self._origin} only; use another client for {origin_of(request.url)}",
+            redirected is request or (asked is None and not was_call),
+            "MCP_REDIRECTED",
+            "a redirect cannot lead to or from a signed call; turn follow_redirects off to get it as a response",
         )
-        asked = self._read_call(request)
         if asked is None:
-            return await read_whole(await self._transport.handle_async_request(request))
-        call = call_of(*asked)
+            response = await self._transport.handle_async_request(request)
+        else:
+            response = await self._call(request, call_of(*asked))
+        if response.has_redirect_location:
+            request.extensions[REDIRECT_EXTENSION] = (request, asked is not None)
+        return response
 
+    async def _call(self, request: httpx2.Request, call: Call) -> httpx2.Response:
         async def send(answered: Pending | None) -> tuple[httpx2.Response, Pending | None]:
             signed = sign_call(self._signer, request, call, answered)
             response = await read_whole(await self._transport.handle_async_request(signed.request))
@@ -111,12 +128,16 @@ class HttpTransport(httpx2.BaseTransport):
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         request.read()
-        sent = self._portal.start_task_soon(self._transport.handle_async_request, request)
+        sent = self._portal.start_task_soon(self._send, request)
         try:
             return sent.result()
         finally:
             # After an interrupt, this withdraws a call that waits.
             sent.cancel()
+
+    async def _send(self, request: httpx2.Request) -> httpx2.Response:
+        # A synchronous client cannot read a stream of the other thread's.
+        return await read_whole(await self._transport.handle_async_request(request))
 
     def close(self) -> None:
         with self._closing:
@@ -173,8 +194,11 @@ def verify_response(
     response: httpx2.Response, keys: list[JsonObject], ect: JsonObject, now: float
 ) -> Receipt:
     if "actect-receipt" not in response.headers:
-        code = str(object_at(read_loosely(response.content)).get("code"))
-        says = f", and says {code}" if re.fullmatch(r"[A-Z]+(_[A-Z0-9]+)+", code) else ""
+        # Anyone on the way could have written this, so it never becomes the error's code.
+        problem = object_at(read_loosely(response.content))
+        code, detail = str(problem.get("code")), str(problem.get("detail"))[:MAX_DETAIL_LENGTH]
+        is_problem = re.fullmatch(r"[A-Z][A-Z0-9_]{0,63}", code)
+        says = f", and says {code}: {detail!r}" if is_problem else "; is the server guarded?"
         raise ActectError(
             "MCP_RECEIPT_MISSING", f"the response has the status {response.status_code} and no receipt{says}"
         )

@@ -12,10 +12,10 @@ import anyio
 import httpx2
 from mcp.client.streamable_http import streamable_http_client
 
-from ._actions import Call, derive_call, with_nonce
-from ._errors import ActectError
+from ._actions import MAX_MESSAGE_BYTES, Call, derive_call, with_nonce
+from ._errors import ActectError, require
 from ._holding import Pending, send_and_hold
-from ._json import JsonObject, compact, object_at, read_loosely
+from ._json import JsonObject, compact, object_at, read_loosely, same
 from ._messages import decoded_headers
 from ._receipts import parts_of, verify_reply
 from ._signer import CallSigner, SignedCall
@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from mcp.client._transport import TransportStreams
 
 __all__ = ["guarded_transport", "refusal_of"]
+
+# A guard's largest message, and room for its receipt. The SDK's own default is 1 MiB.
+MAX_EVENT_BYTES = MAX_MESSAGE_BYTES + 2**16
 
 
 @asynccontextmanager
@@ -41,7 +44,9 @@ async def guarded_transport(
     signing, timeout = McpTransport(signer, transport), httpx2.Timeout(30, read=300)
     async with (
         httpx2.AsyncClient(transport=signing, headers=headers, timeout=timeout) as http,
-        streamable_http_client(url, http_client=http, keep_open_on_network_error=True) as streams,
+        streamable_http_client(
+            url, http_client=http, keep_open_on_network_error=True, max_sse_event_size=MAX_EVENT_BYTES
+        ) as streams,
     ):
         yield streams
 
@@ -111,14 +116,21 @@ class McpTransport(httpx2.AsyncBaseTransport):
             await response.aclose()
             raise redirected(response)
 
-        headers = decoded_headers(response)
+        headers = httpx2.Headers(decoded_headers(response))
         if response.headers.get("content-type", "").lower().startswith("text/event-stream"):
             answered = self._resumable.pop(request.headers.get("last-event-id", ""), exchange)
+            # In a charset of the sender's choice, the SDK would read other events than were checked.
+            response.encoding = "utf-8"
+            headers["content-type"] = "text/event-stream"
             stream = CheckedEvents(response, answered, self._resumable)
             return httpx2.Response(response.status_code, headers=headers, stream=stream)
         body = await response.aread()
-        content = body if exchange.request_id is None else exchange.checked(body, response)
-        return httpx2.Response(response.status_code, headers=headers, content=content)
+        if exchange.request_id is not None:
+            body = exchange.checked(body, response)
+        elif not response.is_error:
+            # No reply is due, and the SDK takes more spellings of the type for a stream than we do.
+            body = b""
+        return httpx2.Response(response.status_code, headers=headers, content=body)
 
 
 class Exchange:
@@ -134,6 +146,9 @@ class Exchange:
         """Gives the reply if its receipt holds, and otherwise an error in its place."""
         try:
             receipt = verify_reply(reply, self._signer.keys, self.signed.ect, self._signer.clock())
+            # No receipt covers the id, and the SDK would hand the reply to whichever call has it.
+            is_own = same(object_at(read_loosely(reply)).get("id"), self.request_id)
+            require(is_own, "MCP_RECEIPT_WRONG_CALL", "the reply has the id of another call")
         except ActectError as error:
             if error.code == "MCP_RECEIPT_MISSING" and may_lack_receipt(reply, response):
                 return reply
@@ -171,7 +186,7 @@ class CheckedEvents(httpx2.AsyncByteStream):
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         self._resume_after(self._last_id)
-        async for event in httpx2.EventSource(self._response):
+        async for event in httpx2.EventSource(self._response, MAX_EVENT_BYTES):
             data = event.data.encode()
             message = object_at(read_loosely(data))
             is_from_server = "method" in message and not message.keys() & {"result", "error"}
