@@ -101,6 +101,12 @@ describe.skipIf(!PYTHON)('the Python package on plain HTTP', () => {
     expect(await run(post(`${other}/orders/7/refund`))).toBe(false);
   });
 
+  test('names the mistake if a call reaches the guard under another origin', async () => {
+    const { run, listen, origin } = await api();
+    const other = await listen(() => fetch(`${origin}/orders/7/read`));
+    expect(await run(post(`${other}/orders/7/refund`))).toMatchObject({ code: 'MCP_WRONG_ENDPOINT' });
+  });
+
   test('takes no origin without a scheme', async () => {
     const { run } = await api();
     expect(

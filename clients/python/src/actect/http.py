@@ -62,8 +62,9 @@ class AsyncHttpTransport(httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         await request.aread()
         request.url = normal_url(request.url)
+        origin = origin_of(request.url)
         # The signature does not cover the host, so another server could pass a signed request on as its own.
-        asked = self._read_call(request) if origin_of(request.url) == self._origin else None
+        asked = self._read_call(request) if origin == self._origin else None
         redirected, was_call = request.extensions.get(REDIRECT_EXTENSION, (request, False))
         # No receipt covers `Location`, so whoever is on the way could choose the next call, or its answer.
         require(
@@ -75,6 +76,14 @@ class AsyncHttpTransport(httpx2.AsyncBaseTransport):
             response = await self._transport.handle_async_request(request)
         else:
             response = await self._call(request, call_of(*asked))
+        if origin != self._origin and response.status_code == 403:
+            # A guard tells an unsigned sender nothing, so the mistake is named here.
+            response = await read_whole(response)
+            require(
+                object_at(read_loosely(response.content)).get("code") != "MCP_NOT_AUTHENTICATED",
+                "MCP_WRONG_ENDPOINT",
+                f"this transport signs requests to {self._origin}, but the client sends to {origin}",
+            )
         if response.has_redirect_location:
             request.extensions[REDIRECT_EXTENSION] = (request, asked is not None)
         return response
