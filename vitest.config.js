@@ -8,8 +8,11 @@ delete process.env.NODE_EXTRA_CA_CERTS;
 
 const LIBRARIES = ['{packages/*,conformance-vectors,bench}/test/**/*.test.ts'];
 
-/** A mocked module, or a global provider of OpenTelemetry, would stay for the next file in the process. */
-const CHANGE_THE_PROCESS = ['packages/core/test/**/*.test.ts', ...testsWith(/vi\.(mock|doMock)\(|setGlobal/)];
+/** A mocked module, a polyfill or a global provider of OpenTelemetry would stay for the next file in the process. */
+const CHANGE_THE_PROCESS = [
+  'packages/core/test/**/*.test.ts',
+  ...testsWith(/vi\.(mock|doMock)\(|setGlobal|reflect-metadata/),
+];
 
 /** These start many processes, so they are not in the quick `pnpm test`. CI runs them with `pnpm test:processes`. */
 const START_PROCESSES = [
@@ -19,6 +22,7 @@ const START_PROCESSES = [
   'apps/cli/test/report-page.test.ts',
   'apps/cli/test/signing-program.test.ts',
   'apps/cli/test/tutorial-page.test.ts',
+  'apps/cli/test/{ledger-index,python,python-http,segments,witnesses}.test.ts',
   'apps/poc/test/commands.test.ts',
   'conformance-vectors/test/runner.test.ts',
   'packages/jep-ledger/test/durability.test.ts',

@@ -51,9 +51,11 @@ test('it runs the command of the file, says when that changes, and warns before 
   const host = await site.guard('probe', []).initialize();
   await eventually(() => expect(host.run.stderr).toMatch(/expires in .*"actect renew --server probe/));
   const shown = await site.apply({ probe: { command: ['no-such-program'], policy } });
-  expect(shown).toMatch(/keeps its command and limits until the host starts it again/);
+  expect(shown).toMatch(/keeps its server and limits until the host starts it again/);
   expect((await host.call('count')).code).toBeUndefined();
-  await eventually(() => expect(host.run.stderr).toMatch(/new command or limits take effect when the host/));
+  await eventually(() =>
+    expect(host.run.stderr).toMatch(/new command, URL or limits take effect when the host/),
+  );
   await host.close();
 });
 

@@ -29,12 +29,13 @@ export interface Certificate {
 }
 
 export function parseCertificate(der: Uint8Array): Certificate {
-  const malformed = (detail: string) => new ActError('ACT_X509_MALFORMED', `a certificate ${detail}`);
+  const malformed = (detail: string, options?: ErrorOptions) =>
+    new ActError('ACT_X509_MALFORMED', `a certificate ${detail}`, options);
   let certificate: Certificate;
   try {
     certificate = read(der);
-  } catch {
-    throw malformed('is not well-formed DER');
+  } catch (cause) {
+    throw malformed('is not well-formed DER', { cause });
   }
   const { extensions, notBefore, notAfter } = certificate;
   if (new Set(extensions.map(({ extnID }) => extnID)).size < extensions.length)
