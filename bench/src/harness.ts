@@ -80,9 +80,15 @@ export function ratio(numerators: readonly number[], denominators: readonly numb
   return summarize(numerators.map((value, round) => value / (denominators[round] ?? Number.NaN)));
 }
 
-export function missesTarget({ figure, target }: Row): boolean {
-  if (!target) return false;
-  return !('atMost' in target ? figure.median <= target.atMost : figure.median >= target.atLeast);
+export type Verdict = 'met' | 'too close to call' | 'MISSED';
+
+/** A target that lies between the quartiles is neither met nor missed, so that noise decides nothing. */
+export function verdictOn({ figure, target }: Row): Verdict | undefined {
+  if (!target) return undefined;
+  const meets = (value: number) => ('atMost' in target ? value <= target.atMost : value >= target.atLeast);
+  const quartiles = [figure.low, figure.high];
+  if (quartiles.every(meets)) return 'met';
+  return quartiles.some(meets) ? 'too close to call' : 'MISSED';
 }
 
 /** Set TMPDIR to measure another disk. A folder in memory makes every flush free. */

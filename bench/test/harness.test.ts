@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { interleave, missesTarget, ratio } from '../src/harness.js';
+import { interleave, ratio, verdictOn } from '../src/harness.js';
 
 test('contenders take turns to go first, and the warm-up round is dropped', async () => {
   let turn = 0;
@@ -12,10 +12,14 @@ test('a ratio pairs the samples of one round', () => {
 });
 
 test.each([
-  [1.2, { atMost: 1.25 }, false],
-  [1.3, { atMost: 1.25 }, true],
-  [0.4, { atLeast: 0.5 }, true],
-  [Number.NaN, { atLeast: 0.5 }, true],
-])('a median of %d against %o misses: %s', (median, target, missed) => {
-  expect(missesTarget({ figure: { median }, target })).toBe(missed);
+  [1.1, 1.25, { atMost: 1.25 }, 'met'],
+  [1.2, 1.4, { atMost: 1.25 }, 'too close to call'],
+  [1.3, 1.4, { atMost: 1.25 }, 'MISSED'],
+  [0.5, 0.6, { atLeast: 0.5 }, 'met'],
+  [0.3, 0.55, { atLeast: 0.5 }, 'too close to call'],
+  [0.3, 0.4, { atLeast: 0.5 }, 'MISSED'],
+  [Number.NaN, Number.NaN, { atLeast: 0.5 }, 'MISSED'],
+  [1, 2, undefined, undefined],
+])('quartiles of %d to %d against %o: %s', (low, high, target, verdict) => {
+  expect(verdictOn({ figure: { median: (low + high) / 2, low, high }, target })).toBe(verdict);
 });
