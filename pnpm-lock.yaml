@@ -18,18 +18,33 @@ catalogs:
     '@modelcontextprotocol/server':
       specifier: ^2.6.0
       version: 2.6.0
+    '@photostructure/sqlite':
+      specifier: ^1.2.1
+      version: 1.2.1
     '@scure/base':
       specifier: ^2.0.0
       version: 2.4.0
     commander:
       specifier: ^14.0.0
       version: 14.0.3
+    esbuild:
+      specifier: ^0.28.2
+      version: 0.28.2
+    fd-lock:
+      specifier: 1.2.0
+      version: 1.2.0
     jose:
       specifier: ^6.2.10
       version: 6.3.1
+    pg:
+      specifier: ^8.23.1
+      version: 8.23.1
     quick-lru:
       specifier: ^7.3.0
       version: 7.3.0
+    re2js:
+      specifier: ^2.10.0
+      version: 2.10.0
     zod:
       specifier: ^4.2.0
       version: 4.6.7
@@ -68,12 +83,31 @@ importers:
 
   apps/cli:
     dependencies:
+      '@photostructure/sqlite':
+        specifier: 'catalog:'
+        version: 1.2.1
+      fd-lock:
+        specifier: 'catalog:'
+        version: 1.2.0
+      open:
+        specifier: ^11.0.4
+        version: 11.0.4
+      pg:
+        specifier: 'catalog:'
+        version: 8.23.1
+      re2js:
+        specifier: 'catalog:'
+        version: 2.10.0
+    devDependencies:
       '@actect/act':
         specifier: workspace:*
         version: link:../../packages/act
       '@actect/audit':
         specifier: workspace:*
         version: link:../../packages/audit
+      '@actect/console':
+        specifier: workspace:*
+        version: link:../console
       '@actect/core':
         specifier: workspace:*
         version: link:../../packages/core
@@ -95,16 +129,6 @@ importers:
       '@actect/store':
         specifier: workspace:*
         version: link:../../packages/store
-      commander:
-        specifier: 'catalog:'
-        version: 14.0.3
-      open:
-        specifier: ^11.0.4
-        version: 11.0.4
-    devDependencies:
-      '@actect/console':
-        specifier: workspace:*
-        version: link:../console
       '@actect/viewer':
         specifier: workspace:*
         version: link:../viewer
@@ -141,6 +165,12 @@ importers:
       axe-core:
         specifier: ^4.10.0
         version: 4.14.1
+      commander:
+        specifier: 'catalog:'
+        version: 14.0.3
+      esbuild:
+        specifier: 'catalog:'
+        version: 0.28.2
       oidc-provider:
         specifier: ^9.16.1
         version: 9.16.1
@@ -251,7 +281,7 @@ importers:
         specifier: ^4.10.0
         version: 4.14.1
       esbuild:
-        specifier: ^0.28.2
+        specifier: 'catalog:'
         version: 0.28.2
       playwright-core:
         specifier: ~1.64.1
@@ -397,7 +427,7 @@ importers:
         specifier: 'catalog:'
         version: 7.3.0
       re2js:
-        specifier: ^2.10.0
+        specifier: 'catalog:'
         version: 2.10.0
     devDependencies:
       '@peculiar/x509':
@@ -662,7 +692,7 @@ importers:
         specifier: 'catalog:'
         version: 2.4.0
       fd-lock:
-        specifier: 1.2.0
+        specifier: 'catalog:'
         version: 1.2.0
     devDependencies:
       '@actect/act':
@@ -754,7 +784,7 @@ importers:
         specifier: workspace:*
         version: link:../jep-ledger
       '@photostructure/sqlite':
-        specifier: ^1.2.1
+        specifier: 'catalog:'
         version: 1.2.1
     devDependencies:
       '@actect/act':

@@ -14,11 +14,15 @@ catalog:
   "@modelcontextprotocol/server": ^2.6.0
   # The SDK that runs on Node 20 registers 1.9, which a later copy of the API would ignore without a word.
   "@opentelemetry/api": ~1.9.0
+  "@photostructure/sqlite": ^1.2.1
   "@scure/base": ^2.0.0
   commander: ^14.0.0
+  esbuild: ^0.28.2
+  fd-lock: 1.2.0
   jose: ^6.2.10
   pg: ^8.23.1
   quick-lru: ^7.3.0
+  re2js: ^2.10.0
   zod: ^4.2.0
 
 # Their install scripts only check the prebuilt binary.

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { ConfiguredSite } from './configured.ts';
 import { eventually, PROBE } from './helpers.ts';
+import { LIST_LOADED, librariesIn } from './loaded.ts';
 
 const counting = (rules = {}) => ({ version: 2, tools: { count: rules } });
 const listed = async (host) => (await host.request('tools/list')).result.tools.map(({ name }) => name);
@@ -78,4 +79,16 @@ test('a guard that cannot start says why', async () => {
   ];
   const runs = await Promise.all(cases.map(([args]) => site.run('guard', ...args)));
   expect(runs).toMatchObject(cases.map(([, stderr]) => ({ code: 2, stderr: expect.stringMatching(stderr) })));
+});
+
+test('a guard loads none of the large libraries that it has no use for', async () => {
+  const site = await ConfiguredSite.with({ probe: { policy: counting() } });
+  site.env.NODE_OPTIONS = LIST_LOADED;
+  const host = await site.guard('probe').initialize();
+  await host.close();
+  const loaded = librariesIn(host.run.stderr);
+  expect(loaded).toEqual(expect.arrayContaining(['commander', '@photostructure/sqlite']));
+  const large =
+    /^(pg|re2js|yaml|zod|toml-eslint-parser|asn1js|@modelcontextprotocol\/.*|@opentelemetry\/sdk.*)$/;
+  expect(loaded.filter((name) => large.test(name))).toEqual([]);
 });

@@ -5,6 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { full } from '../../../test/full.js';
 import { atEnd, eventually, PROBE, Site } from './helpers.ts';
+import { LIST_LOADED, librariesIn } from './loaded.ts';
 import { probe, SET_UP_MS, Team } from './team.ts';
 
 async function startCollector(status = 200) {
@@ -122,13 +123,12 @@ test.runIf(full)(
 
 test.runIf(full)('only a gateway that exports loads the SDK', async () => {
   const site = await Site.create();
-  const listing = "process.on('exit', () => console.error(Object.keys(require.cache).join()))";
-  site.env.NODE_OPTIONS = `--require ${JSON.stringify(site.write('list.cjs', listing))}`;
+  site.env.NODE_OPTIONS = LIST_LOADED;
   async function loadsSdk(...flags) {
     const gateway = await site.serve('--all', ...flags);
     gateway.child.kill('SIGTERM');
     await gateway.exited;
-    return gateway.stderr.includes('sdk-metrics');
+    return librariesIn(gateway.stderr).includes('@opentelemetry/sdk-metrics');
   }
   expect([await loadsSdk(), await loadsSdk('--metrics', '127.0.0.1:0')]).toEqual([false, true]);
 });

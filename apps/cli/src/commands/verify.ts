@@ -25,11 +25,11 @@ import { openReceipts } from '@actect/home/internal/receipts';
 import { readTrust, readTrustFile } from '@actect/home/internal/trust';
 import { readWitnessPolicy } from '@actect/home/internal/witnesses/policy';
 import { decodeCheckpoint, splitCheckpoints } from '@actect/jep-ledger';
+import { renderReport } from '@actect/viewer';
 import { type Allowances, shortfallsOf } from '../audit/acceptance.js';
 import { progressLine } from '../audit/progress.js';
 import { EXIT } from '../exit-codes.js';
 import { note, printJson } from '../output.js';
-import { renderReport } from '../report-page.js';
 
 interface EvidenceOptions extends Allowances {
   readonly trust?: string;

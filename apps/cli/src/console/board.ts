@@ -1,4 +1,6 @@
 // Puts together what the console shows. All of it comes through a desk, so it is the same for a gateway elsewhere.
+
+import { type Board, type BoardQuery, type LiveMandate, MAX_SHOWN, type WaitingCall } from '@actect/console';
 import { digestJson } from '@actect/core';
 import type { PendingApproval } from '@actect/guard';
 import { decodeHeld, identityOf, leafOf, rootOf } from '@actect/guard/internal';
@@ -8,13 +10,6 @@ import type { KnownMandate } from '@actect/home/internal/known-mandates';
 import { audiencesOf } from '@actect/home/internal/mandate-file';
 import { describeTerms } from '@actect/home/internal/policy/describe';
 import { toolName } from '@actect/mcp-bind';
-import {
-  type Board,
-  type BoardQuery,
-  type LiveMandate,
-  MAX_SHOWN,
-  type WaitingCall,
-} from '../console-page.js';
 
 /** Arguments are never cut, so fewer calls are shown when they are large. */
 const MAX_ARGUMENT_CHARACTERS = 4_000_000;

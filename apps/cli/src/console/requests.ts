@@ -1,5 +1,6 @@
 // What the page may ask of the command. The home only signs: all reading and submitting goes through the desk.
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Api, BoardQuery } from '@actect/console';
 import { digest, type JsonObject } from '@actect/core';
 import { asObject, quote } from '@actect/core/internal';
 import { type Directive, McpBindError, signDirective } from '@actect/guard';
@@ -10,7 +11,6 @@ import { usageError } from '@actect/home/internal/errors';
 import type { Home } from '@actect/home/internal/home';
 import { signAnswer, signRevocationOf } from '@actect/home/internal/oversight';
 import { operatorKey } from '@actect/home/internal/restrictions';
-import type { Api, BoardQuery } from '../console-page.js';
 import { fingerprintOf, readBoard } from './board.js';
 
 /** How long a request for the board is held while nothing changes. */
@@ -86,7 +86,7 @@ export function requestsAt(home: Home, desk: Desk, { gateway, as }: DeskOptions)
 }
 
 export async function freshReport(desk: Desk): Promise<string> {
-  const { renderReport } = await import('../report-page.js');
+  const { renderReport } = await import('@actect/viewer');
   return renderReport((await desk.look({ about: 'report' })) as unknown as ReportView);
 }
 

@@ -4,10 +4,10 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { PAGE, PAGE_POLICY } from '@actect/console';
 import { ActectError, digest, type JsonObject } from '@actect/core';
 import { isJsonObject } from '@actect/core/internal';
 import { CliError, codeOf, describeError, messageOf, usageError } from '@actect/home/internal/errors';
-import { PAGE, PAGE_POLICY } from '../console-page.js';
 import type { Requests } from './requests.js';
 
 const ADDRESS = '127.0.0.1';
