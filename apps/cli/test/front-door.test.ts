@@ -1,5 +1,5 @@
 // @actect/home as a program uses it. The tests are here because several also need the command.
-import { existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { openHome } from '@actect/home';
 import { refusalOf } from '@actect/mcp-bind';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -108,6 +108,23 @@ test("a link out of the root, the home's own files and protected ones are refuse
   expect(await read(site.path('docs/link'))).toBe('MCP_PATH_ESCAPES');
   expect(await read(site.path('docs/home/keys/user.jwk'))).toBe('MCP_PATH_PROTECTED');
   expect(await read(notes)).toBe('MCP_PATH_PROTECTED');
+});
+
+test('the files beside a linked ledger and store are refused, and their neighbours are not', async () => {
+  const site = new Site();
+  const home = await open(site);
+  for (const name of ['ledger.jsonl', 'state.db'])
+    symlinkSync(site.write(`disk/${name}`, ''), site.path('home', name));
+  const call = await connect(
+    home,
+    await home.grant({ to: 'agent', policy: { preset: 'fs-read', root: site.path('disk') } }),
+  );
+  const read = (name) => call('read_text_file', { path: site.path('disk', name) });
+  expect(await read('ledger.jsonl.notes')).toBe('ran');
+  const kept = readdirSync(site.path('disk'));
+  expect(kept).toEqual(expect.arrayContaining(['ledger.jsonl.lock', 'state.db-wal']));
+  for (const name of [...kept, 'ledger.jsonl.segments/any'])
+    expect(await read(name), name).toBe('MCP_PATH_PROTECTED');
 });
 
 test('a waiting call is approved once, or denied', async () => {

@@ -1,6 +1,4 @@
 // What `guard` and `serve` share: a Guard on the home's keys, trust, store and ledger.
-import { existsSync, lstatSync, statSync } from 'node:fs';
-import { join } from 'node:path';
 import { systemClock } from '@actect/core/internal';
 import type { NoticeSettings, Notifier } from '@actect/gateway/internal';
 import type { Projection } from '@actect/guard/internal';
@@ -10,19 +8,10 @@ import { servicesOf } from '@actect/mcp-bind/internal';
 import { localFiles } from '@actect/mcp-bind/node';
 import { DefinitionKeeper } from './definitions.js';
 import { codeOf, usageError, withAdvice } from './errors.js';
-import { absolutePath } from './files.js';
 import type { Home } from './home.js';
-import { readAdoptions } from './hosts/adoptions.js';
 import { addKey } from './identities.js';
-import {
-  filesAmongKeys,
-  findKey,
-  followKey,
-  isLogKey,
-  type LocalKey,
-  liveSigner,
-  requireKey,
-} from './keys.js';
+import { findKey, followKey, isLogKey, type LocalKey, liveSigner, requireKey } from './keys.js';
+import { adoptedFiles, foldersIn, protectedPaths } from './protected-paths.js';
 import { openStateToGuard } from './state.js';
 import { recoveryAdvice } from './storage.js';
 import { editTrust, followTrust } from './trust.js';
@@ -105,7 +94,7 @@ export async function openGuard(
       current.files === 'remote'
         ? undefined
         : localFiles({
-            protect: [...protectedPaths(home, current), ...hostFiles],
+            protect: [...protectedPaths(home, current.protect, current.onPending), ...hostFiles],
             serverFolders: foldersIn(command),
           }),
   });
@@ -162,44 +151,6 @@ export async function openGuard(
     servicesOf(guard).adjust(adjustable(changed));
   }
   return { guard, adjust, refresh, fault, close };
-}
-
-function protectedPaths(home: Home, { protect = [], onPending = [] }: GuardFlags): string[] {
-  // Any of these may be a link to a place outside the home, as a mounted secret is.
-  const { keysPath, trustPath, ledgerPath, statePath } = home;
-  const parts = [
-    keysPath,
-    trustPath,
-    ledgerPath,
-    statePath,
-    home.configPath,
-    home.snapshotPath,
-    home.definitionsPath,
-    home.loginsPath,
-    home.witnessesPath,
-    ...filesAmongKeys(home).map((file) => join(keysPath, file)),
-  ];
-  const linked = parts.filter((path) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink());
-  // On Linux this holds the guard's environment and memory.
-  const ownProcess = `/proc/${process.pid}`;
-  // A tool that could rewrite the hook, or the script that it runs, would have its own code run outside the guard.
-  const hook = onPending.filter((word) => existsSync(word) && statSync(word).isFile());
-  return [home.path, ...linked, ownProcess, ...[...protect, ...hook].map((path) => absolutePath(path))];
-}
-
-/** A tool that could write a host's file could take the guards out of it. One that could read it would have its secrets. */
-async function adoptedFiles(home: Home): Promise<string[]> {
-  return (await readAdoptions(home)).filter(({ written }) => written !== undefined).map(({ path }) => path);
-}
-
-/** A server that is given folders resolves relative paths against them, and otherwise against its own. */
-function foldersIn([, ...args]: readonly string[]): string[] | undefined {
-  const folders = args.map((word) => absolutePath(word.replace(/^--?[\w-]+=/, ''))).filter(isFolder);
-  return folders.length > 0 ? folders : undefined;
-}
-
-function isFolder(path: string): boolean {
-  return existsSync(path) && statSync(path).isDirectory();
 }
 
 /** Strangers can cause these at will, and must not fill the disk with them. */
