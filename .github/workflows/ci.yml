@@ -19,7 +19,7 @@ jobs:
     container:
       image: node:20-trixie
       options: --init
-    timeout-minutes: 60
+    timeout-minutes: ${{ inputs.script == 'full' && 120 || 30 }}
     steps:
       - uses: actions/checkout@v5
         with:
