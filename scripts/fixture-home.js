@@ -17,8 +17,14 @@ export const RELEASES = readdirSync(FIXTURES)
   .filter((name) => /^\d/.test(name))
   .sort(new Intl.Collator('en', { numeric: true }).compare);
 
+/** The sets of servers, which releases have from 0.2.0 on. */
+export const SERVER_SETS = RELEASES.slice(1).map((version) => `servers/${version}`);
+
 const SERVER = `require('node:readline').createInterface(process.stdin).on('line', (line) => {
-  console.log(JSON.stringify({ jsonrpc: '2.0', id: JSON.parse(line).id, result: { content: [] } }));
+  const { id, method } = JSON.parse(line);
+  const tool = (name) => ({ name, description: process.argv[1], inputSchema: { type: 'object' } });
+  const result = method === 'tools/list' ? { tools: ['echo', 'pay', 'read', 'send'].map(tool) } : { content: [] };
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, result }));
 });`;
 
 /**
@@ -36,19 +42,12 @@ export function fixtureHome(folder, now, { workspace = root, postgres } = {}) {
     return (await promisify(execFile)(process.execPath, [...command, ...args], options)).stdout;
   }
 
-  /** Makes each call through a guard, in turn. Gives `ran`, or the refusal's code, for each. */
-  async function callTools(mandate, calls) {
-    const args = [
-      'guard',
-      '--mandate',
-      mandate,
-      '--keep-requests',
-      '1d',
-      '--',
-      process.execPath,
-      '-e',
-      SERVER,
-    ];
+  /**
+   * Makes each call through a guard, in turn. A call is the `params` of `tools/call`, or another method's name.
+   * Gives `ran`, or the refusal's code, for each.
+   */
+  async function callThrough(flags, calls, description = 'A tool') {
+    const args = ['guard', ...flags, '--', process.execPath, '-e', SERVER, description];
     const guard = spawn(process.execPath, [...command, ...args], options);
     const closed = once(guard, 'close');
     let complaints = '';
@@ -58,8 +57,9 @@ export function fixtureHome(folder, now, { workspace = root, postgres } = {}) {
     const replies = createInterface(guard.stdout)[Symbol.asyncIterator]();
     const outcomes = [];
     try {
-      for (const [id, params] of calls.entries()) {
-        guard.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id, method: 'tools/call', params })}\n`);
+      for (const [id, call] of calls.entries()) {
+        const request = typeof call === 'string' ? { method: call } : { method: 'tools/call', params: call };
+        guard.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id, ...request })}\n`);
         const { value, done } = await replies.next();
         if (done) throw new Error(`The guard stopped: ${complaints}`);
         const { result, error } = JSON.parse(value);
@@ -72,5 +72,9 @@ export function fixtureHome(folder, now, { workspace = root, postgres } = {}) {
     }
     return outcomes;
   }
-  return { actect, callTools };
+  return {
+    actect,
+    callTools: (mandate, calls) => callThrough(['--mandate', mandate, '--keep-requests', '1d'], calls),
+    callServer: (name, calls, description) => callThrough(['--server', name], calls, description),
+  };
 }

@@ -1,6 +1,6 @@
 // Runs each command that prints JSON, and lists the members that it printed with their types.
 import { execFileSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 const SERVER = `require('node:readline').createInterface(process.stdin).on('line', (line) => {
@@ -15,15 +15,7 @@ const SERVER = `require('node:readline').createInterface(process.stdin).on('line
  * command there and gives its standard output, whatever its exit code.
  */
 export async function jsonMembers(actect, folder, workspace) {
-  const lines = new Set();
-  async function list(name, printed) {
-    const text = await printed;
-    if (text === '') throw new Error(`"${name}" printed nothing`);
-    const value = JSON.parse(name === 'log' ? `[${text.trim().split('\n')}]` : text);
-    for (const member of membersOf(value, '')) lines.add(`${name}: ${member}`);
-    return value;
-  }
-  const json = (name, line, ...rest) => list(name, actect(...line.split(' '), '--json', ...rest));
+  const { list, json, lines } = listing(actect);
 
   const [waiting] = await json('pending', 'pending');
   await actect('approve', waiting.id);
@@ -58,6 +50,35 @@ export async function jsonMembers(actect, folder, workspace) {
   const results = execFileSync(process.execPath, [runner, '--suite', 'ect', '--json'], { encoding: 'utf8' });
   await list('actect-conformance', results);
   return [...lines].sort();
+}
+
+/** The same in a copy of a set of servers, for the commands and members that only such a home has. */
+export async function serverJsonMembers(actect, folder) {
+  const { json, lines } = listing(actect);
+  await json('status', 'status');
+  await json('marks', 'marks');
+  await json('log', 'log --all');
+  await json('try', 'try --server mail pay {"amount":11}');
+  await json('try the kept calls', 'try --server mail');
+  await json('verify', 'verify archive home/ledger.jsonl --witnesses home/witnesses.policy --graph');
+  await json('verify a period', 'verify period.bundle');
+  await json('archive', 'archive --before 0s --to archive');
+  appendFileSync(join(folder, 'home/ledger.jsonl'), 'damage\n');
+  await json('recover', 'recover');
+  return [...lines].sort();
+}
+
+function listing(actect) {
+  const lines = new Set();
+  async function list(name, printed) {
+    const text = await printed;
+    if (text === '') throw new Error(`"${name}" printed nothing`);
+    const value = JSON.parse(name === 'log' ? `[${text.trim().split('\n')}]` : text);
+    for (const member of membersOf(value, '')) lines.add(`${name}: ${member}`);
+    return value;
+  }
+  const json = (name, line, ...rest) => list(name, actect(...line.split(' '), '--json', ...rest));
+  return { list, json, lines };
 }
 
 /** An array's items are listed together, except that each `kind` of item is listed by itself. */

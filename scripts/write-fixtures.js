@@ -7,7 +7,8 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { describeDeclarations } from './declarations.js';
 import { FIXTURES, fixtureHome, WRITTEN_AT } from './fixture-home.js';
-import { jsonMembers } from './json-members.js';
+import { playServers } from './fixture-servers.js';
+import { jsonMembers, serverJsonMembers } from './json-members.js';
 import { root } from './workspace.js';
 
 const [version, checkout = root] = process.argv.slice(2);
@@ -35,6 +36,10 @@ await record(`postgres/${version}`, async (folder) => {
   writeFileSync(join(folder, 'dump.sql'), statements.replace(/\n{3,}/g, '\n\n').trimStart());
   return folder;
 });
+await record(`servers/${version}`, async (folder) => {
+  await playServers(folder, fixtureHome(folder, WRITTEN_AT, { workspace }));
+  return folder;
+});
 await record(`declarations/${version}.json`, (folder) => {
   const { exports, types } = describeDeclarations(workspace);
   const lines = (table) =>
@@ -42,12 +47,17 @@ await record(`declarations/${version}.json`, (folder) => {
   const text = `{"exports":{\n${lines(exports).join(',\n')}\n},"types":{\n${lines(types).join(',\n')}\n}}\n`;
   return fileWith(folder, text);
 });
-await record(`json-members/${version}.txt`, async (folder) => {
-  cpSync(join(FIXTURES, version), folder, { recursive: true });
-  const { actect } = fixtureHome(folder, WRITTEN_AT + 600, { workspace });
-  const run = (...args) => actect(...args).catch(({ stdout }) => stdout);
-  return fileWith(folder, `${(await jsonMembers(run, folder, workspace)).join('\n')}\n`);
-});
+await recordMembers(version, jsonMembers);
+await recordMembers(`servers/${version}`, serverJsonMembers);
+
+function recordMembers(set, membersIn) {
+  return record(`json-members/${set}.txt`, async (folder) => {
+    cpSync(join(FIXTURES, set), folder, { recursive: true });
+    const { actect } = fixtureHome(folder, WRITTEN_AT + 600, { workspace });
+    const run = (...args) => actect(...args).catch(({ stdout }) => stdout);
+    return fileWith(folder, `${(await membersIn(run, folder, workspace)).join('\n')}\n`);
+  });
+}
 
 /** `write` gets an empty folder, and gives the file or folder to keep under `name`. */
 async function record(name, write) {

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Site } from '../apps/cli/test/helpers.js';
 import { describeDeclarations } from '../scripts/declarations.js';
-import { FIXTURES, RELEASES, WRITTEN_AT } from '../scripts/fixture-home.js';
-import { jsonMembers } from '../scripts/json-members.js';
+import { FIXTURES, RELEASES, SERVER_SETS, WRITTEN_AT } from '../scripts/fixture-home.js';
+import { jsonMembers, serverJsonMembers } from '../scripts/json-members.js';
 import { published, root } from '../scripts/workspace.js';
 import { breakingChanges } from './breaking-changes.js';
 
@@ -16,19 +16,19 @@ test.each(RELEASES)('the declarations of %s still hold', (version) => {
   expect(breakingChanges(declarationsOf(version), describeDeclarations())).toEqual([]);
 });
 
-test.each(RELEASES)(
-  'each member that %s printed as JSON is still printed, with its type',
-  async (version) => {
-    const site = new Site();
-    cpSync(join(FIXTURES, version), site.folder, { recursive: true });
-    const clock = vi.spyOn(Date, 'now').mockReturnValue((WRITTEN_AT + 600) * 1000);
-    onTestFinished(() => clock.mockRestore());
+test.each([
+  ...RELEASES.map((set) => [set, jsonMembers]),
+  ...SERVER_SETS.map((set) => [set, serverJsonMembers]),
+])('each member that %s printed as JSON is still printed, with its type', async (set, membersIn) => {
+  const site = new Site();
+  cpSync(join(FIXTURES, set), site.folder, { recursive: true });
+  const clock = vi.spyOn(Date, 'now').mockReturnValue((WRITTEN_AT + 600) * 1000);
+  onTestFinished(() => clock.mockRestore());
 
-    const printed = await jsonMembers(async (...args) => (await site.run(...args)).stdout, site.folder, root);
-    const released = read(`json-members/${version}.txt`).trimEnd().split('\n');
-    expect(released.filter((member) => !printed.includes(member))).toEqual([]);
-  },
-);
+  const printed = await membersIn(async (...args) => (await site.run(...args)).stdout, site.folder, root);
+  const released = read(`json-members/${set}.txt`).trimEnd().split('\n');
+  expect(released.filter((member) => !printed.includes(member))).toEqual([]);
+});
 
 test('--version prints the version that all packages share', async () => {
   const version = (await new Site().ok('--version')).trim();

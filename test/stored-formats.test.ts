@@ -5,9 +5,11 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { decodeMandate } from '../packages/act/dist/index.js';
 import { digest } from '../packages/core/dist/index.js';
+import { Home } from '../packages/home/dist/home.js';
+import { LoginFile } from '../packages/home/dist/remote/logins.js';
 import { openSqliteStore } from '../packages/store/dist/sqlite/index.js';
 import { noPostgres, useCluster } from '../packages/store/test/support/cluster.js';
-import { FIXTURES, fixtureHome, RELEASES, WRITTEN_AT } from '../scripts/fixture-home.js';
+import { FIXTURES, fixtureHome, RELEASES, SERVER_SETS, WRITTEN_AT } from '../scripts/fixture-home.js';
 
 const echo = { name: 'echo', arguments: { text: 'again' } };
 const pay = { name: 'pay', arguments: { amount: 5 } };
@@ -44,6 +46,61 @@ describe.each(RELEASES)('the files of %s', (version) => {
     await actect('pending');
     rmSync(path);
     expect(await callTools('agent.act', [echo])).toEqual(['MCP_MANDATE_REVOKED']);
+  });
+});
+
+describe.each(SERVER_SETS)('the files of %s', (set) => {
+  const open = () => openCopy(set);
+
+  test('the archive, the ledger and the period verify, with their cosignature', async () => {
+    const { json } = open();
+    const witnesses = ['--witnesses', 'home/witnesses.policy'];
+    for (const sources of [
+      ['archive', 'home/ledger.jsonl', '--checkpoint', 'held.checkpoint'],
+      ['period.bundle'],
+    ]) {
+      expect(await json('verify', ...sources, ...witnesses)).toMatchObject({
+        status: 'verified',
+        sources: [{ witnessed: { time: WRITTEN_AT } }],
+      });
+    }
+  });
+
+  test.each(['kept', 'lost'])(
+    'the pause, mark, total, pins and adopted file hold, with the store %s',
+    async (store) => {
+      const { actect, callServer, folder } = open();
+      rmSync(join(folder, 'home/witnesses.policy'));
+      if (store === 'lost') rmSync(join(folder, 'home/state.db'));
+      expect(await callServer('mail', [echo])).toEqual(['MCP_PAUSED']);
+      await actect('resume');
+      const small = { name: 'pay', arguments: { amount: 2.5 } };
+      const hostFile = { name: 'read', arguments: { path: '/fixture/mcp.json' } };
+      expect(await callServer('mail', [{ name: 'send' }, pay, small, hostFile])).toEqual([
+        'MCP_MARKED',
+        'MCP_TOTAL_EXCEEDED',
+        'ran',
+        'MCP_PATH_PROTECTED',
+      ]);
+      expect(await callServer('mail', [echo], 'Another description')).toEqual(['MCP_TOOL_CHANGED']);
+    },
+  );
+
+  test('the configuration is as applied, the witness is up to date, and the login is there', async () => {
+    const { actect, folder } = open();
+    const status = JSON.parse(await actect('status', '--json').catch(({ stdout }) => stdout));
+    expect(status).toMatchObject({
+      servers: [
+        { name: 'mail', mode: 'enforce' },
+        { name: 'tracker', mode: 'observe' },
+      ],
+      witnesses: [{ name: 'partner', lag: 0 }],
+    });
+    // The set's witness has no URL, so that no test calls it.
+    expect(status.problems.map(({ code }) => code)).toEqual(['paused', 'witness_unavailable']);
+    const url = new URL(/url: (.*)/.exec(readFileSync(join(folder, 'home/actect.yaml'), 'utf8'))[1]);
+    const { tokens } = await new LoginFile(new Home({ home: join(folder, 'home') }), url).read();
+    expect(tokens.access).toBe('fixture-token');
   });
 });
 

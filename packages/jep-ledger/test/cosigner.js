@@ -1,7 +1,7 @@
 // A witness's key for tests. It follows c2sp.org/tlog-cosignature and shares no code with the verifier.
 import { generateKeyPairSync, hash, sign } from 'node:crypto';
 
-export function cosigner(name: string) {
+export function cosigner(name) {
   const { publicKey, privateKey } = generateKeyPairSync('ed25519');
   const typed = Buffer.concat([
     Buffer.of(4),
@@ -13,7 +13,7 @@ export function cosigner(name: string) {
     name,
     vkey: `${signsAs}+${id.toString('hex')}+${typed.toString('base64')}`,
     /** The signature line for a checkpoint. */
-    cosign(note: string, time = Math.floor(Date.now() / 1000)) {
+    cosign(note, time = Math.floor(Date.now() / 1000)) {
       const text = note.slice(0, note.lastIndexOf('\n\n') + 1);
       const stamp = Buffer.alloc(8);
       stamp.writeBigUInt64BE(BigInt(time));
@@ -23,7 +23,7 @@ export function cosigner(name: string) {
   };
 }
 
-export function policyOf(witnesses, threshold: string | number = 'all') {
+export function policyOf(witnesses, threshold = 'all') {
   const lines = witnesses.map(({ name, vkey, url = '' }) => `witness ${name} ${vkey} ${url}\n`);
   return `${lines.join('')}group enough ${threshold} ${witnesses.map(({ name }) => name).join(' ')}\nquorum enough\n`;
 }
