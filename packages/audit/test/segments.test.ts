@@ -136,6 +136,19 @@ test('forgetting the settled calls changes nothing in the verdict of an honest l
   expect(remembered.status).toBe('verified');
 });
 
+test('a settled call is remembered while the one that follows it still runs', async () => {
+  const log = await openLog();
+  const server = await log.guard();
+  const agent = log.agent(await log.grant(['mcp.echo'], LONG));
+  const started = deferred();
+  await agent.call(server, 'echo');
+  void agent.call({ ...server, handle: server.guard.wrap(() => new Promise(started.resolve)) }, 'echo');
+  await started.promise;
+  await log.cutLater();
+  await agent.call(server, 'echo');
+  expect(codesOf((await log.check()).unchecked)).not.toContain('PREDECESSORS');
+});
+
 describe('a guard that forgets at a cut is found out, with the earlier segments and without', () => {
   const limited = (constraints) => [{ action: 'mcp.echo', constraints }];
   const callOnce = (log, server, mandate) => log.agent(mandate).call(server, 'echo', { amount: 3 });

@@ -37,7 +37,7 @@ export class Tasks {
   readonly #namesakes = new Map<string, Task>();
   /** One copy of each list. */
   readonly #audiences = new Map<string, readonly string[]>();
-  /** The settled ones that no settled one follows, oldest first. */
+  /** The settled ones that no settled and ended one follows, oldest first. */
   readonly #unfollowed = new Set<Task>();
   readonly #context: Context;
 
@@ -160,8 +160,10 @@ export class Tasks {
     this.all.splice(0, judged.length);
     for (const task of judged) {
       this.#unfollowed.add(task);
-      for (const earlier of task.pred.splice(0) as Task[])
-        if (this.#unfollowed.has(earlier)) this.#drop(earlier);
+      const followed = task.pred.splice(0) as Task[];
+      // Until a call has ended, its signer gives later calls the same predecessors.
+      if (!task.decision?.closing) continue;
+      for (const earlier of followed) if (this.#unfollowed.has(earlier)) this.#drop(earlier);
     }
     for (const task of this.#unfollowed) if (this.#unfollowed.size > MAX_UNFOLLOWED) this.#drop(task);
   }
