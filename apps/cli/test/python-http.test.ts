@@ -70,6 +70,21 @@ describe.skipIf(!PYTHON)('the Python package on plain HTTP', () => {
     expect(sent.at(-1).has('act-mandate')).toBe(false);
   });
 
+  test('gives parallel calls the same predecessor, and joins them in the next call', async () => {
+    const { run, sent } = await api();
+    await run(`
+      async with client() as api:
+          read = lambda: api.get("/orders/7/read")
+          await read()
+          await asyncio.gather(read(), read())
+          await read()`);
+    const [first, left, right, join] = sent.map((headers) =>
+      JSON.parse(Buffer.from(headers.get('execution-context').split('.')[1], 'base64url')),
+    );
+    expect([left.pred.slice(1), right.pred.slice(1)]).toEqual([[first.jti], [first.jti]]);
+    expect(join.pred.slice(1).sort()).toEqual([left.jti, right.jti].sort());
+  });
+
   test('checks the body after its content coding is undone', async () => {
     const { run } = await api(async (response) => {
       const headers = { ...Object.fromEntries(response.headers), 'content-encoding': 'gzip' };

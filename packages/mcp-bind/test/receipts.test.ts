@@ -290,7 +290,7 @@ test('request bodies are kept only by choice, and can be erased', async () => {
 describe('the graph of a run', () => {
   const ectsIn = async (world) => (await world.evidence('decision')).map(({ ect }) => decodeEct(ect).claims);
 
-  test('under standard, a call follows the finished calls that nothing has followed', async () => {
+  test('under standard, a call follows the finished calls that no finished call follows', async () => {
     const { world, mandate, send } = await setUp();
     await send(toolCall('search'));
     await send(request('ping'));
@@ -302,9 +302,59 @@ describe('the graph of a run', () => {
       [root],
       [root],
       [root, first.jti],
-      [root],
+      [root, first.jti],
     ]);
     expect(join.pred.toSorted()).toEqual([root, left.jti, right.jti].sort());
+  });
+
+  /** Each call's reply is kept back until `answer` is given its number. */
+  function withSlowReplies(world, mandate) {
+    const [gates, calls] = [[], []];
+    let onServed = () => {};
+    async function fetch(url, init) {
+      const response = await world.deliver(url, init);
+      await new Promise((open) => onServed(gates.push(open)));
+      return response;
+    }
+    const send = world.client(mandate, { fetch });
+    return {
+      begin: () =>
+        new Promise((served) => {
+          onServed = served;
+          calls.push(send(toolCall('search')));
+        }),
+      async answer(number) {
+        gates[number]();
+        await calls[number];
+      },
+    };
+  }
+
+  test('however calls overlap, each descends from just those that had finished, by no needless edge', async () => {
+    const world = await createWorld();
+    const { begin, answer } = withSlowReplies(world, await world.grant(['mcp.search']));
+    for (const step of ['+', 0, '+', '+', 1, '+', 2, '+', 4, 3, '+', 5])
+      await (step === '+' ? begin() : answer(step));
+    const ects = await ectsIn(world);
+    const numberOf = (id) => ects.findIndex(({ jti }) => jti === id);
+    expect(ects.map(({ pred }) => pred.slice(1).map(numberOf))).toEqual([[], [0], [0], [1], [1, 2], [4, 3]]);
+  });
+
+  test('a call that finishes after its workflow was left is followed by nothing', async () => {
+    const world = await createWorld();
+    let mandate = await world.grant(['mcp.search'], { wid: 'old' });
+    const signer = world.signerFor(mandate, { mandate: () => mandate.token, fetch });
+    const send = () => signer.fetchFor(ENDPOINT)(ENDPOINT, post(toolCall('search')));
+    const next = await world.grant(['mcp.search'], { wid: 'new' });
+    async function fetch(url, init) {
+      if (mandate !== next) {
+        mandate = next;
+        await send();
+      }
+      return world.deliver(url, init);
+    }
+    await send();
+    expect(signer.latestCalls.map(({ claims }) => claims.wid)).toEqual(['new']);
   });
 
   test('a call that never arrived is followed by nothing', async () => {

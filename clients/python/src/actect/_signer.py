@@ -3,7 +3,6 @@
 import secrets
 import time
 import uuid
-from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from hashlib import sha256
@@ -23,6 +22,7 @@ from ._tokens import SigningKey
 
 LIFETIME = 60
 MAX_TOKEN_BYTES = 8192
+MAX_PREDECESSORS = 32
 MAX_HEADER_BYTES = 16384
 COVERED_FIELDS = {
     *("act-mandate", "execution-context", "content-type", "content-digest"),
@@ -61,7 +61,7 @@ class CallSigner:
         self._mandate: Callable[[], Mandate] = (lambda: mandate) if isinstance(mandate, Mandate) else mandate
         self._key = key
         self._on_receipt = on_receipt
-        self._predecessors: deque[JsonObject] = deque(maxlen=32)
+        self._latest: list[JsonObject] = []
         self._lock = Lock()
         self.keys = list(keys)
         self.hold = hold
@@ -105,7 +105,7 @@ class CallSigner:
             "inp_hash": digest(body if described is None else described),
             "pred": [
                 mandate.claims["jti"],
-                *(self._take_predecessors(mandate) if call.spends_budget else ()),
+                *(self._predecessors_under(mandate) if call.spends_budget else ()),
             ],
             "ect_ext": {"actect.chain": digest(chain.encode()), **({"actect.held": held} if held else {})},
         }
@@ -134,19 +134,17 @@ class CallSigner:
         return SignedCall(request, call, ect, mandate)
 
     def record(self, signed: SignedCall, receipt: Receipt) -> None:
-        """For transports: notes a verified receipt, so that the next call names this one as a predecessor."""
+        """For transports: notes a verified receipt, so that later calls name this one in place of its predecessors."""
         if signed.call.spends_budget:
             with self._lock:
-                self._predecessors.append(signed.ect)
+                others = [ect for ect in self._latest if ect["jti"] not in signed.ect["pred"]]
+                self._latest = [*others, signed.ect][-MAX_PREDECESSORS:]
         if self._on_receipt:
             self._on_receipt(receipt)
 
-    def _take_predecessors(self, mandate: Mandate) -> list[str]:
+    def _predecessors_under(self, mandate: Mandate) -> list[str]:
         """A mandate that replaces another may begin a new workflow, which cannot name the old one's calls."""
-        with self._lock:
-            taken = [ect["jti"] for ect in self._predecessors if ect.get("wid") == mandate.claims.get("wid")]
-            self._predecessors.clear()
-        return taken
+        return [ect["jti"] for ect in self._latest if ect.get("wid") == mandate.claims.get("wid")]
 
     def _add_signature(self, request: httpx2.Request, now: int, tag: str, prefix: str) -> None:
         """RFC 9421 §2.5 and §3.1."""

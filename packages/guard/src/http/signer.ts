@@ -118,22 +118,18 @@ export class HttpSigner {
     cancelled?: AbortSignal,
   ): Promise<Attempt<Response>> {
     const { call, wit, send } = await this.#sign(outgoing, held);
-    try {
-      await this.#run.keep(call, { kind: 'ect', token: call.ect.token, wit });
-      if (cancelled?.aborted) return {};
-      const response = await send(outgoing.init.signal);
-      const body = await this.#read(response);
-      const receipt = await this.#accept(call, response, body);
-      call.finished();
-      const { approvalId } = receipt?.statement.outcome === 'pending' ? problemIn(response, body) : {};
-      const reply = new Response(body.length > 0 ? (body as BodyInit) : null, response);
-      return {
-        reply,
-        waiting: typeof approvalId === 'string' ? this.#waiting(outgoing, call, approvalId) : undefined,
-      };
-    } finally {
-      call.lost();
-    }
+    await this.#run.keep(call, { kind: 'ect', token: call.ect.token, wit });
+    if (cancelled?.aborted) return {};
+    const response = await send(outgoing.init.signal);
+    const body = await this.#read(response);
+    const receipt = await this.#accept(call, response, body);
+    call.finished();
+    const { approvalId } = receipt?.statement.outcome === 'pending' ? problemIn(response, body) : {};
+    const reply = new Response(body.length > 0 ? (body as BodyInit) : null, response);
+    return {
+      reply,
+      waiting: typeof approvalId === 'string' ? this.#waiting(outgoing, call, approvalId) : undefined,
+    };
   }
 
   async #sign({ request, call: asked, audience, init }: Outgoing, held?: HeldOptions, hold?: HoldAsk) {

@@ -87,8 +87,6 @@ export interface RunCall extends HeldMandate {
   readonly ect: SignedEct;
   /** The guard has recorded the call, so later ones may follow it. */
   finished(): void;
-  /** The guard may never have seen the call, so the next one takes over its predecessors. */
-  lost(): void;
 }
 
 export interface HeldOptions {
@@ -112,7 +110,7 @@ export class Run {
   readonly #options: RunOptions;
   readonly #profile: Profile;
   readonly #recorder: Recorder | undefined;
-  /** Under `standard`, the finished calls that nothing follows yet. Under `poc`, the latest tool calls. */
+  /** Under `standard`, the finished calls that no finished call follows. Under `poc`, the latest tool calls. */
   #latest: readonly SignedEct[];
   #held: (HeldMandate & { source: string }) | undefined;
 
@@ -164,16 +162,9 @@ export class Run {
       throw new ActError('ACT_EXPIRED', `the mandate expired at ${new Date(exp * 1000).toISOString()}`);
     }
 
-    // Under `standard`, each finished call is followed once.
     const isLinked =
       this.#profile === 'standard' && isWork && this.#workflowOf(held) === this.#workflowOf(present);
     const predecessors = isLinked || this.#profile === 'poc' ? this.#latest : [];
-    if (isLinked) this.#latest = [];
-    let isOpen = isLinked;
-    const end = (latest: readonly SignedEct[]) => {
-      if (isOpen) this.#addLatest(latest);
-      isOpen = false;
-    };
 
     const claims = {
       iss: sub,
@@ -189,12 +180,17 @@ export class Run {
         ...(options.heldFor !== undefined && { [HELD_EXTENSION]: options.heldFor }),
       },
     };
-    const ect = await createEct(claims, held.signer, { now }).catch((error) => {
-      end(predecessors);
-      throw error;
-    });
-    if (this.#profile === 'poc' && isWork) this.#addLatest([ect]);
-    return { ect, finished: () => end([ect]), lost: () => end(predecessors), ...held };
+    const ect = await createEct(claims, held.signer, { now });
+    if (this.#profile === 'poc' && isWork) this.#addLatest(ect, []);
+
+    // A call takes the place of its predecessors only once it has finished. So a call that is signed beside it
+    // follows them too, and one that never reaches the guard leaves no gap in the graph.
+    let isOpen = isLinked;
+    const finished = () => {
+      if (isOpen && claims.wid === this.#workflowOf(this.#held ?? held)) this.#addLatest(ect, predecessors);
+      isOpen = false;
+    };
+    return { ect, finished, ...held };
   }
 
   /** The Phase 2 record that closes the run. */
@@ -246,7 +242,8 @@ export class Run {
     return first ? first.claims.wid : mandate.claims.wid;
   }
 
-  #addLatest(calls: readonly SignedEct[]): void {
-    this.#latest = [...this.#latest, ...calls].slice(-MAX_PREDECESSORS[this.#profile]);
+  #addLatest(call: SignedEct, replaced: readonly SignedEct[]): void {
+    const others = this.#latest.filter((earlier) => !replaced.includes(earlier));
+    this.#latest = [...others, call].slice(-MAX_PREDECESSORS[this.#profile]);
   }
 }

@@ -206,32 +206,27 @@ export class GuardedConnection {
     const { audience, clockTolerance } = settings;
     if (this.#closedFor) throw new McpBindError('MCP_UPSTREAM_FAILED', this.#closedFor.reason);
     const signed = await this.#sequence.signMessage(message, audience, options);
-    try {
-      const verdict = await receive(this.#services, {
-        profile: 'standard',
-        transport: 'pipe',
-        body: signed.body,
-        channel: () => this.#channel,
-        toolSource: ({ message: call }) => ({
-          view: this.#channel,
-          isInSession: call?.kind === 'request' && call.meta[PROTOCOL_VERSION_KEY] === undefined,
-          turn,
-          send: (request, id, signal) => this.#ask(request, id, signal),
+    const verdict = await receive(this.#services, {
+      profile: 'standard',
+      transport: 'pipe',
+      body: signed.body,
+      channel: () => this.#channel,
+      toolSource: ({ message: call }) => ({
+        view: this.#channel,
+        isInSession: call?.kind === 'request' && call.meta[PROTOCOL_VERSION_KEY] === undefined,
+        turn,
+        send: (request, id, signal) => this.#ask(request, id, signal),
+      }),
+      verifyChain: (now) => chains.verifyTokens(signed.tokens, now),
+      verifySender: async (_subject, _inputHash, now) => ({
+        ect: await verifyCallToken(signed.ect.token, settings.trust().keys, {
+          audience,
+          now,
+          clockTolerance,
         }),
-        verifyChain: (now) => chains.verifyTokens(signed.tokens, now),
-        verifySender: async (_subject, _inputHash, now) => ({
-          ect: await verifyCallToken(signed.ect.token, settings.trust().keys, {
-            audience,
-            now,
-            clockTolerance,
-          }),
-        }),
-      });
-      return { verdict, signed };
-    } catch (error) {
-      signed.lost();
-      throw error;
-    }
+      }),
+    });
+    return { verdict, signed };
   }
 
   async #reject(message: Uint8Array | string, cause: unknown): Promise<ActectError> {

@@ -111,16 +111,9 @@ export class CallSigner {
     return {
       call: async (init, options, cancelled) => {
         const { call, wit, session, send } = await this.#sign(url, init, audience, options);
-        try {
-          await this.#sequence.keep(call, { kind: 'ect', token: call.ect.token, wit });
-          if (!cancelled?.aborted)
-            return { call, response: await checker.check(await send(), call, session) };
-        } catch (error) {
-          call.lost();
-          throw error;
-        }
-        call.lost();
-        return { call, response: undefined };
+        await this.#sequence.keep(call, { kind: 'ect', token: call.ect.token, wit });
+        if (cancelled?.aborted) return { call, response: undefined };
+        return { call, response: await checker.check(await send(), call, session) };
       },
       ask: async (init, options) => (await this.#sign(url, init, audience, options)).send(),
     };
@@ -147,10 +140,7 @@ export class CallSigner {
       maxHeaderBytes,
       maxTokenBytes,
     };
-    const headers = await signRequest(call, request).catch((error) => {
-      call.lost();
-      throw error;
-    });
+    const headers = await signRequest(call, request);
     const send = async () => {
       // A redirect would carry the mandate to wherever it points.
       const response = await (this.#options.fetch ?? fetch)(target, {

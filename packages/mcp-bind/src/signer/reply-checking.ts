@@ -35,10 +35,7 @@ export class ReplyChecker {
     // A client reads any successful response to GET as a stream, whatever its type.
     if (response.body && (isStream || (response.ok && call.body === undefined))) {
       const source = sourceOf(response.body);
-      const stream = streamOf(this.#events(source, call, session), () => {
-        source.cancel();
-        call.lost();
-      });
+      const stream = streamOf(this.#events(source, call, session), () => source.cancel());
       return new Response(stream, headOf(response));
     }
     if (call.id === undefined) return response;
@@ -50,7 +47,6 @@ export class ReplyChecker {
     const isResult = message?.value.result !== undefined && replyId(message) !== undefined;
     const needsCheck = response.ok || isResult || (reply !== undefined && receiptIn(reply) !== undefined);
     const failure = needsCheck ? await this.#judge(call, reply, call.id) : undefined;
-    call.lost();
     if (failure === undefined) return new Response(text || null, headOf(response));
     return new Response(failure, { headers: { 'content-type': 'application/json' } });
   }
@@ -58,23 +54,19 @@ export class ReplyChecker {
   async *#events(source: BodySource, call: SignedCall, session: string | undefined): AsyncGenerator<string> {
     const keyOf = (id: RequestId) => JSON.stringify([session, id]);
     let mayResume = false;
-    try {
-      for await (const event of readEvents(source, this.#options.maxMessageBytes)) {
-        if (!mayResume && call.id !== undefined && fieldOf(event, 'id') !== undefined) {
-          mayResume = true;
-          this.#resumable.set(keyOf(call.id), call);
-        }
-        const message = event.data ? parseServerMessage(event.data) : undefined;
-        const id = message && replyId(message);
-        if (id === undefined) yield formatEvent(event);
-        else {
-          const owner = id === call.id ? call : this.#resumable.get(keyOf(id));
-          this.#resumable.delete(keyOf(id));
-          yield formatEvent({ ...event, data: (await this.#judge(owner, message, id)) ?? event.data });
-        }
+    for await (const event of readEvents(source, this.#options.maxMessageBytes)) {
+      if (!mayResume && call.id !== undefined && fieldOf(event, 'id') !== undefined) {
+        mayResume = true;
+        this.#resumable.set(keyOf(call.id), call);
       }
-    } finally {
-      if (!mayResume) call.lost();
+      const message = event.data ? parseServerMessage(event.data) : undefined;
+      const id = message && replyId(message);
+      if (id === undefined) yield formatEvent(event);
+      else {
+        const owner = id === call.id ? call : this.#resumable.get(keyOf(id));
+        this.#resumable.delete(keyOf(id));
+        yield formatEvent({ ...event, data: (await this.#judge(owner, message, id)) ?? event.data });
+      }
     }
   }
 
