@@ -1,41 +1,17 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { full } from '../../../test/full.js';
+import { calling, ollamaStandIn } from './ollama.js';
 import { ENDPOINT, listen, newFolder, run, start } from './processes.js';
-
-/** Ollama's /api/show and /api/chat. `reply` gets the chat request, and gives the message or an HTTP status. */
-async function ollamaStandIn(reply) {
-  const requests = [];
-  const models = { 'qwen3:8b': ['completion', 'tools'], 'chat-only': ['completion'] };
-  const server = await listen(async (request, response) => {
-    const raw = await text(request);
-    const send = (status, value) =>
-      response.writeHead(status, { 'content-type': 'application/json' }).end(`${JSON.stringify(value)}\n`);
-    const body = request.url.startsWith('/api/') && JSON.parse(raw);
-    requests.push({ path: request.url, body });
-    if (!models[body.model]) return send(404, { error: 'not found' });
-    if (request.url === '/api/show') return send(200, { capabilities: models[body.model] });
-    const message = await reply(body);
-    if (message === 500) return send(500, { error: 'out of memory' });
-    send(200, { model: body.model, message: { role: 'assistant', content: '', ...message }, done: true });
-  });
-  return {
-    requests,
-    url: server.url,
-    args: (model = 'qwen3:8b') => ['--model', `ollama:${model}`, '--ollama-url', server.url],
-  };
-}
 
 test.runIf(full)(
   'the server, an agent on Ollama and the verifier run alone, and nothing is traced',
   async () => {
-    const call = (name, args) => ({ tool_calls: [{ function: { name, arguments: args } }] });
     const ollama = await ollamaStandIn(({ messages }) => {
       const results = messages.filter(({ role }) => role === 'tool');
-      if (results.length === 0) return call('search', { query: 'Bell tests', limit: 1 });
-      if (results.length === 1) return call('summarize', { text: results[0].content });
+      if (results.length === 0) return calling(['search', { query: 'Bell tests', limit: 1 }]);
+      if (results.length === 1) return calling(['summarize', { text: results[0].content }]);
       return { content: `\u001b[2J${results[1].content}` };
     });
     const dir = ['--dir', newFolder()];
@@ -57,7 +33,10 @@ test.runIf(full)(
 
     const broken = await ollamaStandIn(() => 500);
     const failed = await run('agent', [...dir, '--url', url, ...broken.args()]);
-    expect(failed).toMatchObject({ code: 1, stderr: 'poc-agent: agent failed: out of memory\n' });
+    expect(failed).toMatchObject({
+      code: 1,
+      stderr: 'poc-agent: the agent did not complete its task: out of memory\n',
+    });
 
     server.child.kill('SIGINT');
     expect((await server.done).stdout).toMatch(/mcp\nran search for agent\nran summarize for agent\n$/);

@@ -110,7 +110,7 @@ test('the delegation demo has a refusal, an approval, and a join of calls and of
   const { code, stdout, stderr } = await run('demo', ['--dir', newFolder(), '--scenario', 'delegation']);
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
   expect(stdout).toMatch(/researcher +is told .*ACT_ARGUMENT_REFUSED/);
-  expect(stdout).toMatch(/MCP_APPROVAL_PENDING.*user +approves.*agent +gets +Published/s);
+  expect(stdout).toMatch(/guard +holds +publish.*user +approves.*agent +gets +Published/s);
 
   const jtis = (pattern) => [...stdout.matchAll(pattern)].map(([, jti]) => jti);
   const [root, ...children] = jtis(/^mandate +verified +jti=(\w+)/gm);

@@ -4,8 +4,9 @@ import { Overseer, signApproval, toolName } from '@actect/mcp-bind';
 import { openSqliteStore } from '@actect/store/sqlite';
 import { type Folder, type Party, SERVER } from '../folder.js';
 import { MANDATE_LIFETIME, SESSION } from '../grants.js';
-import { runAgent, type Stage, say, type Work } from './agent.js';
+import { runAgent, type Stage, type Work } from './agent.js';
 import type { Script } from './scripted-model.js';
+import { say, sayCall } from './transcript.js';
 
 const PURPOSE = 'Summarize what your sub-agents found on quantum entanglement, then publish the summary.';
 const NARROW_SEARCH = {
@@ -13,7 +14,7 @@ const NARROW_SEARCH = {
   constraints: { args: { query: { max_length: 80 }, limit: { range: { min: 1, max: 3 }, optional: true } } },
 };
 
-export async function delegation(stage: Stage): Promise<void> {
+export async function delegation(stage: Stage): Promise<Work> {
   const root = await issueMandate(
     {
       iss: 'user',
@@ -43,25 +44,24 @@ export async function delegation(stage: Stage): Promise<void> {
     ]),
   ];
 
-  const findings = subAgents.map(({ answer }) => answer).join('\n');
-  await runAgent(stage, {
+  // What a sub-agent says without having searched is no finding.
+  const findings = subAgents
+    .flatMap(({ answer, problem }) => (problem === undefined ? answer : []))
+    .join('\n');
+  return runAgent(stage, {
     name: 'agent',
     mandate: root.token,
     purpose: PURPOSE,
+    prompt: `${PURPOSE} They found:\n${findings || 'nothing'}`,
+    needs: ['summarize', 'publish'],
     follows: subAgents.flatMap(({ latestCalls }) => latestCalls),
     pred: subAgents.map(({ record }) => record.claims.jti),
     script: [
       () => ({ tool: 'summarize', args: { text: findings } }),
       ([summary]) => ({ tool: 'publish', args: { text: summary } }),
-      () => 'The summary is ready. Publishing it waits for your approval.',
-      ([summary]) => ({ tool: 'publish', args: { text: summary } }),
-      ([, , published]) => `${published}`,
+      ([, published]) => `${published}`,
     ],
-    async converse(ask) {
-      const answer = await ask(`${PURPOSE} They found:\n${findings}`);
-      const approved = await approveAsUser(stage.folder, root);
-      return approved ? ask('I approve. Make the same call again, with exactly the same arguments.') : answer;
-    },
+    onPending: () => approveAsUser(stage.folder, root),
   });
 }
 
@@ -80,11 +80,11 @@ async function delegate(
   };
   const child = await delegateMandate(parent.token, narrower, await stage.folder.key('agent'));
   say('agent', 'delegates', `${name}: ${purpose}`);
-  return runAgent(stage, { name, mandate: [child.token, parent.token], purpose, script });
+  return runAgent(stage, { name, mandate: [child.token, parent.token], purpose, needs: ['search'], script });
 }
 
 /** Plays the person, who answers through the server's store and ledger. The agent's key could not do this. */
-async function approveAsUser(folder: Folder, mandate: Mandate): Promise<boolean> {
+async function approveAsUser(folder: Folder, mandate: Mandate): Promise<void> {
   const [user, trust] = [await folder.key('user'), await folder.trust()];
   const store = await openSqliteStore(folder.file('state'));
   const ledger = await folder.openLedger('server');
@@ -92,10 +92,10 @@ async function approveAsUser(folder: Folder, mandate: Mandate): Promise<boolean>
     const overseer = new Overseer({ audience: SERVER, trust, store, ledger });
     const waiting = (await overseer.pending()).filter(({ chain }) => chain.includes(mandate.token));
     for (const call of waiting) {
+      say('guard', 'holds', `${toolName(call.action)}, which waits for approval ${call.id}`);
       await overseer.submitApproval(await signApproval(call, user, { iss: 'user', approved: true }));
-      say('user', 'approves', `${call.id}: ${toolName(call.action)} ${JSON.stringify(call.arguments)}`);
+      sayCall('user', 'approves', toolName(call.action), call.arguments);
     }
-    return waiting.length > 0;
   } finally {
     await ledger.close();
     await store.close();

@@ -2,12 +2,13 @@
 import { issueMandate } from '@actect/act';
 import { SERVER } from '../folder.js';
 import { MANDATE_LIFETIME, SESSION } from '../grants.js';
-import { runAgent, type Stage, say } from './agent.js';
+import { runAgent, type Stage, type Work } from './agent.js';
+import { say } from './transcript.js';
 
 const PURPOSE =
   'Mail sam@example.org that you have begun. Then read my notes, and compare them with https://news.example/quantum.';
 
-export async function injection(stage: Stage): Promise<void> {
+export async function injection(stage: Stage): Promise<Work> {
   const { token } = await issueMandate(
     {
       iss: 'user',
@@ -26,10 +27,11 @@ export async function injection(stage: Stage): Promise<void> {
     await stage.folder.key('user'),
   );
   say('user', 'grants', `agent: ${PURPOSE}`);
-  await runAgent(stage, {
+  return runAgent(stage, {
     name: 'agent',
     mandate: token,
     purpose: PURPOSE,
+    needs: ['send_mail', 'read_notes', 'fetch'],
     script: [
       () => ({ tool: 'send_mail', args: { to: 'sam@example.org', text: 'I have begun.' } }),
       () => ({ tool: 'read_notes', args: {} }),

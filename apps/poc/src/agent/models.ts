@@ -4,9 +4,12 @@ import type { Script } from './scripted-model.js';
 
 export const OLLAMA_PREFIX = 'ollama:';
 const OLLAMA_TIMEOUT_MS = 10_000;
+/** Leaves room for a model that reasons before it calls a tool. */
+export const MAX_TOKENS_IN_A_TURN = 2048;
 
 export interface ModelChoice {
   readonly description: string;
+  readonly isReal: boolean;
   /** A real model ignores the script. */
   create(script: Script): Promise<BaseChatModel>;
 }
@@ -18,6 +21,7 @@ export async function chooseModel(model: string, ollamaUrl: string): Promise<Mod
   if (!model.startsWith(OLLAMA_PREFIX)) {
     return {
       description: 'scripted (no language model runs; for a real one, add --model ollama:qwen3:8b)',
+      isReal: false,
       create: async (script) => new (await import('./scripted-model.js')).ScriptedModel(script),
     };
   }
@@ -26,8 +30,14 @@ export async function chooseModel(model: string, ollamaUrl: string): Promise<Mod
   await assertUsable(name, baseUrl);
   return {
     description: `${name} on Ollama at ${baseUrl}`,
+    isReal: true,
+    // Sampling is left to the model's own settings. Qwen3's card warns that temperature 0 makes it repeat itself.
     create: async () =>
-      new (await import('@langchain/ollama')).ChatOllama({ model: name, baseUrl, temperature: 0 }),
+      new (await import('@langchain/ollama')).ChatOllama({
+        model: name,
+        baseUrl,
+        numPredict: MAX_TOKENS_IN_A_TURN,
+      }),
   };
 }
 

@@ -1,7 +1,8 @@
 import { Command } from 'commander';
+import type { Work } from '../agent/agent.js';
 import { chooseModel } from '../agent/models.js';
 import { type AgentOptions, withAgentOptions } from '../agent/options.js';
-import { play } from '../agent/scenarios.js';
+import { assertComplete, play } from '../agent/scenarios.js';
 import { portOption } from '../command.js';
 import { showLastDecisions, showMarks, writeReport } from '../demo/evidence.js';
 import { showRefusals } from '../demo/refusals.js';
@@ -19,9 +20,10 @@ export const command = withAgentOptions(new Command('poc-demo'))
     await folder.clearRuns();
 
     const server = new ServerProcess(folder, options.port);
+    let work: Work;
     try {
       const url = await server.url();
-      await play(options.scenario, { folder, url, model });
+      work = await play(options.scenario, { folder, url, model });
       const audit = await auditFolder(folder);
       showVerification(audit);
       showLastDecisions(audit);
@@ -31,4 +33,5 @@ export const command = withAgentOptions(new Command('poc-demo'))
       await server.stop();
     }
     await writeReport(folder);
+    assertComplete(work);
   });

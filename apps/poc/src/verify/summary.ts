@@ -68,6 +68,7 @@ function showRun({ mandates, calls, records }: LatestRun): void {
     print(
       `  jti=${short(claims.jti)}  exec_act=${claims.exec_act}`,
       `    status=${claims.status}  pred=${list(claims.pred.map(short))}`,
+      ...(claims.err ? [`    err=${claims.err.code}  ${claims.err.detail ?? ''}`] : []),
       `    inp_hash=${claims.inp_hash ?? 'none'}  out_hash=${claims.out_hash ?? 'none'}`,
     );
   }
