@@ -108,6 +108,7 @@ function sign(name: string, why: string, request: PlainRequest, call: JsonObject
 
 interface Answer {
   status: number;
+  type: string;
   body: string;
   nonce: string;
 }
@@ -122,7 +123,12 @@ function response(
   pred?: string,
 ): Recipe {
   async function input() {
-    const { status = 201, body = '{"refunded":12.50}', nonce = testUuid('reply') } = made;
+    const {
+      status = 201,
+      type = 'application/json',
+      body = '{"refunded":12.50}',
+      nonce = testUuid('reply'),
+    } = made;
     const { token: ect, claims } = await tokenFor({});
     const statement = {
       outcome: status < 400 ? 'succeeded' : 'failed',
@@ -138,14 +144,15 @@ function response(
         exec_act: claims.exec_act,
         pred: [pred ?? claims.jti],
         inp_hash: claims.inp_hash,
-        out_hash: digestJson({ status, body: digest(body), nonce }),
+        out_hash: digestJson({ status, type, body: digest(body), nonce }),
         ect_ext: { 'actect.receipt': statement },
       },
       keys.server,
       { now: NOW },
     );
-    const { nonce: sentNonce = nonce, ...changed } = arrived;
+    const { type: sentType = type, nonce: sentNonce = nonce, ...changed } = arrived;
     const headers = [
+      ...(sentType ? [['content-type', sentType]] : []),
       ['actect-nonce', sentNonce],
       ['actect-receipt', token],
     ];
@@ -193,10 +200,13 @@ export const plainHttpRecipes: Recipe[] = [
   sign('post', 'A body, a query and arguments that are not ASCII.', POST, REFUND),
   sign('get', 'No body, no query and no arguments.', GET, LIST),
 
-  response('good', 'The receipt covers the status, the bytes of the body and the nonce.', {}, {}, { outcome: 'succeeded' }),
-  response('empty', 'An absent body is hashed as zero bytes.', { status: 204, body: '' }, {}, { outcome: 'succeeded' }),
+  response('good', 'The receipt covers the status, the type, the bytes of the body and the nonce.', {}, {}, { outcome: 'succeeded' }),
+  response('empty', 'An absent body is hashed as zero bytes, and its type as empty, whatever is sent.', { status: 204, type: '', body: '' }, { type: 'text/plain' }, { outcome: 'succeeded' }),
   response('error', "The handler's own error has a receipt too.", { status: 404 }, {}, { outcome: 'failed' }),
   response('changed-status', 'The status is covered.', {}, { status: 200 }, 'MCP_RECEIPT_WRONG_RESULT'),
+  response('changed-type', 'The type says how the body is read.', {}, { type: 'text/html' }, 'MCP_RECEIPT_WRONG_RESULT'),
+  response('changed-charset', 'So does a charset other than UTF-8.', {}, { type: 'application/json; charset=utf-16' }, 'MCP_RECEIPT_WRONG_RESULT'),
+  response('respelt-type', 'A proxy may respell the type, and add UTF-8 as its charset.', { type: 'text/csv;header=present' }, { type: 'Text/CSV; charset="UTF-8"; header=present' }, { outcome: 'succeeded' }),
   response('changed-body', 'The body is covered as bytes, and not as JSON.', {}, { body: '{"refunded":12.5}' }, 'MCP_RECEIPT_WRONG_RESULT'),
   response('changed-nonce', 'So is the nonce.', {}, { nonce: NONCE }, 'MCP_RECEIPT_WRONG_RESULT'),
   response('other-call', 'A receipt answers one ECT.', {}, {}, 'MCP_RECEIPT_WRONG_CALL', testUuid('another')),

@@ -9,7 +9,7 @@ export {
   type ReplyHashes,
   type SegmentEvidence,
 } from './evidence/format.js';
-export { coversReply, readStatement, signReceipt } from './evidence/receipt.js';
+export { coversReply, readStatement, signReceipt, statementIn } from './evidence/receipt.js';
 export { eventsOfEntry, Recorder } from './evidence/recorder.js';
 export { checkStanding, type ProtocolStep, quotaExceeded } from './gate/admission.js';
 export { callDigest } from './gate/approval-step.js';

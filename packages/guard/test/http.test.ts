@@ -270,6 +270,24 @@ test('a replay runs nothing, and a response that was changed on the way is not b
   await expect(changed.fetch('/read')).rejects.toMatchObject({ code: 'MCP_RECEIPT_WRONG_RESULT' });
 });
 
+test('a receipt covers the type, which a body therefore always has, and leaves a proxy its Location', async () => {
+  const handler = () =>
+    new Response(Uint8Array.of(1), { status: 201, headers: { location: 'http://inner/7' } });
+  async function through(name, value) {
+    async function onWay(send) {
+      const response = await send();
+      response.headers.set(name, value);
+      return response;
+    }
+    return (await scene({ handler, onWay })).fetch('/read');
+  }
+  const { headers } = await through('location', `${ORIGIN}/7`);
+  expect(headers.get('content-type')).toBe('application/octet-stream');
+  await expect(through('content-type', 'text/html')).rejects.toMatchObject({
+    code: 'MCP_RECEIPT_WRONG_RESULT',
+  });
+});
+
 test('behind a proxy that takes a prefix off the path, the public URL puts it back', async () => {
   const { fetch, served } = await scene({
     publicUrl: `${ORIGIN}/api/`,
@@ -352,4 +370,10 @@ test('a held call runs once when it is approved, ends when it is denied, and is 
     'ran',
   ]);
   expect(served).toHaveBeenCalledTimes(2);
+});
+
+test('a signer that checks no receipts holds a call too', async () => {
+  const { fetchWith, answer } = await scene({ cap: [{ action: 'pay', constraints: { ask: true } }] });
+  const [response] = await Promise.all([fetchWith({ hold: 60, keys: 'unchecked' })('/pay'), answer(true)]);
+  expect(await codeOf(response)).toBe('ran');
 });

@@ -214,8 +214,14 @@ def verify_response(
     receipt = verify_receipt(response.headers["actect-receipt"], keys, ect, now)
     output = {
         "status": response.status_code,
+        "type": normal_type(response.headers.get("content-type", "")) if response.content else "",
         "body": digest(response.content),
         "nonce": response.headers.get("actect-nonce"),
     }
     require(receipt.claims.get("out_hash") == digest_json(output), *WRONG_RESULT)
     return receipt
+
+
+def normal_type(field: str) -> str:
+    parts = (part.strip() for part in field.lower().replace('"', "").split(";"))
+    return ";".join(part for part in parts if part != "charset=utf-8")

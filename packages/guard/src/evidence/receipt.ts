@@ -1,7 +1,7 @@
 // A receipt is an ECT that the server signs for each reply. docs/wire-format.md gives its claims.
 import { ActectError, type JsonObject, type KeyResolver, type Signer } from '@actect/core';
 import { asObject, isDigest, quote, systemClock } from '@actect/core/internal';
-import { createEct, type SignedEctClaims } from '@actect/ect';
+import { createEct, decodeEct, type SignedEctClaims } from '@actect/ect';
 import { McpBindError } from '../errors.js';
 import { MAX_CALL_AGE } from '../limits.js';
 import {
@@ -94,6 +94,15 @@ export function readStatement(claims: SignedEctClaims): ReceiptStatement {
   if (isPosition && isOutcome && hashed === (claims.out_hash !== undefined) && hasOneHashAtMost)
     return statement as ReceiptStatement;
   throw new McpBindError('MCP_RECEIPT_INVALID', 'the token is not a receipt');
+}
+
+/** What a receipt says, if it is one. It is not verified: that has been done already, or the signer checks none. */
+export function statementIn(token: string | null | undefined): ReceiptStatement | undefined {
+  try {
+    return token ? readStatement(decodeEct(token).claims as SignedEctClaims) : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Whether a receipt vouches for what its reply said, and not only for the call and its outcome. */

@@ -22,6 +22,9 @@ export class Reply {
     this.status = status;
     this.#headers = new Headers(headers);
     this.#body = body;
+    // A server or proxy would guess a missing type, and so void the receipt. This is what none means (RFC 9110 §8.3).
+    if (body.length > 0 && !this.#headers.get('content-type'))
+      this.#headers.set('content-type', 'application/octet-stream');
   }
 
   /** The reply to HEAD has no body on the wire, so none is hashed. */
@@ -31,7 +34,8 @@ export class Reply {
   }
 
   get hashes() {
-    return { outputHash: hashResponse(this.status, this.#body, this.#nonce) };
+    const head = { status: this.status, headers: this.#headers };
+    return { outputHash: hashResponse(head, this.#body, this.#nonce) };
   }
 
   toResponse(receipt?: string): Response {

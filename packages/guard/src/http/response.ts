@@ -3,23 +3,24 @@ import { ActectError, type JsonObject, type KeyResolver, parseJson, printable } 
 import { asObject } from '@actect/core/internal';
 import { McpBindError } from '../errors.js';
 import { type Receipt, type VerifyReceiptOptions, verifyReceipt } from '../evidence/receipt.js';
-import { hashResponse, NONCE_FIELD, PROBLEM_TYPE, RECEIPT_FIELD } from './wire.js';
+import { hashResponse, NONCE_FIELD, PROBLEM_TYPE, RECEIPT_FIELD, type ResponseHead } from './wire.js';
 
 const CODE = /^[A-Z][A-Z0-9_]{0,63}$/;
 const MAX_DETAIL_LENGTH = 500;
 
-/** Verifies the receipt in a response's fields, and that it is for this very status and body. */
+/** Verifies the receipt in a response's fields, and that it is for this very status, type and body. */
 export async function verifyResponse(
-  response: Pick<Response, 'status' | 'headers'>,
+  response: ResponseHead,
   body: Uint8Array,
   keys: KeyResolver,
   options: VerifyReceiptOptions,
 ): Promise<Receipt> {
-  const { status, headers } = response;
+  const { headers } = response;
   const token = headers.get(RECEIPT_FIELD);
   if (token === null) throw receiptMissing(response, body);
   const receipt = await verifyReceipt(token, keys, options);
-  if (receipt.claims.out_hash === hashResponse(status, body, headers.get(NONCE_FIELD) ?? '')) return receipt;
+  if (receipt.claims.out_hash === hashResponse(response, body, headers.get(NONCE_FIELD) ?? ''))
+    return receipt;
   throw new McpBindError(
     'MCP_RECEIPT_WRONG_RESULT',
     'the call may have run, but its receipt is for another response',
@@ -30,7 +31,7 @@ export async function verifyResponse(
  * The guard signs nothing for a request that it turns away. Anyone on the way could say the same of a call that has run,
  * so what the response says is only the error's `cause`, and never its code.
  */
-function receiptMissing(response: Pick<Response, 'status' | 'headers'>, body: Uint8Array): McpBindError {
+function receiptMissing(response: ResponseHead, body: Uint8Array): McpBindError {
   const lacking = `the response (HTTP ${response.status}) has no receipt`;
   const { code, detail } = problemIn(response, body);
   if (typeof code !== 'string' || !CODE.test(code) || typeof detail !== 'string')
@@ -39,7 +40,7 @@ function receiptMissing(response: Pick<Response, 'status' | 'headers'>, body: Ui
   return new McpBindError('MCP_RECEIPT_MISSING', `${lacking}, and says ${code}: ${cause.message}`, { cause });
 }
 
-export function problemIn({ headers }: Pick<Response, 'headers'>, body: Uint8Array): JsonObject {
+export function problemIn({ headers }: ResponseHead, body: Uint8Array): JsonObject {
   try {
     return asObject(headers.get('content-type')?.startsWith(PROBLEM_TYPE) ? parseJson(body) : undefined);
   } catch {

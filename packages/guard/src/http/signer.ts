@@ -1,6 +1,6 @@
 import type { Execution, ExecutionRecord } from '@actect/act';
 import { type ActectError, digest } from '@actect/core';
-import type { Receipt } from '../evidence/receipt.js';
+import { type ReceiptStatement, statementIn } from '../evidence/receipt.js';
 import { type Attempt, Holds, type WaitingCall, waitOutcomeOf, withdrawPatiently } from '../hold/holds.js';
 import { DEFAULT_MAX_MESSAGE_BYTES } from '../limits.js';
 import { requireOption } from '../options.js';
@@ -19,7 +19,7 @@ import type { SignedEct } from '../tokens/call-token.js';
 import { readWhole, sourceOf } from '../wire/body.js';
 import { callIn, type HttpCall, inputText, type ReadCall, type WholeRequest } from './call.js';
 import { problemIn, verifyResponse } from './response.js';
-import { DIALECT, formatHold, HOLD_FIELD, type HoldAsk, NONCE_FIELD } from './wire.js';
+import { DIALECT, formatHold, HOLD_FIELD, type HoldAsk, NONCE_FIELD, RECEIPT_FIELD } from './wire.js';
 
 export interface HttpSignerOptions extends SignerOptions {
   /** Told if a cancelled call that waits for approval could not be withdrawn. */
@@ -122,9 +122,9 @@ export class HttpSigner {
     if (cancelled?.aborted) return {};
     const response = await send(outgoing.init.signal);
     const body = await this.#read(response);
-    const receipt = await this.#accept(call, response, body);
+    const statement = await this.#accept(call, response, body);
     call.finished();
-    const { approvalId } = receipt?.statement.outcome === 'pending' ? problemIn(response, body) : {};
+    const { approvalId } = statement?.outcome === 'pending' ? problemIn(response, body) : {};
     const reply = new Response(body.length > 0 ? (body as BodyInit) : null, response);
     return {
       reply,
@@ -162,16 +162,17 @@ export class HttpSigner {
     return { call, wit, send };
   }
 
-  async #accept(call: RunCall, response: Response, body: Uint8Array): Promise<Receipt | undefined> {
+  async #accept(call: RunCall, response: Response, body: Uint8Array): Promise<ReceiptStatement | undefined> {
     const { keys, clockTolerance, onReceipt } = this.#options;
     const options = { call: call.ect.claims, now: this.#run.now(), clockTolerance };
     const receipt = keys === 'unchecked' ? undefined : await verifyResponse(response, body, keys, options);
     if (receipt) await this.#run.keep(call, { kind: 'receipt', token: receipt.token });
     if (receipt) await onReceipt?.(receipt);
-    const { outcome = 'succeeded', enforced = true } = receipt?.statement ?? {};
+    const statement = receipt?.statement ?? statementIn(response.headers.get(RECEIPT_FIELD));
+    const { outcome = 'succeeded', enforced = true } = statement ?? {};
     if (enforced && outcome !== 'refused' && outcome !== 'pending')
       this.#lastAction = call.ect.claims.exec_act;
-    return receipt;
+    return statement;
   }
 
   #waiting(outgoing: Outgoing, under: RunCall, approvalId: string): WaitingCall<Response> {

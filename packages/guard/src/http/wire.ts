@@ -11,9 +11,22 @@ export const NONCE_FIELD = 'actect-nonce';
 export const RECEIPT_FIELD = 'actect-receipt';
 export const HOLD_FIELD = 'actect-hold';
 
-/** What a receipt's `out_hash` is of. */
-export function hashResponse(status: number, body: Uint8Array | string, nonce: string): string {
-  return digestJson({ status, body: digest(body), nonce });
+export type ResponseHead = Pick<Response, 'status' | 'headers'>;
+
+/** What a receipt's `out_hash` is of. `Location` is left out, since a reverse proxy must be free to rewrite it. */
+export function hashResponse({ status, headers }: ResponseHead, body: Uint8Array, nonce: string): string {
+  // Servers drop the type of a response that has no body.
+  const type = body.length > 0 ? normalType(headers.get('content-type') ?? '') : '';
+  return digestJson({ status, type, body: digest(body), nonce });
+}
+
+/** Proxies respell a `Content-Type`, and add UTF-8 as its charset, without changing what it means. */
+function normalType(field: string): string {
+  const parts = field.toLowerCase().replaceAll('"', '').split(';');
+  return parts
+    .map((part) => part.trim())
+    .filter((part) => part !== 'charset=utf-8')
+    .join(';');
 }
 
 /** A request to the guard itself, about the waiting call that it otherwise repeats. */

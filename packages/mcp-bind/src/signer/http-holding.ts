@@ -1,12 +1,11 @@
 // Holds the calls that go through one `fetch` of a `CallSigner`.
 import type { ActectError } from '@actect/core';
 import { asObject } from '@actect/core/internal';
-import { decodeEct, type SignedEctClaims } from '@actect/ect';
 import {
   type Attempt,
   Holds,
   type MessageLimits,
-  readStatement,
+  statementIn,
   readText,
   sourceOf,
   type WaitingCall,
@@ -139,14 +138,7 @@ async function approvalIdIn(response: Response): Promise<string | undefined> {
   if (isEventStream(response.headers.get('content-type'))) return undefined;
   const text = await response.clone().text();
   const reply = text.includes('MCP_APPROVAL_PENDING') ? parseServerMessage(text) : undefined;
-  const receipt = reply && receiptIn(reply);
-  try {
-    if (!receipt || readStatement(decodeEct(receipt).claims as SignedEctClaims).outcome !== 'pending')
-      return undefined;
-  } catch {
-    // Only a signer that checks no receipts lets a malformed one get this far.
-    return undefined;
-  }
+  if (!reply || statementIn(receiptIn(reply))?.outcome !== 'pending') return undefined;
   const approvalId = refusalOf(reply.value.result ?? reply.value.error)?.approvalId;
   return typeof approvalId === 'string' ? approvalId : undefined;
 }
