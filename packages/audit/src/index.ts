@@ -44,7 +44,7 @@ export type {
   RunRevocation,
 } from './run.js';
 export { type Source, storageSource } from './source.js';
-export type { Place, SourceLine } from './source-line.js';
+export type { Place } from './source-line.js';
 export { formatGraph, formatMermaid, type GraphOptions } from './text/graph.js';
 export { describeSource, formatAudit } from './text/verdict.js';
 export { type Progress, type VerifyOptions, verifyEvidence } from './verify.js';

@@ -6,7 +6,7 @@ export interface SourceLine {
   line: number;
 }
 
-/** Another name for {@link SourceLine}. */
+/** The public name of {@link SourceLine}. */
 export type Place = SourceLine;
 
 export interface FileLine {

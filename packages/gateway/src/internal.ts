@@ -3,7 +3,7 @@ export type { HeaderSource, Login, LoginStore } from './credentials/credentials.
 export { remoteEndpoint } from './credentials/endpoint.js';
 export type { LoginOptions } from './credentials/login.js';
 export { type BridgeLimits, Bridges } from './http/bridges.js';
-export { type Backend, Gateway, type GatewayOptions, listenOn, type Routes } from './http/gateway.js';
+export { type Backend, Gateway, type GatewayOptions, type Routes } from './http/gateway.js';
 export { proxyTo } from './http/proxy.js';
 export { oneServer, type RouteOptions, type SideEndpoint } from './http/routes.js';
 export { pathOfServer, ServerSet } from './http/server-set.js';

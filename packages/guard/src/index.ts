@@ -43,7 +43,7 @@ export {
   readKeptRequest,
 } from './state/kept-requests.js';
 export { MemoryStore, type MemoryStoreOptions } from './state/memory-store.js';
-export type { Mark, Restrictions } from './state/restrictions.js';
+export type { Restrictions } from './state/restrictions.js';
 export type { GuardStore, StateRow, StateTransaction } from './state/store.js';
 export type { Profile, SignedEct } from './tokens/call-token.js';
 export type { TokenId } from './tokens/identity.js';

@@ -10,8 +10,8 @@ export {
   type SegmentEvidence,
 } from './evidence/format.js';
 export { coversReply, readStatement, signReceipt, statementIn } from './evidence/receipt.js';
-export { eventsOfEntry, Recorder } from './evidence/recorder.js';
-export { checkStanding, type ProtocolStep, quotaExceeded } from './gate/admission.js';
+export { eventsOfEntry } from './evidence/recorder.js';
+export { checkStanding, type ProtocolStep } from './gate/admission.js';
 export { callDigest } from './gate/approval-step.js';
 export { type AuthenticCall, type Authorization, authorize } from './gate/authorize.js';
 export { type Caller, VerifiedCaller } from './gate/caller.js';
@@ -32,10 +32,8 @@ export { keptHttpCall } from './http/call.js';
 export { httpGuardOn } from './http/guard.js';
 export { verifyResponse } from './http/response.js';
 export {
-  CALL_LIFETIME,
   DEFAULT_MAX_HEADER_TOKEN_BYTES,
   DEFAULT_MAX_MESSAGE_BYTES,
-  MAX_CALL_AGE,
   MAX_KEPT_DEPTH,
   RECEIPT_ALLOWANCE,
   SMALL_MESSAGE_BYTES,
@@ -79,7 +77,14 @@ export { unlessFromGuard, wrongEndpoint } from './signer/wrong-endpoint.js';
 export { budgetsLeft, chargeBudget, checkBudget, isOverTotal } from './state/budgets.js';
 export { CHAIN_PREFIX, type KnownRow } from './state/known-chains.js';
 export { linkOf, standingKeys } from './state/mandate-rows.js';
-export { isBefore, isCleared, marksSetBy, readRestrictions, withMark } from './state/restrictions.js';
+export {
+  isBefore,
+  isCleared,
+  type Mark,
+  marksSetBy,
+  readRestrictions,
+  withMark,
+} from './state/restrictions.js';
 export {
   APPROVAL_PREFIX,
   type ApprovalRow,
@@ -98,15 +103,13 @@ export { addToTally, countLive } from './state/tally.js';
 export {
   type AuthenticEct,
   assertBindings,
-  CHAIN_EXTENSION,
   GATEWAY_EXTENSION,
-  HELD_EXTENSION,
   verifyCallToken,
   workloadKeys,
 } from './tokens/call-token.js';
-export { chainDigest, decodeHeld, identityOf, leafOf, rootOf, tokensOf } from './tokens/identity.js';
+export { chainDigest, decodeHeld, identityOf, leafOf, rootOf } from './tokens/identity.js';
 export { ROLES, type Role } from './trust.js';
-export { type BodySource, bodyOf, readText, readWhole, sourceOf, streamOf } from './wire/body.js';
+export { type BodySource, bodyOf, readText, sourceOf, streamOf } from './wire/body.js';
 export { SentCredentials } from './wire/credentials.js';
 export type { IncomingBody } from './wire/intake.js';
 export { keptFor } from './wire/kept-request.js';

@@ -27,7 +27,7 @@ import { CliError, codeOf, messageOf } from './errors.js';
 import { RETYPE_QUOTES } from './quotes.js';
 
 export const OWNER_ONLY_FILE = 0o600;
-export const OWNER_ONLY_FOLDER = 0o700;
+const OWNER_ONLY_FOLDER = 0o700;
 
 /** In place of a file's name: standard input or output. */
 export const STANDARD_STREAM = '-';

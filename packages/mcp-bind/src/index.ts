@@ -48,7 +48,6 @@ export {
   type ImportedTrust,
   importTrust,
   type KeptRequest,
-  type Mark,
   McpBindError,
   type McpBindErrorCode,
   MemoryStore,
@@ -94,7 +93,7 @@ export { Guard } from './guard/guard.js';
 export type { GuardedHandler, McpHandler } from './http/fetch-adapter.js';
 export type { HttpGuardOptions } from './http/receive.js';
 export { CallSigner, type CallSignerOptions, type Fetch } from './signer/call-signer.js';
-export { isPlumbing, SESSION_ACTIONS, toolAction, toolName } from './wire/actions.js';
+export { SESSION_ACTIONS, toolAction, toolName } from './wire/actions.js';
 export { type Call, deriveCall } from './wire/call.js';
 export { refusalOf } from './wire/reply.js';
 export { verifyReply } from './wire/reply-receipt.js';

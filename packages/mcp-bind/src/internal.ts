@@ -5,6 +5,7 @@ export { authenticate } from './guard/authentication.js';
 export { servicesOf } from './guard/guard.js';
 export type { Sighting } from './guard/pins.js';
 export type { HttpChecks } from './http/receive.js';
+export { isPlumbing } from './wire/actions.js';
 export { keptCall } from './wire/call.js';
 export { type Definition, instructionsDefinition, toolDefinition } from './wire/definition.js';
 export { fieldOf, formatEvent, isEventStream, readEvents } from './wire/event-stream.js';

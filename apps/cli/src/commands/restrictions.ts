@@ -35,12 +35,9 @@ export const resume = (home: Home, flags: DirectiveFlags) =>
 
 export async function marks(home: Home, flags: MarksFlags, names: string[]): Promise<void> {
   const subject = flags.subject && (await requireIdentity(home, await readTrust(home), flags.subject));
-  const chosen = (await restrictionsIn(home)).marks
-    .filter(
-      (mark) =>
-        mark.subject === (subject ?? mark.subject) && (names.length === 0 || names.includes(mark.name)),
-    )
-    .map(({ store: _store, order: _order, ...shown }) => shown);
+  const chosen = (await restrictionsIn(home)).marks.filter(
+    (mark) => mark.subject === (subject ?? mark.subject) && (names.length === 0 || names.includes(mark.name)),
+  );
   if (flags.clear) {
     const directive = {
       directive: 'clear_marks',

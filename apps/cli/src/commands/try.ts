@@ -8,7 +8,7 @@ import { Trial, type TrialVerdict } from '@actect/home/internal/learn/trial';
 import { readPolicyFile } from '@actect/home/internal/policy/file';
 import type { Policy } from '@actect/home/internal/policy/policy';
 import { counted, formatTime } from '@actect/home/internal/text';
-import { type Call, isPlumbing, toolAction, toolName } from '@actect/mcp-bind';
+import { type Call, toolAction, toolName } from '@actect/mcp-bind';
 import { EXIT } from '../exit-codes.js';
 import { print, printJson } from '../output.js';
 
@@ -73,8 +73,7 @@ export async function tryPolicy(home: Home, flags: TryFlags, tool?: string, json
     for await (const { call, ...kept } of keptCalls(home, servers)) {
       const found = trial.decide(call, kept);
       // Connecting and listing would swell the count, and matter only if they are stopped.
-      if (found.verdict !== 'allowed' || !isPlumbing(call.action))
-        tally.add(call, found, kept.ran, kept.decision.time);
+      if (found.verdict !== 'allowed' || !kept.plumbing) tally.add(call, found, kept.ran, kept.decision.time);
     }
     if (tally.calls === 0) throw nothingKept('request of a call', servers);
   } else {

@@ -1,5 +1,5 @@
 // An audit's run, indexed for the page.
-import type { Audit, Finding, Run, RunEdge, SourceLine } from '@actect/audit';
+import type { Audit, Finding, Place, Run, RunEdge } from '@actect/audit';
 import { fileAndLine } from '@actect/audit/internal';
 import { groupBy } from './group-by.js';
 import type { Approval, Call, Item, Mandate, Revocation } from './item.js';
@@ -140,7 +140,7 @@ export class Story {
     return this.#findings.get(id) ?? [];
   }
 
-  place({ source, line }: Partial<SourceLine>): string {
+  place({ source, line }: Partial<Place>): string {
     const verdict = this.audit.sources[source ?? -1];
     if (source === undefined || !verdict) return '';
     if (!line) return this.nameOf(source);

@@ -2,7 +2,8 @@
 // it marked plays no part.
 import type { AllowedCall, MandateClaims, MarkCondition } from '@actect/act';
 import { quote } from '@actect/core/internal';
-import type { DecisionEvidence, EntryEvidence, Mark } from '@actect/guard';
+import type { DecisionEvidence, EntryEvidence } from '@actect/guard';
+import type { Mark } from '@actect/guard/internal';
 import {
   type DirectiveClaims,
   identityOf,

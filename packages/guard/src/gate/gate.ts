@@ -12,7 +12,7 @@ import { ChainCache } from './chains.js';
 import { type LateRequest, Rejections } from './rejections.js';
 import { MandateWatcher } from './watcher.js';
 
-export const CLOSED = { code: 'MCP_GUARD_CLOSED', reason: 'the guard is shutting down' } as const;
+const CLOSED = { code: 'MCP_GUARD_CLOSED', reason: 'the guard is shutting down' } as const;
 
 function withCode(cause: unknown): ActectError {
   return cause instanceof ActectError

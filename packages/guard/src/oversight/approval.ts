@@ -63,7 +63,7 @@ export function mayAnswer(name: string, chain: readonly Mandate[], { approvers }
   return hasRole && !chain.some(({ claims }) => claims.sub === name);
 }
 
-export function hashArguments(args: JsonObject, salt: string): string {
+function hashArguments(args: JsonObject, salt: string): string {
   return digestJson([salt, args]);
 }
 

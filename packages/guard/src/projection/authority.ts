@@ -15,7 +15,7 @@ import {
   marksKeyOf,
   marksSetBy,
   type Pause,
-  type Restrictions,
+  type StoredRestrictions,
   secondsMarksLast,
   withMark,
 } from '../state/restrictions.js';
@@ -76,7 +76,7 @@ export class Authority {
   }
 
   /** Takes in marks and a pause, and gives those that forbid more than was known. */
-  restrict({ marks, pause }: Restrictions): Restrictions {
+  restrict({ marks, pause }: StoredRestrictions): StoredRestrictions {
     const isNew = (mark: Mark) => {
       const known = this.marks.get(marksKeyOf(mark)) ?? [];
       this.marks.set(marksKeyOf(mark), withMark(known, mark));

@@ -2,7 +2,7 @@ import { ActectError } from '@actect/core';
 import type { RebuildCause, StorePosition } from '../evidence/format.js';
 import { MAX_CLOCK_TOLERANCE } from '../limits.js';
 import { FOR_GOOD } from '../state/mandate-rows.js';
-import { readRestrictions } from '../state/restrictions.js';
+import { readStoredRestrictions } from '../state/restrictions.js';
 import { getRow, type MandateRow } from '../state/rows.js';
 import type { GuardStore, StateTransaction } from '../state/store.js';
 import { ANCHOR_KEY, type Anchor, holds, readAnchor, UNRECORDED_KEY, withStep } from './anchor.js';
@@ -151,7 +151,7 @@ export class Keeper {
     const unrecorded = [...this.#salvaged, ...rows].filter(([identity, row]) =>
       authority.tighten(identity, row),
     );
-    const restrictions = authority.restrict(await readRestrictions(store, now));
+    const restrictions = authority.restrict(await readStoredRestrictions(store, now));
     for (const entry of stateEntries(unrecorded, restrictions)) await this.#ledger.enter(entry, now);
     this.#salvaged.clear();
     return authority;

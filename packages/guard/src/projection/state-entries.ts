@@ -1,5 +1,5 @@
 import type { EntryEvidence } from '../evidence/format.js';
-import type { Restrictions } from '../state/restrictions.js';
+import type { StoredRestrictions } from '../state/restrictions.js';
 import type { MandateRow } from '../state/rows.js';
 import { inPortions } from './portions.js';
 
@@ -17,7 +17,7 @@ function* fitted(mandates: Iterable<[string, MandateRow]>): Generator<[string, M
 /** The entries that put these rows in a ledger. */
 export function* stateEntries(
   mandates: Iterable<[string, MandateRow]>,
-  { marks, pause }: Restrictions,
+  { marks, pause }: StoredRestrictions,
   ects: Iterable<[string, number]> = [],
 ): Generator<EntryEvidence> {
   if (pause) yield { kind: 'state', pause };

@@ -34,9 +34,15 @@ export type Mark = Step & {
 
 export type Pause = Step & { by: string; since: number };
 
-export interface Restrictions {
+export interface StoredRestrictions {
   readonly marks: Mark[];
   readonly pause?: Pause;
+}
+
+/** The marks that are set, and the pause if there is one. */
+export interface Restrictions {
+  readonly marks: Omit<Mark, keyof Step>[];
+  readonly pause?: Omit<Pause, keyof Step>;
 }
 
 /** Which marks an operator clears. What is not given stands for all. */
@@ -84,8 +90,15 @@ export function addMark(state: StateTransaction, mark: Mark): void {
   setMarks(state, key, withMark(getRow(state, key) ?? [], mark));
 }
 
-/** Those in force at `now`. */
+/** Those in force at `now`, without their steps, which mean nothing outside the store. */
 export async function readRestrictions(store: GuardStore, now: number): Promise<Restrictions> {
+  const { marks, pause } = await readStoredRestrictions(store, now);
+  return { marks: marks.map(withoutStep), pause: pause && withoutStep(pause) };
+}
+
+const withoutStep = <Row extends Step>({ store: _store, order: _order, ...rest }: Row) => rest;
+
+export async function readStoredRestrictions(store: GuardStore, now: number): Promise<StoredRestrictions> {
   const marks: Mark[] = [];
   for await (const { row } of listRows<Mark[]>(store, MARKS_PREFIX, now))
     marks.push(...row.filter(({ until }) => until > now));

@@ -57,7 +57,7 @@ export type RequestRow = {
 /** A key that knows the shape of its row. */
 export type RowKey<Row> = string & { readonly row?: Row };
 
-export const ECT_PREFIX = 'v1/ect/';
+const ECT_PREFIX = 'v1/ect/';
 export const MANDATE_PREFIX = 'v1/mandate/';
 export const MARKS_PREFIX = 'v1/marks/';
 /** A SQL store that holds a row under `v2/` has version 2, so a 0.1.0 guard, which would ignore it, refuses the store. */

@@ -5,7 +5,7 @@ import type { TokenId } from '@actect/guard';
 import { JEPEvent, type LedgerStorage } from '@actect/jep-ledger';
 import { DEFAULT_MAX_LINE_BYTES, LineSplitter, lineText } from '@actect/jep-ledger/internal';
 import { type Call, type DecisionEvidence, readEvidence, readKeptRequest } from '@actect/mcp-bind';
-import { keptCall } from '@actect/mcp-bind/internal';
+import { isPlumbing, keptCall } from '@actect/mcp-bind/internal';
 import { serverKeyName } from '../config/server-keys.js';
 import { CliError, messageOf } from '../errors.js';
 import type { Home } from '../home.js';
@@ -21,6 +21,8 @@ export interface KeptCall {
   readonly decision: Decision;
   /** Whether the guard let it through, as observe mode does even with a call that its mandate refuses. */
   readonly ran: boolean;
+  /** Whether it only connects, lists, or keeps a session going. */
+  readonly plumbing: boolean;
 }
 
 /** `servers` chooses by the names of audiences. Without it, the calls to every server are given. */
@@ -34,7 +36,8 @@ export async function* keptCalls(home: Home, servers?: readonly string[]): Async
       if (audiences?.includes(decision.audience) === false) continue;
       const request = await readKeptRequest(idOf(decision.ect), store);
       const ran = decision.verdict === 'allowed' || !decision.enforced;
-      if (request) yield { call: keptCall(request.body), decision, ran };
+      if (request)
+        yield { call: keptCall(request.body), decision, ran, plumbing: isPlumbing(decision.action) };
     }
   } finally {
     await Promise.all([store.close(), ledger?.close()]);

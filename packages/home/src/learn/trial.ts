@@ -1,7 +1,7 @@
 // Decides calls under a policy with the guard's own functions, and runs nothing.
 import { generateKey, issueMandate, type Mandate } from '@actect/act';
 import { systemClock } from '@actect/core/internal';
-import type { Mark } from '@actect/guard';
+import type { Mark } from '@actect/guard/internal';
 import { chargeBudget, marksSetBy, type Spending, weighTerms, withMark } from '@actect/guard/internal';
 import { type Call, decide } from '@actect/mcp-bind';
 import { authorityOf } from '../granting.js';

@@ -1,5 +1,6 @@
 // Folds a ledger's events into what `actect log` shows: one entry for each call or fact.
 
+import { isPlumbing } from '@actect/mcp-bind/internal';
 import type { Mandate } from '@actect/act';
 import type { JsonValue } from '@actect/core';
 import { chainDigest, decodeHeld, EVENTS_IN_AN_ENTRY, identityOf } from '@actect/guard/internal';
@@ -7,7 +8,6 @@ import type { JEPEvent } from '@actect/jep-ledger';
 import {
   type DecisionEvidence,
   type EntryEvidence,
-  isPlumbing,
   type Outcome,
   type OutcomeEvidence,
   readEvidence,

@@ -29,7 +29,7 @@ const SECONDS_FOR_COMMAND = 30;
 /** These frame the request or belong to MCP, and the relay sets them. */
 const RESERVED = /^(content-length|transfer-encoding|connection|mcp-session-id)$/i;
 
-export function parseHeaderLines(text: string): HeaderLine[] {
+function parseHeaderLines(text: string): HeaderLine[] {
   return text.split(/\r\n?|\n/).flatMap((raw, index): HeaderLine[] => {
     const line = raw.trim();
     if (line === '' || line.startsWith('#')) return [];

@@ -51,7 +51,7 @@ const WORDS = {
   'Trust file': 'The list of the people and programs whose signatures count.',
 };
 
-export function wordsFor(
+function wordsFor(
   { code, count: times, message }: Caveat<UncheckedCode | AssumptionCode>,
   story: Story,
 ): string {
