@@ -1,7 +1,7 @@
 // Parsers for the values of options.
 
 import type { HeaderLine } from '@actect/gateway/internal';
-import { DURATION_FORMS, readDuration, UNIT_SECONDS } from '@actect/home/internal/durations';
+import { DURATION_FORMS, MAX_TIMEOUT, readDuration } from '@actect/home/internal/durations';
 import { usageError } from '@actect/home/internal/errors';
 import { InvalidArgumentError } from 'commander';
 
@@ -13,10 +13,9 @@ export function duration(text: string): number {
   return durationOrZero(text) || invalid('at least 1s');
 }
 
-/** Node's timers fire at once when given more than about 24 days. */
 export function timeout(text: string): number {
   const seconds = duration(text);
-  return seconds <= 24 * UNIT_SECONDS.d ? seconds : invalid('at most 24d');
+  return seconds <= MAX_TIMEOUT ? seconds : invalid('at most 24d');
 }
 
 export function count(text: string): number {

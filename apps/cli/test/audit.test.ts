@@ -188,6 +188,12 @@ test('--out never overwrites the evidence', async () => {
   expect(site.read(LEDGER)).toBe(before);
 });
 
+test.each(['definitions', 'hosts', 'logins'])('--out overwrites nothing in %s', async (folder) => {
+  const file = `home/${folder}/kept`;
+  site.write(file, 'kept');
+  expect([(await site.run('export', '--out', file)).code, site.read(file)]).toEqual([2, 'kept']);
+});
+
 test('erase removes the kept requests, and the ledger still verifies', async () => {
   expect((await site.run('erase')).code).toBe(2);
   expect(await site.json('erase', '--before', '1d')).toEqual({ erased: 0 });

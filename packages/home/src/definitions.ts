@@ -1,14 +1,13 @@
 // The definitions that a home's guards have seen, in one file for each server. No call is decided by them: they let
 // the owner pin what a server said, and see later what it has changed.
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { digest, type JsonObject } from '@actect/core';
+import type { JsonObject } from '@actect/core';
 import { isDigest, isJsonObject } from '@actect/core/internal';
 import { SESSION_ACTIONS } from '@actect/mcp-bind';
 import type { Sighting } from '@actect/mcp-bind/internal';
 import { createFolder, malformedFile, readTextFile, replaceFile } from './files.js';
 import type { Home } from './home.js';
-import { lockFile } from './trust.js';
+import { recordPath, withLock } from './records.js';
 
 const VERSION = 1;
 const WHAT = 'the kept definitions';
@@ -42,7 +41,7 @@ const NOTHING_SEEN: SeenDefinitions = {
 
 /** What the home's guards, and `grant --pin`, last saw of the server with this audience. */
 export function lastSeen(home: Home, audience: string): SeenDefinitions {
-  const path = pathOf(home, audience);
+  const path = recordPath(home.definitionsPath, audience);
   if (!existsSync(path)) return NOTHING_SEEN;
   const text = readTextFile(path, WHAT);
   const damaged = () =>
@@ -110,37 +109,25 @@ export class DefinitionKeeper {
   }
 }
 
-/** An audience may be a URL, which is no file's name. */
-function pathOf(home: Home, audience: string): string {
-  return join(
-    home.definitionsPath,
-    `${Buffer.from(digest(audience), 'base64url').toString('hex', 0, 16)}.json`,
-  );
-}
-
 async function write(home: Home, audience: string, news: SeenDefinitions): Promise<void> {
   const changedText = () => {
     const kept = lastSeen(home, audience);
-    const text = format(audience, merge(kept, news));
-    return text === format(audience, kept) ? undefined : text;
+    const text = format(merge(kept, news));
+    return text === format(kept) ? undefined : text;
   };
   if (changedText() === undefined) return;
-  const path = pathOf(home, audience);
+  const path = recordPath(home.definitionsPath, audience);
   createFolder(home.definitionsPath);
-  const lock = await lockFile(`${path}.lock`);
-  try {
+  await withLock(path, () => {
     // Another guard may have written while this one waited.
     const text = changedText();
     if (text !== undefined) replaceFile(path, text);
-  } finally {
-    lock.close();
-  }
+  });
 }
 
-function format(audience: string, { latest, hasWholeList, pinned, definitions }: SeenDefinitions): string {
+function format({ latest, hasWholeList, pinned, definitions }: SeenDefinitions): string {
   const file = {
     version: VERSION,
-    audience,
     hasWholeList,
     // A server that lists the same tools in another order has changed nothing.
     latest: Object.fromEntries([...latest].sort(([left], [right]) => (left < right ? -1 : 1))),

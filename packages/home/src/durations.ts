@@ -12,6 +12,13 @@ export function readDuration(text: string): number | undefined {
   return Math.round(seconds);
 }
 
+/** A file gives a duration as such text, or as a number of seconds. */
+export const toSeconds = (duration?: number | string) =>
+  typeof duration === 'string' ? readDuration(duration) : duration;
+
+/** Node's timers fire at once when given more than about 24 days. */
+export const MAX_TIMEOUT = 24 * UNIT_SECONDS.d;
+
 export const DURATION_FORMS = 'a duration such as 90s, 15m, 1h30m or 7d';
 
 export function formatDuration(seconds: number): string {

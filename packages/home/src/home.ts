@@ -46,6 +46,8 @@ export class Home {
   readonly snapshotPath: string;
   /** The definitions of tools that the guards have seen, in a file for each server. */
   readonly definitionsPath: string;
+  /** The records and backups of the hosts' files that `adopt` has changed. */
+  readonly hostsPath: string;
   /** The tokens for remote servers, in a file for each. */
   readonly loginsPath: string;
   /** The witnesses that cosign the ledger's checkpoints. */
@@ -74,6 +76,7 @@ export class Home {
     this.configPath = join(this.path, 'actect.yaml');
     this.snapshotPath = join(this.path, 'applied.json');
     this.definitionsPath = join(this.path, 'definitions');
+    this.hostsPath = join(this.path, 'hosts');
     this.loginsPath = join(this.path, 'logins');
     this.witnessesPath = join(this.path, 'witnesses.policy');
     this.postgres = postgres ? { url: postgres, schema: postgresSchema } : undefined;
@@ -101,7 +104,7 @@ export class Home {
     );
   }
 
-  /** Whether a file is a key, or the trust file, ledger, state, configuration or receipts, or what they keep beside them. */
+  /** Whether a file is one of the home's own, lies in one of its own folders, or is kept beside such a file. */
   owns(path: string): boolean {
     if (!existsSync(path) || !statSync(path).isFile()) return false;
     // Where case does not count, only the native call turns LEDGER.JSONL into the name as it is stored.
@@ -116,8 +119,9 @@ export class Home {
       this.receiptsPath,
       this.witnessesPath,
     ].map(real);
-    const isKey = [file, path].some((name) => real(dirname(name)) === real(this.keysPath));
-    return isKey || stems.some((stem) => file.startsWith(stem));
+    const folders = [this.keysPath, this.definitionsPath, this.hostsPath, this.loginsPath].map(real);
+    const isInFolder = [file, path].some((name) => folders.includes(real(dirname(name))));
+    return isInFolder || stems.some((stem) => file.startsWith(stem));
   }
 
   /** A command line that acts on this home from any shell. */

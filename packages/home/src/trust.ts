@@ -1,11 +1,10 @@
 import { Keyring, type OwnedKey, type PublicKey, parseJson } from '@actect/core';
 import { ROLES, type Role } from '@actect/guard/internal';
-import { FileLock } from '@actect/jep-ledger/node/internal';
 import { type ImportedTrust, importTrust } from '@actect/mcp-bind';
-import { CliError, codeOf } from './errors.js';
-import { parseFile, replaceFile, unwritableFile } from './files.js';
+import { parseFile, replaceFile } from './files.js';
 import type { Home } from './home.js';
 import { LiveFile } from './live-file.js';
+import { withLock } from './records.js';
 
 export function readTrustFile(path: string): Promise<ImportedTrust> {
   return parseFile(path, 'the trust file', importTrust);
@@ -43,12 +42,8 @@ export interface TrustDraft {
 }
 
 /** Edits the trust file while no other command does. Private keys are written under the same lock. */
-export async function editTrust<Result>(
-  home: Home,
-  edit: (draft: TrustDraft) => Promise<Result>,
-): Promise<Result> {
-  const lock = await lockFile(`${home.trustPath}.lock`);
-  try {
+export function editTrust<Result>(home: Home, edit: (draft: TrustDraft) => Promise<Result>): Promise<Result> {
+  return withLock(home.trustPath, async () => {
     const trust = home.exists ? await readTrust(home) : undefined;
     const untouched = trust && ((await parseFile(home.trustPath, 'the trust file', parseJson)) as object);
     const byRole = <Value>(value: (role: Role) => Value) =>
@@ -62,22 +57,8 @@ export async function editTrust<Result>(
         replaceFile(home.trustPath, `${JSON.stringify(file, undefined, 2)}\n`);
       },
     };
-    return await edit(draft);
-  } finally {
-    lock.close();
-  }
-}
-
-const LOCK_TIMEOUT_MS = 30_000;
-
-export async function lockFile(path: string): Promise<FileLock> {
-  const lock = new FileLock(path, LOCK_TIMEOUT_MS);
-  await lock.take().catch((error) => {
-    lock.close();
-    if (codeOf(error) !== 'LEDGER_LOCK_TIMEOUT') throw unwritableFile(path, error);
-    throw new CliError('CLI_HOME_BUSY', `another actect command holds ${path}; let it finish, or end it`);
+    return edit(draft);
   });
-  return lock;
 }
 
 /** Ends a key's validity. It never lengthens it, and never clears a compromise. */

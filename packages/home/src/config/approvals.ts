@@ -1,7 +1,7 @@
 // The members of actect.yaml that concern calls which wait for approval. They stand at the top, or under one server.
 import { digest } from '@actect/core';
 import * as z from 'zod/mini';
-import { DURATION_FORMS, formatDuration, readDuration } from '../durations.js';
+import { DURATION_FORMS, formatDuration, readDuration, toSeconds } from '../durations.js';
 import { absolutePath } from '../files.js';
 import { name, oneOrMore, optional } from '../policy/schema.js';
 import { shellWord } from '../text.js';
@@ -47,7 +47,7 @@ export function approvalSettings(stated: StatedApprovals, folder: string): Parti
   const { hold, on_pending: hook, webhook, notice_arguments: noticeArguments } = stated;
   const isPath = (word: string, index: number) => (index === 0 ? /[/\\]/ : /^(~|\.\.?)[/\\]/).test(word);
   return {
-    hold: typeof hold === 'string' ? readDuration(hold) : hold,
+    hold: toSeconds(hold),
     onPending:
       hook === undefined
         ? undefined

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import type { JsonValue } from '@actect/core';
 import { asObject, isLoopback, quote } from '@actect/core/internal';
-import { readDuration, UNIT_SECONDS } from '../durations.js';
+import { toSeconds, UNIT_SECONDS } from '../durations.js';
 import { CliError, messageOf } from '../errors.js';
 import { absolutePath, malformedFile, parseText, readTextFile } from '../files.js';
 import type { Home } from '../home.js';
@@ -83,8 +83,6 @@ export async function readConfig(home: Home, text = readConfigText(home)): Promi
     servers.push(await reader.server(name, stated ?? {}, toSeconds(file.ttl) ?? DEFAULT_TTL));
   return { servers, segmentSize: readSize(file.segment_size ?? '') };
 }
-
-const toSeconds = (duration?: Duration) => (typeof duration === 'string' ? readDuration(duration) : duration);
 
 type Path = Fault['path'];
 

@@ -1,6 +1,6 @@
 // The file actect.yaml. config.schema.json is made from this, and a test keeps the two alike.
 import * as z from 'zod/mini';
-import { readDuration, UNIT_SECONDS } from '../durations.js';
+import { MAX_TIMEOUT, toSeconds } from '../durations.js';
 import {
   closed,
   described,
@@ -14,9 +14,8 @@ import {
 import { APPROVAL_MEMBERS, httpUrl } from './approvals.js';
 import { MIN_SEGMENT_SIZE, readSize } from './segment-size.js';
 
-/** Node's timers fire at once when given more than about 24 days. */
 const timeout = ttl.check(
-  z.refine((value) => (readDuration(String(value)) ?? 0) <= 24 * UNIT_SECONDS.d, 'expected at most 24d'),
+  z.refine((value) => (toSeconds(value) ?? 0) <= MAX_TIMEOUT, 'expected at most 24d'),
 );
 
 const segmentSize = z

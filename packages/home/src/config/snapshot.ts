@@ -9,7 +9,7 @@ import { CliError, withAdvice } from '../errors.js';
 import { parseFile, replaceFile } from '../files.js';
 import type { Home } from '../home.js';
 import type { HeldChain } from '../mandate-file.js';
-import { lockFile } from '../trust.js';
+import { assertVersion, withLock } from '../records.js';
 
 const SNAPSHOT_VERSION = 1;
 
@@ -87,8 +87,7 @@ export async function readSnapshot(home: Home): Promise<Snapshot> {
 
 function parseSnapshot(text: string): Snapshot {
   const value = parseJson(text);
-  if (!isJsonObject(value) || value.version !== SNAPSHOT_VERSION)
-    throw new Error(`its "version" is not ${SNAPSHOT_VERSION}, so a newer actect may have written it`);
+  assertVersion(value, SNAPSHOT_VERSION);
   const isServer = (server: unknown) =>
     isJsonObject(server) &&
     typeof server.name === 'string' &&
@@ -107,12 +106,7 @@ export function writeSnapshot(home: Home, { servers, segmentSize, unfinished }: 
 /** Runs `work` while no other command changes the snapshot or edits actect.yaml. */
 export async function withConfigLock<Result>(home: Home, work: () => Promise<Result>): Promise<Result> {
   home.assertExists();
-  const lock = await lockFile(`${home.snapshotPath}.lock`);
-  try {
-    return await work();
-  } finally {
-    lock.close();
-  }
+  return withLock(home.snapshotPath, work);
 }
 
 export function requireServer(home: Home, { servers }: Snapshot, name: string): AppliedServer {

@@ -1,4 +1,5 @@
 // What the strings of one argument have in common.
+import { oneOrList } from '../policy/presets.js';
 import { counted } from '../text.js';
 import { Choices, type Finding, withRoom } from './finding.js';
 import { IdForm, MAX_ID_LENGTH } from './id-form.js';
@@ -13,8 +14,6 @@ const isAddress = (text: string) =>
 
 /** Text that has spaces varies far more in length than a word does. */
 const LEAST_LENGTH = { word: 100, prose: 1000 };
-
-const oneOrList = (items: string[]) => (items.length === 1 ? (items[0] as string) : items);
 
 /** Each guess is dropped at the first string that does not fit it. */
 export class Texts {

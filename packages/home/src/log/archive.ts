@@ -1,5 +1,6 @@
 // Moves a log's old segments to a folder, where each verifies by itself. The home keeps the hashes of their events,
 // so that it can still prove that any checkpoint extends any earlier one.
+
 import { createReadStream, existsSync, realpathSync } from 'node:fs';
 import { rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -18,9 +19,10 @@ import { usageError } from '../errors.js';
 import { createFolder, OWNER_ONLY_FILE, replaceFile, unwritableFile } from '../files.js';
 import type { Home } from '../home.js';
 import { type LocalKey, requireKey } from '../keys.js';
+import { withLock } from '../records.js';
 import { hasState, openState } from '../state.js';
 import { closing, logKeyName, openLedgerStorage } from '../storage.js';
-import { keysOf, lockFile, readTrust } from '../trust.js';
+import { keysOf, readTrust } from '../trust.js';
 
 export interface ArchivedSegment {
   readonly file: string;
@@ -45,7 +47,7 @@ export async function archiveSegments(
   if (!hasState(home)) return [];
   const log = await requireKey(home, [logKeyName(home)], 'seal the segments that it archives');
   await assertFolderFits(home, to, log.owner);
-  return closing(lockFile(join(home.path, 'archive.lock')), async () => {
+  return withLock(join(home.path, 'archive'), async () => {
     await closing(openState(home), (state) => state.closeSegment());
     return closing(openLedgerStorage(home, { create: false }), async (storage) => {
       const archived: ArchivedSegment[] = [];

@@ -1,6 +1,5 @@
 // Folds a ledger's events into what `actect log` shows: one entry for each call or fact.
 
-import { isPlumbing } from '@actect/mcp-bind/internal';
 import type { Mandate } from '@actect/act';
 import type { JsonValue } from '@actect/core';
 import { chainDigest, decodeHeld, EVENTS_IN_AN_ENTRY, identityOf } from '@actect/guard/internal';
@@ -13,6 +12,7 @@ import {
   readEvidence,
   toolName,
 } from '@actect/mcp-bind';
+import { isPlumbing } from '@actect/mcp-bind/internal';
 import { formatTime } from '../text.js';
 import { readToken } from '../tokens.js';
 

@@ -4,7 +4,7 @@ import { parseJson } from '@actect/core';
 import { quote } from '@actect/core/internal';
 import { config, type core, type ZodMiniType } from 'zod/mini';
 import en from 'zod/v4/locales/en.js';
-import { readDuration } from '../durations.js';
+import { toSeconds } from '../durations.js';
 import { messageOf, usageError } from '../errors.js';
 import { parseFile } from '../files.js';
 import { actionOfTool, toRoot } from './names.js';
@@ -173,9 +173,6 @@ function toPolicy(file: PolicyFile, folder: string): Policy {
     ask,
   };
 }
-
-const toSeconds = (duration?: number | string) =>
-  typeof duration === 'string' ? readDuration(duration) : duration;
 
 function toEntry({ ask, $comment: _comment, ...constraints }: StatedEntry, asksAlways: boolean): Entry {
   return ask && !asksAlways ? { ...constraints, ask } : constraints;

@@ -1,16 +1,13 @@
 // The logins to remote servers, in a file for each under logins/. They stay in the folder when the state is in
 // PostgreSQL, so each replica has its own and no token is ever in the database.
-import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, rmSync } from 'node:fs';
 import { parseJson } from '@actect/core';
-import { isJsonObject } from '@actect/core/internal';
 import type { Login, LoginStore } from '@actect/gateway/internal';
-import { withAdvice } from '../errors.js';
+import { messageOf, withAdvice } from '../errors.js';
 import { createFolder, malformedFile, readTextFile, replaceFile, writing } from '../files.js';
 import type { Home } from '../home.js';
 import { LiveFile } from '../live-file.js';
-import { lockFile } from '../trust.js';
+import { assertVersion, recordPath, recordsIn, withLock } from '../records.js';
 import { showUrl } from './urls.js';
 
 const LOGIN_VERSION = 1;
@@ -18,8 +15,7 @@ const WHAT = 'the login';
 
 /** A token goes only to the origin and path that it was got for. A query may hold a secret, and names no other server. */
 export function loginPath(home: Home, { origin, pathname }: URL): string {
-  const server = origin + pathname.replace(/\/$/, '');
-  return join(home.loginsPath, `${createHash('sha256').update(server).digest('hex').slice(0, 32)}.json`);
+  return recordPath(home.loginsPath, origin + pathname.replace(/\/$/, ''));
 }
 
 export class LoginFile implements LoginStore {
@@ -63,14 +59,12 @@ export class LoginFile implements LoginStore {
 
   async #locked<Result>(work: () => Promise<Result>): Promise<Result> {
     createFolder(this.#home.loginsPath);
-    const lock = await lockFile(`${this.path}.lock`);
-    return work().finally(() => lock.close());
+    return withLock(this.path, work);
   }
 }
 
 export function loginPaths({ loginsPath }: Home): string[] {
-  const names = existsSync(loginsPath) ? readdirSync(loginsPath).sort() : [];
-  return names.filter((name) => /^[0-9a-f]+\.json$/.test(name)).map((name) => join(loginsPath, name));
+  return recordsIn(loginsPath);
 }
 
 export function readLogin(path: string): Login {
@@ -83,12 +77,12 @@ export function readLogin(path: string): Login {
     // A parser's message may quote the text.
     throw malformedFile(path, WHAT, 'it is not JSON');
   }
-  if (isJsonObject(value) && value.version === LOGIN_VERSION) return value as Login;
-  throw malformedFile(
-    path,
-    WHAT,
-    `its "version" is not ${LOGIN_VERSION}, so a newer actect may have written it`,
-  );
+  try {
+    assertVersion(value, LOGIN_VERSION);
+  } catch (error) {
+    throw malformedFile(path, WHAT, messageOf(error));
+  }
+  return value as Login;
 }
 
 function textOf({ grant, tokens, demand }: Login): string {

@@ -8,8 +8,8 @@ import * as z from 'zod/mini';
 import { CliError, codeOf } from '../errors.js';
 import { chunksOf, replaceFile } from '../files.js';
 import type { Home } from '../home.js';
+import { withLock } from '../records.js';
 import { closing } from '../storage.js';
-import { lockFile } from '../trust.js';
 
 const VERSION = 1;
 
@@ -146,7 +146,7 @@ function besideLedger(home: Home): SharedText {
   return {
     read: async () => read(),
     update: (change) =>
-      closing(lockFile(`${path}.lock`), async () => {
+      withLock(path, () => {
         const text = change(read());
         replaceFile(`${ledger}.cosignatures`, notesIn(parse(text)));
         replaceFile(path, text);
