@@ -27,10 +27,11 @@ export interface Progress {
 export interface VerifyOptions extends RuleOptions {
   /** Checkpoints kept out of the writers' reach. Each text holds one or more. */
   heldCheckpoints?: readonly string[];
-  /** Receipts that a caller kept. Each text holds one or more, parted by white space or commas. */
-  heldReceipts?: readonly string[];
-  /** The same, for more than fit in memory. Each is checked and let go before the next is taken. */
-  receiptStream?: Iterable<string>;
+  /**
+   * Receipts that a caller kept. Each text holds one or more, parted by white space or commas. For more than fit in
+   * memory, give an iterator: each text is checked and let go before the next is taken.
+   */
+  heldReceipts?: readonly string[] | IterableIterator<string>;
   /** The witnesses that must have cosigned every event of each log, as `importWitnessPolicy` gives them. */
   witnesses?: WitnessPolicy;
   /** They must have done so at this time or later. In return, events from this time on may be unwitnessed. */
@@ -79,6 +80,7 @@ export async function verifyEvidence(
     maxChainDepth,
     maxTokenBytes,
     maxLineBytes,
+    heldReceipts = [],
   } = options;
   if (!Array.isArray(sources) || sources.length === 0)
     throw new AuditError('AUDIT_OPTIONS', 'an audit needs a list of at least one source');
@@ -115,7 +117,7 @@ export async function verifyEvidence(
       witnesses: policy && { policy, since: witnessedSince },
       isOnlySource: sources.length === 1,
       // What is held elsewhere may speak of any call, and so may a run.
-      maySettle: sources.length === 1 && !run && !options.heldReceipts?.length && !options.receiptStream,
+      maySettle: sources.length === 1 && !run && Array.isArray(heldReceipts) && heldReceipts.length === 0,
       requireSeal: options.seal !== 'unchecked',
       onBytes: (bytes, events) => options.onProgress?.({ source: index, bytes, events }),
     });
@@ -128,10 +130,8 @@ export async function verifyEvidence(
     notes.error('AUDIT_CHECKPOINT_UNMATCHED', {}, `a held checkpoint ${problem}`);
   }
   await checks.finish();
-  for (const texts of [options.heldReceipts, options.receiptStream]) {
-    for (const text of texts ?? [])
-      for (const token of splitTokens(text)) await checks.receipts.checkHeld(token, checks.tasks);
-  }
+  for (const text of heldReceipts)
+    for (const token of splitTokens(text)) await checks.receipts.checkHeld(token, checks.tasks);
 
   const verdicts = context.sourceStates.map(({ verdict }) => verdict);
   const unknown = verdicts.filter(({ kind, complete }) => kind === 'ledger' && complete.status === 'unknown');

@@ -54,7 +54,7 @@ export function* readReceipts(path: string, note: (message: string) => void): Ge
 }
 
 /** The receipts of several files. It starts on each at once, so that a wrong name need not wait for a long audit. */
-export function openReceipts(paths: readonly string[], note: (message: string) => void): Iterable<string> {
+export function openReceipts(paths: readonly string[], note: (message: string) => void): Generator<string> {
   const files = paths.map((path) => readReceipts(path, note)).map((rest) => ({ first: rest.next(), rest }));
   return (function* () {
     for (const { first, rest } of files) {

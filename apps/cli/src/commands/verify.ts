@@ -137,7 +137,7 @@ async function audit(
   if (witnessedSince !== undefined && options.witnesses === undefined)
     throw usageError('--witnessed-since needs --witnesses FILE, which says whose cosignatures count');
   const heldCheckpoints = await Promise.all((options.checkpoint ?? []).map(readCheckpoints));
-  const receiptStream = options.receipts && openReceipts(options.receipts, note);
+  const heldReceipts = options.receipts && openReceipts(options.receipts, note);
   const witnesses = options.witnesses === undefined ? undefined : await readWitnessPolicy(options.witnesses);
   const seal = options.allowUnsealed ? 'unchecked' : undefined;
   const { maxChainDepth, maxTokenBytes, maxLineBytes, since, until } = options;
@@ -145,7 +145,7 @@ async function audit(
     const progress = progressLine(sources);
     return verifyEvidence(sources, trust, {
       heldCheckpoints,
-      receiptStream,
+      heldReceipts,
       witnesses,
       witnessedSince,
       seal,
@@ -160,7 +160,7 @@ async function audit(
   };
   if (paths.length > 0) return check(await joinParts(await Promise.all(paths.map(openFile))));
 
-  if (heldCheckpoints.length === 0 && !receiptStream) assertHasRecorded(home);
+  if (heldCheckpoints.length === 0 && !heldReceipts) assertHasRecorded(home);
   const result = await withOwnEvidence(home, (source) => check([source]));
   for (const call of options.withArguments ? [] : (result.run?.calls ?? [])) call.arguments = undefined;
   return result;

@@ -112,9 +112,9 @@ export class GuardedConnection {
     return this.#find(id)?.parts.caller;
   }
 
-  /** @internal Returns the held calls as pending, and holds no more. It is for when the client has said its last. */
-  releaseHeld(): Promise<unknown> {
-    return this.#holding.release();
+  /** Answers the held calls as pending, and holds no more. Call it once the client's input has ended. */
+  async releaseHeld(): Promise<void> {
+    await this.#holding.release();
   }
 
   /** Resolves once the message is dealt with. Rejects, passing nothing on, if it is not a JSON object. */
