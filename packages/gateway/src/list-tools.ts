@@ -12,7 +12,7 @@ import {
 } from '@actect/mcp-bind/internal';
 import { INITIALIZED, RPC_ERRORS, requestId } from './messages.js';
 import { GatewayError } from './report.js';
-import type { OpenUpstream } from './upstream/upstream.js';
+import { type OpenUpstream, SECONDS_TO_LEAVE } from './upstream/upstream.js';
 
 export interface Tool {
   readonly name: string;
@@ -30,7 +30,6 @@ export interface ServerListing {
   readonly definitions: Definition[];
 }
 
-const SECONDS_TO_LEAVE = 1;
 /** Some servers offer a tool only to a host that can do what it needs. */
 const capabilities = { sampling: {}, elicitation: { form: {}, url: {} }, roots: {} };
 

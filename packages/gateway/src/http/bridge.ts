@@ -11,12 +11,11 @@ import {
 import { cancelledId, metaOf, requestId } from '../messages.js';
 import { MirroredFields } from '../mirrored-fields.js';
 import { type Reporter, upstreamFailed } from '../report.js';
-import type { OpenUpstream, Upstream } from '../upstream/upstream.js';
+import { type OpenUpstream, SECONDS_TO_LEAVE, type Upstream } from '../upstream/upstream.js';
 import { EventStream } from './event-stream.js';
 import { HttpCall } from './http-call.js';
 
 const MAX_BACKLOG = { messages: 100, length: 1024 * 1024 };
-const SECONDS_TO_LEAVE = 1;
 
 export interface BridgeOptions {
   /** Absent for a caller without a session. */

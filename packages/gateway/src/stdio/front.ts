@@ -5,7 +5,7 @@ import { type ConnectionOptions, deriveCall } from '@actect/mcp-bind';
 import { errorReply, parseServerMessage, type RequestId } from '@actect/mcp-bind/internal';
 import { requestId } from '../messages.js';
 import { GatewayError, type Reporter } from '../report.js';
-import type { OpenUpstream } from '../upstream/upstream.js';
+import { type OpenUpstream, SECONDS_TO_LEAVE } from '../upstream/upstream.js';
 import { within } from '../within.js';
 import { type HeldChain, HostSession, type SessionOptions } from './host-session.js';
 import { OversizedLine, readLines, writeLine } from './lines.js';
@@ -39,7 +39,6 @@ export interface StdioOptions extends SessionOptions {
 
 /** After the host has closed its end: seconds for the server to finish its open calls, or to leave if it has none. */
 const SECONDS_TO_FINISH = 8;
-const SECONDS_TO_LEAVE = 1;
 /** The longest wait for a host that may never write or read again. */
 const SECONDS_FOR_LAST_WORDS = 0.25;
 const MS_BETWEEN_LOOKS_AT_MANDATE = 1000;

@@ -5,6 +5,9 @@ import { type RequestId, replyId, type ServerMessage } from '@actect/mcp-bind/in
 import { cancelledId, isOpenEnded, metaOf, questionId, requestId, SUBSCRIPTION_KEY } from '../messages.js';
 import { type Reporter, silenceReason, upstreamFailed } from '../report.js';
 
+/** How long a server that has nothing open gets to end by itself. */
+export const SECONDS_TO_LEAVE = 1;
+
 export interface UpstreamOptions {
   readonly maxMessageBytes: number;
   /** Seconds for which the server may owe a reply and show no progress. Default: no limit. */
