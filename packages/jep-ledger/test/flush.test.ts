@@ -39,6 +39,17 @@ test('with blockingFlush, callers share one flush on this thread, and its failur
   await expect(archive.appendGroup(call())).rejects.toMatchObject({ code: 'LEDGER_STORAGE_FAILED' });
 });
 
+test('with blockingFlush, a lone append waits for no turn of the event loop, and the next one leaves it a turn', async () => {
+  const archive = await open(tempPath(), { blockingFlush: true });
+  await new Promise(setImmediate);
+  const onTurn = vi.fn();
+  setImmediate(onTurn);
+  await archive.appendGroup(call());
+  expect(onTurn).not.toHaveBeenCalled();
+  await archive.appendGroup(call());
+  expect(onTurn).toHaveBeenCalled();
+});
+
 test('a synchronous append flushes its lines, and a checkpoint follows a flush of the events', async () => {
   const archive = await open(tempPath(), { key });
   const files = { events: archive.path, checkpoints: `${archive.path}.checkpoints` };

@@ -21,7 +21,7 @@ export class FileLock {
 
   /** Waits without blocking, then runs `work` in one turn: the lock is never held across an await. */
   async hold<Result>(work: () => Result): Promise<Result> {
-    for (const pauseMs of this.#pauses()) await sleep(pauseMs);
+    if (!this.#tryLock()) for (const pauseMs of this.#pauses()) await sleep(pauseMs);
     return this.#run(work);
   }
 

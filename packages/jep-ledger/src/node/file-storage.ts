@@ -87,6 +87,7 @@ export class FileStorage implements LedgerStorage {
   /** Those of `#file` come last. A flush may still be using that of a file that has been replaced. */
   readonly #descriptors: number[] = [];
   #transactions = 0;
+  #turnAfterLast: Promise<void> | undefined;
   #flushFailure: LedgerError | undefined;
 
   constructor(
@@ -102,8 +103,10 @@ export class FileStorage implements LedgerStorage {
   }
 
   async transact(query: StorageQuery, decide: StorageDecision): Promise<void> {
-    // Every request that arrived in this turn of the event loop gets to join the batch.
-    await nextTurn();
+    // Every request that arrived in this turn of the event loop gets to join the batch. Where flushes block, a lone
+    // caller need not wait for that, as long as the loop gets a turn between one transaction and the next.
+    await (this.#blockingFlush ? this.#turnAfterLast : nextTurn());
+    if (this.#blockingFlush) this.#turnAfterLast = nextTurn();
     this.#transactions++;
     try {
       if (this.#readOnly) return peek(this.#path, query, decide);

@@ -107,9 +107,9 @@ export function viewOf(
 ): StorageView {
   const base = live.start?.offset ?? 0;
   const end = Math.min(base + live.size, offset + maxBytes);
-  const view = { size: base + live.size, segmentOffset: live.start?.offset };
   const bytes = readRange(live.fd, Math.max(0, offset - base), end - base);
-  if (offset >= base || maxBytes === 0) return { ...view, bytes };
+  const view = { size: base + live.size, segmentOffset: live.start?.offset, bytes };
+  if (offset >= base || maxBytes === 0) return view;
 
   const pieces: Uint8Array[] = [bytes];
   let reached = { offset: base, line: firstLineOf(live.fd) };
