@@ -40,10 +40,13 @@ const HEAD = 'SELECT version, CAST(id AS BLOB), last_order FROM state_head';
 const ADVANCE = 'UPDATE state_head SET id = ?, last_order = last_order + ?';
 const READ = `
   SELECT k.value, s.expires_at, CAST(s.value AS BLOB) FROM json_each(?) k CROSS JOIN state s ON s.key = k.value`;
+const PADDING = `zeroblob(iif(octet_length(?3) > ${MAX_UNPADDED_LENGTH}, ${PAGE_BYTES}, 0))`;
 const WRITE = `
-  INSERT INTO state VALUES (?1, ?2, zeroblob(iif(octet_length(?3) > ${MAX_UNPADDED_LENGTH}, ${PAGE_BYTES}, 0)), ?3)
+  INSERT INTO state VALUES (?1, ?2, ${PADDING}, ?3)
   ON CONFLICT (key) DO UPDATE
   SET expires_at = excluded.expires_at, padding = excluded.padding, value = excluded.value`;
+/** For a row that keeps its expiry. Setting that column, even to what it holds, would rewrite its index. */
+const REWRITE = `UPDATE state SET padding = ${PADDING}, value = ?3 WHERE key = ?1 AND expires_at = ?2`;
 const DELETE = 'DELETE FROM state WHERE key = ?';
 const SWEEP = `
   DELETE FROM state
@@ -90,7 +93,8 @@ export class SqliteStateTables implements StateTables {
         assertVersion('state', head?.[0], LATEST_STATE_VERSION);
         this.#watch.note();
         const [, storeId, lastOrder] = head as Head;
-        return this.#apply(change({ storeId, lastOrder, rows: this.#rows(keys) }), steps);
+        const rows = this.#rows(keys);
+        return this.#apply(change({ storeId, lastOrder, rows }), steps, rows);
       });
     });
   }
@@ -111,11 +115,12 @@ export class SqliteStateTables implements StateTables {
     }
   }
 
-  #apply(changes: Changes, steps: number): number {
+  #apply(changes: Changes, steps: number, before: readonly StoredRow[]): number {
     const { storeId, written, deleted, sweep } = changes;
     const connection = this.#connection;
     connection.run(ADVANCE, [storeId, steps]);
-    for (const row of written) connection.run(WRITE, row);
+    const expiries = new Map(before.map(([key, expiresAt]) => [key, expiresAt]));
+    for (const row of written) connection.run(expiries.get(row[0]) === row[1] ? REWRITE : WRITE, row);
     const swept = sweep ? connection.run(SWEEP, [sweep.now, sweep.margin, sweep.limit]) : 0;
     const removed = deleted.reduce((count, key) => count + connection.run(DELETE, [key]), swept);
     if (bearsOnVersion(changes)) connection.run(`UPDATE state_head SET version = ${versionByRows('state')}`);
