@@ -74,11 +74,14 @@ export async function relayStdio(openUpstream: OpenUpstream, options: StdioOptio
 
   async function readHost(): Promise<void> {
     const window = new Window();
-    for await (const line of readLines(input, maxMessageBytes)) {
-      if (line instanceof OversizedLine) {
-        const reason = `the message is over ${maxMessageBytes} bytes (see ${reporter.nameOf('maxMessageBytes')})`;
-        await toHost(errorReply(line.id ?? null, { code: 'MCP_MESSAGE_TOO_LARGE', reason }));
-      } else await window.add(session.fromHost(line).catch(reporter.noteError), line.length);
+    for await (const lines of readLines(input, maxMessageBytes)) {
+      for (const line of lines) {
+        if (line instanceof OversizedLine) {
+          const reason = `the message is over ${maxMessageBytes} bytes (see ${reporter.nameOf('maxMessageBytes')})`;
+          await toHost(errorReply(line.id ?? null, { code: 'MCP_MESSAGE_TOO_LARGE', reason }));
+        } else window.add(session.fromHost(line).catch(reporter.noteError), line.length);
+        if (window.isFull) await window.room();
+      }
     }
     // An approval that came now would be spent on a server that is about to be closed.
     await within(

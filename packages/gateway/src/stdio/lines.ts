@@ -42,7 +42,7 @@ export class LineSplitter {
       lines.push(...this.flush());
       start = end + 1;
     }
-    this.#add(chunk.subarray(start));
+    if (start < chunk.length) this.#add(chunk.subarray(start));
     return lines;
   }
 
@@ -54,7 +54,7 @@ export class LineSplitter {
     this.#head = undefined;
     if (head) return [new OversizedLine(head, line)];
     // PowerShell, or a file of requests, may begin with a byte order mark.
-    const content = line.subarray(line.subarray(0, 3).equals(BYTE_ORDER_MARK) ? 3 : 0);
+    const content = BYTE_ORDER_MARK.every((byte, index) => byte === line[index]) ? line.subarray(3) : line;
     return content.every((byte) => byte <= 0x20) ? [] : [content];
   }
 
@@ -68,15 +68,18 @@ export class LineSplitter {
   }
 }
 
-/** Ends when the stream ends, breaks or is destroyed. */
-export async function* readLines(stream: AsyncIterable<Uint8Array>, maxBytes: number): AsyncGenerator<Line> {
+/** Gives together the lines that arrived together. It ends when the stream ends, breaks or is destroyed. */
+export async function* readLines(
+  stream: AsyncIterable<Uint8Array>,
+  maxBytes: number,
+): AsyncGenerator<Line[]> {
   const splitter = new LineSplitter(maxBytes);
   try {
-    for await (const chunk of stream) yield* splitter.push(chunk);
+    for await (const chunk of stream) yield splitter.push(chunk);
   } catch {
     return;
   }
-  yield* splitter.flush();
+  yield splitter.flush();
 }
 
 /**

@@ -11,8 +11,8 @@ export class Window {
     return this.#work.size >= MAX_MESSAGES || this.#bytes > MAX_BYTES;
   }
 
-  /** Resolves when there is room for another message. `work` must not reject. */
-  async add(work: Promise<unknown>, bytes: number): Promise<void> {
+  /** `work` must not reject. */
+  add(work: Promise<unknown>, bytes: number): void {
     this.#work.add(work);
     this.#bytes += bytes;
     void work.then(() => {
@@ -20,6 +20,10 @@ export class Window {
       this.#bytes -= bytes;
       this.#onRoom?.();
     });
+  }
+
+  /** Resolves when there is room for another message. */
+  async room(): Promise<void> {
     while (this.isFull) {
       await new Promise<void>((resolve) => {
         this.#onRoom = resolve;

@@ -81,11 +81,14 @@ class ProcessUpstream extends Upstream {
   }
 
   async #read(): Promise<void> {
-    for await (const line of readLines(this.#child.output, this.#options.maxMessageBytes)) {
-      const message = this.#parse(line);
-      if (!message) continue;
-      this.#hasSpoken = true;
-      await this.#window.add(this.receive(message), message.text.length);
+    for await (const lines of readLines(this.#child.output, this.#options.maxMessageBytes)) {
+      for (const line of lines) {
+        const message = this.#parse(line);
+        if (!message) continue;
+        this.#hasSpoken = true;
+        this.#window.add(this.receive(message), message.text.length);
+        if (this.#window.isFull) await this.#window.room();
+      }
     }
   }
 

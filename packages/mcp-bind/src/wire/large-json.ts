@@ -139,6 +139,8 @@ export class LargeJson {
   }
 }
 
+export const isLarge = (object: JsonObject) => largeObjects.has(object);
+
 /** An object's canonical JSON with some members replaced, or with `undefined` left out. It builds no large member. */
 export function canonicalWith(
   object: JsonObject,

@@ -1,10 +1,10 @@
 // Where a receipt rides in a JSON-RPC reply, and how it covers that reply.
-import { digest, type JsonObject, type KeyResolver } from '@actect/core';
+import { digest, digestJson, type JsonObject, type KeyResolver } from '@actect/core';
 import { asObject, isJsonObject } from '@actect/core/internal';
 import { McpBindError, type Receipt, type VerifyReceiptOptions, verifyReceipt } from '@actect/guard';
 import { coversReply, type ReplyHashes } from '@actect/guard/internal';
 import { compactJson, editJson, setJson } from './json-edit.js';
-import { canonicalWith, digestParts } from './large-json.js';
+import { canonicalWith, digestParts, isLarge } from './large-json.js';
 import { NONCE_KEY, RECEIPT_KEY } from './names.js';
 import { ownReply, parseServerMessage, type ServerMessage } from './reply.js';
 
@@ -33,6 +33,11 @@ function hashText(text: string): string {
 function hashValue({ value }: ServerMessage, nonce?: string): string {
   const [part, carrier] = carrierOf(value);
   const payload = asObject(value[part]);
+  if (!isLarge(payload)) {
+    const { [RECEIPT_KEY]: _receipt, ...carried } = asObject(payload[carrier]);
+    if (nonce !== undefined) carried[NONCE_KEY] = nonce;
+    return digestJson({ ...payload, [carrier]: carried });
+  }
   const added = nonce === undefined ? {} : { [NONCE_KEY]: JSON.stringify(nonce) };
   const carried = canonicalWith(asObject(payload[carrier]), { [RECEIPT_KEY]: undefined, ...added });
   return digestParts(canonicalWith(payload, { [carrier]: carried }));
