@@ -1,6 +1,7 @@
+import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { ConfiguredSite } from './configured.ts';
-import { eventually, PROBE } from './helpers.ts';
+import { eventually, isAlive, PROBE } from './helpers.ts';
 import { LIST_LOADED, librariesIn } from './loaded.ts';
 
 const counting = (rules = {}) => ({ version: 2, tools: { count: rules } });
@@ -80,6 +81,40 @@ test('a guard that cannot start says why', async () => {
   const runs = await Promise.all(cases.map(([args]) => site.run('guard', ...args)));
   expect(runs).toMatchObject(cases.map(([, stderr]) => ({ code: 2, stderr: expect.stringMatching(stderr) })));
 });
+
+test.skipIf(process.platform === 'win32')(
+  'a server starts only if it is applied, and ends unasked if its guard cannot open',
+  async () => {
+    const site = await ConfiguredSite.with({ probe: { policy: counting() } });
+    const recording = ['/bin/sh', '-c', 'exec 3>>input; echo $$ >>pid; exec cat >&3'];
+    const guard = (name) => {
+      const run = site.start('guard', '--server', name, '--', ...recording);
+      run.child.stdin.write('{"jsonrpc":"2.0","id":1,"method":"ping"}\n');
+      return run;
+    };
+    expect(await guard('other').exited).toBe(2);
+    expect(existsSync(site.path('pid'))).toBe(false);
+
+    site.write('home/trust.json', '{');
+    const run = guard('probe');
+    expect(await run.exited).toBe(2);
+    expect(run.stderr).toContain('CLI_FILE_MALFORMED');
+    expect(site.read('input')).toBe('');
+    expect(isAlive(Number(site.read('pid')))).toBe(false);
+  },
+);
+
+test.skipIf(process.platform === 'win32')(
+  'the host hears why a server ended before its guard was open',
+  async () => {
+    const site = await ConfiguredSite.with({ probe: { policy: counting() } });
+    const host = site.guard('probe', ['/bin/sh', '-c', 'echo usage; exit 3']);
+    const reason = 'the server exited with code 3, after printing something other than JSON-RPC';
+    expect((await host.request('ping')).error.message).toContain(reason);
+    expect(await host.run.exited).toBe(1);
+    expect(host.run.stderr).toContain(reason);
+  },
+);
 
 test('a guard loads none of the large libraries that it has no use for', async () => {
   const site = await ConfiguredSite.with({ probe: { policy: counting() } });

@@ -1,6 +1,7 @@
 // For the command, which depends on one exact version of this package. Not public API.
 export type { HeaderSource, Login, LoginStore } from './credentials/credentials.js';
 export { remoteEndpoint } from './credentials/endpoint.js';
+export { loadLogin } from './credentials/load-login.js';
 export type { LoginOptions } from './credentials/login.js';
 export { type BridgeLimits, Bridges } from './http/bridges.js';
 export { type Backend, Gateway, type GatewayOptions, type Routes } from './http/gateway.js';
@@ -15,9 +16,6 @@ export { LineSplitter, OversizedLine } from './stdio/lines.js';
 export { startTelemetry, type Telemetry, type TelemetryOptions } from './telemetry/telemetry.js';
 export { assertStartable } from './upstream/child.js';
 export { type Endpoint, type HeaderLine, sendHttp } from './upstream/http-client.js';
-export { processUpstream } from './upstream/process.js';
+export { processUpstream, startProcess } from './upstream/process.js';
 export type { OpenUpstream } from './upstream/upstream.js';
 export { urlUpstream } from './upstream/url.js';
-
-/** The SDK's OAuth client is large, so only what needs it loads it. */
-export const loadLogin = () => import('./credentials/login.js');

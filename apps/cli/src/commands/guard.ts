@@ -19,23 +19,15 @@ import { reporter, stdio } from '../relay/reporter.js';
 import { assertOneServer, type ServerFlags, type ServerLimits } from '../relay/server-flags.js';
 import { upstreamFor } from '../relay/upstream.js';
 import { exitSoon, stopSignal } from '../relay/waiting.js';
-import { guardServer } from './guard-server.js';
 
 export async function guard(
   home: Home,
   {
-    server: name,
     mandate: file,
     ...flags
-  }: GuardFlags &
-    ServerLimits &
-    ServerFlags & { mandate?: string; server?: string; path?: string[]; hold?: number },
+  }: GuardFlags & ServerLimits & ServerFlags & { mandate?: string; path?: string[]; hold?: number },
   command: string[],
 ): Promise<number> {
-  if (name !== undefined) {
-    await guardServer(home, name, flags, command);
-    return EXIT.success;
-  }
   if (file === undefined) throw usageError('give --server NAME, or --mandate FILE');
   if (command.length === 0 && !flags.upstream)
     throw usageError(`the server's command is missing; it goes last, after "--", or give --upstream URL`);

@@ -15,7 +15,7 @@ export interface Definition {
 }
 
 const send: Home['fetch'] = async (url, init) =>
-  (await import('@actect/gateway/internal')).sendHttp(url, init);
+  (await import('../relay/send.js')).sendHttp(url, init);
 
 export function define(command: Command, { examples, load }: Definition): void {
   if (command.registeredArguments.some((argument) => argument.name() === 'command')) {

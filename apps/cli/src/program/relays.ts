@@ -105,7 +105,10 @@ export function defineRelayCommands(program: Command): void {
       'actect guard --mandate m.act --upstream https://mcp.example.org/mcp',
       'actect guard --mandate m.act --observe --keep-requests 7d -- node server.js',
     ],
-    load: async () => (await import('../commands/guard.js')).guard,
+    load: async () =>
+      guard.opts().server === undefined
+        ? (await import('../commands/guard.js')).guard
+        : (await import('../commands/guard-server.js')).guardServer,
   });
 
   const serve = program

@@ -30,6 +30,24 @@ export function processUpstream(program: Program, options: ProcessOptions): Open
     new ProcessUpstream(await Child.start(program, options.reporter), options, listener);
 }
 
+export interface StartedProcess {
+  /** It may be opened once. Until then the server is sent nothing. */
+  readonly upstream: OpenUpstream;
+  /** Ends the server, if it is still there. */
+  close(): Promise<void>;
+}
+
+/** Starts the server ahead of its upstream, so that it gets ready while the caller does. */
+export async function startProcess(program: Program, options: ProcessOptions): Promise<StartedProcess> {
+  const child = await Child.start(program, options.reporter);
+  // Node throws away the output of a process that ends before anyone listens.
+  child.output.on('readable', () => {});
+  return {
+    upstream: async (listener) => new ProcessUpstream(child, options, listener),
+    close: () => child.kill('SIGTERM'),
+  };
+}
+
 class ProcessUpstream extends Upstream {
   readonly ended: Promise<Ending>;
   readonly #child: Child;

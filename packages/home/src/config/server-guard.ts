@@ -3,7 +3,6 @@ import { ActectError } from '@actect/core';
 import { quote, systemClock } from '@actect/core/internal';
 import type { Notifier } from '@actect/gateway/internal';
 import { Agent } from '../agent.js';
-import { usageError } from '../errors.js';
 import type { Home } from '../home.js';
 import { requireKey } from '../keys.js';
 import { LiveFile } from '../live-file.js';
@@ -11,6 +10,7 @@ import type { HeldChain } from '../mandate-file.js';
 import { type OpenGuard, openGuard } from '../open-guard.js';
 import { formatTime } from '../text.js';
 import { serverKeyName } from './server-keys.js';
+import { type ServerStart, withEntry } from './server-start.js';
 import {
   chainOf,
   DEFAULT_HOLD_SECONDS,
@@ -22,10 +22,6 @@ import {
 } from './snapshot.js';
 
 interface ServerGuardOptions {
-  /** The command in the host's entry. It wins over the file's, unless it is empty. */
-  readonly command: readonly string[];
-  /** The URL in the host's entry. It wins too. */
-  readonly url?: string;
   /** The default, for a server that states none. */
   readonly maxMessageBytes?: number;
   readonly blockingFlush?: boolean;
@@ -35,10 +31,6 @@ interface ServerGuardOptions {
 export interface ServerGuard
   extends Pick<OpenGuard, 'guard' | 'close'>,
     Pick<Agent, 'mandate' | 'signer' | 'explain'> {
-  /** The settings with which the server is to be started. */
-  readonly started: ServerSettings;
-  /** Whether its URL is the one in actect.yaml, so that "actect login NAME" is for it. */
-  readonly isOwnUrl: boolean;
   isObserving(): boolean;
   /** Seconds for which a call that waits for approval is held. */
   hold(): number;
@@ -46,35 +38,22 @@ export interface ServerGuard
 
 export async function openServerGuard(
   home: Home,
-  name: string,
-  { command: given, url, maxMessageBytes, blockingFlush, notifier }: ServerGuardOptions,
+  { name, entry, applied, started }: ServerStart,
+  { maxMessageBytes, blockingFlush, notifier }: ServerGuardOptions,
 ): Promise<ServerGuard> {
   const { agent, latestSettings } = await followServer(home, name);
-  const withCommand = (stated: ServerSettings) => {
-    if (given.length > 0) return { ...stated, command: given, url: undefined };
-    if (url === undefined) return stated;
-    const elsewhere = { ...stated, command: undefined, url };
-    // The file's credentials are for the file's server.
-    const isSameOrigin = new URL(stated.url ?? url).origin === new URL(url).origin;
-    return isSameOrigin ? elsewhere : { ...elsewhere, headerFile: undefined, headerCommand: undefined };
-  };
   let settings = latestSettings();
-  const started = withCommand(settings);
-  const { command = [] } = started;
-  if (!started.command && !started.url) {
-    throw usageError(
-      `the server ${quote(name)} has no command; give it after "--", or give a "command" or "url" in ${home.configPath}`,
-    );
+  function noteRestart(before: ServerSettings): void {
+    const next = withEntry(settings, entry);
+    if (needsRestart(started, next) && needsRestart(withEntry(before, entry), next))
+      home.notes.note('the new command, URL or limits take effect when the host starts this server again');
   }
-  if (url !== undefined && settings.url !== undefined && url !== settings.url)
-    home.notes.note(
-      `the host's entry has another URL for ${quote(name)} than ${home.configPath}, and the entry's counts`,
-    );
-  const isOwnUrl = started.url === settings.url;
+  // An `apply` may have come since the server was started.
+  noteRestart(applied);
   const key = await requireKey(home, [serverKeyName(name)], 'sign receipts');
   const flagsOf = (stated: ServerSettings) => ({ maxMessageBytes, ...guardFlagsOf(stated, key.name) });
   const opened = await openGuard(home, key, flagsOf(settings), {
-    command,
+    command: started.command ?? [],
     blockingFlush,
     notifier,
     diffCommand: ['apply'],
@@ -89,29 +68,17 @@ export async function openServerGuard(
     opened.adjust(flagsOf(after));
     settings = after;
     if (after.mode !== before.mode) home.notes.note(`the mode of ${quote(name)} is now ${after.mode}`);
-    if ([before, started].every((earlier) => needsRestart(withCommand(earlier), withCommand(after))))
-      home.notes.note('the new command, URL or limits take effect when the host starts this server again');
+    noteRestart(before);
     return chain;
   }
   const { signer, explain } = agent;
   const isObserving = () => settings.mode === 'observe';
   const hold = () => settings.hold ?? DEFAULT_HOLD_SECONDS;
-  return {
-    isOwnUrl,
-    hold,
-    guard: opened.guard,
-    close: opened.close,
-    started,
-    mandate,
-    signer,
-    explain,
-    isObserving,
-  };
+  return { hold, guard: opened.guard, close: opened.close, mandate, signer, explain, isObserving };
 }
 
 /** While the snapshot lacks the server or is damaged, the agent has no mandate, and each call is told why. */
 async function followServer(home: Home, name: string) {
-  home.assertExists();
   let current: { chain: HeldChain; settings: ServerSettings };
   const file = await LiveFile.open(home.snapshotPath, async () => {
     const server = requireServer(home, await readSnapshot(home), name);
