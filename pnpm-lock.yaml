@@ -27,9 +27,6 @@ catalogs:
     commander:
       specifier: ^14.0.0
       version: 14.0.3
-    esbuild:
-      specifier: ^0.28.2
-      version: 0.28.2
     fd-lock:
       specifier: 1.2.0
       version: 1.2.0
@@ -168,15 +165,15 @@ importers:
       commander:
         specifier: 'catalog:'
         version: 14.0.3
-      esbuild:
-        specifier: 'catalog:'
-        version: 0.28.2
       oidc-provider:
         specifier: ^9.16.1
         version: 9.16.1
       reflect-metadata:
         specifier: ^0.2.2
         version: 0.2.2
+      rolldown:
+        specifier: ~1.5.1
+        version: 1.5.1
       yaml:
         specifier: ^2.8.0
         version: 2.9.1
@@ -281,7 +278,7 @@ importers:
         specifier: ^4.10.0
         version: 4.14.1
       esbuild:
-        specifier: 'catalog:'
+        specifier: ^0.28.2
         version: 0.28.2
       playwright-core:
         specifier: ~1.64.1

@@ -17,7 +17,6 @@ catalog:
   "@photostructure/sqlite": ^1.2.1
   "@scure/base": ^2.0.0
   commander: ^14.0.0
-  esbuild: ^0.28.2
   fd-lock: 1.2.0
   jose: ^6.2.10
   pg: ^8.23.1

@@ -11,8 +11,6 @@ export function librariesIn(stderr) {
       ? (readFileSync(new URL(url), 'utf8').match(/^\/\/ .*/gm) ?? [])
       : url,
   );
-  const names = paths.flatMap(
-    (path) => /.*(?:node_modules|^node:internal\/deps)\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? [],
-  );
+  const names = paths.flatMap((path) => /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? []);
   return [...new Set(names)].sort();
 }

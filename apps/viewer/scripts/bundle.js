@@ -9,8 +9,10 @@ const common = { bundle: true, target: 'es2023', legalComments: 'none', logLevel
 async function inline(entry) {
   const options = { ...common, entryPoints: [entry], minify: true, write: false, metafile: true };
   const { outputFiles, metafile } = await build(options);
+  const [output] = Object.values(metafile.outputs);
+  const used = Object.keys(output.inputs).filter((path) => output.inputs[path].bytesInOutput > 0);
   // Each report is a copy of the libraries in it, so it carries their notices.
-  const notices = noticesOf(metafile).map((notice) => `/*! ${notice}\n*/\n`);
+  const notices = noticesOf(used).map((notice) => `/*! ${notice}\n*/\n`);
   // An HTML parser reads CRLF as LF, and the policy's hash is of what it read.
   const text = `${outputFiles[0].text}${notices.join('')}`.replaceAll('\r\n', '\n');
   if (/<\/(script|style)|<!--/i.test(text)) throw new Error(`${entry} would break out of its element`);

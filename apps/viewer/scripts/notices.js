@@ -1,12 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-/** The name, version and licence of each library that has code in a bundle, from esbuild's metafile. */
-export function noticesOf({ outputs }) {
-  const folders = Object.values(outputs)
-    .flatMap(({ inputs }) => Object.entries(inputs))
-    .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
-    .flatMap(([path]) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []);
+/** The name, version and licence of each library that one of a bundle's source files belongs to. */
+export function noticesOf(paths) {
+  const folders = paths.flatMap(
+    (path) => path.match(/^.*node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/)?.[0] ?? [],
+  );
   return [...new Set(folders)].sort().map((folder) => {
     const read = (name) => readFileSync(join(folder, name), 'utf8').trim();
     const { name, version } = JSON.parse(read('package.json'));

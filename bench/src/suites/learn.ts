@@ -53,7 +53,7 @@ async function measure(folder: string, calls: number): Promise<Row[]> {
   const signer = await home.signer(mandate, { fetch: fetchThrough(guard) });
   await timeEach(calls, (id) => call(signer, id), CALLERS).finally(() => home.close());
 
-  const entry = new URL('bundle/main.js', import.meta.resolve('actect/policy.schema.json')).href;
+  const entry = new URL('bundle/main.cjs', import.meta.resolve('actect/policy.schema.json')).href;
   const run = (...args: string[]) =>
     measureIn<Sample>(process.execPath, [
       '--input-type=module',

@@ -14,8 +14,7 @@ export interface Definition {
   load(): Promise<CommandHandler>;
 }
 
-const send: Home['fetch'] = async (url, init) =>
-  (await import('../relay/send.js')).sendHttp(url, init);
+const send: Home['fetch'] = async (url, init) => (await import('../relay/send.js')).sendHttp(url, init);
 
 export function define(command: Command, { examples, load }: Definition): void {
   if (command.registeredArguments.some((argument) => argument.name() === 'command')) {
