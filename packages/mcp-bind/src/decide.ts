@@ -10,7 +10,7 @@ export function decide(
   chain: readonly Mandate[],
   call: CallToDecide,
   facts: Facts = {},
-  options?: EvaluateOptions,
+  { rules, argumentRules, matched }: EvaluateOptions = {},
 ): Ruling {
-  return decideCall(chain, call, facts, { ...options, isPlumbing });
+  return decideCall(chain, call, facts, { rules, argumentRules, matched, isPlumbing });
 }

@@ -62,12 +62,13 @@ export class Calls {
     if (!this.#context.shown.has(site.id)) showCall(this.#context, site, token, chain);
   }
 
+  /** Gives the claims of the call's ECT too, if that verified. */
   async addDecision(
     evidence: DecisionEvidence,
     entry: Entry,
     event: JEPEvent,
     readRequest?: ReadRequest,
-  ): Promise<OpenCall> {
+  ): Promise<{ call: OpenCall; claims?: SignedEctClaims }> {
     const { mandates, tasks } = this.#checks;
     const { notes } = this.#context;
     const { ect: token, wit, chain: chainDigest, audience, profile, action } = evidence;
@@ -85,7 +86,7 @@ export class Calls {
       mandates.cited(chainDigest, call);
       notes.counts[verdict]++;
       showDecision(this.#checks, call, evidence, chain);
-      return call;
+      return { call };
     }
 
     const decision = this.#record(admitted.task, evidence, entry, event.event_hash, verdict);
@@ -98,7 +99,8 @@ export class Calls {
       mandate &&
       (await judge(this.#checks, decision, evidence, mandate, await readRequest?.(admitted.claims)));
     if (!decision.isCopy) showDecision(this.#checks, decision, evidence, chain, judgement);
-    return { source: entry.source, line: entry.line, time: entry.time, id: decision.id, verdict, decision };
+    const { source, line, time } = entry;
+    return { call: { source, line, time, id: decision.id, verdict, decision }, claims: admitted.claims };
   }
 
   async #admit(

@@ -43,11 +43,12 @@ export async function judge(
   const { context } = checks;
   const call = request && readBody(context, decision, evidence, request.body);
   const { action } = decision.task;
-  const withheld = { action, inputActions: evidence.inputActions };
+  const { definition, inputActions } = evidence;
+  const toDecide = call ? { definition, ...call } : { definition, action, inputActions };
   // A guard that allows a call claims to know its rules. One that refuses may have lacked them too.
   const standIns = decision.verdict === 'allowed' ? withStandIns(context.settings) : undefined;
   const decideAgain = (matched?: readonly number[]) =>
-    decide(mandate.chain, { ...(call ?? withheld), definition: evidence.definition }, evidence.facts, {
+    decide(mandate.chain, toDecide, evidence.facts, {
       rules: (standIns ?? context.settings).rules,
       argumentRules: call ? undefined : 'unchecked',
       matched,

@@ -101,7 +101,8 @@ export class EvidenceReader {
     const { actor, tool_name, execution_state: state } = event;
     const retiredBefore = context.retiredKeyUses;
     if (evidence.kind === 'decision') {
-      const call = await calls.addDecision(evidence, entry, event, readRequest);
+      const { call, claims } = await calls.addDecision(evidence, entry, event, readRequest);
+      this.#openings.carry(event, evidence, claims);
       if (state === 'requested' && !open) this.open.set(event.call_id, { actor, tool_name, call });
       else this.#misfit(call, "the decision is not on its call's first event");
     } else {

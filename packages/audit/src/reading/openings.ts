@@ -1,6 +1,7 @@
 // A segment opens with entries that restate what the earlier segments left. An audit that has read those works the
 // entries out again. One that begins at the opening takes them on trust, and says so.
 import { digestJson, type JsonValue } from '@actect/core';
+import type { EctClaims } from '@actect/ect';
 import type { EntryEvidence, Evidence } from '@actect/guard';
 import { EVENTS_IN_AN_ENTRY, type SegmentEvidence, SegmentState } from '@actect/guard/internal';
 import type { JEPEvent } from '@actect/jep-ledger';
@@ -41,6 +42,7 @@ export class Openings {
     this.#state?.add(event, undefined);
   }
 
+  /** A decision must also be given to `carry`, once its ECT has been read. */
   add(event: JEPEvent, evidence: Evidence, entry: Entry): void {
     if (event.sequence === 0) this.#isFirst = false;
     if (evidence.kind === 'segment') this.#begin(event, evidence, entry);
@@ -51,8 +53,13 @@ export class Openings {
       const message = `the segment's opening does not state what the events before it leave; they call for another ${expected.kind} entry here`;
       this.#context.notes.error('AUDIT_OPENING_MISMATCH', entry, message);
     }
+    if (evidence.kind !== 'decision') this.carry(event, evidence);
+  }
+
+  /** Works evidence into what the next opening must state. */
+  carry(event: JEPEvent, evidence: Evidence, ectClaims?: EctClaims): void {
     try {
-      this.#state?.add(event, evidence);
+      this.#state?.add(event, evidence, ectClaims);
     } catch (error) {
       // A token that cannot be read is reported by its own check.
       if (!(error instanceof TypeError)) asRefusal(error);

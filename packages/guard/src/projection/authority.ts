@@ -1,5 +1,5 @@
 import type { Limits, MandateClaims } from '@actect/act';
-import { decodeEct } from '@actect/ect';
+import { decodeEct, type EctClaims } from '@actect/ect';
 import type { DecisionEvidence, EntryEvidence, Evidence, StorePosition } from '../evidence/format.js';
 import { MAX_CALL_AGE, MAX_CLOCK_TOLERANCE } from '../limits.js';
 import { DIRECTIVE, DIRECTIVE_LIFETIME, type DirectiveClaims } from '../oversight/directive.js';
@@ -53,9 +53,10 @@ export class Authority {
     this.#keptSince = this.since - secondsKept;
   }
 
-  add(evidence: Evidence | undefined): void {
+  /** `ectClaims` are those of a decision's ECT, if the caller has decoded it already. */
+  add(evidence: Evidence | undefined, ectClaims?: EctClaims): void {
     if (evidence?.kind === 'mandate') this.#addChain(evidence);
-    else if (evidence?.kind === 'decision') this.#addDecision(evidence, evidence.time);
+    else if (evidence?.kind === 'decision') this.#addDecision(evidence, evidence.time, ectClaims);
     else if (evidence?.kind === 'revocation') this.#addRevocation(evidence.token, evidence.renews);
     else if (evidence?.kind === 'directive') this.#addDirective(evidence, evidence.time);
     else if (evidence?.kind === 'state') {
@@ -108,7 +109,7 @@ export class Authority {
       this.#chains.set(chainDigest(tokens), { payers, root });
   }
 
-  #addDecision(decision: DecisionEvidence, time: number): void {
+  #addDecision(decision: DecisionEvidence, time: number, ectClaims: EctClaims | undefined): void {
     const { chain, ect, charged = [], marks } = decision;
     const { payers = [], root } = this.#chains.get(chain) ?? {};
     if (marks && root) this.restrict({ marks: marksSetBy(marks, root, { ...decision, time }) });
@@ -124,8 +125,7 @@ export class Authority {
     }
     // The ECT was issued no later than the guard's tolerance after the decision.
     if (time + MAX_CALL_AGE + 2 * MAX_CLOCK_TOLERANCE < this.since) return;
-    const { claims } = decodeEct(ect);
-    const { iss = '', jti, iat, exp } = claims;
+    const { iss = '', jti, iat, exp } = ectClaims ?? decodeEct(ect).claims;
     this.#useUp(identityOf({ iss, jti }), Math.ceil(Math.min(exp, iat + MAX_CALL_AGE)) + MAX_CLOCK_TOLERANCE);
   }
 

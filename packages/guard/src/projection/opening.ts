@@ -2,7 +2,7 @@
 // segments before it. The writer and the auditor both work it out here, from the segment that has just ended.
 // An audit compares the two, so any change to what this file carries needs a new version of the evidence.
 import { digest } from '@actect/core';
-import { decodeEct } from '@actect/ect';
+import { decodeEct, type EctClaims } from '@actect/ect';
 import type { JEPEvent } from '@actect/jep-ledger';
 import type { EntryEvidence, Evidence, SegmentEvidence, Unfinished } from '../evidence/format.js';
 import { MAX_CLOCK_TOLERANCE } from '../limits.js';
@@ -45,10 +45,11 @@ export class SegmentState {
   #openingEntriesLeft = 0;
   #nextSweep = 0;
 
-  add(event: JEPEvent, evidence: Evidence | undefined): void {
+  /** `ectClaims` are those of a decision's ECT, if the caller has decoded it already. */
+  add(event: JEPEvent, evidence: Evidence | undefined, ectClaims?: EctClaims): void {
     if (event.sequence === 0) this.#first = event.event_hash;
     if (!evidence) return;
-    this.#authority.add(evidence);
+    this.#authority.add(evidence, ectClaims);
     this.#step = laterOf(this.#step, stepOf(evidence));
     if (evidence.kind === 'segment') {
       [this.#first, this.#openingEntriesLeft] = [evidence.first, evidence.entries];
@@ -58,7 +59,7 @@ export class SegmentState {
     if (!isOfOpening) this.#date(evidence);
     if (evidence.kind === 'mandate')
       this.#addChain(evidence, isOfOpening ? 0 : evidence.time + SECONDS_CITED);
-    else this.#follow(event.call_id, evidence);
+    else this.#follow(event.call_id, evidence, ectClaims);
   }
 
   /** The next segment's first entries. */
@@ -116,11 +117,11 @@ export class SegmentState {
     }
   }
 
-  #follow(callId: string, evidence: Evidence): void {
+  #follow(callId: string, evidence: Evidence, ectClaims: EctClaims | undefined): void {
     const { calls, rounds, approvals } = this.#unfinished;
     if (evidence.kind === 'approval') approvals.set(digest(evidence.token), evidence.time);
     if (evidence.kind === 'decision') {
-      calls.set(callId, String(decodeEct(evidence.ect).claims.jti));
+      calls.set(callId, String((ectClaims ?? decodeEct(evidence.ect).claims).jti));
       if (evidence.verdict !== 'allowed' && evidence.enforced) return;
       if (evidence.approval !== undefined) approvals.delete(evidence.approval);
       if (evidence.continues !== undefined) rounds.delete(evidence.continues);
