@@ -10,6 +10,7 @@ import { Mandates } from './mandates.js';
 import { checkOrders } from './orders.js';
 import { Receipts } from './receipts.js';
 import { Records } from './records.js';
+import { Redecider } from './redecider.js';
 import { Restrictions } from './restrictions.js';
 import { Revocations } from './revocations.js';
 import { Rounds } from './rounds.js';
@@ -22,6 +23,7 @@ export class Checks {
   readonly mandates: Mandates;
   readonly tasks: Tasks;
   readonly calls: Calls;
+  readonly redecider: Redecider;
   readonly budgets: Budgets;
   readonly carried: Carried;
   readonly rounds: Rounds;
@@ -37,6 +39,7 @@ export class Checks {
     this.mandates = new Mandates(context);
     this.tasks = new Tasks(context);
     this.calls = new Calls(this, context);
+    this.redecider = new Redecider(context.settings);
     this.budgets = new Budgets(context);
     this.carried = new Carried(context);
     this.rounds = new Rounds(context);

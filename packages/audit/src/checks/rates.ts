@@ -7,9 +7,9 @@ import { MAX_CLOCK_STEP } from '../time-limits.js';
 
 /** The dates of all the calls that one counter paid for. */
 export class Timeline {
-  /** The latest time that each call's store had seen by then. A store forgets the calls that lapsed before it. */
+  /** The latest time that each call's store had seen by then, if not the call's own. A store forgets the calls that lapsed before it. */
   readonly #reached = new Map<Decision, number>();
-  /** Numbers the stretches of calls between one correction of the clock and the next. */
+  /** Numbers the stretches of calls between one correction of the clock and the next. The first has no number. */
   readonly #stretch = new Map<Decision, number>();
   /** For a call that is dated too far back for a correction: the earlier call with the later date. */
   readonly #datedBehind = new Map<Decision, Decision>();
@@ -23,7 +23,7 @@ export class Timeline {
     for (const call of inStoreOrder) {
       const reached = Math.max(reachedBy.get(call.store) ?? 0, call.time);
       reachedBy.set(call.store, reached);
-      this.#reached.set(call, reached);
+      if (reached !== call.time) this.#reached.set(call, reached);
 
       const lead = (peak?.time ?? 0) - call.time;
       // A store's order could be invented, so within one ledger the lines must agree with it.
@@ -32,7 +32,7 @@ export class Timeline {
         else [stretch, peak] = [stretch + 1, call];
       }
       if (!peak || lead <= 0) peak = call;
-      this.#stretch.set(call, stretch);
+      if (stretch > 0) this.#stretch.set(call, stretch);
     }
   }
 
@@ -46,7 +46,7 @@ export class Timeline {
     const stretches = new Map<number | undefined, Decision[]>();
     for (const call of byTime) obtain(stretches, this.#stretch.get(call), () => []).push(call);
     return [
-      ...overRate(ordered, rate, (call) => this.#reached.get(call) as number),
+      ...overRate(ordered, rate, (call) => this.#reached.get(call) ?? call.time),
       ...[...stretches.values()].flatMap((calls) => [...overRate(calls, { ...rate, seconds })]),
       ...overRate(byTime, { ...rate, seconds: seconds - MAX_CLOCK_STEP }),
     ];

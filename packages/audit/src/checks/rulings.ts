@@ -1,19 +1,19 @@
-// Decides a call again with the guard's own function, and holds the guard to the answer.
+// Holds the guard to the answer that its own function gives when a call is decided again.
 import type { AllowedCall, Mandate, RuleOptions, VerifiedMandate } from '@actect/act';
 import { digest, digestJson, type JsonObject, parseJson } from '@actect/core';
 import { isJsonObject, quote } from '@actect/core/internal';
 import type { DecisionEvidence, KeptRequest } from '@actect/guard';
 import type { Ruling } from '@actect/guard/internal';
 import { MAX_KEPT_DEPTH, treatmentOf } from '@actect/guard/internal';
-import { type Call, decide, keptCall } from '../binding.js';
+import { type Call, keptCall } from '../binding.js';
 import { type Context, type Decision, ran } from '../context.js';
 import type { Approvals } from './approvals.js';
 import { type Budgets, chargeTo } from './budgets.js';
 import type { Carried } from './carried.js';
+import type { Redecided, Redecider } from './redecider.js';
 import type { Restrictions } from './restrictions.js';
 import type { Revocations } from './revocations.js';
 import type { Rounds } from './rounds.js';
-import { withCertainBudgets, withStandIns } from './stand-ins.js';
 
 /** The checks that span calls, to which a ruling hands what it finds. */
 export interface RulingChecks {
@@ -22,15 +22,13 @@ export interface RulingChecks {
   readonly budgets: Budgets;
   readonly revocations: Revocations;
   readonly carried: Carried;
+  readonly redecider: Redecider;
   readonly restrictions: Restrictions;
   readonly rounds: Rounds;
 }
 
-export interface Judgement {
-  readonly ruling: Ruling;
+export interface Judgement extends Redecided {
   readonly arguments: JsonObject | undefined;
-  /** Whether the ruling passed over a rule that the auditor does not have. */
-  readonly lacksRules: boolean;
 }
 
 export async function judge(
@@ -43,24 +41,8 @@ export async function judge(
   const { context } = checks;
   const call = request && readBody(context, decision, evidence, request.body);
   const { action } = decision.task;
-  const { definition, inputActions } = evidence;
-  const toDecide = call ? { definition, ...call } : { definition, action, inputActions };
-  // A guard that allows a call claims to know its rules. One that refuses may have lacked them too.
-  const standIns = decision.verdict === 'allowed' ? withStandIns(context.settings) : undefined;
-  const decideAgain = (matched?: readonly number[]) =>
-    decide(mandate.chain, toDecide, evidence.facts, {
-      rules: (standIns ?? context.settings).rules,
-      argumentRules: call ? undefined : 'unchecked',
-      matched,
-    });
-  let ruling = decideAgain();
-  const lacksRules = Boolean(standIns?.missing.size);
-  // The guard's word on which capability fits counts only where the audit cannot tell for itself.
-  if (evidence.matched && (lacksRules || !call)) ruling = decideAgain(evidence.matched);
-  if (lacksRules && ruling.allowed) {
-    ruling = withCertainBudgets(ruling, mandate.chain, action);
-    if (!decision.isCopy) context.notes.caveat('CUSTOM_RULES');
-  }
+  const { ruling, lacksRules } = checks.redecider.decide(decision, evidence, mandate, call);
+  if (lacksRules && ruling.allowed && !decision.isCopy) context.notes.caveat('CUSTOM_RULES');
   if (call) decision.argumentsHash = digestJson(call.arguments);
   if (!decision.isCopy) noteCaveats(context, decision, evidence, ruling);
 

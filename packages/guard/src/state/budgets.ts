@@ -46,16 +46,20 @@ const callsInWords = (count: number) => (count === 1 ? '1 call' : `${count} call
 export function chargeBudget<Row extends Spending>(spending: Row, budget: Budget, now: number): Row {
   const { calls, rates, totals } = spending;
   const counter = counterOf(budget);
-  return {
-    ...spending,
-    ...(budget.maxCalls !== undefined && { calls: { ...calls, [counter]: (calls?.[counter] ?? 0) + 1 } }),
-    ...(budget.amount !== undefined && {
-      totals: { ...totals, [counter]: totalWith(spending, budget).toString() },
-    }),
-    ...(budget.rate && {
-      rates: { ...rates, [counter]: addToTally(rates?.[counter] ?? [], now, budget.rate.seconds) },
-    }),
-  };
+  const charged = { ...spending };
+  if (budget.maxCalls !== undefined) charged.calls = withCounter(calls, counter, (calls?.[counter] ?? 0) + 1);
+  if (budget.amount !== undefined)
+    charged.totals = withCounter(totals, counter, totalWith(spending, budget).toString());
+  if (budget.rate)
+    charged.rates = withCounter(rates, counter, addToTally(rates?.[counter] ?? [], now, budget.rate.seconds));
+  return charged;
+}
+
+/** V8 is several times slower at a literal that has other members after a spread. */
+function withCounter<Value>(counters: Record<string, Value> | undefined, counter: string, value: Value) {
+  const copy = { ...counters };
+  copy[counter] = value;
+  return copy;
 }
 
 /** One limit of a mandate: on calls in all, on calls within `seconds`, or on the total of an `argument`. */
