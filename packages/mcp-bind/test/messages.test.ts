@@ -173,6 +173,15 @@ describe('editing JSON as text', () => {
 });
 
 describe('splitting an event stream', () => {
+  test('drops a byte order mark only at the start, though a later chunk begins with one', () => {
+    const splitter = new EventSplitter(1000);
+    const chunk = new TextEncoder().encode('\ufeffdata: 1\n\n');
+    expect([chunk, chunk].flatMap((bytes) => splitter.push(bytes)).map(({ data }) => data)).toEqual([
+      '1',
+      undefined,
+    ]);
+  });
+
   test('gives the same events wherever the bytes are cut, with any line ending', () => {
     const lines = [
       ': keepalive',

@@ -42,21 +42,21 @@ export class Telemetry {
   readonly #rejections = this.#meter.createCounter('actect.guard.rejections', { unit: '{request}' });
 
   /** Tells apart the guards of one process. */
-  readonly #server: Attributes;
+  readonly #audience: string;
 
   constructor(audience: string) {
-    this.#server = { 'actect.audience': audience };
+    this.#audience = audience;
   }
 
   rejected(code: string): void {
-    this.#rejections.add(1, { ...this.#server, 'actect.code': code });
+    this.#rejections.add(1, { 'actect.audience': this.#audience, 'actect.code': code });
   }
 
   /** Only requests and notifications are operations. Answers, GET and DELETE are just counted. */
   start(message: ClientMessage | undefined, transport: 'tcp' | 'pipe'): Operation {
     const count = ({ verdict, enforced, refusal }: DecisionEvidence) => {
       const labels = {
-        ...this.#server,
+        'actect.audience': this.#audience,
         'actect.verdict': verdict,
         'actect.enforced': enforced,
         ...(refusal && { 'actect.code': refusal.code }),
@@ -67,7 +67,11 @@ export class Telemetry {
     if (!message || message.kind === 'answer') return { context: context.active(), decided: count, end() {} };
 
     const { method, params, meta } = message;
-    const labels: Attributes = { ...this.#server, 'mcp.method.name': method, 'network.transport': transport };
+    const labels: Attributes = {
+      'actect.audience': this.#audience,
+      'mcp.method.name': method,
+      'network.transport': transport,
+    };
     const parent =
       meta.traceparent === undefined ? context.active() : propagation.extract(context.active(), meta);
     const span = this.#tracer.startSpan(method, { kind: SpanKind.SERVER, attributes: labels }, parent);

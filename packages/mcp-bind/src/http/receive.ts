@@ -119,7 +119,6 @@ export async function receiveHttp(
     };
     if (isHoldMethod(fields.get('mcp-method'))) return await answerHoldRequest(services, arrival);
     const verdict = await receive(services, {
-      ...arrival,
       toolSource({ chain: { mandate }, ect: { token, claims } }) {
         const { sub } = mandate.claims;
         const version = toolsVersion?.(session, mandate.claims);
@@ -142,6 +141,7 @@ export async function receiveHttp(
           },
         };
       },
+      ...arrival,
     });
     if (!verdict.exchange) return refusalAnswer(verdict, profile);
     const lastEventId = fields.get('last-event-id');

@@ -67,14 +67,16 @@ export class CallSigner {
    */
   fetchFor(endpoint: string | URL, { audience }: { audience?: string } = {}): Fetch {
     requireOption(URL.canParse(endpoint), 'fetchFor needs the whole URL, such as https://example.com/mcp');
-    const { origin, pathname } = new URL(endpoint);
+    const endpointUrl = new URL(endpoint);
+    const { origin, pathname, href } = endpointUrl;
     const checker = this.#checkerFor(origin + pathname);
     const { hold } = this.#options;
     const holding = hold
       ? new HttpHolding({ ...this.#options, hold, now: () => this.#sequence.now() })
       : undefined;
     return async (input, init) => {
-      const url = new URL(input instanceof Request ? input.url : input);
+      const given = input instanceof Request ? input.url : String(input);
+      const url = given === href ? endpointUrl : new URL(given);
       if (url.origin !== origin || url.pathname !== pathname)
         return sendElsewhere(this.#options.fetch ?? fetch, input, init, origin + pathname);
       const plain = await plainInit(input, init);

@@ -7,6 +7,11 @@ export interface StreamEvent {
 }
 
 const LINE_END = /\r\n?|\n/;
+const LINE_FEED = 0x0a;
+
+/** These keep a byte order mark, since only the one at the stream's start is to be dropped. */
+const newDecoder = () => new TextDecoder('utf-8', { ignoreBOM: true });
+const wholeLines = newDecoder();
 
 /**
  * A reader ignores any other line, unless it comes first and is `data` behind a byte order mark. Passed on,
@@ -19,7 +24,9 @@ const COMMENT_OR_KNOWN_FIELD = /^(:|(event|id|retry)(:|$))/;
  * serve a reader; a relay must also pass on comments, and events that have an id but no data.
  */
 export class EventSplitter {
-  readonly #decoder = new TextDecoder();
+  /** Made only for a stream whose chunks may cut a character, as it is costly to make. */
+  #decoder: TextDecoder | undefined;
+  #hasBegun = false;
   readonly #maxEventLength: number;
   #unfinishedLine = '';
   #afterCarriageReturn = false;
@@ -33,7 +40,7 @@ export class EventSplitter {
 
   /** The events that this chunk completes. */
   push(chunk: Uint8Array): StreamEvent[] {
-    let text = this.#decoder.decode(chunk, { stream: true });
+    let text = this.#decode(chunk);
     if (text === '') return [];
     if (this.#afterCarriageReturn && text.startsWith('\n')) text = text.slice(1);
     this.#afterCarriageReturn = text.endsWith('\r');
@@ -53,6 +60,14 @@ export class EventSplitter {
     this.#count(rest);
     this.#unfinishedLine += rest;
     return events;
+  }
+
+  #decode(chunk: Uint8Array): string {
+    if (chunk.at(-1) !== LINE_FEED) this.#decoder ??= newDecoder();
+    const text = this.#decoder ? this.#decoder.decode(chunk, { stream: true }) : wholeLines.decode(chunk);
+    if (this.#hasBegun || text === '') return text;
+    this.#hasBegun = true;
+    return text.startsWith('\ufeff') ? text.slice(1) : text;
   }
 
   #count(piece: string): void {
