@@ -67,6 +67,19 @@ test('an outsider needs only public keys, and a checkpoint proves completeness',
   });
 });
 
+test('an outsider who has a home, and forgets --trust, is told whose keys were used', async () => {
+  const result = await (await Site.create()).run('verify', site.path(LEDGER));
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringMatching(/keys came from .*--trust FILE/) });
+});
+
+test('log says so when nothing matches', async () => {
+  expect(await site.run('log', '--server', 'misspelt')).toMatchObject({
+    code: 0,
+    stdout: '',
+    stderr: expect.stringContaining('no such entry'),
+  });
+});
+
 test('tampering exits with 1 and names the line, and an unsealed ledger passes only on request', async () => {
   const verify = (...args) => auditor.run('verify', '--trust', 'trust.json', ...args);
   const edited = await verify(handOver('edited.jsonl', (text) => text.replace('"refused"', '"allowed"')));

@@ -46,6 +46,15 @@ describe('examples', () => {
     }
   });
 
+  test('the help explains every argument and option', () => {
+    const unexplained = all(createProgram()).flatMap((command) =>
+      [...command.registeredArguments, ...command.options]
+        .filter(({ description, hidden }) => !description && !hidden)
+        .map((part) => `${command.name()} ${part.name()}`),
+    );
+    expect(unexplained).toEqual([]);
+  });
+
   test('the manual names every option', () => {
     const missing = all(createProgram())
       .flatMap(({ options }) => options.map(({ long }) => long))

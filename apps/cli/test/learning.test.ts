@@ -51,7 +51,7 @@ test("the manual's example gives the draft that it shows", async () => {
 
 test('with nothing kept, both commands say how to keep requests, and make no store', async () => {
   const site = await Site.create();
-  const advice = { code: 2, stderr: expect.stringContaining('--observe --keep-requests 7d') };
+  const advice = { code: 2, stderr: expect.stringMatching(/restart the host.*--observe --keep-requests 7d/) };
   expect(await site.run('learn')).toMatchObject(advice);
   expect(await site.run('try', '--policy', site.write('p.yaml', 'version: 2'))).toMatchObject(advice);
   expect(['state.db', 'ledger.jsonl'].filter((name) => existsSync(site.path('home', name)))).toEqual([]);

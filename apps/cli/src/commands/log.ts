@@ -14,7 +14,7 @@ import { closing, openLedgerStorage } from '@actect/home/internal/storage';
 import { formatTime } from '@actect/home/internal/text';
 import { segmentAt } from '@actect/jep-ledger/internal';
 import { EventReader, MAX_LINE_BYTES, readOn, readToEnd } from '../log/events.js';
-import { print, toJson } from '../output.js';
+import { note, print, toJson } from '../output.js';
 import { stopSignal } from '../relay/waiting.js';
 
 interface LogFlags {
@@ -40,7 +40,9 @@ export async function log(home: Home, flags: LogFlags): Promise<void> {
   const matches = await filterFrom(flags);
   const { last, follow } = flags;
   const explainer = new Explainer(home);
+  let hasShown = false;
   const show = async ({ entry: bare, grounds }: ChainedEntry) => {
+    hasShown = true;
     const entry = { ...bare, ...(grounds && (await explainer.explain(grounds.evidence, grounds.chain))) };
     if (flags.json) process.stdout.write(`${toJson(entry)}\n`);
     else print(formatEntry(entry));
@@ -86,6 +88,7 @@ export async function log(home: Home, flags: LogFlags): Promise<void> {
       if (chunk.length <= MAX_LINE_BYTES) await sleep(POLL_MS);
     }
   }).finally(() => explainer.close());
+  if (!hasShown && !follow && !flags.json) note('the ledger has no such entry');
 }
 
 async function filterFrom(flags: LogFlags): Promise<(found: ChainedEntry) => boolean> {

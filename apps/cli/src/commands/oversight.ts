@@ -61,7 +61,9 @@ async function answer(home: Home, flags: AnswerFlags, id: string, approved: bool
     return call;
   });
 
-  const effect = approved ? 'Approved: it runs once, when the agent makes the same call again' : 'Denied';
+  const effect = approved
+    ? 'Approved: it runs once, now if the agent is still waiting, or else when it makes the same call again'
+    : 'Denied';
   if (out !== STANDARD_STREAM) print(...describeCall(call), out === undefined ? effect : toSubmit(out));
 }
 

@@ -93,7 +93,12 @@ export async function report(
   return conclude(home, result, options, paths);
 }
 
-async function conclude(home: Home, result: Audit, options: Allowances, paths: string[]): Promise<number> {
+async function conclude(
+  home: Home,
+  result: Audit,
+  options: EvidenceOptions,
+  paths: string[],
+): Promise<number> {
   const isOwn = isOwnLedger(home, paths);
   // Under --postgres, a named file is not the ledger that the guards write.
   const isInUse = isOwn && home.exists && !(home.postgres && paths.length > 0);
@@ -103,6 +108,10 @@ async function conclude(home: Home, result: Audit, options: Allowances, paths: s
       `not accepted: no guard can open this home, because ${refusal.message} (${refusal.code}); run "${home.command('recover')}", which keeps this log as evidence and starts a new one`,
     );
   }
+  if (result.status === 'failed' && !isOwn && options.trust === undefined && home.exists)
+    note(
+      `the keys came from ${home.trustPath}; for evidence of another home, give its keys with --trust FILE`,
+    );
   if (refusal || result.status === 'failed') return EXIT.refused;
   const shortfalls = shortfallsOf(result, options, isOwn);
   for (const shortfall of shortfalls) note(`not accepted: ${shortfall}`);

@@ -24,7 +24,7 @@ export function defineKeyCommands(program: Command): void {
     program
       .command('keygen')
       .description('make a key for another agent, approver or server')
-      .argument('<name>')
+      .argument('<name>', 'what to call the key and its owner, such as "helper"')
       .option(...PROGRAM),
     {
       examples: ['actect keygen helper', 'actect keygen alice --program ./sign.sh'],
@@ -35,7 +35,7 @@ export function defineKeyCommands(program: Command): void {
     program
       .command('rotate')
       .description('replace a key, and retire the old one so that history still verifies')
-      .argument('<name>')
+      .argument('<name>', 'a key of this home, such as "user", "agent" or "log"')
       .option('--grace <duration>', 'how long the old key still counts; by default 1h', durationOrZero)
       .option('--compromised', 'nothing that the old key signed counts any more, whatever its date')
       .option(...PROGRAM)
@@ -70,11 +70,15 @@ function defineTrustCommands(parent: Command): void {
       .description(
         'write public keys and their roles, for another machine or an auditor; by default all that an audit of this home needs',
       )
-      .argument('[names...]')
+      .argument('[names...]', 'only the keys of these owners, as "actect trust list" shows them')
       .option('--vkey', "write only the log's verifier key, which a witness needs to enrol the log")
       .option('--out <file>', 'where to write them', '-'),
     {
-      examples: ['actect trust export user agent --out laptop.json', 'actect trust export --vkey'],
+      examples: [
+        'actect trust export --out trust.json',
+        'actect trust export user agent --out laptop.json',
+        'actect trust export --vkey',
+      ],
       load: async () => (await trust()).exportKeys,
     },
   );
@@ -105,7 +109,7 @@ function defineTrustCommands(parent: Command): void {
       .description(
         "retire an owner's keys now; what they signed before still verifies. One with no key loses its roles",
       )
-      .argument('<name>')
+      .argument('<name>', 'the owner, as "actect trust list" shows it')
       .option('--compromised', 'nothing that they signed counts any more, whatever its date'),
     { examples: ['actect trust remove agent@laptop'], load: async () => (await trust()).remove },
   );

@@ -7,7 +7,7 @@ export function defineLearningCommands(program: Command): void {
     program
       .command('learn')
       .description('draft a policy from the calls that ran, where a guard kept their requests')
-      .argument('[name]', 'one server, by its name in actect.yaml or that of its audience; by default all')
+      .argument('[name]', "one server, by its name in actect.yaml or in its guard's --aud; by default all")
       .option(
         '--out <file>',
         'where to write the draft; by default a server of actect.yaml gets it there, and any other is printed',

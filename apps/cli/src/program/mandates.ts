@@ -89,7 +89,7 @@ export function defineMandateCommands(program: Command): void {
       .description(
         'grant the same again, with fresh budgets; the old mandate lasts until it expires or the new one is revoked',
       )
-      .argument('[file]')
+      .argument('[file]', "the mandate's file; for a server of actect.yaml, give --server instead")
       .option('--all', 'renew every mandate that this home has signed and not revoked, where it is')
       .option('--server <name>', 'renew the mandate of one server of actect.yaml')
       .option('--ttl <duration>', 'how long it lasts; by default as long as before', duration)

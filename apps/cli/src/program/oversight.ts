@@ -41,15 +41,10 @@ export function defineOversightCommands(program: Command): void {
       load: async () => (await oversight()).pending,
     },
   );
-  define(
-    answering(
-      program.command('approve').description('let a pending call run once, when the agent makes it again'),
-    ),
-    {
-      examples: ['actect approve ID', 'actect approve ID --from pending.json --out approval.jwt'],
-      load: async () => (await oversight()).approve,
-    },
-  );
+  define(answering(program.command('approve').description('let a pending call run once')), {
+    examples: ['actect approve ID', 'actect approve ID --from pending.json --out approval.jwt'],
+    load: async () => (await oversight()).approve,
+  });
   define(
     answering(program.command('deny').description('refuse a pending call')).option(
       '--reason <text>',
@@ -104,7 +99,7 @@ export function defineOversightCommands(program: Command): void {
     program
       .command('submit')
       .description('apply an approval, denial, revocation, pause or the like that was signed elsewhere')
-      .argument('<file>'),
+      .argument('<file>', 'what "approve", "revoke" or the like wrote with --out'),
     { examples: ['actect submit approval.jwt'], load: async () => (await oversight()).submit },
   );
   define(

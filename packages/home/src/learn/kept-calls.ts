@@ -88,6 +88,6 @@ export function nothingKept(what: string, servers?: readonly string[]): CliError
   const where = servers ? ` for the server ${servers.join(' or ')}` : '';
   return new CliError(
     'CLI_USAGE',
-    `no ${what} has been kept${where}. Start the guard with "--observe --keep-requests 7d", or apply "mode: observe" and "keep_requests: 7d" in actect.yaml; let the agent work, and run this again within that time`,
+    `no ${what} has been kept${where}. After "actect adopt", restart the host and let the agent work. Any other guard needs "--observe --keep-requests 7d", or "mode: observe" and "keep_requests: 7d" applied in actect.yaml`,
   );
 }
