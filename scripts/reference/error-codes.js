@@ -8,7 +8,7 @@ import { page, sentence, table } from './markdown.js';
 const MEANINGS = 'scripts/reference/meanings.txt';
 
 /** These pages explain some codes in tables of their own. The other codes have a line in `MEANINGS`. */
-const PAGES_WITH_MEANINGS = ['docs/audit.md', 'packages/core/README.md', 'packages/store/README.md'];
+const PAGES_WITH_MEANINGS = ['docs/audit-checks.md', 'packages/core/README.md', 'packages/store/README.md'];
 
 const FAMILIES = [
   [
@@ -25,7 +25,7 @@ const FAMILIES = [
   [
     'Audits',
     ['AUDIT'],
-    'Most of these are findings. [Auditing](audit.md#findings) says which of them fail an audit, and lists the ' +
+    'Most of these are findings. [What an audit checks](audit-checks.md#findings) says which of them fail an audit, and lists the ' +
       'codes for what an audit did not check.',
   ],
   [

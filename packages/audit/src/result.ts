@@ -1,4 +1,4 @@
-// What an audit returns. It is plain JSON data, and docs/audit.md describes each code.
+// What an audit returns. It is plain JSON data, and docs/audit-checks.md describes each code.
 import type { LedgerErrorCode } from '@actect/jep-ledger';
 import type { Run } from './run.js';
 import type { SourceLine } from './source-line.js';
