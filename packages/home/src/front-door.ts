@@ -32,7 +32,7 @@ export interface OpenHome {
    *
    * @example
    * ```js
-   * const mandate = await home.grant({ to: 'agent', policy: { version: 1, tools: { greet: { max_calls: 1 } } } });
+   * const mandate = await home.grant({ to: 'agent', policy: { version: 2, tools: { greet: { max_calls: 1 } } } });
    * ```
    */
   grant(options: { to: string; policy: object | string }): Promise<Mandate>;
