@@ -30,7 +30,7 @@ const SERVER_COMMAND = [process.execPath, ...SERVER];
 
 const node = (...args: string[]): StdioServerParameters => ({ command: process.execPath, args });
 
-const TURNS_PER_SESSION = 10;
+const CALLS_PER_SESSION = 200;
 const CALLS_PER_TURN = 20;
 
 const max_calls = 1_000_000;
@@ -65,7 +65,7 @@ async function createHome(folder: string, policy: object, ...grantFlags: string[
 /** Starts a command, greets it and lists its tools, as a host does. */
 async function connect(command: StdioServerParameters) {
   const client = new Client(SERVER_INFO);
-  await client.connect(new StdioClientTransport({ ...command, stderr: 'ignore' }));
+  await client.connect(new StdioClientTransport(command));
   await client.listTools();
   const times: number[] = [];
   async function turn(): Promise<void> {
@@ -88,7 +88,8 @@ async function runSession(
   );
   try {
     // A host keeps its own times, so the round that `interleave` takes for a warm-up counts too.
-    await interleave(Object.fromEntries(hosts.map(({ name, turn }) => [name, turn])), TURNS_PER_SESSION - 1);
+    const turns = Object.fromEntries(hosts.map(({ name, turn }) => [name, turn]));
+    await interleave(turns, CALLS_PER_SESSION / CALLS_PER_TURN - 1);
   } finally {
     await Promise.all(hosts.map(({ client }) => client.close()));
   }
@@ -106,11 +107,15 @@ async function run(folder: string, quick: boolean): Promise<Row[]> {
     least: node(...LEAST_GATEWAY, join(folder, 'least'), ...SERVER_COMMAND),
     guarded: plain.guard,
     strict: strict.guard,
-    ...(vaara && { vaara }),
+    ...(vaara && { vaara: vaara.proxy }),
   };
   const sessions: Record<string, number[]>[] = [];
   while (sessions.length < (quick ? 3 : 11)) sessions.push(await runSession(commands));
-  await Promise.all([plain.verify(), strict.verify()]);
+  await Promise.all([
+    plain.verify(),
+    strict.verify(),
+    vaara?.assertSigned(sessions.length * CALLS_PER_SESSION),
+  ]);
 
   const at = (name: keyof typeof commands, fraction = 0.5) =>
     sessions.map((times) => quantile(times[name] ?? [], fraction));
