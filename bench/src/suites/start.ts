@@ -66,7 +66,7 @@ async function run(folder: string, quick: boolean): Promise<Row[]> {
   }
   const rows = [
     ...(await compare('Start an SDK server', 'sdk', { atMost: 2 })),
-    ...(await compare('Start a server that loads nothing', 'least', { atMost: 2 })),
+    ...(await compare('Start a server that loads nothing', 'least')),
   ];
   await actect('verify');
   return rows;

@@ -1,4 +1,4 @@
-// For the command, which depends on one exact version of this package. Not public API.
+// For the command, which has this package in its bundle. Not public API.
 export type { HeaderSource, Login, LoginStore } from './credentials/credentials.js';
 export { remoteEndpoint } from './credentials/endpoint.js';
 export { loadLogin } from './credentials/load-login.js';
