@@ -41,6 +41,7 @@ describe('a model that loops, and claims what it has not done', () => {
 
   test('is seen to think, and is stopped in plain words', () => {
     expect(demo.stdout.match(/fact-checker +thinks +turn \d$/gm)).toHaveLength(8);
+    expect(demo.stdout).toMatch(/thinks +turn 1\n.* calls .*\n.* gets .*\n.* thinks +turn 2\n/);
     expect(demo.stdout).toMatch(
       /fact-checker +fails +the model was stopped after 8 turns without an answer\n/,
     );

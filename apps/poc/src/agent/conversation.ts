@@ -23,39 +23,40 @@ export async function converse(
     model: await model.create(script),
     tools: await loadMcpTools(SERVER, client),
     systemPrompt: SYSTEM_PROMPT,
-    middleware: model.isReal ? [watchTurns(name)] : [],
+    middleware: [watchTurns(name, model)],
   });
-  let [shown, answer] = [0, ''];
-  const states = await agent.stream({ messages: [new HumanMessage(prompt)] }, { streamMode: 'values' });
-  for await (const { messages } of states) {
-    for (const message of messages.slice(shown)) sayMessage(name, message);
-    [shown, answer] = [messages.length, messages.at(-1)?.text ?? ''];
-  }
-  return answer;
+  const { messages } = await agent.invoke({ messages: [new HumanMessage(prompt)] });
+  return messages.at(-1)?.text ?? '';
 }
 
-/** A real model can take minutes over a turn, and can go round in circles, over its turns or within one. */
-function watchTurns(name: string) {
+/** Prints each turn, and stops a model that goes round in circles, over its turns or within one. */
+function watchTurns(name: string, { isReal }: ModelChoice) {
+  let turn = 0;
   return createMiddleware({
     name: 'watchTurns',
     async wrapModelCall(request, callModel) {
-      const turn = request.messages.filter((message) => AIMessage.isInstance(message)).length + 1;
-      if (turn > MAX_TURNS)
+      const lastReply = request.messages.findLastIndex((message) => AIMessage.isInstance(message));
+      for (const result of request.messages.slice(lastReply + 1)) sayMessage(name, result);
+      if (++turn > MAX_TURNS)
         throw new Error(`the model was stopped after ${MAX_TURNS} turns without an answer`);
 
-      say(name, 'thinks', `turn ${turn}`);
-      let seconds = 0;
-      const reminder = setInterval(() => {
-        seconds += REMINDER_SECONDS;
-        say(name, 'thinks', `turn ${turn}, for ${seconds} s now`);
-      }, REMINDER_SECONDS * 1000);
-      try {
-        const reply = await callModel(request);
-        if (reply.response_metadata.done_reason !== 'length') return reply;
+      const think = async () => callModel(request);
+      const reply = await (isReal ? showingProgress(name, turn, think) : think());
+      if (reply.response_metadata.done_reason === 'length')
         throw new Error(`the model was stopped after ${MAX_TOKENS_IN_A_TURN} tokens in one turn`);
-      } finally {
-        clearInterval(reminder);
-      }
+      sayMessage(name, reply);
+      return reply;
     },
   });
+}
+
+/** A real model can take minutes over a turn. */
+function showingProgress<Reply>(name: string, turn: number, think: () => Promise<Reply>): Promise<Reply> {
+  say(name, 'thinks', `turn ${turn}`);
+  let seconds = 0;
+  const reminder = setInterval(() => {
+    seconds += REMINDER_SECONDS;
+    say(name, 'thinks', `turn ${turn}, for ${seconds} s now`);
+  }, REMINDER_SECONDS * 1000);
+  return think().finally(() => clearInterval(reminder));
 }
