@@ -134,7 +134,7 @@ class CallSigner:
         return SignedCall(request, call, ect, mandate)
 
     def record(self, signed: SignedCall, receipt: Receipt) -> None:
-        """For transports: notes a verified receipt, so that later calls name this one in place of its predecessors."""
+        """For transports: notes a verified receipt. Later calls name this one, not its predecessors."""
         if signed.call.spends_budget:
             with self._lock:
                 others = [ect for ect in self._latest if ect["jti"] not in signed.ect["pred"]]
