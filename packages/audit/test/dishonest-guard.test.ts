@@ -4,8 +4,9 @@ import { digest } from '@actect/core';
 import { createEct, decodeEct } from '@actect/ect';
 import { entryEvents } from '@actect/jep-ledger/internal';
 import { signApproval, signRevocation } from '@actect/mcp-bind';
+import { expect, test } from 'vitest';
 import { alter, catchEach, decision, end, entry, impostor, outcome, reseal } from './forgeries.js';
-import { allow, callOf, eventsOf, evidenceOf, keys, STEP } from './world.js';
+import { allow, audit, callOf, errorsOf, eventsOf, evidenceOf, keys, STEP, story } from './world.js';
 
 /** The same events again, under new ids. */
 function again(events) {
@@ -303,3 +304,18 @@ catchEach([
     decision(STEP.last),
   ],
 ]);
+
+test('without the requests, a call is judged by its own facts, not as an earlier one of its tool was', async () => {
+  const run = await story();
+  const ledger = await reseal((events) => {
+    allow(events, STEP.outside);
+    const { matched } = evidenceOf(events, 'decision', STEP.read);
+    Object.assign(evidenceOf(events, 'decision', STEP.outside), {
+      matched,
+      facts: { pathsStayInside: false },
+    });
+  })(run);
+  expect(errorsOf(await audit(ledger.source()))).toMatchObject([
+    { code: 'AUDIT_OUTSIDE_MANDATE', line: decision(STEP.outside)(ledger) },
+  ]);
+});
