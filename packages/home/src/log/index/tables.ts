@@ -111,7 +111,9 @@ export class IndexTables {
 
   /** The events before a sequence that those from there on cite. */
   citedFrom(sequence: number): number[] {
-    const cited = (column: string) => `SELECT ${column} FROM events WHERE sequence >= ?1 AND +${column} < ?1`;
+    // Left to itself, SQLite would read all of `events_by_chain`, which has the values in the order that UNION wants.
+    const cited = (column: string) =>
+      `SELECT ${column} FROM events NOT INDEXED WHERE sequence >= ?1 AND ${column} < ?1`;
     return this.#numbers(['chain', 'began', 'earlier'].map(cited).join(' UNION '), sequence);
   }
 
