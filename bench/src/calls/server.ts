@@ -12,7 +12,7 @@ import { AUDIENCE, type Parties } from './parties.js';
 import { CALL, inputSchema, SERVER_INFO, search } from './tool.js';
 
 export type Setup = 'stream' | 'json' | 'stateless';
-export type Storage = { folder: string } | { postgres: string; schema: string };
+export type Storage = { folder: string } | { home: string } | { postgres: string; schema: string };
 
 type Handler = (request: GuardedRequest, response: ServerResponse, body: unknown) => Promise<void>;
 
@@ -51,7 +51,7 @@ async function statelessHandler(): Promise<Handler> {
   );
 }
 
-async function openStorage(storage: Storage) {
+async function openStorage(storage: Exclude<Storage, { home: string }>) {
   if ('folder' in storage) {
     const { openSqliteStore } = await import('@actect/store/sqlite');
     const store = await openSqliteStore(join(storage.folder, 'state.db'));
@@ -67,6 +67,11 @@ let close = async () => {};
 
 /** Every option that is not named here has its default. */
 async function openGuard(parties: Parties, storage: Storage): Promise<Guard> {
+  if ('home' in storage) {
+    const home = await (await import('@actect/home')).openHome({ dir: storage.home });
+    close = home.close;
+    return home.guard();
+  }
   const { store, archive } = await openStorage(storage);
   const ledger = await AppendOnlyEventArchive.open(archive, { key: await importPrivateKey(parties.logKey) });
   const signer = await importPrivateKey(parties.serverKey);

@@ -1,24 +1,31 @@
 // `tools/call` over HTTP with everything on, against the same client and server with nothing on.
 import { join } from 'node:path';
 import { assertLedgerHolds, type CallCost, Deployment, WARM_UP_CALLS } from '../calls/deployment.js';
-import { createParties } from '../calls/parties.js';
+import { createHomeParties, createParties } from '../calls/parties.js';
 import type { Setup } from '../calls/server.js';
 import { inTemporaryFolder, interleave, type Row, ratio, type Suite, summarize } from '../harness.js';
 
-const NAMES: Record<Setup, string> = {
-  stream: 'SDK 1, sessions',
-  json: 'SDK 1, sessions, JSON replies',
-  stateless: 'SDK 2, stateless',
-};
+interface Pair {
+  name: string;
+  setup: Setup;
+  /** Whether the guard is a home's, whose store needs no flush of its own. */
+  inHome?: boolean;
+}
 
-/** SDK 1 as it comes. The others show a faster and a slower server for comparison. */
-const DEFAULT_SETUP: Setup = 'stream';
+/** The target is for the first, which is SDK 1 as it comes. The others are for comparison. */
+const PAIRS: Pair[] = [
+  { name: 'SDK 1, sessions', setup: 'stream' },
+  { name: "SDK 1, sessions, a home's guard", setup: 'stream', inHome: true },
+  { name: 'SDK 1, sessions, JSON replies', setup: 'json' },
+  { name: 'SDK 2, stateless', setup: 'stateless' },
+];
 
-async function measure(setup: Setup, folder: string, quick: boolean): Promise<Row[]> {
+async function measure(pair: Pair, folder: string, quick: boolean): Promise<Row[]> {
+  const { setup, inHome } = pair;
   const [warmUpCalls, rounds, callsPerTurn] = quick ? [1600, 3, 240] : [WARM_UP_CALLS, 11, 400];
-  const parties = await createParties();
+  const parties = await (inHome ? createHomeParties(folder) : createParties());
   const [guarded, plain] = await Promise.all([
-    Deployment.start({ setup, guard: { parties, storage: { folder } } }),
+    Deployment.start({ setup, guard: { parties, storage: inHome ? { home: folder } : { folder } } }),
     Deployment.start({ setup }),
   ]);
   await Promise.all([guarded.call(warmUpCalls), plain.call(warmUpCalls)]);
@@ -29,7 +36,7 @@ async function measure(setup: Setup, folder: string, quick: boolean): Promise<Ro
   await Promise.all([guarded.stop(), plain.stop()]);
   await assertLedgerHolds(join(folder, 'ledger.jsonl'), parties, rounds * callsPerTurn);
 
-  const work = `\`tools/call\`, ${NAMES[setup]}`;
+  const work = `\`tools/call\`, ${pair.name}`;
   const times = (samples: CallCost[]) => samples.map(({ time }) => time);
   const details = (name: string, samples: CallCost[]): Row[] => [
     {
@@ -57,7 +64,7 @@ async function measure(setup: Setup, folder: string, quick: boolean): Promise<Ro
       measure: 'guarded rate ÷ unguarded',
       figure: ratio(times(costs.plain), times(costs.guarded)),
       unit: '×',
-      target: setup === DEFAULT_SETUP ? { atLeast: 0.5 } : undefined,
+      target: pair === PAIRS[0] ? { atLeast: 0.5 } : undefined,
     },
     ...details('guarded', costs.guarded),
     ...details('unguarded', costs.plain),
@@ -67,8 +74,8 @@ async function measure(setup: Setup, folder: string, quick: boolean): Promise<Ro
 export const suite: Suite = {
   async run({ quick }) {
     const rows: Row[] = [];
-    for (const setup of quick ? [DEFAULT_SETUP] : (Object.keys(NAMES) as Setup[])) {
-      rows.push(...(await inTemporaryFolder((folder) => measure(setup, folder, quick))));
+    for (const pair of quick ? PAIRS.slice(0, 1) : PAIRS) {
+      rows.push(...(await inTemporaryFolder((folder) => measure(pair, folder, quick))));
     }
     return rows;
   },
