@@ -30,23 +30,23 @@ describe.each(RELEASES)('the files of %s', (version) => {
       sources: [{ complete: { status: 'complete' } }],
     });
   });
+});
 
-  test('a revocation that only the store holds reaches the ledger, and outlasts the store', async () => {
-    const { actect, callTools, folder } = openCopy(version);
-    const path = join(folder, 'home/state.db');
-    // A revocation left just this if the ledger could not be written.
-    const { claims } = decodeMandate(readFileSync(join(folder, 'agent.act'), 'utf8').trim());
-    const key = `v1/mandate/${digest(JSON.stringify([claims.iss, claims.jti]))}`;
-    const store = await openSqliteStore(path);
-    await store.transact([key], WRITTEN_AT, (state) =>
-      state.set(key, { ...state.get(key), revoked: true }, claims.exp),
-    );
-    await store.close();
+test('a revocation that 0.1.0 left in the store alone reaches the ledger, and outlasts the store', async () => {
+  const { actect, callTools, folder } = openCopy('0.1.0');
+  const path = join(folder, 'home/state.db');
+  // A revocation left just this if the ledger could not be written.
+  const { claims } = decodeMandate(readFileSync(join(folder, 'agent.act'), 'utf8').trim());
+  const key = `v1/mandate/${digest(JSON.stringify([claims.iss, claims.jti]))}`;
+  const store = await openSqliteStore(path);
+  await store.transact([key], WRITTEN_AT, (state) =>
+    state.set(key, { ...state.get(key), revoked: true }, claims.exp),
+  );
+  await store.close();
 
-    await actect('pending');
-    rmSync(path);
-    expect(await callTools('agent.act', [echo])).toEqual(['MCP_MANDATE_REVOKED']);
-  });
+  await actect('pending');
+  rmSync(path);
+  expect(await callTools('agent.act', [echo])).toEqual(['MCP_MANDATE_REVOKED']);
 });
 
 describe.each(SERVER_SETS)('the files of %s', (set) => {
