@@ -59,6 +59,39 @@ test('cancellations are read however many calls are open, and reach those that w
   expect([count('tools/call'), count('notifications/cancelled')]).toEqual([1024, 1100]);
 });
 
+test.skipIf(process.platform === 'win32')(
+  'a host that floods a stalled server is no longer read, and loses no call',
+  async () => {
+    const answer = `require('readline').createInterface({ input: process.stdin }).on('line', (line) =>
+    console.log(JSON.stringify({ jsonrpc: '2.0', id: JSON.parse(line).id, result: {} })))`;
+    const stalled = `const alive = setInterval(() => {}, 1000);
+    process.once('SIGUSR2', () => { clearInterval(alive); ${answer} });
+    console.log(JSON.stringify({ jsonrpc: '2.0', method: 'stalled', params: { pid: process.pid } }))`;
+    const open = processUpstream({ command: [process.execPath, '-e', stalled], env: process.env }, options);
+    let upstream = null;
+    const host = hostOn(async (listener) => (upstream = await open(listener)));
+    await eventually(() => expect(host.messages).toHaveLength(1));
+    const { pid } = host.messages.pop().params;
+
+    const ids = Array.from({ length: 1000 }, (_, index) => index);
+    const params = { name: 'store', arguments: { text: 'x'.repeat(8192) } };
+    for (const id of ids) {
+      host.send({ id, method: 'tools/call', params });
+      // A front that still reads takes the call within this turn.
+      await new Promise(setImmediate);
+    }
+    // The window has 256 places, and the system's pipe has taken the few calls before those.
+    expect(upstream.open.size).toBeGreaterThanOrEqual(256);
+    expect(upstream.open.size).toBeLessThan(500);
+    const hasRoom = host.send({ id: 'last', method: 'ping' });
+    expect([hasRoom, host.messages]).toEqual([false, []]);
+
+    process.kill(pid, 'SIGUSR2');
+    await eventually(() => expect(host.messages).toHaveLength(ids.length + 1));
+    expect(host.messages).toEqual([...ids, 'last'].map((id) => ({ jsonrpc: '2.0', id, result: {} })));
+  },
+);
+
 test('a call is refused by name once the open ones fill their memory', async () => {
   const codes = [];
   const upstream = await urlUpstream({ ...options, endpoint: () => new Promise(() => {}) })({
