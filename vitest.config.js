@@ -21,7 +21,7 @@ const START_PROCESSES = [
   'apps/cli/test/{remote-page,segment-kills,serve-all,team-page,team-replicas,telemetry}.test.ts',
   'apps/cli/test/report-page.test.ts',
   'apps/cli/test/signing-program.test.ts',
-  'apps/cli/test/{shell-pages,tutorial-page}.test.ts',
+  'apps/cli/test/{shell-blocks,shell-pages,tutorial-page}.test.ts',
   'apps/cli/test/{ledger-index,python,python-http,segments,witnesses}.test.ts',
   'apps/poc/test/commands.test.ts',
   'conformance-vectors/test/runner.test.ts',
