@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { DatabaseSync } from '@photostructure/sqlite';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { Connection } from '../src/sqlite/connection.js';
 import { openSqliteStore } from '../src/sqlite/index.js';
 import {
   closedAfterTest,
@@ -126,6 +127,21 @@ describe('a file that changes under an open store', () => {
     change(path, older);
     for (let times = 0; times < 3; times++) await refuses(increment(store), 'STORE_REPLACED');
     await refuses(get(store, 'count'), 'STORE_REPLACED');
+  });
+
+  test('counts as replaced when work fails because the file went just then', async () => {
+    const connection = new Connection(join(temporaryFolder(), 'state.db'), 1000);
+    const openAgain = (path) => new DatabaseSync(path, { readOnly: true });
+    await refuses(
+      connection.whenFree(() => openAgain(`${connection.path}.other`)),
+      'STORE_UNAVAILABLE',
+    );
+    rmSync(connection.path);
+    await refuses(
+      connection.whenFree(() => openAgain(connection.path)),
+      'STORE_REPLACED',
+    );
+    connection.close();
   });
 
   test('is refused when an older copy lies under a newer log, also by a store that opens later', async () => {

@@ -1,9 +1,9 @@
-import { closeSync, mkdirSync, openSync } from 'node:fs';
+import { closeSync, mkdirSync, openSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { printable } from '@actect/core';
+import { ActectError, printable } from '@actect/core';
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
-import { StoreError, unavailable } from '../errors.js';
+import { replaced, StoreError, unavailable } from '../errors.js';
 
 const MAX_PAUSE_MS = 8;
 
@@ -22,6 +22,7 @@ export class Connection {
   /** The file, as a message calls it. */
   readonly name: string;
   readonly #database: DatabaseSyncInstance;
+  readonly #inode: bigint | undefined;
   readonly #timeoutMs: number;
   readonly #statements = new Map<string, StatementSyncInstance>();
 
@@ -33,6 +34,7 @@ export class Connection {
       createPrivately(this.path);
       // SQLite's own busy timeout sleeps on the calling thread.
       this.#database = new DatabaseSync(this.path, { timeout: 0, returnArrays: true });
+      this.#inode = inodeOf(this.path);
     } catch (error) {
       throw this.#translate(error);
     }
@@ -46,7 +48,7 @@ export class Connection {
         if (!this.#database.isOpen) throw new StoreError('STORE_CLOSED', 'the store is closed');
         return work();
       } catch (error) {
-        if (!isBusy(error) || performance.now() >= deadline) throw this.#translate(error);
+        if (!isBusy(error) || performance.now() >= deadline) throw this.#explain(error);
       }
       await sleep(Math.random() * Math.min(attempt, MAX_PAUSE_MS));
     }
@@ -95,11 +97,19 @@ export class Connection {
     return statement;
   }
 
+  /** Whatever fails while the file is being removed, as by a guard that rebuilds it, fails for that reason. */
+  #explain(error: unknown): Error {
+    const isGone = !(error instanceof ActectError) && (inodeOf(this.path) ?? -1n) !== this.#inode;
+    return isGone ? replaced(this.name, 'was removed or replaced') : this.#translate(error);
+  }
+
   #translate(error: unknown): Error {
     if (error instanceof StoreError || !isDamage(error)) return unavailable(this.name, error);
     return new StoreError('STORE_CORRUPT', `${this.name} is damaged, or is not a database`);
   }
 }
+
+const inodeOf = (path: string) => statSync(path, { bigint: true, throwIfNoEntry: false })?.ino;
 
 type DriverError = Error & { code?: string; errcode?: number };
 
