@@ -101,15 +101,14 @@ class Model {
       if (code === 'ran') expect(this.approved.delete(name), 'it ran without an unused approval').toBe(true);
       return code;
     };
-    const rebuilds = () => this.stage.site.read('home/ledger.jsonl').split('"kind": "rebuild"').length;
-    const before = rebuilds();
+    const before = this.#rebuilds();
     if ((await attempt()) !== 'MCP_APPROVAL_PENDING') return;
     const isOurs = (call) =>
       call.arguments.amount === args.amount && this.stage.site.read(mandate.file).startsWith(call.chain[0]);
     const waiting = JSON.parse(await this.stage.ok('pending', '--json')).find(isOurs);
     // Damage can lie unnoticed until a page is read, and the rebuild then loses the call that waits.
     if ((await this.stage.run('approve', String(waiting?.id))).code !== 0)
-      return expect(rebuilds()).toBeGreaterThan(before);
+      return expect(this.#rebuilds()).toBeGreaterThan(before);
     this.approved.add(name);
     await this.backUp();
     if (this.pick([true, true, false])) this.#note(`approved and ${await attempt()}`);
@@ -126,10 +125,10 @@ class Model {
     const index = this.pick([0, 1]);
     const mandate = this.anyMandate();
     const call = await this.stage.sign(mandate.file);
-    const sending = this.stage.send(this.gateways[index], call).catch(() => 'lost');
+    // Not awaited: a process's first `fetch` may never settle if its server dies just then.
+    this.stage.send(this.gateways[index], call).catch(() => {});
     await new Promise((resolve) => setTimeout(resolve, this.pick([0, 3, 6, 12])));
     await this.stage.kill(this.gateways[index]);
-    await sending;
     if (this.pick([true, false])) await this.loseStore();
     this.gateways[index] = await this.stage.serve();
     if (this.stage.ran.includes(call.id)) this.#charge(mandate, call);
@@ -155,14 +154,21 @@ class Model {
     await this.replay();
   }
 
+  #rebuilds() {
+    return this.stage.site.read('home/ledger.jsonl').split('"kind": "rebuild"').length;
+  }
+
   async #send(mandate, calls, otherwise = 'ran') {
-    const standing = this.#standing(mandate);
+    const [standing, rebuilds] = [this.#standing(mandate), this.#rebuilds()];
     const codes = await Promise.all(calls.map((call) => this.stage.send(this.pick(this.gateways), call)));
     for (const [index, code] of codes.entries()) {
       expect(this.stage.ran.includes(calls[index].id)).toBe(code === 'ran');
       if (code === 'ran') this.#charge(mandate, calls[index]);
+      if (code === 'MCP_STORE_UNAVAILABLE') for (const payer of this.lineage(mandate)) payer.perhaps++;
       this.#note(code);
     }
+    // One call can find damage that another has just got past. The rebuild then shuts out the other's step.
+    const mayBeOvertaken = calls.length > 1 && this.#rebuilds() > rebuilds;
     const mayBeSpent = this.lineage(mandate).some(({ ran, perhaps, budget }) => ran + perhaps >= budget);
     // A clock that went back can date a revocation before a renewal that it followed.
     const mayBeRevoked = this.lineage(mandate).some(
@@ -173,6 +179,7 @@ class Model {
       otherwise,
       mayBeSpent && 'MCP_BUDGET_SPENT',
       mayBeRevoked && 'MCP_MANDATE_REVOKED',
+      mayBeOvertaken && 'MCP_STORE_UNAVAILABLE',
     ];
     const said = this.gateways.map(({ stderr }) => stderr.slice(-600)).join('\n');
     if (standing === 'in force') for (const code of codes) expect(honest, said).toContain(code);

@@ -24,7 +24,7 @@ afterAll(async () => {
 });
 export const atEnd = (cleanUp) => cleanUps.push(cleanUp);
 
-export const eventually = (check) => vi.waitFor(check, { timeout: 30_000, interval: 25 });
+export const eventually = (check, interval = 25) => vi.waitFor(check, { timeout: 30_000, interval });
 
 /** Starts a process, which is ended after the file's tests if it is still there. */
 export function start([program, ...args], options = {}) {

@@ -76,7 +76,7 @@ describe('guard', () => {
     const host = await open('other.act', ['--aud', 'files', '--observe', '--keep-requests', '1h']);
     expect((await host.call('line', { kept: 'by-choice' })).text).toContain('by-choice');
     await host.close();
-    expect(await site.log('-n', '1')).toMatchObject([
+    expect(await site.log('-n', '1', '--tool', 'line')).toMatchObject([
       { tool: 'line', enforced: false, refusal: { code: 'ACT_ACTION_NOT_GRANTED' } },
     ]);
     expect(readFileSync(`${site.home}/state.db`, 'latin1')).toContain('by-choice');

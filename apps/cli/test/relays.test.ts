@@ -83,7 +83,9 @@ forEachAdapter((row, can) => {
     expect((await host.call('big', { bytes: 1_500_000 })).text).toHaveLength(1_500_000);
     const { text } = await host.call('big', { bytes: 3_000_000 });
     expect(text).toContain(can('process') ? '--max-message-bytes' : 'over 2000000 bytes');
-    expect(await site.log('-n', '1')).toMatchObject([{ tool: 'big', outcome: 'interrupted' }]);
+    expect(await site.log('-n', '1', '--tool', 'big')).toMatchObject([
+      { tool: 'big', outcome: 'interrupted' },
+    ]);
   });
 
   row('neither the home nor a token reaches the server', async ({ host, site }) => {
@@ -242,7 +244,9 @@ forEachAdapter((row, can) => {
     await firstWord(host, () => host.write(call(907, 'hang')));
     cancel(host, 907);
     await eventually(async () =>
-      expect(await site.log('-n', '1')).toMatchObject([{ tool: 'hang', outcome: 'cancelled' }]),
+      expect(await site.log('-n', '1', '--tool', 'hang')).toMatchObject([
+        { tool: 'hang', outcome: 'cancelled' },
+      ]),
     );
     expect(await received(host)).toContain('notifications/cancelled');
     expect(host.messages.filter(({ id }) => id === 907)).toEqual([]);
@@ -258,7 +262,9 @@ forEachAdapter((row, can) => {
     host.send({ id: word.id, result: { action: 'decline' } });
     expect((await reply).text).toBe('decline');
     for (const id of ids) cancel(host, id);
-    await eventually(async () => expect(await site.log('--outcome', 'open', '--tool', 'hang')).toEqual([]));
+    // Reading the log takes this process's time, which some of the guards need too.
+    const allEnded = async () => expect(await site.log('--outcome', 'open', '--tool', 'hang')).toEqual([]);
+    await eventually(allEnded, ids.length * 5);
   });
 
   // Time
