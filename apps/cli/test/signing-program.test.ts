@@ -1,7 +1,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { generateKeyPairSync } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { eventually, Site, start, stockServer } from './helpers.js';
 
 const page = readFileSync(new URL('../../../docs/keys.md', import.meta.url), 'utf8');
@@ -24,6 +24,9 @@ test.runIf(has('ssh-agent'))(
   async () => {
     const site = await Site.create();
     site.env.SSH_AUTH_SOCK = site.path('agent.sock');
+    // From Node 24 on, a child inherits the real environment, and not an object that has replaced `process.env`.
+    vi.stubEnv('SSH_AUTH_SOCK', site.env.SSH_AUTH_SOCK);
+    onTestFinished(() => vi.unstubAllEnvs());
     const run = (program, ...args) => execFileSync(program, args, { env: site.env, stdio: 'pipe' });
     start(['ssh-agent', '-D', '-a', site.env.SSH_AUTH_SOCK]);
     await eventually(() => expect(spawnSync('ssh-add', ['-l'], { env: site.env }).status).toBe(1));
