@@ -541,8 +541,8 @@ importers:
         specifier: ^9.1.1
         version: 9.1.1
       https-proxy-agent:
-        specifier: ^9.1.1
-        version: 9.1.1
+        specifier: ^9.1.2
+        version: 9.1.2
       p-limit:
         specifier: ^7.3.0
         version: 7.3.3
@@ -2234,8 +2234,8 @@ packages:
     resolution: {integrity: sha512-8P1y4FT7Tu4IN+4xFiFS1tHsT5sT+jRL/RxFvNLc/Jj3fhLH195UOav5CwdzC9VGgOvjxa88yPbzrkmE+sQaAQ==}
     engines: {node: '>= 20'}
 
-  https-proxy-agent@9.1.1:
-    resolution: {integrity: sha512-igOoinoVsf0R90H1SLF8wGERwPU316wY84YtLle2F1qJWt+syUowbhM2mEfuum0mrkKjhmv8Z0Nr9QWtXAyh+Q==}
+  https-proxy-agent@9.1.2:
+    resolution: {integrity: sha512-cYk565KB7W670JX2z21B5gMFQv7I01Rhv5yY6RcZSY6Zbv/D0mLkFKuB2meQw0yDfZdQyQLPZWRhgstUmhICPw==}
     engines: {node: '>= 20'}
 
   human-id@4.2.2:
@@ -4522,7 +4522,7 @@ snapshots:
       - kerberos
       - supports-color
 
-  https-proxy-agent@9.1.1:
+  https-proxy-agent@9.1.2:
     dependencies:
       agent-base: 9.0.1
       debug: 4.4.3

@@ -3,7 +3,7 @@ import { request as httpsRequest } from 'node:https';
 import { pipeline, type Readable } from 'node:stream';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { type Reporter, systemReason, upstreamFailed } from '../report.js';
-import { proxyAgentFor } from './proxies.js';
+import { delayHandshake, proxyAgentFor } from './proxies.js';
 
 export type HeaderLine = [name: string, value: string];
 
@@ -54,6 +54,7 @@ export async function sendHttp(
       request.once('socket', () => signal.removeEventListener('abort', giveUp));
       request.once('error', () => signal.removeEventListener('abort', giveUp));
     }
+    if (url.protocol === 'https:') request.once('proxy', delayHandshake);
     // The proxy's refusal would otherwise pass for the server's answer.
     request.on('proxyConnect', ({ statusCode = 200 }: { statusCode?: number }) => {
       if (statusCode !== 200)

@@ -1,5 +1,6 @@
 // HTTP_PROXY, HTTPS_PROXY and NO_PROXY, which Node 20 does not read by itself.
 import type { Agent } from 'node:http';
+import type { Socket } from 'node:net';
 import { isLoopback } from '@actect/core/internal';
 import { getProxyForUrl } from 'proxy-from-env';
 import { upstreamFailed } from '../report.js';
@@ -14,6 +15,15 @@ export function proxyAgentFor(url: URL): Promise<Agent> | undefined {
   const key = url.protocol + proxy;
   if (!agents.has(key)) agents.set(key, openAgent(proxy, url.protocol));
   return agents.get(key);
+}
+
+/**
+ * Node 24 fails a request whose socket has unread bytes when it gets it, and in a tunnel the server's half of the TLS
+ * handshake can come that early. TLS waits while its socket is connecting, so the tunnel passes for that for one turn.
+ */
+export function delayHandshake({ socket }: { socket: Socket }): void {
+  Object.assign(socket, { connecting: true });
+  setImmediate(() => Object.assign(socket, { connecting: false }).emit('connect'));
 }
 
 /** To curl and most programs, `HTTPS_PROXY=proxy:3128` is plain HTTP. The library gives it the scheme of `url`. */
