@@ -1,4 +1,5 @@
 // Fills a ledger with real signed calls through a real guard, with no socket between them.
+import type { MaybePromise } from '@actect/core';
 import type { CallSigner, Fetch, Guard } from '@actect/mcp-bind';
 import { timeEach } from './harness.js';
 import { CALLERS } from './ledger-parts.js';
@@ -24,11 +25,18 @@ export async function callTool(signer: CallSigner, id: number, name: string, arg
   return (await signer.fetchFor(ENDPOINT)(ENDPOINT, init)).text();
 }
 
-export async function makeCalls(signer: CallSigner, calls: number): Promise<void> {
+/** Each caller asks for its signer once, and makes one call at a time. */
+export async function makeCalls(
+  signerOfCaller: () => MaybePromise<CallSigner>,
+  calls: number,
+): Promise<void> {
+  const idle = await Promise.all(Array.from({ length: Math.min(calls, CALLERS) }, signerOfCaller));
   await timeEach(
     calls,
     async (id) => {
+      const signer = idle.pop() as CallSigner;
       const reply = await callRead(signer, id);
+      idle.push(signer);
       if (!reply.includes('"content":[]')) throw new Error(`a call did not run: ${reply}`);
     },
     CALLERS,

@@ -6,6 +6,7 @@ import { AppendOnlyEventArchive } from '@actect/jep-ledger/node';
 import { CallSigner, Guard, MemoryStore } from '@actect/mcp-bind';
 import { fetchThrough, makeCalls } from '../guarded-calls.js';
 import {
+  exactly,
   inTemporaryFolder,
   interleave,
   measureIn,
@@ -86,7 +87,12 @@ async function createParties() {
 }
 
 /** Real signed calls through a real guard, under a mandate with a constraint, a budget and a rate. */
-async function writeLedger(path: string, calls: number, parties: Awaited<ReturnType<typeof createParties>>) {
+async function writeLedger(
+  path: string,
+  calls: number,
+  parties: Awaited<ReturnType<typeof createParties>>,
+  sharesSigner: boolean,
+) {
   const trust = await importTrust(parties.trustText);
   const ledger = await AppendOnlyEventArchive.open(path, { key: parties.log, origin: 'log' });
   const guard = new Guard({
@@ -100,22 +106,19 @@ async function writeLedger(path: string, calls: number, parties: Awaited<ReturnT
   const limits = { max_calls: calls, rate: { calls, seconds: 60 } };
   const input = { iss: 'user', sub: 'agent', aud: 'server', task: { purpose: 'benchmark' }, cap, limits };
   const { token } = await issueMandate({ ...input, lifetime: 86_400 }, parties.user);
-  const signer = new CallSigner({
-    mandate: token,
-    signer: parties.agent,
-    keys: 'unchecked',
-    fetch: fetchThrough(guard),
-  });
-  await makeCalls(signer, calls);
+  const newSigner = () =>
+    new CallSigner({ mandate: token, signer: parties.agent, keys: 'unchecked', fetch: fetchThrough(guard) });
+  const shared = newSigner();
+  await makeCalls(sharesSigner ? () => shared : newSigner, calls);
   await guard.close();
   await ledger.close();
 }
 
 async function measure(folder: string, calls: number, rounds: number): Promise<Row[]> {
   const parties = await createParties();
-  const ledgerOf = async (count: number) => {
-    const path = join(folder, `${count}.jsonl`);
-    await writeLedger(path, count, parties);
+  const ledgerOf = async (count: number, sharesSigner = false) => {
+    const path = join(folder, `${count}-${sharesSigner}.jsonl`);
+    await writeLedger(path, count, parties, sharesSigner);
     const args = [
       path,
       parties.trustText,
@@ -131,6 +134,7 @@ async function measure(folder: string, calls: number, rounds: number): Promise<R
     { audit: whole(AUDIT), bare: whole(BARE), quarter: quarter(AUDIT) },
     rounds,
   );
+  const sideBySide = await (await ledgerOf(calls, true))(AUDIT)();
   const times = (name: keyof typeof samples) => samples[name].map(({ time }) => time);
 
   const work = `Audit ${calls.toLocaleString('en')} guarded calls`;
@@ -150,6 +154,12 @@ async function measure(folder: string, calls: number, rounds: number): Promise<R
       unit: '×',
     },
     { work, measure: 'peak memory', figure: memory, unit: 'MB', target: { atMost: 400 } },
+    {
+      work,
+      measure: 'peak memory if the callers share one signer',
+      figure: exactly(sideBySide.megabytes ?? Number.NaN),
+      unit: 'MB',
+    },
     {
       work,
       measure: 'time ÷ bare signatures and hashes',

@@ -64,7 +64,8 @@ async function writeHomes(folder: string, callsADay: number, segmentSize: number
 
   async function call(mandate: Mandate, calls: number) {
     const home = await openHome({ dir: long });
-    await makeCalls(await home.signer(mandate, { fetch: fetchThrough(await home.guard()) }), calls);
+    const signer = await home.signer(mandate, { fetch: fetchThrough(await home.guard()) });
+    await makeCalls(() => signer, calls);
     await home.close();
   }
   async function callFor(mandate: Mandate, days: number) {

@@ -32,14 +32,15 @@ if (!notes.some((note) => note.includes('rebuilt from the ledger'))) throw new E
 console.log(JSON.stringify({ seconds: process.uptime(), megabytes: peakMegabytes() }));
 `;
 
-async function withSigner<Result>(
+async function withSigners<Result>(
   dir: string,
   mandate: Mandate,
-  use: (signer: CallSigner) => Promise<Result>,
+  use: (newSigner: () => Promise<CallSigner>) => Promise<Result>,
 ) {
   const home = await openHome({ dir });
   try {
-    return await use(await home.signer(mandate, { fetch: fetchThrough(await home.guard()) }));
+    const fetch = fetchThrough(await home.guard());
+    return await use(() => home.signer(mandate, { fetch }));
   } finally {
     await home.close();
   }
@@ -52,14 +53,14 @@ async function measure(dir: string, calls: number, rounds: number): Promise<Row[
   const tools = { read: { args: { path: { subpath: '/docs' } } } };
   const policy = { version: 1, ttl: '1d', max_calls: calls, rate: { calls: 2 * calls, seconds: 60 }, tools };
   const mandate = await home.grant({ to: 'agent', policy });
-  await withSigner(dir, mandate, (signer) => makeCalls(signer, calls));
+  await withSigners(dir, mandate, (newSigner) => makeCalls(newSigner, calls));
 
   const samples: Sample[] = [];
   while (samples.length < rounds) {
     await rm(join(dir, 'state.db'));
     const args = ['--input-type=module', '-e', REBUILD, dir, import.meta.resolve('@actect/home')];
     samples.push(await measureIn<Sample>(process.execPath, args));
-    const reply = await withSigner(dir, mandate, (signer) => callRead(signer, calls));
+    const reply = await withSigners(dir, mandate, async (newSigner) => callRead(await newSigner(), calls));
     if (refusalOf(JSON.parse(reply).result)?.code !== 'MCP_BUDGET_SPENT') {
       throw new Error(`the rebuilt store forgot that the budget is spent: ${reply}`);
     }
