@@ -167,8 +167,8 @@ class Model {
       if (code === 'MCP_STORE_UNAVAILABLE') for (const payer of this.lineage(mandate)) payer.perhaps++;
       this.#note(code);
     }
-    // One call can find damage that another has just got past. The rebuild then shuts out the other's step.
-    const mayBeOvertaken = calls.length > 1 && this.#rebuilds() > rebuilds;
+    // Damage can come to light just after a call's step, which the rebuild then shuts out.
+    const mayBeOvertaken = this.#rebuilds() > rebuilds;
     const mayBeSpent = this.lineage(mandate).some(({ ran, perhaps, budget }) => ran + perhaps >= budget);
     // A clock that went back can date a revocation before a renewal that it followed.
     const mayBeRevoked = this.lineage(mandate).some(

@@ -1,5 +1,6 @@
 // What a guard decided in its store must still be true when the tool starts.
 
+import { ActectError } from '@actect/core';
 import { Projection } from '@actect/guard/internal';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { MemoryStore, signDirective } from '../src/index.js';
@@ -95,3 +96,48 @@ function renamable(rows) {
   };
   return store;
 }
+
+describe('a store is replaced if its damage first shows', () => {
+  const damage = new ActectError('STORE_CORRUPT', 'it is damaged');
+  const keysIn = async (state, now) => {
+    const keys = [];
+    for await (const { key } of state.list('v1/mandate/', now)) keys.push(key);
+    return keys;
+  };
+
+  async function usedState() {
+    const stores = [];
+    const openStore = async ({ discard }) =>
+      stores[stores.push(Object.assign(renamable(new MemoryStore()), { discard })) - 1];
+    const state = await Projection.open(await openLedger(), { openStore });
+    const world = await createWorld({ store: state, ledger: state });
+    for (const max_calls of [1, 2, 3])
+      await world.client(await world.grant(['mcp.echo'], { limits: { max_calls } }))(toolCall('echo'));
+    return { state, stores, now: world.clock() };
+  }
+
+  test('in the middle of a list, which goes on', async () => {
+    const { state, stores, now } = await usedState();
+    const whole = await keysIn(state, now);
+    expect(whole).toHaveLength(3);
+    const list = stores[0].list.bind(stores[0]);
+    stores[0].list = async function* (...args) {
+      yield (
+        await list(...args)
+          [Symbol.asyncIterator]()
+          .next()
+      ).value;
+      throw damage;
+    };
+    expect(await keysIn(state, now)).toEqual(whole);
+    await state.close();
+    expect(stores.map(({ discard }) => discard)).toEqual([false, true]);
+  });
+
+  test('when it is closed', async () => {
+    const { state, stores } = await usedState();
+    stores[0].close = () => Promise.reject(damage);
+    await state.close();
+    expect(stores.map(({ discard }) => discard)).toEqual([false, true]);
+  });
+});

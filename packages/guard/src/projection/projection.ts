@@ -116,9 +116,23 @@ export class Projection implements GuardStore, Ledger {
     });
   }
 
+  /** If the store fails part of the way, the list goes on with the other rows of the repaired one. */
   async *list(prefix: string, now: number): AsyncIterable<StateRow> {
-    await this.read([], now);
-    yield* this.#keeper.store?.list(prefix, now) ?? [];
+    const given = new Set<string>();
+    for (let repairs = 0; ; repairs++) {
+      await this.read([], now);
+      try {
+        for await (const row of this.#keeper.store?.list(prefix, now) ?? []) {
+          if (given.has(row.key)) continue;
+          given.add(row.key);
+          yield row;
+        }
+        return;
+      } catch (error) {
+        if (!needsReopening(error) || repairs === MAX_REPAIRS || this.#isClosed) throw error;
+        await this.#repair(this.#clock(), error);
+      }
+    }
   }
 
   /** A group that cites a step is appended only if the store that took it also took the ledger's latest. */
@@ -132,7 +146,16 @@ export class Projection implements GuardStore, Ledger {
     this.#isClosed = true;
     await this.#repairing?.catch(() => {});
     await this.#segmenter.idle();
-    await this.#archive.close().finally(() => this.#keeper.store?.close());
+    await this.#closeStore().finally(() => this.#archive.close());
+  }
+
+  /** Closing can be the first to find damage. The damaged store may still hold erased rows, so it must not stay. */
+  async #closeStore(): Promise<void> {
+    await this.#keeper.store?.close().catch(async (error) => {
+      if (!needsReopening(error)) throw error;
+      await this.#repair(this.#clock(), error);
+      await this.#keeper.store?.close();
+    });
   }
 
   async #append(events: readonly NewEvent[]): Promise<JEPEvent[]> {
