@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -74,9 +75,17 @@ async function runHere(args, { folder, env }) {
   }
 }
 
+/** Its name has small letters only, since `learn` may take one that mixes cases and digits for a secret. */
+function newFolder() {
+  const name = String.fromCharCode(...randomBytes(10).map((byte) => 97 + (byte % 26)));
+  const folder = join(realpathSync(tmpdir()), `actect-cli-${name}`);
+  mkdirSync(folder, { mode: 0o700 });
+  return folder;
+}
+
 /** A temporary folder with a home in it, and the command run there. */
 export class Site {
-  folder = realpathSync(mkdtempSync(join(tmpdir(), 'actect-cli-')));
+  folder = newFolder();
 
   constructor({ home = 'home', env = {} } = {}) {
     this.home = this.path(home);
